@@ -1,0 +1,59 @@
+/** Shared by every object that has none of something, which most pods do for most fields. */
+export const NONE: readonly never[] = [];
+export const NO_ENTRIES: ReadonlyMap<never, never> = new Map<never, never>();
+
+export function entryOf<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = create()));
+  return value;
+}
+
+export function increment<K>(counts: Map<K, number>, key: K, by = 1): void {
+  counts.set(key, (counts.get(key) ?? 0) + by);
+}
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) entryOf(groups, keyOf(item), () => []).push(item);
+  return groups;
+}
+
+export function countWhere<T>(items: Iterable<T>, test: (item: T) => boolean): number {
+  let count = 0;
+  for (const item of items) if (test(item)) count++;
+  return count;
+}
+
+export function compact<T>(items: readonly (T | undefined)[]): readonly T[] {
+  if (items.length === 0) return NONE;
+  const kept = items.filter((item) => item !== undefined);
+  // A filtered array keeps spare capacity; a copy does not.
+  return kept.length === 0 ? NONE : kept.slice();
+}
+
+/** Sets by key. A key goes when its set is empty, so that churn leaves nothing behind. */
+export class MultiMap<K, V> {
+  readonly #sets = new Map<K, Set<V>>();
+  readonly #empty: ReadonlySet<V> = new Set();
+
+  get size(): number {
+    return this.#sets.size;
+  }
+
+  get(key: K): ReadonlySet<V> {
+    return this.#sets.get(key) ?? this.#empty;
+  }
+
+  keys(): Iterable<K> {
+    return this.#sets.keys();
+  }
+
+  add(key: K, value: V): void {
+    entryOf(this.#sets, key, () => new Set()).add(value);
+  }
+
+  delete(key: K, value: V): void {
+    const set = this.#sets.get(key);
+    if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
+  }
+}

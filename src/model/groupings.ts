@@ -1,0 +1,61 @@
+// The objects that group pods: namespaces, services, controllers and disruption budgets.
+import type { Field } from './field.ts';
+import { type Identity, readIdentity } from './meta.ts';
+import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
+
+export interface Namespace extends Identity {
+  readonly kind: 'Namespace';
+  readonly labels: Labels;
+}
+
+export type GroupKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet';
+
+export interface PodGroup extends Identity {
+  readonly kind: GroupKind;
+  readonly selector: Selector;
+}
+
+export interface Budget extends Identity {
+  readonly kind: 'PodDisruptionBudget';
+  readonly selector: Selector;
+  readonly disruptionsAllowed: number;
+  /** How many healthy pods the status had counted. */
+  readonly currentHealthy: number;
+  readonly desiredHealthy: number;
+  /** The status was computed for the present spec. */
+  readonly observed: boolean;
+  readonly evictsUnhealthy: boolean;
+  /** Names of pods whose eviction the status already counts. */
+  readonly disruptedPods: ReadonlySet<string>;
+}
+
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
+export function readNamespace(object: Field): Namespace {
+  const identity = readIdentity(object, false);
+  const labels = new Map(object.at('metadata').at('labels').textMap()).set(NAMESPACE_NAME_LABEL, identity.name);
+  return { kind: 'Namespace', ...identity, labels };
+}
+
+export function readPodGroup(kind: GroupKind, object: Field): PodGroup {
+  const field = object.at('spec').at('selector');
+  const plain = kind === 'Service' || kind === 'ReplicationController';
+  const selector = plain ? selectorOf(field.textMap()) : (field.optional(readLabelSelector) ?? []);
+  return { kind, ...readIdentity(object, true), selector };
+}
+
+export function readBudget(object: Field): Budget {
+  const [spec, status] = [object.at('spec'), object.at('status')];
+  const generation = object.at('metadata').at('generation').integer();
+  return {
+    kind: 'PodDisruptionBudget',
+    ...readIdentity(object, true),
+    selector: readLabelSelector(spec.at('selector')),
+    disruptionsAllowed: status.at('disruptionsAllowed').integer(),
+    currentHealthy: status.at('currentHealthy').integer(),
+    desiredHealthy: status.at('desiredHealthy').integer(),
+    observed: status.at('observedGeneration').integer(generation) >= generation,
+    evictsUnhealthy: spec.at('unhealthyPodEvictionPolicy').value === 'AlwaysAllow',
+    disruptedPods: new Set(status.at('disruptedPods').textMap().keys()),
+  };
+}

@@ -1,0 +1,90 @@
+import type { Field } from './field.ts';
+import {
+  type Budget,
+  type GroupKind,
+  type Namespace,
+  type PodGroup,
+  readBudget,
+  readNamespace,
+  readPodGroup,
+} from './groupings.ts';
+import { type Node, readNode } from './node.ts';
+import { type Pod, readPod } from './pod.ts';
+import * as storage from './storage.ts';
+
+export type KubeObject =
+  | Node
+  | Pod
+  | Namespace
+  | PodGroup
+  | Budget
+  | storage.Claim
+  | storage.Volume
+  | storage.StorageClass
+  | storage.CsiNode
+  | storage.CsiDriver
+  | storage.StorageCapacity
+  | storage.Attachment;
+
+export type Kind = KubeObject['kind'];
+
+/** Where the API server keeps a kind. */
+export interface Collection {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+export interface KindInfo extends Collection {
+  readonly kind: Kind;
+  readonly read: (object: Field) => KubeObject;
+}
+
+export function collection<K extends string>(
+  kind: K,
+  apiVersion: string,
+  scope: 'cluster' | 'namespaced',
+): Collection & { readonly kind: K } {
+  const plural = `${kind.toLowerCase()}s`.replace(/sss$/, 'sses').replace(/ys$/, 'ies');
+  return { kind, apiVersion, plural, namespaced: scope === 'namespaced' };
+}
+
+function podGroup(kind: GroupKind, apiVersion: string): KindInfo {
+  return { ...collection(kind, apiVersion, 'namespaced'), read: (object) => readPodGroup(kind, object) };
+}
+
+const STORAGE = 'storage.k8s.io/v1';
+
+export const NODES: KindInfo = { ...collection('Node', 'v1', 'cluster'), read: readNode };
+export const PODS: KindInfo = { ...collection('Pod', 'v1', 'namespaced'), read: readPod };
+
+/** Every kind that the rules read. */
+export const KINDS: readonly KindInfo[] = [
+  NODES,
+  PODS,
+  { ...collection('Namespace', 'v1', 'cluster'), read: readNamespace },
+  podGroup('Service', 'v1'),
+  podGroup('ReplicationController', 'v1'),
+  podGroup('ReplicaSet', 'apps/v1'),
+  podGroup('StatefulSet', 'apps/v1'),
+  { ...collection('PodDisruptionBudget', 'policy/v1', 'namespaced'), read: readBudget },
+  { ...collection('PersistentVolumeClaim', 'v1', 'namespaced'), read: storage.readClaim },
+  { ...collection('PersistentVolume', 'v1', 'cluster'), read: storage.readVolume },
+  { ...collection('StorageClass', STORAGE, 'cluster'), read: storage.readStorageClass },
+  { ...collection('CSINode', STORAGE, 'cluster'), read: storage.readCsiNode },
+  { ...collection('CSIDriver', STORAGE, 'cluster'), read: storage.readCsiDriver },
+  { ...collection('CSIStorageCapacity', STORAGE, 'namespaced'), read: storage.readStorageCapacity },
+  { ...collection('VolumeAttachment', STORAGE, 'cluster'), read: storage.readAttachment },
+];
+
+export function pathOf({ apiVersion, plural }: Collection, namespace = '', name = ''): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const scope = namespace === '' ? '' : `/namespaces/${segment(namespace)}`;
+  return `${root}${scope}/${plural}${name === '' ? '' : `/${segment(name)}`}`;
+}
+
+/** Keeps a name one step of the path, even if it is all dots. */
+function segment(name: string): string {
+  return encodeURIComponent(Buffer.from(name).toString()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
+}

@@ -1,0 +1,51 @@
+import { compact } from './collections.ts';
+import type { Field } from './field.ts';
+import { type Identity, readAnnotations, readIdentity } from './meta.ts';
+import { type Resources, readMilliList, roundUp } from './resources.ts';
+import type { Labels } from './selector.ts';
+import { type Taint, readTaint } from './taints.ts';
+
+export interface Node extends Identity {
+  readonly kind: 'Node';
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly createdAt: number | undefined;
+  readonly unschedulable: boolean;
+  readonly taints: readonly Taint[];
+  readonly allocatable: Resources;
+  readonly maxPods: number;
+  /** Condition type to status. */
+  readonly conditions: ReadonlyMap<string, string>;
+  /** Image name to size in bytes. */
+  readonly images: ReadonlyMap<string, number>;
+  readonly addresses: readonly string[];
+}
+
+function readImages(field: Field): Map<string, number> {
+  const sizes = new Map<string, number>();
+  for (const image of field.items()) {
+    for (const name of image.at('names').texts()) sizes.set(name, image.at('sizeBytes').integer());
+  }
+  return sizes;
+}
+
+export function readNode(object: Field): Node {
+  const [metadata, spec, status] = [object.at('metadata'), object.at('spec'), object.at('status')];
+  const allocatable = new Map(readMilliList(status.at(status.at('allocatable').present ? 'allocatable' : 'capacity')));
+  const maxPods = Math.ceil((allocatable.get('pods') ?? 0) / 1000);
+  allocatable.delete('pods');
+  return {
+    kind: 'Node',
+    ...readIdentity(object, false),
+    labels: metadata.at('labels').textMap(),
+    annotations: readAnnotations(metadata),
+    createdAt: metadata.at('creationTimestamp').time(),
+    unschedulable: spec.at('unschedulable').flag(),
+    taints: compact(spec.at('taints').list(readTaint)),
+    allocatable: roundUp(allocatable),
+    maxPods,
+    conditions: new Map(status.at('conditions').list((item) => [item.at('type').text(), item.at('status').text()])),
+    images: readImages(status.at('images')),
+    addresses: status.at('addresses').list((item) => item.at('address').text()),
+  };
+}

@@ -1,0 +1,163 @@
+import { type Wishes, readWishes } from './affinity.ts';
+import { NONE, compact } from './collections.ts';
+import { type Attachable, type ExclusiveDisk, readExclusiveDisk, readInTreeVolume } from './disks.ts';
+import type { Field } from './field.ts';
+import { type Identity, type Owner, keyOf, readAnnotations, readController, readIdentity } from './meta.ts';
+import { type PodResources, isSidecar, readPodResources } from './pod-resources.ts';
+import type { Labels } from './selector.ts';
+import { type Toleration, readToleration } from './taints.ts';
+
+export interface HostPort {
+  readonly port: number;
+  readonly protocol: string;
+  readonly ip: string;
+}
+
+export interface ClaimUse {
+  readonly name: string;
+  readonly key: string;
+  readonly ephemeral: boolean;
+}
+
+export interface Pod extends Identity, Wishes, PodResources {
+  readonly kind: 'Pod';
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly controller: Owner | undefined;
+  readonly createdAt: number | undefined;
+  readonly terminating: boolean;
+
+  readonly nodeName: string;
+  readonly schedulerName: string;
+  readonly priority: number;
+  readonly priorityClassName: string;
+  readonly mayPreempt: boolean;
+  readonly tolerations: readonly Toleration[];
+  readonly hostPorts: readonly HostPort[];
+  /** One for each container, init containers included. */
+  readonly images: readonly string[];
+  readonly claims: readonly ClaimUse[];
+  readonly exclusiveDisks: readonly ExclusiveDisk[];
+  readonly inlineVolumes: readonly Attachable[];
+  readonly hasEmptyDir: boolean;
+  readonly fsGroup: number | undefined;
+  readonly gates: readonly string[];
+  readonly deviceClaims: readonly string[];
+
+  readonly finished: boolean;
+  readonly ready: boolean;
+  /** A scheduler has tried it and found no node. */
+  readonly unschedulable: boolean;
+  readonly nominatedNodeName: string;
+  readonly scheduledAt: number | undefined;
+  readonly startedAt: number | undefined;
+}
+
+export const ANY_IP = '0.0.0.0';
+export const PLACEMENT_ANNOTATION = 'berth/placement';
+
+/** Placed pods are many and are not scheduled again, so their bulky annotations are not kept. */
+const LONGEST_ANNOTATION_WHEN_PLACED = 512;
+
+function readHostPorts(container: Field): readonly (HostPort | undefined)[] {
+  return container.at('ports').list((item) => {
+    const port = item.at('hostPort').integer();
+    if (port <= 0) return undefined;
+    const protocol = item.at('protocol').choice(['TCP', 'UDP', 'SCTP'], 'TCP') ?? item.at('protocol').text();
+    return { port, protocol, ip: item.at('hostIP').text(ANY_IP) };
+  });
+}
+
+function readClaimUse(volume: Field, pod: Identity): ClaimUse | undefined {
+  const ephemeral = volume.at('ephemeral').present;
+  const name = ephemeral
+    ? `${pod.name}-${volume.at('name').text()}`
+    : volume.at('persistentVolumeClaim').optional((source) => source.at('claimName').required().text());
+  return name === undefined ? undefined : { name, key: keyOf(pod.namespace, name), ephemeral };
+}
+
+export function readPod(object: Field): Pod {
+  const [metadata, spec, status] = [object.at('metadata'), object.at('spec'), object.at('status')];
+  const identity = readIdentity(object, true);
+  const labels = metadata.at('labels').textMap();
+  const wishes = readWishes(spec, identity.namespace, labels);
+  const resources = readPodResources(spec, status);
+  const [containers, initContainers] = [spec.at('containers').items(), spec.at('initContainers').items()];
+  const volumes = spec.at('volumes').items();
+  const nodeName = spec.at('nodeName').text();
+  const phase = status.at('phase').text();
+  const conditions = status.at('conditions').items();
+  const condition = (type: string): Field | undefined => conditions.find((item) => item.at('type').value === type);
+  const scheduled = condition('PodScheduled');
+
+  // Spelled out, not spread: V8 then gives every pod the same compact layout.
+  return {
+    kind: 'Pod',
+    key: identity.key,
+    name: identity.name,
+    namespace: identity.namespace,
+    uid: identity.uid,
+    resourceVersion: identity.resourceVersion,
+    terminating: metadata.at('deletionTimestamp').present,
+    labels,
+    annotations: readAnnotations(metadata, nodeName === '' ? Infinity : LONGEST_ANNOTATION_WHEN_PLACED),
+    controller: readController(metadata),
+    createdAt: metadata.at('creationTimestamp').time(),
+
+    nodeSelector: wishes.nodeSelector,
+    nodeAffinity: wishes.nodeAffinity,
+    nodePreferences: wishes.nodePreferences,
+    podTerms: wishes.podTerms,
+    spread: wishes.spread,
+    requests: resources.requests,
+    limits: resources.limits,
+    overhead: resources.overhead,
+    scoredWhenPlaced: resources.scoredWhenPlaced,
+    scoredWhenIncoming: resources.scoredWhenIncoming,
+    bestEffort: resources.bestEffort,
+
+    nodeName,
+    schedulerName: spec.at('schedulerName').text('default-scheduler'),
+    priority: spec.at('priority').integer(),
+    priorityClassName: spec.at('priorityClassName').text(),
+    mayPreempt: spec.at('preemptionPolicy').choice(['PreemptLowerPriority', 'Never'], '') !== 'Never',
+    tolerations: compact(spec.at('tolerations').list(readToleration)),
+    hostPorts: compact([...initContainers.filter(isSidecar), ...containers].flatMap(readHostPorts)),
+    images: initContainers.concat(containers).map((container) => container.at('image').text()),
+    claims: compact(volumes.map((volume) => readClaimUse(volume, identity))),
+    exclusiveDisks: compact(volumes.map(readExclusiveDisk)),
+    inlineVolumes: compact(volumes.map(readInTreeVolume)),
+    hasEmptyDir: volumes.some((volume) => volume.at('emptyDir').present),
+    fsGroup: spec
+      .at('securityContext')
+      .at('fsGroup')
+      .optional((group) => group.integer()),
+    gates: spec.at('schedulingGates').list((gate) => gate.at('name').text()),
+    deviceClaims: spec.at('resourceClaims').list((claim) => claim.at('name').text()),
+
+    finished: phase === 'Succeeded' || phase === 'Failed',
+    ready: condition('Ready')?.at('status').value === 'True',
+    unschedulable: scheduled?.at('reason').value === 'Unschedulable',
+    nominatedNodeName: status.at('nominatedNodeName').text(),
+    scheduledAt: nodeName === '' ? undefined : scheduled?.at('lastTransitionTime').time(),
+    startedAt: status.at('startTime').time(),
+  };
+}
+
+export function usesVolumes(pod: Pod): boolean {
+  return pod.claims.length + pod.exclusiveDisks.length + pod.inlineVolumes.length > 0;
+}
+
+export function isStatic(pod: Pod): boolean {
+  return pod.controller?.kind === 'Node' || pod.annotations.has('kubernetes.io/config.mirror');
+}
+
+/** DaemonSet and static pods are part of their node: they are not moved, and do not make it "in use". */
+export function belongsToNode(pod: Pod): boolean {
+  return pod.controller?.kind === 'DaemonSet' || isStatic(pod);
+}
+
+/** The pod as it was before it had a node. */
+export function unplaced(pod: Pod): Pod {
+  return { ...pod, nodeName: '', nominatedNodeName: '', gates: pod.nodeName === '' ? pod.gates : NONE };
+}

@@ -1,0 +1,93 @@
+import { NO_ENTRIES, entryOf } from '../model/collections.ts';
+import type { Node } from '../model/node.ts';
+import { sameLabels } from '../model/selector.ts';
+import { formatTaint } from '../model/taints.ts';
+import { NodeInfo } from './node-info.ts';
+import { Topology } from './topology.ts';
+
+const MOST_DERIVED = 512;
+
+function sameLayout(a: Node, b: Node): boolean {
+  return sameLabels(a.labels, b.labels) && a.taints.map(formatTaint).join() === b.taints.map(formatTaint).join();
+}
+
+/** The nodes by name, and what is worked out from their layout: which exist, with what labels and taints. */
+export class NodeTable {
+  readonly #byName = new Map<string, NodeInfo>();
+  readonly #freeSlots: number[] = [];
+  /** Image name to its size on each node that has it. */
+  readonly #images = new Map<string, Map<NodeInfo, number>>();
+  readonly #topologies = new Map<string, Topology>();
+  readonly #counts = new Map<string, number>();
+  #all: readonly NodeInfo[] | undefined;
+
+  get(name: string): NodeInfo | undefined {
+    const node = this.#byName.get(name);
+    return node?.exists ? node : undefined;
+  }
+
+  /** The same array until the layout changes. */
+  all(): readonly NodeInfo[] {
+    return (this.#all ??= [...this.#byName.values()].filter((node) => node.exists));
+  }
+
+  topology(key: string): Topology {
+    return remember(this.#topologies, key, () => new Topology(key, this.all()));
+  }
+
+  /** Remembers a count that depends only on the layout, until that changes. */
+  layoutCount(question: string, count: () => number): number {
+    return remember(this.#counts, question, count);
+  }
+
+  holdersOf(image: string): ReadonlyMap<NodeInfo, number> {
+    return this.#images.get(image) ?? NO_ENTRIES;
+  }
+
+  set(object: Node): void {
+    const node = this.open(object.name);
+    if (!node.exists || !sameLayout(node.object, object)) this.#forgetLayout();
+    this.#setObject(node, object);
+  }
+
+  delete(name: string): void {
+    const node = this.get(name);
+    if (!node) return;
+    this.#forgetLayout();
+    this.#setObject(node, undefined);
+    this.close(node);
+  }
+
+  /** The entry for a name, whether or not such a node exists. */
+  open(name: string): NodeInfo {
+    return entryOf(this.#byName, name, () => new NodeInfo(name, this.#freeSlots.pop() ?? this.#byName.size));
+  }
+
+  /** Drops an entry that has neither a node nor pods. */
+  close(node: NodeInfo): void {
+    if (node.exists || node.podCount > 0) return;
+    this.#byName.delete(node.name);
+    this.#freeSlots.push(node.slot);
+  }
+
+  #setObject(node: NodeInfo, object: Node | undefined): void {
+    for (const image of node.object.images.keys()) {
+      if (object?.images.has(image)) continue;
+      const holders = this.#images.get(image);
+      if (holders?.delete(node) && holders.size === 0) this.#images.delete(image);
+    }
+    for (const [image, size] of object?.images ?? []) entryOf(this.#images, image, () => new Map()).set(node, size);
+    node.setObject(object);
+  }
+
+  #forgetLayout(): void {
+    this.#all = undefined;
+    this.#topologies.clear();
+    this.#counts.clear();
+  }
+}
+
+function remember<T>(memo: Map<string, T>, key: string, compute: () => T): T {
+  if (memo.size >= MOST_DERIVED && !memo.has(key)) memo.clear();
+  return entryOf(memo, key, compute);
+}
