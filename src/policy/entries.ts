@@ -1,0 +1,112 @@
+// Reads the names in a profile's `filters` or `scores`: which rule each line is about, and what it says of it.
+import { type JsonObject, type Path, describeValue, isObject } from '../model/field.ts';
+import { didYouMean } from '../model/spelling.ts';
+import { quote } from '../model/text.ts';
+import { unquoteFlag } from '../rules/args.ts';
+import { MEANINGS, type Meaning, meaningOf } from '../rules/registry.ts';
+import type { Rule } from '../rules/rule.ts';
+import type { Findings } from './findings.ts';
+
+export type SideName = 'filter' | 'score';
+
+export interface Entry {
+  /** The rule's own name, or the one that a second use was given. */
+  readonly name: string;
+  readonly key: string;
+  readonly path: Path;
+  readonly rule: Rule;
+  /** Undefined switches the rule off. */
+  readonly settings: JsonObject | undefined;
+  /** The strategy that the name selects. */
+  readonly strategy: string | undefined;
+}
+
+const MOST_ENTRIES = 100;
+
+export function hasSide({ rules, strategy }: Meaning, side: SideName): boolean {
+  if (side === 'filter') return strategy === undefined && rules.every((rule) => rule.filter);
+  return rules.length === 1 && rules.every((rule) => rule.score);
+}
+
+function readMeaning(key: string, named: unknown, side: SideName, path: Path, findings: Findings): Meaning | undefined {
+  const [word, at, part] =
+    named === undefined ? [key, path, 'key' as const] : [named, [...path, 'rule'], 'value' as const];
+  if (typeof word !== 'string') return findings.error(at, `expected the name of a rule, found ${describeValue(word)}`);
+  const meaning = meaningOf(word);
+  if (!meaning) {
+    const names = MEANINGS.filter((each) => hasSide(each, side)).map(({ name }) => name);
+    const hint = didYouMean(word, names) || '; `berth rules` lists them, and a name of your own needs the key `rule`';
+    return findings.error(at, `unknown rule ${quote(word)}${hint}`, part);
+  }
+  if (!hasSide(meaning, side)) {
+    return findings.error(
+      at,
+      `${meaning.name} is not a ${side}; it goes under ${side === 'score' ? 'filters' : 'scores'}`,
+      part,
+    );
+  }
+  if (named === undefined || meaningOf(key) === meaning) return meaning;
+  if (meaningOf(key)) return findings.error(path, `${key} is the name of a rule; give this use a name of its own`);
+  if (meaning.rules.length > 1) return findings.error(at, `${meaning.name} is a group; name one rule`, part);
+  return /^[\w.-]{1,63}$/.test(key) ? meaning : findings.error(path, 'a name has 1 to 63 letters, digits, -, _ and .');
+}
+
+function readEntry(key: string, given: unknown, side: SideName, path: Path, findings: Findings): Entry[] {
+  const value = unquoteFlag(given);
+  const { rule: named, ...settings } = isObject(value) ? value : ({} as JsonObject);
+  const meaning = readMeaning(key, named, side, path, findings);
+  if (!meaning) return [];
+  if (typeof value !== 'boolean' && !isObject(value)) {
+    const hint = side === 'score' && typeof value === 'number' ? `; for a weight, write { weight: ${value} }` : '';
+    findings.error(path, `expected true, false or a map of settings, found ${describeValue(value)}${hint}`, 'value');
+    return [];
+  }
+  const { strategy } = meaning;
+  if (strategy !== undefined && (settings.strategy ?? strategy) !== strategy) {
+    findings.error([...path, 'strategy'], `${meaning.name} already selects the strategy ${strategy}`);
+    return [];
+  }
+  const full = value === false ? undefined : { ...settings, ...(strategy && { strategy }) };
+  return meaning.rules.map((rule) => ({
+    name: meaningOf(key) ? rule.name : key,
+    key,
+    path,
+    rule,
+    settings: full,
+    strategy,
+  }));
+}
+
+function strategyOf({ settings }: Entry): unknown {
+  return settings?.strategy ?? 'LeastAllocated';
+}
+
+/** Switching one strategy off does not contradict choosing another. */
+function agree(off: Entry, other: Entry): boolean {
+  if (off.settings) return false;
+  if (off.strategy === undefined) return other.strategy !== undefined;
+  return off.strategy !== (other.settings ? strategyOf(other) : other.strategy);
+}
+
+/** At most one entry for each rule in use. */
+export function readEntries(uses: JsonObject, side: SideName, path: Path, findings: Findings): Entry[] {
+  if (Object.keys(uses).length > MOST_ENTRIES) {
+    findings.error(path, `has more than ${MOST_ENTRIES} rules`);
+    return [];
+  }
+  const entries: Entry[] = [];
+  for (const [key, value] of Object.entries(uses)) {
+    for (const entry of readEntry(key, value, side, [...path, key], findings)) {
+      const twin = entries.find(
+        (other) =>
+          other.name.toLowerCase() === entry.name.toLowerCase() && !agree(entry, other) && !agree(other, entry),
+      );
+      if (twin) findings.error(entry.path, `${entry.key} and ${twin.key} both set ${entry.name}; keep one`);
+      else entries.push(entry);
+    }
+  }
+  const takesEffect = (off: Entry): boolean =>
+    (off.strategy ?? strategyOf(off)) === strategyOf(off) &&
+    !entries.some(({ name, settings }) => settings && name === off.name);
+  return entries.filter((entry) => entry.settings || takesEffect(entry));
+}

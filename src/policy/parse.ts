@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import { type Document, LineCounter, isScalar, parseAllDocuments, visit } from 'yaml';
+import { InputError, messageOf } from '../model/errors.ts';
+import { formatPath } from '../model/field.ts';
+import { type Position, positionAt, positionOf } from '../model/yaml-position.ts';
+import { compilePolicy } from './compile.ts';
+import { type Finding, Findings } from './findings.ts';
+import type { Policy } from './policy.ts';
+
+export const LARGEST_POLICY_BYTES = 256 * 1024;
+const MOST_ALIASES = 1000;
+const MOST_VALUES = 100_000;
+
+export interface Fault extends Position {
+  readonly severity: Finding['severity'];
+  readonly message: string;
+}
+
+export interface Parsed {
+  /** Undefined if any fault is an error. */
+  readonly policy: Policy | undefined;
+  readonly faults: readonly Fault[];
+}
+
+function isEmpty({ contents }: Document): boolean {
+  return contents === null || (isScalar(contents) && contents.value === null);
+}
+
+/** Offsets with messages. Keys are compared here because the library's own check takes quadratic time. */
+function syntaxFaults(document: Document): [number, string][] {
+  const faults = [...document.errors, ...document.warnings].map(({ pos, message }): [number, string] => [
+    pos[0],
+    message,
+  ]);
+  if (faults.length > 0) return faults;
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<string>();
+      for (const { key } of items) {
+        if (!isScalar(key)) continue;
+        const name = String(key.value);
+        if (seen.has(name)) faults.push([key.range?.[0] ?? 0, `duplicate key "${name}"; keep one`]);
+        if (name === '__proto__') faults.push([key.range?.[0] ?? 0, `unknown key "${name}"`]);
+        seen.add(name);
+      }
+    },
+  });
+  return faults;
+}
+
+/** Throws if aliases make the value endless or huge. */
+function expand(document: Document): unknown {
+  const value: unknown = document.toJS({ maxAliasCount: MOST_ALIASES });
+  const queue = [value];
+  for (const each of queue) {
+    if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) queue.push(child);
+    if (queue.length > MOST_VALUES) throw new Error(`aliases expand it to more than ${MOST_VALUES} values`);
+  }
+  return value;
+}
+
+export function parsePolicy(text: string, source: string): Parsed {
+  const lineCounter = new LineCounter();
+  const refuse = (faults: [number, string][]): Parsed => ({
+    policy: undefined,
+    faults: faults
+      .slice(0, 20)
+      .map(([at, message]) => ({ severity: 'error', ...positionAt(lineCounter, at), message })),
+  });
+  try {
+    const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+    const syntax = documents.flatMap(syntaxFaults);
+    const [document, second] = documents.filter((each) => !isEmpty(each));
+    if (syntax.length > 0) return refuse(syntax);
+    if (!document)
+      return refuse([[0, 'the file is empty; a policy starts with apiVersion: berth/v1 and kind: Policy']]);
+    if (second) return refuse([[second.range[0], 'a second document starts here; a policy is one document']]);
+
+    const raw = expand(document);
+    const hash = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 12);
+    const findings = new Findings();
+    const policy = compilePolicy(raw, source, hash, findings);
+    const faults = findings.all.map(({ severity, path, part, message }) => ({
+      severity,
+      ...positionOf(document, lineCounter, path, part),
+      message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
+    }));
+    return { policy, faults: faults.toSorted((a, b) => a.line - b.line || a.column - b.column) };
+  } catch (error) {
+    return refuse([[0, error instanceof RangeError ? 'it is nested too deeply' : messageOf(error)]]);
+  }
+}
+
+export function formatFault(source: string, { line, column, severity, message }: Fault): string {
+  return `${source}:${line}:${column}: ${severity}: ${message}`;
+}
+
+/** The policy and its warnings. Throws an InputError that lists the errors. */
+export function requirePolicy(text: string, source: string): { policy: Policy; warnings: string[] } {
+  const { policy, faults } = parsePolicy(text, source);
+  const lines = (severity: Fault['severity']): string[] =>
+    faults.filter((fault) => fault.severity === severity).map((fault) => formatFault(source, fault));
+  if (!policy) throw new InputError(lines('error').join('\n'));
+  return { policy, warnings: lines('warning') };
+}

@@ -1,0 +1,67 @@
+// The shape of a policy file. The arguments of each rule are checked by that rule's own schema.
+import { z } from 'zod';
+import { SET_OPERATORS, type Selector, selectorOf } from '../model/selector.ts';
+import { duration, flag, labelKey, labelValue, text, wholeNumber } from '../rules/args.ts';
+import { loadSettings } from './load-settings.ts';
+
+const requirement = z
+  .strictObject({ key: labelKey, operator: z.enum(SET_OPERATORS), values: z.array(labelValue).default([]) })
+  .refine(({ operator, values }) => operator.endsWith('In') === values.length > 0, {
+    error: 'In and NotIn need values; Exists and DoesNotExist take none',
+    path: ['values'],
+  });
+
+const selector = z
+  .strictObject({
+    matchLabels: z.record(labelKey, labelValue).default({}),
+    matchExpressions: z.array(requirement).default([]),
+  })
+  .transform(({ matchLabels, matchExpressions }): Selector => [
+    ...selectorOf(Object.entries(matchLabels)),
+    ...matchExpressions,
+  ]);
+
+const namespaceName = z.string().regex(/^[a-z0-9][a-z0-9-]*$/, 'expected the name of a namespace, without wildcards');
+
+export const matchSchema = z.strictObject({
+  namespaces: z.array(namespaceName).optional().describe("The pod's namespace is one of these."),
+  namespaceSelector: selector.optional().describe("A label selector on the pod's namespace."),
+  podSelector: selector.optional().describe('A label selector on the pod.'),
+  schedulerNames: z.array(text).optional().describe('spec.schedulerName is one of these.'),
+  priorityClassNames: z.array(z.string()).optional().describe('spec.priorityClassName is one of these.'),
+});
+
+export const preemptionSchema = z.strictObject({
+  respectDisruptionBudgets: flag.optional().describe('Allow no eviction that would break a PodDisruptionBudget.'),
+  minRuntime: duration.optional().describe('Allow no victim that started less than this long ago.'),
+  protect: selector.optional().describe('A label selector for pods, in any namespace, that are never victims.'),
+});
+
+export const filterKeys = z.object({
+  audit: flag.default(false).describe('Count, log and explain its rejections, but enforce none.'),
+  maxWait: duration.optional().describe('A pod this old is no longer held back by it.'),
+});
+
+export const scoreKeys = z.object({
+  weight: wholeNumber(1).optional().describe('What its score, 0 to 100, is multiplied by.'),
+});
+
+const uses = z.record(z.string(), z.unknown()).nullish();
+
+export const profileSchema = z.strictObject({
+  name: text.max(63),
+  match: matchSchema.default({}).describe('All given parts must hold. Left out: every pod.'),
+  defaults: flag.default(true).describe("Start from kube-scheduler's default rules, or from none."),
+  filters: uses,
+  scores: uses,
+  preemption: preemptionSchema.default({}).describe("Laid over the policy's own settings."),
+});
+
+export const policySchema = z.strictObject({
+  apiVersion: z.literal('berth/v1'),
+  kind: z.literal('Policy'),
+  audit: flag.default(false).describe('The off switch: opt-in filters and preemption settings only report.'),
+  preemption: preemptionSchema.default({}).describe('For every pod.'),
+  nodeLoad: loadSettings.prefault({}).describe('Where the rule NodeLoad gets its samples.'),
+  profiles: z.array(profileSchema).max(500).default([]).describe('The first that matches a pod is used.'),
+});

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { Tally } from '../../state/topology.ts';
+import { labelKey, wholeNumber } from '../args.ts';
+import { groupByArg, groupMembers } from '../peers.ts';
+import { type Filter, type Rule, resolvable, unresolvable, withArgs } from '../rule.ts';
+
+const args = z.strictObject({
+  topologyKey: labelKey.describe('The node label whose values are the domains.'),
+  max: wholeNumber(1).describe('The most pods of a group in one domain.'),
+  groupBy: groupByArg,
+});
+
+function create({ topologyKey, max, groupBy }: z.output<typeof args>): Filter {
+  const full = resolvable(`node(s) were in a ${topologyKey} that has its ${max} pod(s) of this group`);
+  const noDomain = unresolvable(`node(s) didn't have the label ${topologyKey}`);
+  return (pod, { cluster }) => {
+    const members = groupMembers(pod, groupBy, cluster);
+    if (!members) return undefined;
+    const topology = cluster.nodes.topology(topologyKey);
+    const tally = new Tally(topology);
+    for (const { node } of members) tally.add(node);
+    return {
+      check: (node) => (topology.has(node) ? (tally.at(node) < max ? undefined : full) : noDomain),
+      detail: (node) =>
+        topology.has(node)
+          ? `${topology.describe(node)} has ${tally.at(node)} of at most ${max}`
+          : `the node has no label ${topologyKey}`,
+    };
+  };
+}
+
+export const maxPodsPerDomain: Rule = {
+  name: 'MaxPodsPerDomain',
+  description: 'Caps the pods of a group in each zone, rack or node. Terminating pods do not count.',
+  filter: { ...withArgs(args, create), atBind: true },
+};

@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import type { Pod } from '../model/pod.ts';
+import type { Cluster } from '../state/cluster.ts';
+import type { NodeInfo } from '../state/node-info.ts';
+
+export interface Context {
+  readonly cluster: Cluster;
+  readonly now: number;
+  /** Set for the re-check at bind, where only what holds in any order of binds may refuse. */
+  readonly binding?: boolean;
+  /** Hears of a rule that could not be evaluated. */
+  readonly onError?: (rule: string, problem: string) => void;
+}
+
+export interface Rejection {
+  /** kube-scheduler counts equal reasons together, so they name no node. */
+  readonly reasons: readonly string[];
+  /** Whether evicting pods from the node could help. */
+  readonly resolvable: boolean;
+}
+
+export interface NodeFilter {
+  check(node: NodeInfo): Rejection | undefined;
+  /** The specifics behind one of the reasons that `check` gave. Only explanations ask. */
+  detail(node: NodeInfo, reason: string): string;
+}
+
+/** No node will do, whatever it is like. */
+export interface PodRefusal {
+  readonly refusal: string;
+  readonly detail: string;
+}
+
+export interface Scorer {
+  score(node: NodeInfo): number;
+  /** Brings the raw scores of all nodes to 0..100, in place. */
+  normalize?(scores: number[]): void;
+}
+
+/** Both do the work for a pod once, and return nothing when they have nothing to say about it. */
+export type Filter = (pod: Pod, context: Context) => NodeFilter | PodRefusal | undefined;
+export type Score = (pod: Pod, context: Context, nodes: readonly NodeInfo[]) => Scorer | undefined;
+
+/** One side of a rule, filter or score, before a policy gives it arguments. */
+export interface Side<T> {
+  readonly args: z.ZodObject;
+  /** Throws a ZodError for bad arguments. `name` is what the policy calls this use of the rule. */
+  compile(args: unknown, name: string): T;
+}
+
+interface FilterTraits {
+  /** The rule holds in any order of binds, so bind checks it again. */
+  readonly atBind: boolean;
+  /** Its rejections end by themselves shortly, so they are no reason to evict anybody. */
+  readonly passes?: boolean;
+}
+
+export interface Rule {
+  readonly name: string;
+  readonly aliases?: readonly string[];
+  readonly description: string;
+  readonly filter?: Side<Filter> & FilterTraits;
+  readonly score?: Side<Score> & { readonly weight: number };
+}
+
+export function withArgs<A extends z.ZodObject, T>(args: A, create: (args: z.output<A>, name: string) => T): Side<T> {
+  return { args, compile: (given, name) => create(args.parse(given), name) };
+}
+
+export function withoutArgs<T>(side: T): Side<T> {
+  return withArgs(z.strictObject({}), () => side);
+}
+
+export function resolvable(...reasons: string[]): Rejection {
+  return { reasons, resolvable: true };
+}
+
+export function unresolvable(...reasons: string[]): Rejection {
+  return { reasons, resolvable: false };
+}
+
+/** A filter with one reason, from a search for what stands in the pod's way. */
+export function rejectWhenFound<T>(
+  rejection: Rejection,
+  find: (node: NodeInfo) => T | undefined,
+  describe: (obstacle: T, node: NodeInfo) => string,
+): NodeFilter {
+  return {
+    check: (node) => (find(node) === undefined ? undefined : rejection),
+    detail(node) {
+      const obstacle = find(node);
+      return obstacle === undefined ? '' : describe(obstacle, node);
+    },
+  };
+}

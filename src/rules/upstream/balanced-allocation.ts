@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { amountOf, isBasicResource } from '../../model/resources.ts';
+import { TOP_SCORE } from '../normalize.ts';
+import { type Rule, type Score, withArgs } from '../rule.ts';
+import { scoredResources } from './allocation-score.ts';
+
+const args = z.strictObject({
+  resources: scoredResources
+    .refine((resources) => resources.every(({ weight }) => weight === 1), 'this rule takes no weight but 1')
+    .describe('The resources to keep in balance, each `{name}`.'),
+});
+
+/** The population standard deviation of the first `count` fractions. */
+function deviation(fractions: readonly number[], count: number): number {
+  if (count < 2) return 0;
+  if (count === 2) return Math.abs(((fractions[0] ?? 0) - (fractions[1] ?? 0)) / 2);
+  const used = fractions.slice(0, count);
+  const mean = used.reduce((sum, fraction) => sum + fraction, 0) / count;
+  return Math.sqrt(used.reduce((sum, fraction) => sum + (fraction - mean) * (fraction - mean), 0) / count);
+}
+
+function create({ resources }: z.output<typeof args>): Score {
+  return (pod) => {
+    const counted = resources
+      .map(({ name }) => ({ name, amount: amountOf(pod.requests, name) }))
+      .filter(({ name, amount }) => amount > 0 || isBasicResource(name));
+    if (counted.every(({ amount }) => amount === 0)) return undefined;
+    const fractions: number[] = [];
+    return {
+      score(node) {
+        let count = 0;
+        for (const { name, amount } of counted) {
+          const allocatable = amountOf(node.allocatable, name);
+          if (allocatable > 0)
+            fractions[count++] = Math.min(1, (amountOf(node.requested, name) + amount) / allocatable);
+        }
+        return Math.trunc((1 - deviation(fractions, count)) * TOP_SCORE);
+      },
+    };
+  };
+}
+
+export const balancedAllocation: Rule = {
+  name: 'NodeResourcesBalancedAllocation',
+  aliases: ['BalancedResourceAllocation'],
+  description: 'Prefers the node whose resources would be used in the most equal shares.',
+  score: { ...withArgs(args, create), weight: 1 },
+};

@@ -1,0 +1,31 @@
+import { TOP_SCORE } from '../normalize.ts';
+import { type Rule, type Score, withoutArgs } from '../rule.ts';
+
+const MIB = 2 ** 20;
+const LEAST_BYTES = 23 * MIB;
+const MOST_BYTES_PER_CONTAINER = 1000 * MIB;
+
+function withTag(image: string): string {
+  return image.lastIndexOf(':') > image.lastIndexOf('/') ? image : `${image}:latest`;
+}
+
+const score: Score = ({ images }, { cluster: { nodes } }) => {
+  const present = images.map((image) => nodes.holdersOf(withTag(image))).filter((holders) => holders.size > 0);
+  const mostBytes = MOST_BYTES_PER_CONTAINER * images.length;
+  const nodeCount = nodes.all().length;
+  return {
+    score(node) {
+      let bytes = 0;
+      // An image counts by how widespread it is, so that a rare one does not draw every pod to one node.
+      for (const holders of present) bytes += Math.trunc((holders.get(node) ?? 0) * (holders.size / nodeCount));
+      if (bytes <= LEAST_BYTES) return 0;
+      return Math.floor((TOP_SCORE * (Math.min(bytes, mostBytes) - LEAST_BYTES)) / (mostBytes - LEAST_BYTES));
+    },
+  };
+};
+
+export const imageLocality: Rule = {
+  name: 'ImageLocality',
+  description: "Prefers nodes that already have the pod's images.",
+  score: { ...withoutArgs(score), weight: 1 },
+};

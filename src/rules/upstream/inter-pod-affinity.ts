@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import type { PodTerm } from '../../model/affinity.ts';
+import { NO_ENTRIES, entryOf } from '../../model/collections.ts';
+import type { Pod } from '../../model/pod.ts';
+import { formatSelector, matches } from '../../model/selector.ts';
+import type { Cluster } from '../../state/cluster.ts';
+import type { NodeInfo, Placement } from '../../state/node-info.ts';
+import type { CarriedTerm } from '../../state/term-index.ts';
+import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
+import { flag, wholeNumber } from '../args.ts';
+import { stretch } from '../normalize.ts';
+import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
+
+export const NO_COMPANION = unresolvable("node(s) didn't match pod affinity rules");
+export const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
+const AVOIDED_BY_POD = resolvable("node(s) didn't satisfy existing pods anti-affinity rules");
+
+/** kube-scheduler also tests the incoming pod's selector against no labels, so a negative one takes in all. */
+function coversNamespace({ namespaces, namespaceSelector }: PodTerm, namespace: string, cluster: Cluster): boolean {
+  if (namespaces.includes(namespace)) return true;
+  if (!namespaceSelector) return false;
+  return matches(namespaceSelector, NO_ENTRIES) || matches(namespaceSelector, cluster.namespaceLabels(namespace));
+}
+
+function selects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {
+  return coversNamespace(term, pod.namespace, cluster) && matches(term.selector, pod.labels);
+}
+
+function selectedBy(term: PodTerm, cluster: Cluster): Placement[] {
+  const namespaces = term.namespaceSelector
+    ? [...cluster.placements.namespaces()].filter((namespace) => coversNamespace(term, namespace, cluster))
+    : new Set(term.namespaces);
+  return cluster.placements.matching(namespaces, term.selector);
+}
+
+function termsAbout(pod: Pod, cluster: Cluster): CarriedTerm[] {
+  return cluster.placements.terms.selecting(pod.labels, pod.namespace, cluster.namespaceLabels(pod.namespace));
+}
+
+/** The domains of a term's topology in which some pods are, with one of those pods for each. */
+class Occupancy {
+  readonly topology: Topology;
+  readonly occupants = new Map<number, Pod>();
+
+  constructor(
+    readonly term: PodTerm,
+    placements: Iterable<Placement>,
+    cluster: Cluster,
+  ) {
+    this.topology = cluster.nodes.topology(term.topologyKey);
+    for (const { node, pod } of placements) this.occupants.set(this.topology.domainOf(node), pod);
+    this.occupants.delete(NO_DOMAIN);
+  }
+
+  at(node: NodeInfo): Pod | undefined {
+    return this.occupants.get(this.topology.domainOf(node));
+  }
+}
+
+function firstOccupied(all: readonly Occupancy[], node: NodeInfo): Occupancy | undefined {
+  for (const occupancy of all) if (occupancy.at(node)) return occupancy;
+  return undefined;
+}
+
+/** Returns a search for the first required term that a node leaves unmet. One pod must match all the terms. */
+function unmetAffinity(pod: Pod, terms: PodTerm[], cluster: Cluster): (node: NodeInfo) => Occupancy | undefined {
+  const selectedByAll = (other: Pod): boolean => terms.every((term) => selects(term, other, cluster));
+  const companions = terms[0] ? selectedBy(terms[0], cluster).filter((other) => selectedByAll(other.pod)) : [];
+  const wanted = terms.map((term) => new Occupancy(term, companions, cluster));
+  // Otherwise the first replica of a workload that follows itself could never start.
+  const isFirst = wanted.every(({ occupants }) => occupants.size === 0) && selectedByAll(pod);
+  return (node) => {
+    for (const each of wanted) if (isFirst ? !each.topology.has(node) : !each.at(node)) return each;
+    return undefined;
+  };
+}
+
+const filter: Filter = (pod, { cluster, binding }) => {
+  const affinity = binding ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
+  const avoided = pod.podTerms
+    .filter(({ kind }) => kind === 'antiAffinity')
+    .map((term) => new Occupancy(term, selectedBy(term, cluster), cluster));
+  const avoiding = termsAbout(pod, cluster)
+    .filter(({ term }) => term.kind === 'antiAffinity')
+    .map(({ term, carriers }) => new Occupancy(term, carriers.keys(), cluster))
+    .filter(({ occupants }) => occupants.size > 0);
+  if (affinity.length + avoided.length + avoiding.length === 0) return undefined;
+  const unmet = unmetAffinity(pod, affinity, cluster);
+  return {
+    check(node) {
+      if (unmet(node)) return NO_COMPANION;
+      if (firstOccupied(avoided, node)) return AVOIDS_POD;
+      return firstOccupied(avoiding, node) && AVOIDED_BY_POD;
+    },
+    detail(node) {
+      const missing = unmet(node);
+      if (missing && !missing.topology.has(node)) return `the node has no label ${missing.topology.key}`;
+      if (missing) return `no pod with ${formatSelector(missing.term.selector)} in ${missing.topology.describe(node)}`;
+      const own = firstOccupied(avoided, node);
+      const clash = own ?? firstOccupied(avoiding, node);
+      const other = `${clash?.at(node)?.key} in ${clash?.topology.describe(node)}`;
+      return own ? `must keep away from ${other}` : `${other} keeps this pod away`;
+    },
+  };
+};
+
+const scoreArgs = z.strictObject({
+  hardPodAffinityWeight: wholeNumber(0, 100)
+    .default(1)
+    .describe("What a placed pod's required affinity term is worth."),
+  ignorePreferredTermsOfExistingPods: flag.default(false).describe('Skip pods that have no preferences of their own.'),
+});
+
+function createScore({ hardPodAffinityWeight, ignorePreferredTermsOfExistingPods }: z.output<typeof scoreArgs>): Score {
+  return (pod, { cluster }) => {
+    const preferences = pod.podTerms.filter(({ kind }) => kind === 'preference');
+    if (ignorePreferredTermsOfExistingPods && preferences.length === 0) return undefined;
+    const byKey = new Map<string, Tally>();
+    const tallyOf = ({ topologyKey }: PodTerm): Tally =>
+      entryOf(byKey, topologyKey, () => new Tally(cluster.nodes.topology(topologyKey)));
+    for (const term of preferences) {
+      const tally = tallyOf(term);
+      for (const { node } of selectedBy(term, cluster)) tally.add(node, term.weight);
+    }
+    for (const { term, carriers } of termsAbout(pod, cluster)) {
+      const weight = term.kind === 'affinity' ? hardPodAffinityWeight : term.weight;
+      if (weight !== 0) for (const [{ node }, times] of carriers) tallyOf(term).add(node, weight * times);
+    }
+    const tallies = [...byKey.values()].filter(({ sums }) => sums.size > 0);
+    if (tallies.length === 0) return undefined;
+    return {
+      score(node) {
+        let sum = 0;
+        for (const tally of tallies) sum += tally.at(node);
+        return sum;
+      },
+      normalize: stretch,
+    };
+  };
+}
+
+export const interPodAffinity: Rule = {
+  name: 'InterPodAffinity',
+  aliases: ['MatchInterPodAffinity', 'InterPodAffinityPreferredDuringSchedulingIgnoredDuringExecution'],
+  description: "Enforces and scores pod affinity and anti-affinity, the pod's own and that of placed pods.",
+  filter: { ...withoutArgs(filter), atBind: true },
+  score: { ...withArgs(scoreArgs, createScore), weight: 2 },
+};

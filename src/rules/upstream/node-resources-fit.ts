@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { formatAmount } from '../../model/quantity.ts';
+import { amountOf, amountsOf, isExtendedResource } from '../../model/resources.ts';
+import type { NodeInfo } from '../../state/node-info.ts';
+import { text } from '../args.ts';
+import { type NodeFilter, type Rejection, type Filter, type Rule, withArgs } from '../rule.ts';
+import { allocationScore } from './allocation-score.ts';
+
+const TOO_MANY_PODS = 'Too many pods';
+const INSUFFICIENT = 'Insufficient ';
+
+type Needs = readonly (readonly [resource: string, amount: number])[];
+
+const args = z.strictObject({
+  ignoredResources: z.array(text).default([]).describe('Extended resources that are not checked.'),
+  ignoredResourceGroups: z.array(text).default([]).describe('The same, by the part of the name before the slash.'),
+});
+
+export function freeOn(node: NodeInfo, resource: string): number {
+  return amountOf(node.allocatable, resource) - amountOf(node.requested, resource);
+}
+
+/** The resource that a reason of this rule is about. */
+export function shortResource(reason: string): string | undefined {
+  return reason.startsWith(INSUFFICIENT) ? reason.slice(INSUFFICIENT.length) : undefined;
+}
+
+function shortages(node: NodeInfo, needs: Needs): Rejection | undefined {
+  const short = needs.filter(([resource, amount]) => amount > freeOn(node, resource));
+  const reasons = short.map(([resource]) => INSUFFICIENT + resource);
+  if (node.podCount >= node.object.maxPods) reasons.unshift(TOO_MANY_PODS);
+  if (reasons.length === 0) return undefined;
+  return { reasons, resolvable: short.every(([resource, amount]) => amount <= amountOf(node.allocatable, resource)) };
+}
+
+function fits(needs: Needs): NodeFilter {
+  const need = (resource: string): number => needs.find(([name]) => name === resource)?.[1] ?? 0;
+  const [cpu, memory] = [need('cpu'), need('memory')];
+  const basicOnly = needs.every(([resource]) => resource === 'cpu' || resource === 'memory');
+  return {
+    check(node) {
+      const { allocatable, requested } = node;
+      const roomy =
+        cpu <= allocatable.cpu - requested.cpu &&
+        memory <= allocatable.memory - requested.memory &&
+        node.podCount < node.object.maxPods;
+      return roomy && basicOnly ? undefined : shortages(node, needs);
+    },
+    detail(node, reason) {
+      const resource = shortResource(reason);
+      if (resource === undefined) return `runs ${node.podCount} pods of ${node.object.maxPods}`;
+      const show = (amount: number): string => formatAmount(resource, Math.max(0, amount));
+      const size = amountOf(node.allocatable, resource);
+      return `needs ${show(need(resource))}, ${show(freeOn(node, resource))} of ${show(size)} free`;
+    },
+  };
+}
+
+function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<typeof args>): Filter {
+  const ignored = (resource: string): boolean =>
+    isExtendedResource(resource) &&
+    (ignoredResources.includes(resource) || ignoredResourceGroups.includes(resource.split('/')[0] ?? ''));
+  return (pod) => fits(amountsOf(pod.requests).filter(([resource]) => !ignored(resource)));
+}
+
+export const nodeResourcesFit: Rule = {
+  name: 'NodeResourcesFit',
+  aliases: ['PodFitsResources'],
+  description: "Refuses a node without room for the pod's requests, and scores how full the pod would leave it.",
+  filter: { ...withArgs(args, createFilter), atBind: true },
+  score: { ...allocationScore, weight: 1 },
+};

@@ -1,0 +1,178 @@
+import type { SpreadConstraint } from '../../model/affinity.ts';
+import { increment } from '../../model/collections.ts';
+import { HOSTNAME_LABEL, ZONE_LABEL } from '../../model/meta.ts';
+import type { Pod } from '../../model/pod.ts';
+import { formatSelector, matches } from '../../model/selector.ts';
+import { keepsOut } from '../../model/taints.ts';
+import type { Cluster } from '../../state/cluster.ts';
+import type { NodeInfo } from '../../state/node-info.ts';
+import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
+import { TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
+import { livePeers, workloadSelector } from '../peers.ts';
+import { type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
+import { acceptsNode, restrictsNodes } from './node-affinity.ts';
+
+const TOO_SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
+const NO_LABEL = unresolvable("node(s) didn't match pod topology spread constraints (missing required label)");
+const UNSCORED = -1;
+
+type NodeTest = (node: NodeInfo) => boolean;
+
+function hasAll(topologies: readonly Topology[], node: NodeInfo): boolean {
+  for (const topology of topologies) if (!topology.has(node)) return false;
+  return true;
+}
+
+/** Which nodes a constraint takes into account. */
+function scopeOf(pod: Pod, constraint: SpreadConstraint, required: readonly Topology[]): NodeTest {
+  const byAffinity = constraint.honorAffinity && restrictsNodes(pod);
+  return (node) =>
+    hasAll(required, node) &&
+    (!byAffinity || acceptsNode(pod, node.object)) &&
+    !(constraint.honorTaints && node.object.taints.some((taint) => keepsOut(taint, pod.tolerations)));
+}
+
+function tallyPeers(pod: Pod, constraint: SpreadConstraint, inScope: NodeTest, cluster: Cluster): Tally {
+  const tally = new Tally(cluster.nodes.topology(constraint.topologyKey));
+  for (const { node } of livePeers(pod, constraint.selector, cluster)) if (inScope(node)) tally.add(node);
+  return tally;
+}
+
+/** This looks at every node, so the answer is kept for the next pod that asks the same. */
+function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topology[], cluster: Cluster): number {
+  const question = JSON.stringify([
+    constraint.topologyKey,
+    required.map(({ key }) => key),
+    constraint.honorAffinity && [[...pod.nodeSelector], pod.nodeAffinity],
+    constraint.honorTaints && pod.tolerations,
+  ]);
+  return cluster.nodes.layoutCount(question, () => {
+    const topology = cluster.nodes.topology(constraint.topologyKey);
+    const nodes = cluster.nodes.all().filter(scopeOf(pod, constraint, required));
+    return new Set(nodes.map((node) => topology.domainOf(node))).size;
+  });
+}
+
+const filter: Filter = (pod, { cluster }) => {
+  const constraints = pod.spread.filter(({ hard }) => hard);
+  if (constraints.length === 0) return undefined;
+  const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
+  const limits = constraints.map((constraint) => {
+    const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), cluster);
+    const domains = domainsInScope(pod, constraint, required, cluster);
+    const fewest = domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest(peers.sums.values());
+    const itself = matches(constraint.selector, pod.labels) ? 1 : 0;
+    return { constraint, peers, fewest, most: fewest + constraint.maxSkew - itself };
+  });
+  const broken = (node: NodeInfo): (typeof limits)[number] | undefined => {
+    for (const limit of limits) if (!limit.peers.topology.has(node) || limit.peers.at(node) > limit.most) return limit;
+    return undefined;
+  };
+  return {
+    check(node) {
+      const limit = broken(node);
+      return limit && (limit.peers.topology.has(node) ? TOO_SKEWED : NO_LABEL);
+    },
+    detail(node) {
+      const limit = broken(node);
+      if (!limit?.peers.topology.has(node)) return `the node has no label ${limit?.constraint.topologyKey}`;
+      const { constraint, peers, fewest } = limit;
+      const here = `${peers.topology.describe(node)} has ${peers.at(node)} of ${formatSelector(constraint.selector)}`;
+      return `${here}, the emptiest domain ${fewest}, and maxSkew is ${constraint.maxSkew}`;
+    },
+  };
+};
+
+function systemDefaults(pod: Pod, cluster: Cluster): SpreadConstraint[] {
+  const selector = workloadSelector(pod, cluster);
+  if (selector.length === 0) return [];
+  const common = { hard: false, minDomains: 1, selector, honorAffinity: true, honorTaints: false };
+  return [
+    { ...common, topologyKey: HOSTNAME_LABEL, maxSkew: 3 },
+    { ...common, topologyKey: ZONE_LABEL, maxSkew: 5 },
+  ];
+}
+
+interface Crowding {
+  readonly topology: Topology;
+  readonly domains: number;
+  readonly peersAt: (node: NodeInfo) => number;
+}
+
+/** By hostname, kube-scheduler counts each node's own pods, whatever the label's value. */
+function crowdingByNode(
+  pod: Pod,
+  constraint: SpreadConstraint,
+  nodes: readonly NodeInfo[],
+  cluster: Cluster,
+): Crowding {
+  const counts = new Map<number, number>();
+  for (const { node } of livePeers(pod, constraint.selector, cluster)) increment(counts, node.slot);
+  const topology = cluster.nodes.topology(HOSTNAME_LABEL);
+  return { topology, domains: nodes.length, peersAt: (node) => counts.get(node.slot) ?? 0 };
+}
+
+function crowdingByDomain(
+  pod: Pod,
+  constraint: SpreadConstraint,
+  nodes: readonly NodeInfo[],
+  cluster: Cluster,
+  inScope: NodeTest,
+): Crowding {
+  const topology = cluster.nodes.topology(constraint.topologyKey);
+  // kube-scheduler files a node without the label under the empty value.
+  const blank = topology.domainNamed('');
+  const domainOf = (node: NodeInfo): number => {
+    const domain = topology.domainOf(node);
+    return domain === NO_DOMAIN ? blank : domain;
+  };
+  const counts = new Map<number, number>();
+  for (const { node } of livePeers(pod, constraint.selector, cluster)) {
+    if (node.exists && inScope(node)) increment(counts, domainOf(node));
+  }
+  const domains = new Set<number>();
+  for (const node of nodes) domains.add(domainOf(node));
+  return { topology, domains: domains.size, peersAt: (node) => counts.get(domainOf(node)) ?? 0 };
+}
+
+function fewerIsBetter(scores: number[]): void {
+  const most = largest(scores);
+  const least = smallest(scores.includes(UNSCORED) ? scores.filter((score) => score !== UNSCORED) : scores);
+  rescale(scores, (score) => {
+    if (score === UNSCORED) return 0;
+    return most === 0 ? TOP_SCORE : Math.floor((TOP_SCORE * (most + least - score)) / most);
+  });
+}
+
+const score: Score = (pod, { cluster }, nodes) => {
+  const explicit = pod.spread.length > 0;
+  const constraints = explicit ? pod.spread.filter(({ hard }) => !hard) : systemDefaults(pod, cluster);
+  if (constraints.length === 0) return undefined;
+  const required = explicit ? constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey)) : [];
+  const scored = nodes.filter((node) => hasAll(required, node));
+  const terms = constraints.map((constraint) => {
+    const { topology, domains, peersAt } =
+      constraint.topologyKey === HOSTNAME_LABEL
+        ? crowdingByNode(pod, constraint, scored, cluster)
+        : crowdingByDomain(pod, constraint, scored, cluster, scopeOf(pod, constraint, required));
+    return { topology, peersAt, weight: Math.log(domains + 2), offset: constraint.maxSkew - 1 };
+  });
+  return {
+    score(node) {
+      let sum = 0;
+      for (const { topology, peersAt, weight, offset } of terms) {
+        if (topology.has(node)) sum += peersAt(node) * weight + offset;
+        else if (explicit) return UNSCORED;
+      }
+      return Math.round(sum);
+    },
+    normalize: fewerIsBetter,
+  };
+};
+
+export const podTopologySpread: Rule = {
+  name: 'PodTopologySpread',
+  description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
+  filter: { ...withoutArgs(filter), atBind: false },
+  score: { ...withoutArgs(score), weight: 2 },
+};

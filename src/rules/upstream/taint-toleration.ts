@@ -1,0 +1,35 @@
+import { type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
+import { lessIsBetter } from '../normalize.ts';
+import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
+
+const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
+
+/** Refuses a node that has a taint which `counts` and which the pod does not tolerate. */
+export function taintFilter(counts: (taint: Taint) => boolean): Filter {
+  return ({ tolerations }) => {
+    const blocks = (taint: Taint): boolean => counts(taint) && !isTolerated(taint, tolerations);
+    return {
+      check: (node) => (node.object.taints.some(blocks) ? UNTOLERATED : undefined),
+      detail: (node) => `does not tolerate ${node.object.taints.filter(blocks).map(formatTaint).join(', ')}`,
+    };
+  };
+}
+
+const score: Score = ({ tolerations }) => ({
+  score(node) {
+    let untolerated = 0;
+    for (const taint of node.object.taints) {
+      if (taint.effect === 'PreferNoSchedule' && !isTolerated(taint, tolerations)) untolerated++;
+    }
+    return untolerated;
+  },
+  normalize: lessIsBetter,
+});
+
+export const taintToleration: Rule = {
+  name: 'TaintToleration',
+  aliases: ['PodToleratesNodeTaints'],
+  description: 'Refuses untolerated NoSchedule and NoExecute taints, and prefers fewer PreferNoSchedule ones.',
+  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true },
+  score: { ...withoutArgs(score), weight: 3 },
+};

@@ -1,0 +1,41 @@
+import { disksConflict } from '../../model/disks.ts';
+import type { Pod } from '../../model/pod.ts';
+import type { NodeInfo } from '../../state/node-info.ts';
+import { type Filter, type Rule, resolvable, withoutArgs } from '../rule.ts';
+import { missingClaim } from './volume-binding.ts';
+
+const DISK_IN_USE = resolvable('node(s) had no available disk');
+const CLAIM_IN_USE = resolvable(
+  'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod',
+);
+
+const filter: Filter = (pod, { cluster }) => {
+  let claimInUse: string | undefined;
+  for (const use of pod.claims) {
+    if (use.ephemeral) continue;
+    const claim = cluster.stores.PersistentVolumeClaim.get(use.key);
+    if (!claim) return missingClaim(use);
+    if (!claim.accessModes.includes('ReadWriteOncePod')) continue;
+    const user = [...cluster.placements.usingClaim(use.key)].find(({ node }) => node.exists);
+    if (user) claimInUse ??= `claim ${use.name} is in use by ${user.pod.key}`;
+  }
+  if (claimInUse === undefined && pod.exclusiveDisks.length === 0) return undefined;
+
+  const sharedDisk = (other: Pod): string | undefined =>
+    pod.exclusiveDisks.find((disk) => other.exclusiveDisks.some((used) => disksConflict(disk, used)))?.id;
+  const rivalOn = (node: NodeInfo): Pod | undefined => node.volumeUsers.find(sharedDisk);
+  return {
+    check: (node) => (rivalOn(node) ? DISK_IN_USE : claimInUse === undefined ? undefined : CLAIM_IN_USE),
+    detail(node) {
+      const rival = rivalOn(node);
+      return rival ? `${sharedDisk(rival)} is in use by ${rival.key}` : (claimInUse ?? '');
+    },
+  };
+};
+
+export const volumeRestrictions: Rule = {
+  name: 'VolumeRestrictions',
+  aliases: ['NoDiskConflict', 'CheckNodeDiskConflict'],
+  description: 'Keeps two writers of one inline disk apart, and a ReadWriteOncePod claim to one pod.',
+  filter: { ...withoutArgs(filter), atBind: true },
+};
