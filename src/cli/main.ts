@@ -1,0 +1,39 @@
+#!/usr/bin/env node
+import { basename } from 'node:path';
+import { Command, CommanderError } from 'commander';
+import { InputError, codeOf } from '../model/errors.ts';
+import { packageVersion } from './options.ts';
+import { rulesCommand } from './rules.ts';
+import { schedulerConfigCommand } from './scheduler-config.ts';
+import { serveCommand } from './serve.ts';
+import { tell } from './terminal.ts';
+import { schemaCommand, validateCommand } from './validate.ts';
+
+const BAD_INPUT = 2;
+const BUG = 3;
+
+const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-') ? 'kubectl berth' : 'berth')
+  .description('A kube-scheduler extender: placement rules in one file, and why a pod is pending.')
+  .version(packageVersion())
+  .exitOverride();
+const commands = [serveCommand(), validateCommand(), rulesCommand(), schemaCommand(), schedulerConfigCommand()];
+for (const command of commands) program.addCommand(command.exitOverride());
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error) => {
+  if (codeOf(error) !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : BAD_INPUT;
+  } else if (error instanceof InputError) {
+    tell(`berth: ${error.message}`);
+    process.exitCode = BAD_INPUT;
+  } else {
+    tell(`berth: internal error: ${error instanceof Error ? error.stack : String(error)}`);
+    process.exitCode = BUG;
+  }
+}

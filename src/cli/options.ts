@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs';
+import { InvalidArgumentError, Option } from 'commander';
+import { Field } from '../model/field.ts';
+
+export function packageVersion(): string {
+  const manifest: unknown = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  return Field.root(manifest).at('version').text();
+}
+
+/** Empty, switched off, or the address that Kubernetes injects for a Service of the same name. */
+const MEANS_UNSET = /^(?:|(?:tcp|udp|sctp):\/\/.*)$/;
+const MEANS_OFF = /^(?:false|0|no|off)$/i;
+
+/** An option with an environment twin: --metrics-port and BERTH_METRICS_PORT. */
+export function option(flags: string, description: string): Option {
+  const created = new Option(flags, description);
+  const name = `BERTH_${created.name().toUpperCase().replaceAll('-', '_')}`;
+  const value = process.env[name];
+  const ignored = value !== undefined && (MEANS_UNSET.test(value) || (created.isBoolean() && MEANS_OFF.test(value)));
+  return ignored ? created : created.env(name);
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function httpUrl(text: string): string {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text.replace(/\/+$/, '');
+  throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8888.');
+}
+
+export function clusterOptions(): Option[] {
+  return [
+    option('--kubeconfig <file>', 'the cluster; by default found as kubectl does, or in-cluster'),
+    option('--context <name>', 'a context of the kubeconfig other than the current one'),
+  ];
+}
+
+export function sourceOptions(): Option[] {
+  return [
+    ...clusterOptions(),
+    option('--snapshot <file>', 'a dump from `berth snapshot` or `kubectl get -o json|yaml`').conflicts([
+      'kubeconfig',
+      'context',
+    ]),
+    option('--policy <file>', 'the policy file'),
+  ];
+}
+
+export function schedulerNamesOption(description: string): Option {
+  return option('--scheduler-name <name>', `${description}; repeat it or use commas`).argParser(
+    (text, earlier: readonly string[] | undefined) => [...(earlier ?? []), ...text.split(',').filter(Boolean)],
+  );
+}
+
+export function outputOption(): Option {
+  return option('-o, --output <format>', 'the form of the output').choices(['text', 'json']).default('text');
+}

@@ -1,0 +1,79 @@
+import { InputError, messageOf } from '../model/errors.ts';
+import { Field } from '../model/field.ts';
+import { LIMITS } from './limits.ts';
+
+const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
+const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [0x7b, 0x7d, 0x5b, 0x5d];
+
+export interface Body {
+  /** The call, with `Nodes.items` left empty. */
+  readonly call: Field;
+  /** Those items as they were sent. They can come to 100 MB, so they are parsed one by one and echoed as bytes. */
+  readonly wholeNodes: readonly Buffer[];
+}
+
+function refuse(problem: string): never {
+  throw new InputError(`the body ${problem}`);
+}
+
+/**
+ * Enforces the limits before anything is parsed, and finds the brackets and commas that delimit `Nodes.items`.
+ * It only counts. Whether the text is JSON is left to JSON.parse.
+ */
+function outline(bytes: Buffer): number[] {
+  const cuts: number[] = [];
+  let [depth, values, nodeValues, textStart, textEnd] = [0, 0, 0, 0, 0];
+  let [inNodes, inItems] = [false, false];
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      textStart = ++at;
+      while (at < bytes.length && bytes[at] !== QUOTE) at += bytes[at] === BACKSLASH ? 2 : 1;
+      textEnd = at;
+    } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
+      if (--depth === 2 && inItems) {
+        if (byte !== CLOSE_LIST) refuse('is not valid JSON');
+        cuts.push(at);
+        inItems = false;
+      }
+    } else if (byte === COMMA || byte === OPEN_OBJECT || byte === OPEN_LIST) {
+      if ((inItems ? ++nodeValues : ++values) > LIMITS.values) refuse(`has more than ${LIMITS.values} values`);
+      if (byte !== COMMA) {
+        if (++depth > LIMITS.nesting) refuse(`is nested more than ${LIMITS.nesting} deep`);
+        if (depth === 2) inNodes = isWord(bytes, textStart, textEnd, 'nodes');
+        if (depth !== 3 || !inNodes || byte !== OPEN_LIST || !isWord(bytes, textStart, textEnd, 'items')) continue;
+        if (cuts.length > 0) refuse('has Nodes.items twice');
+        inItems = true;
+      }
+      if (!inItems || depth !== 3) continue;
+      if (cuts.push(at) > LIMITS.nodes) refuse(`has more than ${LIMITS.nodes} nodes`);
+      nodeValues = 0;
+    }
+  }
+  return inItems ? refuse('ends in the middle of Nodes.items') : cuts;
+}
+
+function isWord(bytes: Buffer, start: number, end: number, word: string): boolean {
+  return end - start === word.length && bytes.toString('latin1', start, end).toLowerCase() === word;
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return refuse(
+      text.trim() === '' ? 'is empty, or has an empty item' : `is not valid JSON: ${messageOf(error).slice(0, 200)}`,
+    );
+  }
+}
+
+export function readBody(bytes: Buffer): Body {
+  const cuts = outline(bytes);
+  const [first, last] = [cuts[0], cuts.at(-1)];
+  const rest =
+    first === undefined ? bytes.toString() : bytes.toString('utf8', 0, first + 1) + bytes.toString('utf8', last);
+  const call = Field.root(parseJson(rest));
+  if (!call.present || typeof call.value !== 'object' || Array.isArray(call.value)) refuse('must be a JSON object');
+  const items = cuts.slice(1).map((end, index) => bytes.subarray((cuts[index] ?? 0) + 1, end));
+  return { call, wholeNodes: items.length === 1 && items[0]?.toString().trim() === '' ? [] : items };
+}

@@ -1,0 +1,58 @@
+import { explain } from '../engine/explain.ts';
+import type { Explanation } from '../engine/explanation.ts';
+import type { Steps } from '../engine/steps.ts';
+import { InputError } from '../model/errors.ts';
+import { type Desk, requireReady } from './desk.ts';
+import { LIMITS, Unready } from './limits.ts';
+import { pace } from './pace.ts';
+import type { ExplainCall } from './wire.ts';
+
+const NODES_PER_STEP = 250;
+
+export class NotFound extends InputError {}
+
+/** Even turning 5,000 verdicts into JSON would hold up a verb. */
+function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
+  const parts = [Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"nodes":[`)];
+  for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
+    parts.push(
+      Buffer.from((start > 0 ? ',' : '') + JSON.stringify(nodes.slice(start, start + NODES_PER_STEP)).slice(1, -1)),
+    );
+    yield;
+  }
+  return Buffer.concat([...parts, Buffer.from(']}')]);
+}
+
+/** Explains one pod at a time, in slices, so that the verbs never wait long. */
+export class Explainer {
+  readonly #desk: Desk;
+  #queue: Promise<unknown> = Promise.resolve();
+  #queued = 0;
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  async answer(call: ExplainCall): Promise<Buffer> {
+    if (this.#queued >= LIMITS.concurrentExplains) throw new Unready('too many explanations are under way; try again');
+    const turn = this.#queue.then(() => pace(this.#steps(call)));
+    this.#queue = turn.then(
+      () => undefined,
+      () => undefined,
+    );
+    this.#queued++;
+    try {
+      return (await turn).value;
+    } finally {
+      this.#queued--;
+    }
+  }
+
+  *#steps(call: ExplainCall): Steps<Buffer> {
+    const { cluster, policy, now, schedulerNames } = this.#desk;
+    requireReady(this.#desk);
+    const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
+    if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
+    return yield* toJson(yield* explain(pod, policy(), { cluster, now: now() }, schedulerNames));
+  }
+}

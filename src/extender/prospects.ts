@@ -1,0 +1,61 @@
+// What a pod that berth turned away could do now: take a node, or evict for one.
+import { type Review, reviewCandidate } from '../engine/candidate.ts';
+import { sieveFor } from '../engine/filter.ts';
+import { budgetsOf, isBoundBy } from '../engine/protection.ts';
+import type { Pod } from '../model/pod.ts';
+import type { Profile } from '../policy/policy.ts';
+import type { Context } from '../rules/rule.ts';
+import type { Cluster } from '../state/cluster.ts';
+import type { EvictionLedger } from '../state/eviction-ledger.ts';
+import type { NodeInfo } from '../state/node-info.ts';
+import type { Waiter } from './waiting-room.ts';
+import type { Proposal } from './wire.ts';
+
+/** A node that fits and that kube-scheduler may yet offer. */
+export function findOpening(waiter: Waiter, profile: Profile, context: Context): NodeInfo | undefined {
+  if (waiter.refusedAt === undefined) return undefined;
+  const nodes = context.cluster.nodes.all();
+  const sieve = sieveFor(waiter.pod, profile, context);
+  const isOpen = (node: NodeInfo): boolean => !sieve.check(node) && !waiter.isWrittenOff(node.name);
+  if (!waiter.isOutOfTries(nodes.length)) return nodes.find(isOpen);
+  waiter.writeOff(
+    nodes.filter(isOpen).map(({ name }) => name),
+    context.now,
+  );
+  return undefined;
+}
+
+/** The victims that berth knows, or was sent. */
+export function victimsOf({ victimUids, sent }: Proposal, cluster: Cluster): Pod[] {
+  return victimUids.flatMap((uid, index) => sent[index] ?? cluster.placements.of(uid)?.pod ?? []);
+}
+
+export function budgetVersions(proposal: Proposal, cluster: Cluster): string {
+  const budgets = victimsOf(proposal, cluster).flatMap((victim) => budgetsOf(victim, cluster));
+  return budgets.map(({ resourceVersion }) => resourceVersion).join();
+}
+
+export function reviewProposal(
+  pod: Pod,
+  profile: Profile,
+  proposal: Proposal,
+  context: Context,
+  evictions: EvictionLedger | undefined,
+): Review {
+  const { nodeName, victimUids, violations } = proposal;
+  const victims = victimsOf(proposal, context.cluster);
+  if (victimUids.length === 0) return { veto: { cause: 'no victims', detail: 'the candidate has no victims' } };
+  if (victims.length < victimUids.length && isBoundBy(profile.preemption, pod) && !profile.preemption.audit) {
+    return {
+      veto: { cause: 'unknown victim', detail: 'berth has not seen a victim yet, so it cannot tell whether it may go' },
+    };
+  }
+  const candidate = { nodeName, victims, violations };
+  return reviewCandidate(
+    pod,
+    profile,
+    candidate,
+    context,
+    (budget) => evictions?.outstanding(budget, context.now) ?? 0,
+  );
+}

@@ -1,0 +1,133 @@
+// The KubeSchedulerConfiguration that registers berth. It edits a YAML document, so a user's comments survive.
+import { Document, isMap, isSeq, parseAllDocuments } from 'yaml';
+import { InputError } from '../model/errors.ts';
+import { Field, FieldError, type JsonObject, type Path } from '../model/field.ts';
+import type { Mode } from './modes.ts';
+
+const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
+const DEFAULT_SCHEDULER = 'default-scheduler';
+
+export interface SchedulerSettings {
+  readonly url: string;
+  readonly mode: Mode;
+  /** berth may refuse nodes that kube-scheduler passes, so it should not be offered a mere sample. */
+  readonly ownFilters: boolean;
+  readonly schedulerName?: string;
+  readonly kubeconfig?: string;
+  readonly leaderElect?: boolean;
+  readonly leaseName?: string;
+  readonly leaseNamespace?: string;
+  readonly caFile?: string;
+  readonly certFile?: string;
+  readonly keyFile?: string;
+  readonly serverName?: string;
+  readonly weight?: number;
+  readonly ignorable?: boolean;
+  readonly wholeNodes?: boolean;
+}
+
+interface Base {
+  readonly name: string;
+  readonly text: string;
+}
+
+function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings }: SchedulerSettings): JsonObject {
+  return {
+    urlPrefix: url,
+    filterVerb: 'filter',
+    prioritizeVerb: 'prioritize',
+    bindVerb: 'bind',
+    preemptVerb: 'preempt',
+    weight: settings.weight ?? 1,
+    nodeCacheCapable: !settings.wholeNodes,
+    ignorable: settings.ignorable ?? false,
+    httpTimeout: '5s',
+    // Never `enableHTTPS`: all that it does is turn verification off when no CA is given.
+    ...((caFile ?? certFile ?? serverName) !== undefined && { tlsConfig: { caFile, certFile, keyFile, serverName } }),
+  };
+}
+
+function readBase({ name, text }: Base): Document {
+  const [document, ...more] = parseAllDocuments(text).filter(
+    ({ contents, errors }) => isMap(contents) || errors.length > 0,
+  );
+  const fault = document?.errors[0]?.message.split('\n')[0];
+  if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
+  for (const [key, value] of Object.entries(HEADER)) {
+    if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
+  }
+  return document;
+}
+
+/** Sets a value, making the maps on the way where the file has none or has left them empty. */
+function put(document: Document, path: Path, value: unknown): void {
+  for (let depth = 1; depth < path.length; depth++) {
+    const above = path.slice(0, depth);
+    const node = document.getIn(above);
+    if (isMap(node) || isSeq(node)) continue;
+    const plain = above.reduce<unknown>((owner, step) => Reflect.get(Object(owner), step), document.toJS());
+    document.setIn(above, document.createNode(plain ?? (typeof path[depth] === 'number' ? [] : {})));
+  }
+  document.setIn(path, document.createNode(value));
+}
+
+function addExtender(document: Document, config: Field, settings: SchedulerSettings): void {
+  const extenders = config.at('extenders').items();
+  const isBerth = (entry: Field): boolean => entry.at('urlPrefix').text().replace(/\/$/, '') === settings.url;
+  const rival = extenders.find((entry) => !isBerth(entry) && entry.at('bindVerb').text() !== '');
+  rival?.at('bindVerb').fail("only one extender may bind; remove this verb, or the entry if it is an earlier berth's");
+  const index = extenders.findIndex(isBerth);
+  put(document, ['extenders', index < 0 ? extenders.length : index], extenderEntry(settings));
+}
+
+function setProfiles(document: Document, config: Field, { schedulerName, mode }: SchedulerSettings): string[] {
+  const names = config.at('profiles').list((profile) => profile.at('schedulerName').text(DEFAULT_SCHEDULER));
+  const wanted = schedulerName ?? names[0] ?? DEFAULT_SCHEDULER;
+  const all = names.includes(wanted) ? names : [...names, wanted];
+  for (const [index, name] of all.entries()) {
+    put(document, ['profiles', index, 'schedulerName'], name);
+    if (mode === 'advise') continue;
+    // An extender is called for every profile, and in decide mode berth holds the place that it chose.
+    for (const point of ['preScore', 'score'])
+      put(document, ['profiles', index, 'plugins', point], { disabled: [{ name: '*' }] });
+  }
+  return [wanted, ...all.filter((name) => name !== wanted)];
+}
+
+function merge(document: Document, settings: SchedulerSettings): string[] {
+  const config = Field.root(document.toJS());
+  const warnings: string[] = [];
+  const set = (path: Path, value: unknown): void => (value === undefined ? undefined : put(document, path, value));
+  const [name, ...others] = setProfiles(document, config, settings);
+  if (others.length > 0)
+    warnings.push(`an extender serves every profile, so berth is also called for ${others.join(', ')}`);
+
+  set(['clientConnection', 'kubeconfig'], settings.kubeconfig);
+  set(['leaderElection', 'leaderElect'], settings.leaderElect);
+  // A second scheduler must not compete for the lease of the first.
+  const isSecond =
+    ![name, ...others].includes(DEFAULT_SCHEDULER) && !config.at('leaderElection').at('resourceName').present;
+  set(['leaderElection', 'resourceName'], settings.leaseName ?? (isSecond ? name : undefined));
+  set(['leaderElection', 'resourceNamespace'], settings.leaseNamespace);
+
+  if (settings.ownFilters) {
+    const shares = [config, ...config.at('profiles').items()].map((each) => each.at('percentageOfNodesToScore'));
+    if (!shares[0]?.present) set(['percentageOfNodesToScore'], 100);
+    if (shares.some((share) => share.integer(100) !== 100)) {
+      warnings.push(
+        'the policy has filters of its own; with percentageOfNodesToScore below 100, pods may need several tries',
+      );
+    }
+  }
+  addExtender(document, config, settings);
+  return warnings;
+}
+
+export function schedulerConfig(settings: SchedulerSettings, base?: Base): { document: Document; warnings: string[] } {
+  const document = base ? readBase(base) : new Document(HEADER);
+  try {
+    return { document, warnings: merge(document, settings) };
+  } catch (error) {
+    throw error instanceof FieldError ? new InputError(`${base?.name}: ${error.message}`, { cause: error }) : error;
+  }
+}

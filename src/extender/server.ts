@@ -1,0 +1,121 @@
+import { setMaxListeners } from 'node:events';
+import type { FastifyInstance } from 'fastify';
+import { ApiClient } from '../sources/api-client.ts';
+import { type ClusterChoice, loadCredentials } from '../sources/credentials.ts';
+import { LoadPoller } from '../sources/load/poller.ts';
+import { Mirror } from '../sources/mirror.ts';
+import { LivePolicy } from '../sources/policy-file.ts';
+import { readSnapshot } from '../sources/snapshot.ts';
+import { pause, within } from '../sources/timers.ts';
+import { Cluster } from '../state/cluster.ts';
+import type { MetricsRegistry } from '../telemetry/metrics.ts';
+import type { Runtime } from '../telemetry/runtime.ts';
+import { addPage } from '../web/routes.ts';
+import { type Desk, type Live, createDesk } from './desk.ts';
+import { addHealth } from './health.ts';
+import { type Address, createApp, drain, listen, renewTls } from './listener.ts';
+import type { Mode } from './modes.ts';
+import { addVerbs } from './routes.ts';
+import { type TlsFiles, loadTls } from './tls.ts';
+import { Waker } from './waker.ts';
+
+const UPKEEP_MS = 250;
+/** Twice this stays within Kubernetes' default grace period. */
+const STOP_PATIENCE_MS = 10_000;
+
+export interface ServerOptions extends ClusterChoice {
+  readonly version: string;
+  readonly snapshot?: string;
+  readonly policy?: string;
+  readonly mode: Mode;
+  readonly schedulerNames: readonly string[];
+  readonly address: Address;
+  readonly metricsAddress?: Address;
+  readonly tls?: TlsFiles;
+}
+
+async function keepUp(desk: Desk, { holds, binder }: Live, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    desk.metrics.count('holds_expired_total', undefined, holds.expire(desk.now()));
+    binder.confirm(desk.now());
+    await pause(UPKEEP_MS, signal);
+  }
+}
+
+/** Wires the sources, the verbs and the listeners together. */
+export class Server {
+  readonly #runtime: Runtime & { readonly metrics: MetricsRegistry };
+  readonly #stopped = new AbortController();
+  readonly #policy: LivePolicy;
+  readonly #apps: FastifyInstance[] = [];
+  #api: ApiClient | undefined;
+  #desk: Desk | undefined;
+
+  constructor(runtime: Runtime & { readonly metrics: MetricsRegistry }) {
+    this.#runtime = runtime;
+    this.#policy = new LivePolicy(runtime);
+    setMaxListeners(0, this.#stopped.signal);
+  }
+
+  /** Resolves with the URL once berth is ready. It listens before that, to answer probes during a long list. */
+  async start(options: ServerOptions): Promise<string> {
+    const runtime = this.#runtime;
+    const { now, log, metrics } = runtime;
+    const { signal } = this.#stopped;
+    const { version, snapshot, mode, schedulerNames, metricsAddress } = options;
+    const policy = this.#policy;
+    if (options.policy !== undefined) await policy.follow(options.policy, signal);
+    const tls = options.tls && (await loadTls(options.tls));
+
+    const cluster = snapshot === undefined ? new Cluster() : (await readSnapshot(snapshot)).cluster;
+    const api = snapshot === undefined ? await ApiClient.connect(() => loadCredentials(options), now) : undefined;
+    this.#api = api;
+    const mirror = api && new Mirror(api, cluster, runtime);
+    let started = mirror === undefined;
+    const problem = (): string | undefined => mirror?.problem(now()) ?? (started ? undefined : 'it is starting');
+    const desk = createDesk(
+      { ...runtime, cluster, mode, api, schedulerNames, problem, policy: () => policy.current },
+      signal,
+    );
+    this.#desk = desk;
+    const load = new LoadPoller(cluster, api, runtime);
+    const observed = { version, desk, mirror, policy, load };
+
+    const app = this.#track(createApp(tls?.options));
+    tls?.follow((renewed) => renewTls(app, renewed), log, signal);
+    addVerbs(app, desk);
+    addHealth(app, observed, metrics);
+    addPage(app, desk);
+    const url = await listen(app, options.address, '--port');
+    if (metricsAddress) {
+      const side = this.#track(createApp());
+      addHealth(side, observed, metrics);
+      await listen(side, metricsAddress, '--metrics-port');
+    }
+
+    await mirror?.start(signal);
+    started = true;
+    void load.run(() => policy.current.load, signal);
+    if (desk.live) void Promise.all([keepUp(desk, desk.live, signal), new Waker(desk, desk.live).run(signal)]);
+    const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
+    if (!signal.aborted) log.info({ version, url, mode, policy: policy.current.source, ...sizes }, 'ready');
+    return url;
+  }
+
+  reloadPolicy(): Promise<void> {
+    return this.#policy.reload();
+  }
+
+  /** Finishes the binds in flight first. */
+  async stop(): Promise<void> {
+    await Promise.all(this.#apps.map((app) => drain(app, STOP_PATIENCE_MS)));
+    await within(STOP_PATIENCE_MS, Promise.all([...(this.#desk?.live?.binder.unsettled ?? [])]), () => []);
+    this.#stopped.abort();
+    await this.#api?.close();
+  }
+
+  #track(app: FastifyInstance): FastifyInstance {
+    this.#apps.push(app);
+    return app;
+  }
+}

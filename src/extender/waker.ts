@@ -1,0 +1,130 @@
+import type { Steps } from '../engine/steps.ts';
+import { messageOf } from '../model/errors.ts';
+import { PODS, pathOf } from '../model/kinds.ts';
+import { profileFor } from '../policy/policy.ts';
+import { hasStatus } from '../sources/api-client.ts';
+import { accessError } from '../sources/list.ts';
+import { pause } from '../sources/timers.ts';
+import { type Supposed, suppose } from '../state/suppose.ts';
+import type { Desk, Live } from './desk.ts';
+import { pace } from './pace.ts';
+import { budgetVersions, findOpening, reviewProposal } from './prospects.ts';
+import type { Waiter } from './waiting-room.ts';
+
+export const WAKE_ANNOTATION = 'berth/woken-at';
+
+const ROUND_MS = 400;
+/** Rounds take at most about a tenth of berth's time. */
+const REST_PER_BUSY_MS = 10;
+const WAKES_PER_ROUND = 40;
+/** How long a woken pod counts on its node, so that one free place wakes one pod. */
+const CLAIM_MS = 3000;
+/** How far the watch may trail a call before a pod that berth cannot find counts as gone. */
+const UNSEEN_MS = 30_000;
+
+/** kube-scheduler cannot know when berth would change its mind, so berth touches the pod, which has it retried. */
+export class Waker {
+  readonly #desk: Desk;
+  readonly #live: Live;
+  /** Waiters whose pod the watch has shown. */
+  readonly #seen = new WeakSet<Waiter>();
+
+  constructor(desk: Desk, live: Live) {
+    this.#desk = desk;
+    this.#live = live;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    this.#adoptPending();
+    while (!signal.aborted) {
+      const { busyMs } = this.#desk.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
+      await pause(Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS), signal);
+    }
+  }
+
+  /** berth stores nothing, so after a restart any pod that found no node may be waiting for it. */
+  #adoptPending(): void {
+    const { cluster, schedulerNames, now } = this.#desk;
+    for (const pod of cluster.pendingPods) {
+      const ours = schedulerNames.length === 0 || schedulerNames.includes(pod.schedulerName);
+      if (ours && pod.unschedulable && !this.#live.waiting.get(pod.uid)) this.#live.waiting.enter(pod, now()).adopt();
+    }
+  }
+
+  #isGone(waiter: Waiter, now: number): boolean {
+    const current = this.#desk.cluster.stores.Pod.get(waiter.pod.key);
+    if (current?.uid !== waiter.pod.uid) return this.#seen.has(waiter) || now - waiter.since > UNSEEN_MS;
+    this.#seen.add(waiter);
+    return current.nodeName !== '' || current.terminating;
+  }
+
+  *#round(): Steps<void> {
+    const { waiting } = this.#live;
+    const { now } = this.#desk;
+    const waiters = waiting.all().toSorted((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
+    const claims: Supposed[] = [];
+    const claim = ({ pod, woken }: Waiter): void => {
+      if (woken?.nodeName !== undefined && now() - woken.at < CLAIM_MS)
+        claims.push({ pod, nodeName: woken.nodeName, since: woken.at });
+    };
+    for (const waiter of waiters) {
+      if (this.#isGone(waiter, now())) waiting.leave(waiter.pod.uid);
+      else claim(waiter);
+    }
+    let wakes = 0;
+    for (const waiter of waiters) {
+      if (waiting.get(waiter.pod.uid) !== waiter || !waiter.isDue(now())) continue;
+      if (yield* this.#consider(waiter, claims)) {
+        claim(waiter);
+        if (++wakes >= WAKES_PER_ROUND) return;
+      }
+      yield;
+    }
+  }
+
+  /** Wakes the pod if another attempt would get further, and says whether it did. */
+  *#consider(waiter: Waiter, claims: readonly Supposed[]): Steps<boolean> {
+    const { cluster, policy, now } = this.#desk;
+    const profile = profileFor(policy(), waiter.pod, cluster);
+    const placed = claims.filter(({ pod }) => !cluster.placements.of(pod.uid));
+    const opening = suppose(cluster, { placed }, () => findOpening(waiter, profile, { cluster, now: now() }));
+    if (opening) return this.#wake(waiter, opening.name, `it would now fit ${opening.name}`);
+    if (waiter.isPatient(now())) return false;
+
+    for (const { proposal, budgets } of waiter.vetoed) {
+      const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
+      const context = { cluster, now: now() };
+      const { veto } = reviewProposal(waiter.pod, profile, { ...proposal, violations }, context, this.#live.evictions);
+      if (!veto) return this.#wake(waiter, undefined, `it may now preempt on ${proposal.nodeName}`);
+      yield;
+    }
+    return false;
+  }
+
+  #wake(waiter: Waiter, nodeName: string | undefined, why: string): true {
+    const { log, metrics, decisions, now } = this.#desk;
+    const { namespace, name, uid, key } = waiter.pod;
+    const at = now();
+    waiter.noteWake(nodeName, at);
+    const body = { metadata: { uid, annotations: { [WAKE_ANNOTATION]: new Date(at).toISOString() } } };
+    this.#live.api
+      .json({ method: 'PATCH', path: `${pathOf(PODS, namespace, name)}/status`, body, timeoutMs: 5000 })
+      .then(
+        () => {
+          metrics.count('wakeups_total', 'sent');
+          decisions.add({ at, pod: key, outcome: 'woken', text: why });
+          log.info({ pod: key }, `woke a waiting pod: ${why}`);
+        },
+        (error: unknown) => {
+          if (hasStatus(error, 404)) return this.#live.waiting.leave(uid);
+          waiter.postpone(now());
+          metrics.count('wakeups_total', 'failed');
+          log.warn(
+            { pod: key },
+            `cannot wake a pod: ${messageOf(accessError(error, 'patch', { ...PODS, plural: 'pods/status' }) ?? error)}`,
+          );
+        },
+      );
+    return true;
+  }
+}

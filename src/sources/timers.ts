@@ -1,0 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Waits, but no longer than until `signal` aborts. */
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => undefined);
+}
+
+/** Doubles with each failure up to `most`, with jitter so that clients do not return together. */
+export function backoff(failures: number, most: number): number {
+  return Math.min(most, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
+}
+
+/** The promise's value, or `late` if that takes too long. The work goes on. */
+export async function within<T>(ms: number, promise: Promise<T>, late: () => T): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await Promise.race([promise, new Promise<T>((resolve) => (timer = setTimeout(() => resolve(late()), ms)))]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

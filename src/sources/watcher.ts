@@ -1,0 +1,165 @@
+import { messageOf } from '../model/errors.ts';
+import { Field } from '../model/field.ts';
+import type { KindInfo } from '../model/kinds.ts';
+import type { Cluster } from '../state/cluster.ts';
+import type { Runtime } from '../telemetry/runtime.ts';
+import { type ApiClient, ApiError, hasStatus } from './api-client.ts';
+import { type OnUnreadable, takeIn, takeOut } from './intake.ts';
+import { accessError, listPages, queryFor } from './list.ts';
+import { backoff, pause } from './timers.ts';
+
+/** The server ends each watch after about this long, which tells a quiet connection from a dead one. */
+const WATCH_SECONDS = 8;
+const SILENCE_MARGIN_MS = 3000;
+const LONGEST_BACKOFF_MS = 4000;
+const BROKEN_TOLERATED_MS = 10_000;
+const UNHEARD_TOLERATED_MS = 25_000;
+const NEWLINE = 0x0a;
+
+/** The watch cannot go on from where it was. */
+class MustRelist extends Error {}
+
+/** The whole lines of each chunk. */
+async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+  let partial: Buffer[] = [];
+  for await (const chunk of body) {
+    const end = chunk.lastIndexOf(NEWLINE) + 1;
+    if (end > 0) {
+      yield Buffer.concat([...partial, chunk.subarray(0, end)])
+        .toString()
+        .split('\n');
+      partial = [];
+    }
+    if (end < chunk.length) partial.push(chunk.subarray(end));
+  }
+  if (partial.length > 0) throw new Error('the watch was cut in the middle of an event');
+}
+
+/** Keeps one kind in the cluster in step with the API server, by list and watch. */
+export class Watcher {
+  readonly #api: ApiClient;
+  readonly #cluster: Cluster;
+  readonly #runtime: Runtime;
+  #version: string | undefined;
+  #heardAt: number | undefined;
+  #trouble: { readonly since: number; readonly cause: string; readonly failures: number } | undefined;
+
+  constructor(
+    readonly info: KindInfo,
+    api: ApiClient,
+    cluster: Cluster,
+    runtime: Runtime,
+  ) {
+    this.#api = api;
+    this.#cluster = cluster;
+    this.#runtime = runtime;
+  }
+
+  /** When the server last proved this kind to be in step. */
+  get heardAt(): number | undefined {
+    return this.#heardAt;
+  }
+
+  /** Why the kind cannot be relied on, if it cannot. */
+  problem(now: number): string | undefined {
+    if (this.#heardAt === undefined) return `${this.info.plural} are not listed yet`;
+    const broken = this.#trouble !== undefined && now - this.#trouble.since > BROKEN_TOLERATED_MS;
+    if (!broken && now - this.#heardAt <= UNHEARD_TOLERATED_MS) return undefined;
+    return `the watch of ${this.info.plural} is broken (${this.#trouble?.cause ?? 'it is silent'})`;
+  }
+
+  /** Runs until `signal` aborts. It rejects only if berth is not let in before its first watch. */
+  async run(signal: AbortSignal, onWatching: () => void): Promise<void> {
+    let admitted = false;
+    while (!signal.aborted) {
+      try {
+        await this.#watch((this.#version ??= await this.#list(signal)), signal, () => {
+          admitted = true;
+          onWatching();
+        });
+      } catch (error) {
+        const denied = accessError(error, 'list and watch', this.info);
+        if (denied && !admitted) throw denied;
+        if (!signal.aborted) await pause(this.#fail(error, messageOf(denied ?? error)), signal);
+      }
+    }
+  }
+
+  /** Returns how long to wait. */
+  #fail(error: unknown, cause: string): number {
+    const { now, log, metrics } = this.#runtime;
+    if (error instanceof MustRelist || hasStatus(error, 410)) this.#version = undefined;
+    if (cause !== this.#trouble?.cause) log.warn({ kind: this.info.kind }, `the watch failed and is retried: ${cause}`);
+    metrics.count('watch_failures_total', this.info.kind);
+    const { since = now(), failures = 0 } = this.#trouble ?? {};
+    this.#trouble = { since, cause, failures: failures + 1 };
+    return Math.max(backoff(failures, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
+  }
+
+  #heard(): void {
+    if (this.#trouble) this.#runtime.log.info({ kind: this.info.kind }, 'the watch is in step again');
+    this.#heardAt = this.#runtime.now();
+    this.#trouble = undefined;
+  }
+
+  readonly #onUnreadable: OnUnreadable = (kind, key, problem) => {
+    this.#runtime.log.warn({ kind, key }, `ignoring what cannot be read: ${problem}`);
+    this.#runtime.metrics.count('unreadable_objects_total', kind);
+  };
+
+  /** Pages go straight into the cluster, so a relist needs no second copy. What was not listed goes at the end. */
+  async #list(signal: AbortSignal): Promise<string> {
+    const listed = new Set<string | undefined>();
+    let version = '';
+    for await (const { items, resourceVersion } of listPages(this.#api, this.info, signal)) {
+      for (const item of items) listed.add(takeIn(this.#cluster, this.info, item, this.#onUnreadable));
+      version ||= resourceVersion;
+    }
+    for (const { key } of this.#cluster.storeOf(this.info.kind).values()) {
+      if (!listed.has(key)) this.#cluster.delete(this.info.kind, key);
+    }
+    this.#heard();
+    return version;
+  }
+
+  async #watch(resourceVersion: string, signal: AbortSignal, onOpen: () => void): Promise<void> {
+    // After a failure, a short watch proves recovery soon, even for a kind in which nothing happens.
+    const seconds = this.#trouble ? 1 : WATCH_SECONDS + Math.floor(Math.random() * 3);
+    const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: String(seconds) };
+    const timeoutMs = seconds * 1000 + SILENCE_MARGIN_MS;
+    const body = await this.#api.open({ path: queryFor(this.info, parameters), timeoutMs, signal });
+    const openedAt = this.#runtime.now();
+    onOpen();
+    for await (const lines of linesOf(body)) for (const line of lines) if (line.trim() !== '') this.#apply(line);
+    if (this.#runtime.now() - openedAt < 500) throw new Error('the watch ended at once');
+    this.#heard();
+  }
+
+  #apply(line: string): void {
+    let type: string;
+    let object: Field;
+    try {
+      const event = Field.root(JSON.parse(line));
+      [type, object] = [event.at('type').required().text(), event.at('object')];
+    } catch (error) {
+      throw new MustRelist(`an event cannot be read: ${messageOf(error)}`);
+    }
+    if (type === 'ERROR') {
+      const [code, message] = [object.at('code').integer(), object.at('message').text()];
+      throw code === 429 ? new ApiError(code, message, 1000) : new MustRelist(message);
+    }
+    if (type === 'ADDED' || type === 'MODIFIED') takeIn(this.#cluster, this.info, object.value, this.#onUnreadable);
+    else if (type === 'DELETED') takeOut(this.#cluster, this.info, object.value, this.#onUnreadable);
+    this.#version = versionOf(object) ?? this.#version;
+    this.#heard();
+  }
+}
+
+function versionOf(object: Field): string | undefined {
+  try {
+    return object.at('metadata').at('resourceVersion').required().text();
+  } catch {
+    // The object has been reported already. The next one moves the version on.
+    return undefined;
+  }
+}

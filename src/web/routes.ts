@@ -1,0 +1,2 @@
+import type { FastifyInstance } from 'fastify';
+export function addPage(_app: FastifyInstance, _source: unknown): void {}
