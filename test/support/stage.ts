@@ -1,0 +1,132 @@
+// One API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
+import { afterAll, afterEach, beforeAll } from 'vitest';
+import type { JsonObject } from '../../src/model/field.ts';
+import { KINDS } from '../../src/model/kinds.ts';
+import { BerthServer } from './berth.ts';
+import { ControlPlane, collectionPath } from './control-plane.ts';
+import { type Manifest, priorityClass } from './objects.ts';
+import { type Child, until } from './processes.ts';
+import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.ts';
+
+const CLEARED = [
+  ...KINDS.filter(({ kind }) => !['Namespace', 'Service'].includes(kind)),
+  { apiVersion: 'v1', kind: 'LimitRange' },
+];
+
+export interface BerthOptions {
+  readonly mode?: 'advise' | 'decide';
+  /** Text, or an object. */
+  readonly policy?: unknown;
+  readonly kubeconfig?: string;
+  readonly port?: number;
+  readonly args?: readonly string[];
+}
+
+export interface SchedulerOptions {
+  /** Switch kube-scheduler's own filters off. */
+  readonly alone?: boolean;
+  /** More flags for `berth scheduler-config`. */
+  readonly flags?: readonly string[];
+  readonly base?: JsonObject;
+}
+
+export class Stage {
+  #plane: ControlPlane | undefined;
+  readonly #children: Child[] = [];
+  readonly #configFlags = new WeakMap<BerthServer, string[]>();
+
+  get plane(): ControlPlane {
+    if (!this.#plane) throw new Error('the stage is not open');
+    return this.#plane;
+  }
+
+  /** The PriorityClass `urgent`, worth 1000, is always there. */
+  async open(apiServerArgs: readonly string[]): Promise<void> {
+    this.#plane = await ControlPlane.start(apiServerArgs);
+    await this.#plane.create(priorityClass('urgent', 1000));
+  }
+
+  /** Stops a process when the test ends. */
+  keep<T extends Child>(child: T): T {
+    this.#children.push(child);
+    return child;
+  }
+
+  writePolicy(policy: unknown): string {
+    return this.plane.scratch.write('policy.yaml', policy);
+  }
+
+  async berth({
+    mode = 'decide',
+    policy,
+    kubeconfig = this.plane.kubeconfig,
+    port,
+    args = [],
+  }: BerthOptions = {}): Promise<BerthServer> {
+    const shared = ['--mode', mode, ...(policy === undefined ? [] : ['--policy', this.writePolicy(policy)])];
+    const server = this.keep(await BerthServer.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port }));
+    this.#configFlags.set(server, ['--url', server.url, ...shared]);
+    return server;
+  }
+
+  async scheduler(server: BerthServer, { alone, flags = [], base }: SchedulerOptions = {}): Promise<Scheduler> {
+    const merged = { ...(alone && { profiles: [{ plugins: NO_FILTERS }] }), ...base };
+    const config = await configWithBerth(this.plane, [...(this.#configFlags.get(server) ?? []), ...flags], merged);
+    return this.keep(await Scheduler.start(this.plane, config));
+  }
+
+  /** Starts berth, and a kube-scheduler that calls it. */
+  async start(options: BerthOptions & SchedulerOptions = {}): Promise<BerthServer> {
+    const server = await this.berth(options);
+    await this.scheduler(server, options);
+    return server;
+  }
+
+  create(...manifests: readonly (Manifest | readonly Manifest[])[]): Promise<void> {
+    return this.plane.createAll(...manifests);
+  }
+
+  /** Waits until `count` pods have a node and every other has been turned down. Returns pod name to node name. */
+  async settle(count: number, seconds = 30): Promise<Record<string, string>> {
+    const isSettled = async (): Promise<boolean> => {
+      const pods = await this.plane.pods();
+      const waiting = pods.filter(({ spec }) => !spec?.nodeName);
+      return (
+        pods.length - waiting.length >= count && waiting.every((each) => /^(0\/|no nodes)/.test(verdictOn(each) ?? ''))
+      );
+    };
+    await until(`${count} placed pods and a verdict on the rest`, isSettled, seconds, 100);
+    return this.plane.placed();
+  }
+
+  async verdict(name: string): Promise<string> {
+    return until(`a verdict on ${name}`, async () =>
+      verdictOn((await this.plane.pods()).find((each) => each.metadata.name === name)),
+    );
+  }
+
+  async clear(): Promise<void> {
+    await Promise.all(this.#children.splice(0).map((child) => child.stop()));
+    for (const { apiVersion, kind } of CLEARED) {
+      const objects = await this.plane.list(apiVersion, kind);
+      for (const path of new Set(objects.map(collectionPath)))
+        await this.plane.api('DELETE', `${path}?gracePeriodSeconds=0`);
+    }
+  }
+}
+
+/** Call it inside a `describe`. */
+export function useStage(apiServerArgs: readonly string[] = []): Stage {
+  const stage = new Stage();
+  beforeAll(() => stage.open(apiServerArgs));
+  afterEach(() => stage.clear());
+  afterAll(() => stage.plane.stop());
+  return stage;
+}
+
+/** How many pods each node has. */
+export function perNode(placed: Readonly<Record<string, string>>): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const name of Object.values(placed)) counts[name] = (counts[name] ?? 0) + 1;
+  return counts;
+}
