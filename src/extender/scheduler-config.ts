@@ -56,7 +56,8 @@ function readBase({ name, text }: Base): Document {
   for (const [key, value] of Object.entries(HEADER)) {
     if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
   }
-  return document;
+  // kube-scheduler takes a file that starts with a brace for strict JSON.
+  return isMap(document.contents) && document.contents.flow ? new Document(document.toJS()) : document;
 }
 
 /** Sets a value, making the maps on the way where the file has none or has left them empty. */
