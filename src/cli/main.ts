@@ -2,10 +2,13 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../model/errors.ts';
+import { explainCommand } from './explain.ts';
 import { packageVersion } from './options.ts';
 import { rulesCommand } from './rules.ts';
 import { schedulerConfigCommand } from './scheduler-config.ts';
 import { serveCommand } from './serve.ts';
+import { simulateCommand } from './simulate.ts';
+import { snapshotCommand } from './snapshot.ts';
 import { tell } from './terminal.ts';
 import { schemaCommand, validateCommand } from './validate.ts';
 
@@ -16,7 +19,16 @@ const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-
   .description('A kube-scheduler extender: placement rules in one file, and why a pod is pending.')
   .version(packageVersion())
   .exitOverride();
-const commands = [serveCommand(), validateCommand(), rulesCommand(), schemaCommand(), schedulerConfigCommand()];
+const commands = [
+  serveCommand(),
+  explainCommand(),
+  simulateCommand(),
+  snapshotCommand(),
+  validateCommand(),
+  rulesCommand(),
+  schemaCommand(),
+  schedulerConfigCommand(),
+];
 for (const command of commands) program.addCommand(command.exitOverride());
 
 // A reader such as `head` may leave early.

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Field } from '../model/field.ts';
 
 export function packageVersion(): string {
@@ -58,6 +58,18 @@ export function schedulerNamesOption(description: string): Option {
   return option('--scheduler-name <name>', `${description}; repeat it or use commas`).argParser(
     (text, earlier: readonly string[] | undefined) => [...(earlier ?? []), ...text.split(',').filter(Boolean)],
   );
+}
+
+export function manifestOptions(): Option[] {
+  return [
+    new Option('-f, --filename <path>', 'manifests: a file, a folder, or - for standard input').argParser(repeated),
+    option('-n, --namespace <name>', "the namespace of what names none; by default the context's"),
+  ];
+}
+
+export function withOptions(command: Command, options: readonly Option[]): Command {
+  for (const each of options) command.addOption(each);
+  return command;
 }
 
 export function outputOption(): Option {

@@ -5,7 +5,7 @@ import { InputError } from '../model/errors.ts';
 import { hasOwnFilters } from '../policy/policy.ts';
 import { readPolicy } from '../sources/policy-file.ts';
 import { nameOf, readText } from '../sources/text-file.ts';
-import { httpUrl, option, wholeNumber } from './options.ts';
+import { httpUrl, option, wholeNumber, withOptions } from './options.ts';
 import { printJson, tell } from './terminal.ts';
 
 interface Flags extends Omit<SchedulerSettings, 'ownFilters'> {
@@ -51,6 +51,5 @@ export function schedulerConfigCommand(): Command {
     option('--whole-nodes', 'send whole nodes instead of names, which is much slower'),
     new Option('-o, --output <format>', 'the form of the output').choices(['yaml', 'json']).default('yaml'),
   ];
-  for (const each of options) command.addOption(each);
-  return command.action(printConfig);
+  return withOptions(command, options).action(printConfig);
 }

@@ -3,7 +3,7 @@ import { MODES, type Mode } from '../extender/modes.ts';
 import type { ServerOptions } from '../extender/server.ts';
 import { InputError } from '../model/errors.ts';
 import { LOG_LEVELS, createLogger } from '../telemetry/logger.ts';
-import { option, packageVersion, schedulerNamesOption, sourceOptions, wholeNumber } from './options.ts';
+import { option, packageVersion, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from './options.ts';
 
 interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot' | 'policy'> {
   readonly mode: Mode;
@@ -82,6 +82,5 @@ export function serveCommand(): Command {
     option('--insecure', 'allow an address other than loopback without mutual TLS'),
     option('--log-level <level>', 'debug logs every decision').choices(LOG_LEVELS).default('info'),
   ];
-  for (const each of options) command.addOption(each);
-  return command.action(serve);
+  return withOptions(command, options).action(serve);
 }

@@ -38,8 +38,13 @@ export class Screen {
     this.#lines.push(spans.map(paint).join('').trimEnd());
   }
 
-  heading(text: string): void {
+  /** An empty line, except at the top. */
+  gap(): void {
     if (this.#lines.length > 0) this.line();
+  }
+
+  heading(text: string): void {
+    this.gap();
     this.line(['bold', text]);
   }
 

@@ -3,7 +3,16 @@ import type { Cluster } from '../state/cluster.ts';
 
 /** What decides a pod's fate apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
-  readonly kind: 'placed' | 'nodeName' | 'gates' | 'scheduler' | 'terminating' | 'nominated' | 'unjudged' | 'ruleError';
+  readonly kind:
+    | 'placed'
+    | 'nodeName'
+    | 'gates'
+    | 'scheduler'
+    | 'terminating'
+    | 'nominated'
+    | 'unjudged'
+    | 'ruleError'
+    | 'incomplete';
   readonly text: string;
   /** The pod stays pending for this reason, whatever the rules say. */
   readonly blocks: boolean;

@@ -33,26 +33,34 @@ export class Explainer {
     this.#desk = desk;
   }
 
-  async answer(call: ExplainCall): Promise<Buffer> {
+  async json(call: ExplainCall): Promise<Buffer> {
+    return this.pace(toJson(await this.#inTurn(call)));
+  }
+
+  explain(key: string): Promise<Explanation> {
+    return this.#inTurn({ key });
+  }
+
+  async pace<T>(steps: Steps<T>): Promise<T> {
+    return (await pace(steps)).value;
+  }
+
+  async #inTurn(call: ExplainCall): Promise<Explanation> {
     if (this.#queued >= LIMITS.concurrentExplains) throw new Unready('too many explanations are under way; try again');
-    const turn = this.#queue.then(() => pace(this.#steps(call)));
+    const turn = this.#queue.then(() => this.pace(this.#steps(call)));
     this.#queue = turn.then(
       () => undefined,
       () => undefined,
     );
     this.#queued++;
-    try {
-      return (await turn).value;
-    } finally {
-      this.#queued--;
-    }
+    return turn.finally(() => this.#queued--);
   }
 
-  *#steps(call: ExplainCall): Steps<Buffer> {
+  #steps(call: ExplainCall): Steps<Explanation> {
     const { cluster, policy, now, schedulerNames } = this.#desk;
     requireReady(this.#desk);
     const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
     if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
-    return yield* toJson(yield* explain(pod, policy(), { cluster, now: now() }, schedulerNames));
+    return explain(pod, policy(), { cluster, now: now() }, schedulerNames);
   }
 }

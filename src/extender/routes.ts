@@ -4,7 +4,7 @@ import { formatAmount } from '../model/quantity.ts';
 import type { Result, Verb } from '../telemetry/metrics.ts';
 import { bind } from './bind.ts';
 import type { Desk } from './desk.ts';
-import { Explainer, NotFound } from './explainer.ts';
+import { type Explainer, NotFound } from './explainer.ts';
 import { filter } from './filter.ts';
 import { LIMITS, Unready } from './limits.ts';
 import { preempt } from './preempt.ts';
@@ -53,9 +53,8 @@ function rememberingLast(read: (body: Buffer) => wire.NodesCall): (body: Buffer)
   };
 }
 
-export function addVerbs(app: FastifyInstance, desk: Desk): void {
+export function addVerbs(app: FastifyInstance, desk: Desk, explainer: Explainer): void {
   const { log, metrics } = desk;
-  const explainer = new Explainer(desk);
   const readNodesCall = rememberingLast(wire.readNodesCall);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
@@ -109,6 +108,6 @@ export function addVerbs(app: FastifyInstance, desk: Desk): void {
     return { body: wire.writePreemptReply(allowed), refused: allowed.length === 0 };
   });
   route('explain', LIMITS.smallBodyBytes, async (body) => ({
-    body: await explainer.answer(wire.readExplainCall(body)),
+    body: await explainer.json(wire.readExplainCall(body)),
   }));
 }

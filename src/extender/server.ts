@@ -12,6 +12,7 @@ import type { MetricsRegistry } from '../telemetry/metrics.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { addPage } from '../web/routes.ts';
 import { type Desk, type Live, createDesk } from './desk.ts';
+import { Explainer } from './explainer.ts';
 import { addHealth } from './health.ts';
 import { type Address, createApp, drain, listen, renewTls } from './listener.ts';
 import type { Mode } from './modes.ts';
@@ -83,9 +84,10 @@ export class Server {
 
     const app = this.#track(createApp(tls?.options));
     tls?.follow((renewed) => renewTls(app, renewed), log, signal);
-    addVerbs(app, desk);
+    const explainer = new Explainer(desk);
+    addVerbs(app, desk, explainer);
     addHealth(app, observed, metrics);
-    addPage(app, desk);
+    addPage(app, desk, explainer);
     const url = await listen(app, options.address, '--port');
     if (metricsAddress) {
       const side = this.#track(createApp());

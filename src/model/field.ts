@@ -16,6 +16,17 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Whether a value has more parts than this. YAML aliases can make a short text into a huge or endless one. */
+export function expandsPast(value: unknown, limit: number): boolean {
+  const stack = [value];
+  for (let seen = 0; stack.length > 0; seen++) {
+    if (seen + stack.length > limit) return true;
+    const each = stack.pop();
+    if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) stack.push(child);
+  }
+  return false;
+}
+
 export function formatPath(path: Path): string {
   const step = (key: string | number): string =>
     typeof key === 'number' ? `[${key}]` : /^[\w-]{1,80}$/.test(key) ? `.${key}` : `[${quote(key)}]`;

@@ -25,6 +25,8 @@ export interface Budget extends Identity {
   /** The status was computed for the present spec. */
   readonly observed: boolean;
   readonly evictsUnhealthy: boolean;
+  /** For a budget from a file with no status: how many of so many pods must stay. */
+  readonly wanted: ((pods: number) => number) | undefined;
   /** Names of pods whose eviction the status already counts. */
   readonly disruptedPods: ReadonlySet<string>;
 }
@@ -44,6 +46,18 @@ export function readPodGroup(kind: GroupKind, object: Field): PodGroup {
   return { kind, ...readIdentity(object, true), selector };
 }
 
+function readWanted(spec: Field): (pods: number) => number {
+  const atMost = spec.at('maxUnavailable');
+  const field = atMost.present ? atMost : spec.at('minAvailable');
+  const [, percent] = /^(\d+)%$/.exec(typeof field.value === 'string' ? field.value : '') ?? [];
+  const fixed = percent === undefined ? field.integer() : 0;
+  const isCeiling = atMost.present;
+  return (pods) => {
+    const count = percent === undefined ? fixed : Math.ceil((pods * Number(percent)) / 100);
+    return isCeiling ? Math.max(0, pods - count) : count;
+  };
+}
+
 export function readBudget(object: Field): Budget {
   const [spec, status] = [object.at('spec'), object.at('status')];
   const generation = object.at('metadata').at('generation').integer();
@@ -56,6 +70,7 @@ export function readBudget(object: Field): Budget {
     desiredHealthy: status.at('desiredHealthy').integer(),
     observed: status.at('observedGeneration').integer(generation) >= generation,
     evictsUnhealthy: spec.at('unhealthyPodEvictionPolicy').value === 'AlwaysAllow',
+    wanted: status.at('disruptionsAllowed').present ? undefined : readWanted(spec),
     disruptedPods: new Set(status.at('disruptedPods').textMap().keys()),
   };
 }

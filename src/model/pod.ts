@@ -45,7 +45,8 @@ export interface Pod extends Identity, Wishes, PodResources {
   readonly deviceClaims: readonly string[];
 
   readonly finished: boolean;
-  readonly ready: boolean;
+  /** Undefined until a kubelet has said. */
+  readonly ready: boolean | undefined;
   /** A scheduler has tried it and found no node. */
   readonly unschedulable: boolean;
   readonly nominatedNodeName: string;
@@ -88,7 +89,7 @@ export function readPod(object: Field): Pod {
   const phase = status.at('phase').text();
   const conditions = status.at('conditions').items();
   const condition = (type: string): Field | undefined => conditions.find((item) => item.at('type').value === type);
-  const scheduled = condition('PodScheduled');
+  const [scheduled, ready] = [condition('PodScheduled'), condition('Ready')];
 
   // Spelled out, not spread: V8 then gives every pod the same compact layout.
   return {
@@ -136,7 +137,7 @@ export function readPod(object: Field): Pod {
     deviceClaims: spec.at('resourceClaims').list((claim) => claim.at('name').text()),
 
     finished: phase === 'Succeeded' || phase === 'Failed',
-    ready: condition('Ready')?.at('status').value === 'True',
+    ready: ready && ready.at('status').value === 'True',
     unschedulable: scheduled?.at('reason').value === 'Unschedulable',
     nominatedNodeName: status.at('nominatedNodeName').text(),
     scheduledAt: nodeName === '' ? undefined : scheduled?.at('lastTransitionTime').time(),

@@ -24,6 +24,8 @@ export interface Claim extends Identity, VolumeTerms {
   readonly selectedNode: string | undefined;
   readonly selector: Selector;
   readonly ownerUid: string | undefined;
+  /** Only supposed to exist, and taken to be bound in time although its class does not wait for a consumer. */
+  readonly bindsInTime?: boolean;
 }
 
 export interface Volume extends Identity, VolumeTerms {
@@ -71,6 +73,10 @@ export interface Attachment extends Identity {
 }
 
 export const CLASS_ANNOTATION = 'volume.beta.kubernetes.io/storage-class';
+
+export function provisions(provisioner: string): boolean {
+  return provisioner !== '' && provisioner !== 'kubernetes.io/no-provisioner';
+}
 
 function annotation(object: Field, key: string): Field {
   return object.at('metadata').at('annotations').at(key);

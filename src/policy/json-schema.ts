@@ -1,30 +1,33 @@
 import { z } from 'zod';
+import { groupBy } from '../model/collections.ts';
 import type { JsonObject } from '../model/field.ts';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { type SideName, hasSide } from './entries.ts';
 import { filterKeys, policySchema, profileSchema, scoreKeys } from './schema.ts';
 
-function settingsOf({ rules }: Meaning, side: SideName): z.ZodObject {
-  const args = rules.length === 1 ? rules[0]?.[side]?.args.shape : {};
-  return z.strictObject({ ...args, ...(side === 'filter' ? filterKeys : scoreKeys).shape });
+/** One schema for all the names of a rule or group, so that the JSON Schema holds it once. */
+function settingsOf(meanings: readonly Meaning[], side: SideName): z.ZodObject {
+  const [rule, second] = meanings[0]?.rules ?? [];
+  const own = second ? {} : { ...rule?.[side]?.args.shape, rule: z.enum(meanings.map(({ name }) => name)).optional() };
+  return z.strictObject({ ...own, ...(side === 'filter' ? filterKeys : scoreKeys).shape });
 }
 
 function usesSchema(side: SideName): z.ZodType {
   const meanings = MEANINGS.filter((meaning) => hasSide(meaning, side));
-  const byName = meanings.map((meaning) => {
-    const description = meaning.rules.map((rule) => rule.description).join(' ');
-    return [
-      meaning.name,
-      z
-        .union([z.boolean(), settingsOf(meaning, side)])
-        .optional()
-        .describe(description),
-    ] as const;
-  });
-  const secondUses = meanings
-    .filter(({ rules }) => rules.length === 1)
-    .map((meaning) => settingsOf(meaning, side).extend({ rule: z.literal(meaning.name) }));
-  return z.object(Object.fromEntries(byName)).catchall(z.union(secondUses)).optional();
+  const byName: Record<string, z.ZodType> = {};
+  const all: z.ZodObject[] = [];
+  for (const [description, synonyms] of groupBy(meanings, ({ rules }) =>
+    rules.map((rule) => rule.description).join(' '),
+  )) {
+    const settings = settingsOf(synonyms, side);
+    const use = z.union([z.boolean(), settings]).optional().describe(description);
+    for (const { name } of synonyms) byName[name] = use;
+    all.push(settings);
+  }
+  return z
+    .object(byName)
+    .catchall(z.union(all).meta({ required: ['rule'] }))
+    .optional();
 }
 
 /** The policy's JSON Schema, for editors. It knows each name in its usual letter case only. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Document, LineCounter, isScalar, parseAllDocuments, visit } from 'yaml';
 import { InputError, messageOf } from '../model/errors.ts';
-import { formatPath } from '../model/field.ts';
+import { expandsPast, formatPath } from '../model/field.ts';
 import { type Position, positionAt, positionOf } from '../model/yaml-position.ts';
 import { compilePolicy } from './compile.ts';
 import { type Finding, Findings } from './findings.ts';
@@ -51,11 +51,7 @@ function syntaxFaults(document: Document): [number, string][] {
 /** Throws if aliases make the value endless or huge. */
 function expand(document: Document): unknown {
   const value: unknown = document.toJS({ maxAliasCount: MOST_ALIASES });
-  const queue = [value];
-  for (const each of queue) {
-    if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) queue.push(child);
-    if (queue.length > MOST_VALUES) throw new Error(`aliases expand it to more than ${MOST_VALUES} values`);
-  }
+  if (expandsPast(value, MOST_VALUES)) throw new Error(`it has more than ${MOST_VALUES} values, with aliases expanded`);
   return value;
 }
 

@@ -2,12 +2,14 @@
 import { CORE_SCHEMA, Type, YAMLException, loadAll } from 'js-yaml';
 import { LineCounter, parseAllDocuments } from 'yaml';
 import { InputError, messageOf } from '../model/errors.ts';
-import { Field, FieldError, type JsonObject, type Origin, type Path, isObject } from '../model/field.ts';
+import { Field, FieldError, type JsonObject, type Origin, type Path, expandsPast, isObject } from '../model/field.ts';
 import { positionOf } from '../model/yaml-position.ts';
 import { nameOf, readText } from './text-file.ts';
 
 /** Finding a line takes a second, slower parse. */
 const LARGEST_LOCATED = 4 * 2 ** 20;
+
+const MOST_ALIASED_VALUES = 1_000_000;
 
 /** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. */
 const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
@@ -37,7 +39,9 @@ export function parseDocuments(text: string, name: string): unknown[] {
   }
   try {
     const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
-    return loadAll(separated, null, { schema: KUBECTL_SCHEMA });
+    const documents = loadAll(separated, null, { schema: KUBECTL_SCHEMA });
+    if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
+    return documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw new InputError(`${name}: ${messageOf(error)}`);
     const at = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : '';

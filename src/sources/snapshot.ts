@@ -26,7 +26,7 @@ export function emptySnapshot(): Snapshot {
 /** Refuses a kind that looks like a slip for one of `kinds`. Custom resources may be called anything. */
 export function refuseNearMiss(object: FileObject, kinds: readonly string[]): void {
   const group = object.apiVersion.split('/')[0] ?? '';
-  const meant = group.includes('.') || kinds.includes(object.kind) ? undefined : nearest(object.kind, kinds);
+  const meant = group.includes('.') ? undefined : nearest(object.kind, kinds);
   if (meant)
     object.read((field) => field.at('kind').fail(`unknown kind ${quote(object.kind)}; did you mean ${meant}?`));
 }

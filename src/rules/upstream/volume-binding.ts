@@ -49,7 +49,9 @@ const filter: Filter = (pod, { cluster }) => {
     if (claim?.bound) bound.push(claim);
   }
   const unbound = unboundClaims(pod, cluster);
-  const stuck = unbound.find((claim) => claim.volumeName !== '' || !classes.get(claim.className)?.waitsForConsumer);
+  const stuck = unbound.find(
+    (claim) => claim.volumeName !== '' || !(claim.bindsInTime ?? classes.get(claim.className)?.waitsForConsumer),
+  );
   if (stuck) {
     const noClass = stuck.className !== '' && !classes.get(stuck.className);
     const detail = `claim ${stuck.name} is not bound${noClass ? `, and there is no class ${stuck.className}` : ''}`;

@@ -3,7 +3,7 @@ import { NONE } from '../../model/collections.ts';
 import { matchesNodeSelector } from '../../model/node-selector.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { type Labels, matches } from '../../model/selector.ts';
-import type { Claim, StorageCapacity, Volume } from '../../model/storage.ts';
+import { type Claim, type StorageCapacity, type Volume, provisions } from '../../model/storage.ts';
 import { type Cluster, freeVolumesOf, volumesReservedFor } from '../../state/cluster.ts';
 import type { NodeInfo } from '../../state/node-info.ts';
 import { SelectorIndex } from '../../state/selector-index.ts';
@@ -54,7 +54,7 @@ function volumeSearch(claim: Claim, { stores }: Cluster): (labels: Labels, taken
 function provisioningCheck(claim: Claim, { stores }: Cluster): (labels: Labels) => VolumePlan['obstacle'] {
   const { provisioner = '', allowedTopologies } = stores.StorageClass.get(claim.className) ?? {};
   const wants = `claim ${claim.name} (${formatAmount('storage', claim.bytes)} of class ${claim.className})`;
-  if (provisioner === '' || provisioner === 'kubernetes.io/no-provisioner') {
+  if (!provisions(provisioner)) {
     return () => ({ kind: 'no volume', detail: `no free volume here suits ${wants}` });
   }
   const tracked = claim.bytes > 0 && stores.CSIDriver.get(provisioner)?.tracksCapacity;

@@ -1,0 +1,119 @@
+// The what-if flags that change nodes. None of them moves a pod by itself.
+import { withCordon } from '../engine/changes.ts';
+import { NONE, NO_ENTRIES } from '../model/collections.ts';
+import { InputError } from '../model/errors.ts';
+import { HOSTNAME_LABEL, keyOf } from '../model/meta.ts';
+import type { Node } from '../model/node.ts';
+import { belongsToNode } from '../model/pod.ts';
+import { useOneOf } from '../model/spelling.ts';
+import { EFFECTS, type Effect } from '../model/taints.ts';
+import { quote } from '../model/text.ts';
+import type { Cluster } from '../state/cluster.ts';
+import { splitTarget, targetsOf } from './targets.ts';
+
+const MOST_COPIES = 5000;
+const TAINT_FORM = 'NODE=KEY[=VALUE]:EFFECT, or NODE=KEY- to remove one';
+const LABEL_FORM = 'NODE=KEY=VALUE, or NODE=KEY- to remove one';
+
+export interface NodeChanges {
+  readonly addNode?: readonly string[];
+  readonly label?: readonly string[];
+  readonly taint?: readonly string[];
+  readonly uncordon?: readonly string[];
+  readonly cordon?: readonly string[];
+  readonly drain?: readonly string[];
+}
+
+export interface Affected {
+  readonly drained: ReadonlySet<string>;
+  /** Nodes that got a NoExecute taint. */
+  readonly tainted: ReadonlySet<string>;
+}
+
+function copyNode(model: Node, cluster: Cluster, now: number, firstNumber: number): void {
+  let number = firstNumber;
+  while (cluster.nodes.get(`${model.name}-copy-${number}`)) number++;
+  const name = `${model.name}-copy-${number}`;
+  const identity = { name, key: name, uid: name };
+  const labels = new Map(model.labels).set(HOSTNAME_LABEL, name);
+  cluster.set({
+    ...withCordon(model, false),
+    ...identity,
+    labels,
+    images: NO_ENTRIES,
+    addresses: NONE,
+    createdAt: now,
+  });
+  const csiNode = cluster.stores.CSINode.get(model.name);
+  if (csiNode) cluster.set({ ...csiNode, ...identity });
+  // A new node is not empty: its DaemonSet and static pods come with it.
+  for (const { pod } of cluster.nodes.get(model.name)?.placements ?? []) {
+    if (!belongsToNode(pod) || pod.terminating) continue;
+    const key = keyOf(pod.namespace, `${pod.name}-${name}`);
+    cluster.set({ ...pod, name: `${pod.name}-${name}`, key, uid: key, nodeName: name, scheduledAt: now });
+  }
+}
+
+function addNodes(text: string, cluster: Cluster, now: number): void {
+  // `rack=3` could be a selector; it is a count only if what precedes it names nodes.
+  const [, target = text, count = '1'] = /^([^=]+=.*|[^=]+)[=:](\d+)$/.exec(text) ?? [];
+  const isCount = text.endsWith(`:${count}`) || cluster.nodes.get(target) !== undefined || target.includes('=');
+  const [model] = targetsOf('--add-node', isCount ? target : text, cluster);
+  const copies = isCount ? Number(count) : 1;
+  if (copies < 1 || copies > MOST_COPIES)
+    throw new InputError(`--add-node ${quote(text)}: the count must be from 1 to ${MOST_COPIES}`);
+  if (model) for (let made = 1; made <= copies; made++) copyNode(model, cluster, now, made);
+}
+
+function relabel(text: string, cluster: Cluster): void {
+  const { nodes, rest } = splitTarget('--label', text, LABEL_FORM, cluster);
+  const [, key, value] = /^([A-Za-z0-9][\w./-]*?)(?:=([\w.-]*)|-)$/.exec(rest) ?? [];
+  if (key === undefined) throw new InputError(`--label ${quote(text)}: expected ${LABEL_FORM}`);
+  if (value === undefined && !nodes.some(({ labels }) => labels.has(key))) {
+    throw new InputError(`--label ${quote(text)}: there is no label ${key} to remove`);
+  }
+  for (const node of nodes) {
+    const labels = new Map(node.labels);
+    if (value === undefined) labels.delete(key);
+    else labels.set(key, value);
+    cluster.set({ ...node, labels });
+  }
+}
+
+/** Returns the nodes on which it put a NoExecute taint. */
+function retaint(text: string, cluster: Cluster): Node[] {
+  const refuse = (problem: string): never => {
+    throw new InputError(`--taint ${quote(text)}: ${problem}`);
+  };
+  const { nodes, rest } = splitTarget('--taint', text, TAINT_FORM, cluster);
+  const [, key = '', value = '', word, remove] =
+    /^([A-Za-z0-9][\w./-]*?)(?:=([\w.-]*?))?(?::(\w+))?(-)?$/.exec(rest) ?? [];
+  const effect: Effect | undefined = EFFECTS.find((each) => each === word);
+  if (key === '' || (word ?? remove) === undefined) refuse(`expected ${TAINT_FORM}`);
+  if (word !== undefined && !effect) refuse(`unknown effect ${word}${useOneOf(word, EFFECTS)}`);
+  const isIt = (taint: Node['taints'][number]): boolean =>
+    taint.key === key && (effect ?? taint.effect) === taint.effect;
+  if (remove && !nodes.some(({ taints }) => taints.some(isIt))) refuse(`there is no taint ${key} to remove`);
+  const added = effect && !remove ? [{ key, value, effect }] : [];
+  for (const node of nodes)
+    cluster.set({ ...node, taints: [...node.taints.filter((taint) => !isIt(taint)), ...added] });
+  return added[0]?.effect === 'NoExecute' ? nodes : [];
+}
+
+function setCordons(flag: string, targets: readonly string[], unschedulable: boolean, cluster: Cluster): Node[] {
+  const nodes = targets.flatMap((target) => targetsOf(flag, target, cluster));
+  for (const node of nodes) cluster.set(withCordon(node, unschedulable));
+  return nodes;
+}
+
+/** In a fixed order, whatever the order of the flags. New nodes come last, so that a drained node can be replaced. */
+export function changeNodes(changes: NodeChanges, cluster: Cluster, now: number): Affected {
+  const { addNode = [], label = [], taint = [], uncordon = [], cordon = [], drain = [] } = changes;
+  for (const text of label) relabel(text, cluster);
+  const tainted = taint.flatMap((text) => retaint(text, cluster));
+  setCordons('--uncordon', uncordon, false, cluster);
+  setCordons('--cordon', cordon, true, cluster);
+  const drained = setCordons('--drain', drain, true, cluster);
+  for (const text of addNode) addNodes(text, cluster, now);
+  return { drained: new Set(drained.map(({ name }) => name)), tainted: new Set(tainted.map(({ name }) => name)) };
+}

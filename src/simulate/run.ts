@@ -1,0 +1,168 @@
+import { filterNodes } from '../engine/filter.ts';
+import { blockerOf } from '../engine/notes.ts';
+import { planPreemption } from '../engine/preemption.ts';
+import { budgetsOf, disruptionsOf } from '../engine/protection.ts';
+import { Ranking } from '../engine/rank.ts';
+import { Sieve } from '../engine/sieve.ts';
+import { finish } from '../engine/steps.ts';
+import { summarize } from '../engine/summary.ts';
+import type { Budget } from '../model/groupings.ts';
+import { type Pod, isStatic, unplaced } from '../model/pod.ts';
+import { type Policy, profileFor } from '../policy/policy.ts';
+import type { Context } from '../rules/rule.ts';
+import { unboundClaims } from '../rules/upstream/volume-binding.ts';
+import { volumePlanner } from '../rules/upstream/volume-plan.ts';
+import type { NodeInfo } from '../state/node-info.ts';
+import type { Evicted, Pending, Placed, Troubled } from './report.ts';
+
+/** What a kubelet checks of a pod that comes with its nodeName set. */
+const KUBELET_RULES = new Set(['NodeAffinity', 'NodePorts', 'NodeResourcesFit']);
+
+export interface RunOptions {
+  /** Why a pod cannot be judged, if it cannot. */
+  readonly gapFor: (pod: Pod) => string | undefined;
+  readonly onProgress?: (tried: number, queued: number) => void;
+}
+
+interface Queued {
+  readonly pod: Pod;
+  /** A node that would only evict it again. */
+  readonly avoid?: string;
+  /** The budgets that its eviction drew on, and that recover once it runs again. */
+  readonly debts: readonly string[];
+  summary?: string;
+}
+
+export function about({ namespace, name, nodeName }: Pod): Placed {
+  return { namespace, name, node: nodeName };
+}
+
+/** Plays kube-scheduler and the controllers on a cluster that it may change. */
+export class Run {
+  readonly placed = new Map<string, Placed>();
+  readonly evicted: Evicted[] = [];
+  readonly lost: Troubled[] = [];
+  readonly #queue = new Map<string, Queued>();
+  readonly #policy: Policy;
+  readonly #options: RunOptions;
+  #lowestPriority = Infinity;
+
+  constructor(
+    readonly context: Context,
+    policy: Policy,
+    options: RunOptions,
+  ) {
+    this.#policy = policy;
+    this.#options = options;
+    for (const { priority } of context.cluster.stores.Pod.values())
+      this.#lowestPriority = Math.min(priority, this.#lowestPriority);
+  }
+
+  get pending(): Pending[] {
+    return Array.from(this.#queue.values(), ({ pod: { namespace, name }, summary = '' }) => ({
+      namespace,
+      name,
+      summary,
+    }));
+  }
+
+  /** Takes the place of any pod of the same name. */
+  enqueue(pod: Pod): void {
+    const { cluster } = this.context;
+    if (cluster.stores.Pod.get(pod.key) !== pod) cluster.delete('Pod', pod.key);
+    this.#lowestPriority = Math.min(pod.priority, this.#lowestPriority);
+    this.#queue.set(pod.key, { pod, debts: [] });
+  }
+
+  /** Its controller, if it has one, makes it again under the same name. */
+  evict(pod: Pod, reason: string, { afterSeconds = 0, comesBack = true, avoid = '' } = {}): void {
+    const { cluster } = this.context;
+    const debts = pod.ready === false ? [] : [...disruptionsOf([pod], cluster).keys()];
+    for (const budget of debts) this.#adjust(budget, -1);
+    cluster.delete('Pod', pod.key);
+    if (pod.terminating) return;
+    this.placed.delete(pod.key);
+    this.evicted.push({ ...about(pod), reason, afterSeconds });
+    if (pod.hasEmptyDir) this.lost.push({ ...about(pod), reason: 'its emptyDir data is lost' });
+    if (!pod.controller) this.lost.push({ ...about(pod), reason: 'it has no controller, so nothing makes it again' });
+    if (!pod.controller || !comesBack || isStatic(pod)) return;
+    const again = { ...unplaced(pod), createdAt: this.context.now, startedAt: undefined, ready: undefined };
+    this.#queue.set(pod.key, { pod: again, avoid, debts: debts.map(({ key }) => key) });
+  }
+
+  /** Tries the queue in priority order, and again for as long as that places a pod. */
+  schedule(): void {
+    for (let progress = true; progress;) {
+      progress = false;
+      const queued = [...this.#queue.values()].toSorted((a, b) => b.pod.priority - a.pod.priority);
+      for (const [index, entry] of queued.entries()) {
+        const outcome = this.#attempt(entry);
+        if (typeof outcome === 'string') entry.summary = outcome;
+        else this.#place(entry, outcome);
+        progress ||= typeof outcome !== 'string';
+        this.#options.onProgress?.(index + 1, queued.length);
+      }
+    }
+  }
+
+  /** The node, or why there is none. */
+  #attempt({ pod, avoid }: Queued): NodeInfo | string {
+    const { context } = this;
+    const { cluster } = context;
+    const obstacle = blockerOf(pod, cluster)?.text ?? this.#options.gapFor(pod);
+    if (obstacle !== undefined) return obstacle;
+    const named = cluster.nodes.get(pod.nodeName);
+    if (named) return this.#askKubelet(pod, named);
+
+    const profile = profileFor(this.#policy, pod, cluster);
+    const nominated = cluster.nodes.get(pod.nominatedNodeName);
+    if (nominated) {
+      for (const { pod: other } of nominated.placements)
+        if (other.terminating && other.priority < pod.priority) this.evict(other, '');
+      if (filterNodes(pod, profile, [nominated], context).fitting.length > 0) return nominated;
+    }
+    const nodes = avoid ? cluster.nodes.all().filter(({ name }) => name !== avoid) : cluster.nodes.all();
+    const filtered = filterNodes(pod, profile, nodes, context);
+    const [best] = new Ranking(pod, profile, filtered.fitting, context).topTwo();
+    if (best) return best.node;
+
+    const plan = pod.priority > this.#lowestPriority ? finish(planPreemption(pod, profile, context)) : undefined;
+    if (!plan || 'obstacle' in plan) return summarize(filtered);
+    for (const victim of plan.victims) this.evict(victim, `preempted by ${pod.key}`);
+    return cluster.nodes.get(plan.nodeName) ?? summarize(filtered);
+  }
+
+  #askKubelet(pod: Pod, node: NodeInfo): NodeInfo | string {
+    const uses = this.#policy.fallback.filters.filter(({ name }) => KUBELET_RULES.has(name));
+    const refused = new Sieve(pod, uses, this.context).check(node);
+    return refused
+      ? `spec.nodeName bypasses the scheduler, and the kubelet would fail the pod: ${refused.rejection.reasons.join(', ')}.`
+      : node;
+  }
+
+  #place({ pod, debts }: Queued, node: NodeInfo): void {
+    const { cluster, now } = this.context;
+    const claims = unboundClaims(pod, cluster);
+    const { matched } = volumePlanner(claims, cluster)(node);
+    for (const claim of claims) {
+      const volume = matched.get(claim);
+      cluster.set(volume ? { ...claim, volumeName: volume.name, bound: true } : { ...claim, selectedNode: node.name });
+      if (volume) cluster.set({ ...volume, available: false, claim: { key: claim.key, uid: claim.uid } });
+    }
+    const placed = { ...pod, nodeName: node.name, nominatedNodeName: '', scheduledAt: now };
+    cluster.set(placed);
+    for (const budget of budgetsOf(pod, cluster)) if (debts.includes(budget.key)) this.#adjust(budget, 1);
+    this.#queue.delete(pod.key);
+    this.placed.set(pod.key, about(placed));
+  }
+
+  /** As the disruption controller would, when a healthy pod goes or comes. */
+  #adjust(budget: Budget, by: number): void {
+    const { disruptionsAllowed, currentHealthy } = budget;
+    this.context.cluster.set({
+      ...budget,
+      disruptionsAllowed: disruptionsAllowed + by,
+      currentHealthy: currentHealthy + by,
+    });
+  }
+}

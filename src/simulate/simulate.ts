@@ -1,0 +1,58 @@
+import type { Pod } from '../model/pod.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { FileObject } from '../sources/documents.ts';
+import { namespaceGap, storageGap } from '../sources/gaps.ts';
+import { applyManifests } from '../sources/manifests/apply.ts';
+import type { Snapshot } from '../sources/snapshot.ts';
+import { drainAndSchedule, evictForTaints, observeBudgets } from './evictions.ts';
+import { type NodeChanges, changeNodes } from './node-changes.ts';
+import type { Report } from './report.ts';
+import { Run, type RunOptions } from './run.ts';
+import { usageOf } from './usage.ts';
+
+export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
+  readonly manifests: readonly FileObject[];
+  readonly namespace: string;
+  readonly now: number;
+  readonly warn: (message: string) => void;
+}
+
+/** Changes the snapshot's cluster, so give it a copy if the original is still needed. */
+export function simulate(snapshot: Snapshot, policy: Policy, scenario: Scenario): Report {
+  const { cluster } = snapshot;
+  const { manifests, namespace, now, warn, onProgress } = scenario;
+  const before = usageOf(cluster);
+  const { drained, tainted } = changeNodes(scenario, cluster, now);
+  const created = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: false });
+  observeBudgets(cluster);
+  if (drained.size > 0 && !snapshot.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0) {
+    warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
+  }
+
+  const gapFor = (pod: Pod): string | undefined => {
+    const doubt = namespaceGap(pod, snapshot);
+    if (doubt !== undefined) warn(doubt);
+    if (pod.deviceClaims.length > 0)
+      warn('berth cannot judge device claims, so a pod that has some may not fit where it is shown');
+    return storageGap(pod, snapshot);
+  };
+  const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
+  const run = new Run({ cluster, now, onError }, policy, { gapFor, onProgress });
+  const waiting = [...cluster.pendingPods].filter(({ terminating }) => !terminating);
+  for (const pod of waiting.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) run.enqueue(pod);
+  evictForTaints(tainted, run);
+  for (const { pod } of created) run.enqueue(pod);
+  const blocked = drainAndSchedule(drained, run);
+
+  const { pending, evicted, lost } = run;
+  return {
+    policy: policy.source,
+    placed: [...run.placed.values()],
+    pending,
+    evicted,
+    blocked,
+    lost,
+    before,
+    after: usageOf(cluster),
+  };
+}

@@ -1,0 +1,52 @@
+import { entryOf, increment } from '../model/collections.ts';
+import { ZONE_LABEL } from '../model/meta.ts';
+import { belongsToNode } from '../model/pod.ts';
+import { amountOf, amountsOf, isBasicResource } from '../model/resources.ts';
+import { largest } from '../rules/normalize.ts';
+import type { Cluster } from '../state/cluster.ts';
+
+export interface Usage {
+  readonly nodes: number;
+  readonly schedulableNodes: number;
+  /** Nodes with a pod other than DaemonSet and static pods. */
+  readonly nodesInUse: number;
+  /** On the schedulable nodes. cpu is in millicores. */
+  readonly resources: Readonly<Record<string, { readonly requested: number; readonly allocatable: number }>>;
+  /** The most pods of one controller in one place: what a single failure can take. */
+  readonly spread: { readonly mostOnOneNode: number; readonly mostInOneZone: number };
+}
+
+export function usageOf(cluster: Cluster): Usage {
+  const nodes = cluster.nodes.all();
+  const schedulable = nodes.filter(({ object }) => !object.unschedulable);
+  const resources = new Map<string, { requested: number; allocatable: number }>();
+  for (const node of schedulable) {
+    for (const [name, amount] of amountsOf(node.allocatable)) {
+      const sums = entryOf(resources, name, () => ({ requested: 0, allocatable: 0 }));
+      sums.requested += amountOf(node.requested, name);
+      sums.allocatable += amount;
+    }
+  }
+
+  let [nodesInUse, mostOnOneNode] = [0, 0];
+  const byZone = new Map<string, number>();
+  for (const node of nodes) {
+    const pods = Array.from(node.placements, ({ pod }) => pod).filter((pod) => !belongsToNode(pod));
+    const zone = node.object.labels.get(ZONE_LABEL);
+    const byOwner = new Map<string, number>();
+    for (const { namespace, controller } of pods)
+      if (controller) increment(byOwner, `${namespace}/${controller.kind}/${controller.name}`);
+    if (zone !== undefined) for (const [owner, count] of byOwner) increment(byZone, `${zone} ${owner}`, count);
+    mostOnOneNode = largest(byOwner.values(), mostOnOneNode);
+    if (pods.length > 0) nodesInUse++;
+  }
+  return {
+    nodes: nodes.length,
+    schedulableNodes: schedulable.length,
+    nodesInUse,
+    resources: Object.fromEntries(
+      [...resources].filter(([name, { requested }]) => requested > 0 || isBasicResource(name)),
+    ),
+    spread: { mostOnOneNode, mostInOneZone: largest(byZone.values()) },
+  };
+}

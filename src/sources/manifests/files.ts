@@ -1,0 +1,28 @@
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { InputError } from '../../model/errors.ts';
+import { type FileObject, readObjects } from '../documents.ts';
+import { STANDARD_INPUT, fileError } from '../text-file.ts';
+
+async function filesAt(path: string): Promise<string[]> {
+  try {
+    if (path === STANDARD_INPUT || !(await stat(path)).isDirectory()) return [path];
+    const names = await readdir(path, { recursive: true });
+    // Hidden entries are editors' leftovers, .git, or the second copy in a ConfigMap volume.
+    const manifests = names.filter((name) => /\.(ya?ml|json)$/i.test(name) && !/(^|[\\/])\./.test(name));
+    return manifests.toSorted().map((name) => join(path, name));
+  } catch (error) {
+    throw fileError(path, error);
+  }
+}
+
+/** Each path is a file, a folder with its subfolders, or - for standard input. */
+export async function readManifests(paths: readonly string[]): Promise<FileObject[]> {
+  const objects: FileObject[][] = [];
+  for (const path of paths) {
+    const files = await filesAt(path);
+    if (files.length === 0) throw new InputError(`${path} has no .yaml, .yml or .json files`);
+    for (const file of files) objects.push(await readObjects(file, 'manifest'));
+  }
+  return objects.flat();
+}

@@ -1,0 +1,65 @@
+// Slips in a pod spec that the API server would refuse, and that berth would otherwise read past in silence.
+import { PREFERRED, REQUIRED } from '../../model/affinity.ts';
+import { type Field, isObject } from '../../model/field.ts';
+import { nearest } from '../../model/spelling.ts';
+
+const SELECTOR = ['matchLabels', 'matchExpressions'];
+const STAGES = [REQUIRED, PREFERRED];
+const POD_TERM = [
+  'labelSelector',
+  'topologyKey',
+  'namespaces',
+  'namespaceSelector',
+  'matchLabelKeys',
+  'mismatchLabelKeys',
+];
+const NODE_TERM = ['matchExpressions', 'matchFields'];
+
+/** Under each key, the keys that decide placement. */
+const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
+  spec: [
+    'containers',
+    'initContainers',
+    'nodeSelector',
+    'nodeName',
+    'affinity',
+    'tolerations',
+    'topologySpreadConstraints',
+    'priorityClassName',
+    'runtimeClassName',
+    'schedulerName',
+    'volumes',
+    'resources',
+  ],
+  containers: ['resources', 'ports'],
+  initContainers: ['resources', 'ports'],
+  resources: ['requests', 'limits'],
+  requests: ['cpu', 'memory', 'ephemeral-storage'],
+  limits: ['cpu', 'memory', 'ephemeral-storage'],
+  tolerations: ['key', 'operator', 'value', 'effect', 'tolerationSeconds'],
+  affinity: ['nodeAffinity', 'podAffinity', 'podAntiAffinity'],
+  nodeAffinity: STAGES,
+  podAffinity: STAGES,
+  podAntiAffinity: STAGES,
+  [REQUIRED]: ['nodeSelectorTerms', ...POD_TERM],
+  [PREFERRED]: ['weight', 'preference', 'podAffinityTerm'],
+  podAffinityTerm: POD_TERM,
+  nodeSelectorTerms: NODE_TERM,
+  preference: NODE_TERM,
+  topologySpreadConstraints: ['labelSelector', 'minDomains', 'matchLabelKeys'],
+  labelSelector: SELECTOR,
+  namespaceSelector: SELECTOR,
+  matchExpressions: ['key', 'operator', 'values'],
+};
+
+export function refuseMisspeltKeys(field: Field, under = 'spec'): void {
+  const known = KEYS_UNDER[under];
+  if (!known) return;
+  if (Array.isArray(field.value))
+    return field.items().forEach((item) => isObject(item.value) && refuseMisspeltKeys(item, under));
+  for (const key of isObject(field.value) ? Object.keys(field.value) : []) {
+    const meant = key.includes('/') ? undefined : nearest(key, known);
+    if (meant === key) refuseMisspeltKeys(field.at(key), key);
+    else if (meant) field.at(key).fail(`unknown field; did you mean ${meant}?`);
+  }
+}
