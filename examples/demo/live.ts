@@ -1,0 +1,72 @@
+// The demo behind a real kube-scheduler.
+import { readObjects } from '../../src/sources/documents.ts';
+import { BerthServer } from '../../test/support/berth.ts';
+import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
+import type { Manifest } from '../../test/support/objects.ts';
+import { until } from '../../test/support/processes.ts';
+import { findProgram } from '../../test/support/programs.ts';
+import { Scheduler, configWithBerth, verdictOn } from '../../test/support/scheduler.ts';
+import { example, heading, podsOf, showExplanation, showPod } from './story.ts';
+
+async function createCluster(plane: ControlPlane): Promise<void> {
+  for (const { value, apiVersion, kind, read } of await readObjects(example('snapshot.yaml'), 'manifest')) {
+    const metadata = read((field) => ({
+      ...field.at('metadata').object(),
+      name: field.at('metadata').at('name').text(),
+    }));
+    await plane.create({ ...value, apiVersion, kind, metadata });
+  }
+}
+
+async function schedule(plane: ControlPlane, file: string): Promise<void> {
+  const pods = await podsOf(file);
+  for (const pod of pods) await plane.create(pod);
+  for (const pod of pods) {
+    const bound = await until(`a node for ${pod.metadata.name}`, async () => {
+      const current = await plane.api('GET', objectPath(pod));
+      return current.spec?.nodeName && current;
+    });
+    showPod(bound, bound.spec?.nodeName, `berth/placement: ${bound.metadata.annotations?.['berth/placement']}`);
+  }
+}
+
+async function showPreemption(plane: ControlPlane): Promise<void> {
+  const before = await plane.pods();
+  await schedule(plane, 'urgent.yaml');
+  const after = new Set((await plane.pods()).map(({ metadata }) => metadata.uid));
+  const isEvicted = ({ metadata }: Manifest): boolean => !after.has(metadata.uid);
+  for (const victim of before.filter(isEvicted)) showPod(victim, victim.spec?.nodeName, 'evicted to make room');
+}
+
+export async function runLive(keep: boolean): Promise<void> {
+  heading('Starting etcd, kube-apiserver, berth and kube-scheduler on loopback');
+  const plane = await ControlPlane.start();
+  await createCluster(plane);
+  const flags = ['--mode', 'decide', '--policy', example('policy.yaml')];
+  const server = await BerthServer.start(['--kubeconfig', plane.kubeconfig, ...flags]);
+  const scheduler = await Scheduler.start(plane, await configWithBerth(plane, ['--url', server.url, ...flags]));
+  console.log(
+    `Kubernetes ${(await plane.api<{ gitVersion: string }>('GET', '/version')).gitVersion}, with the nodes of examples/snapshot.yaml`,
+  );
+
+  heading('kube-scheduler binds through berth: two web replicas to a zone, and batch work packed on a spot node');
+  await schedule(plane, 'workloads.yaml');
+  heading('An urgent pod preempts');
+  await showPreemption(plane);
+
+  heading('Why is this pod pending?');
+  for (const pod of await podsOf('pending.yaml')) {
+    await plane.create(pod);
+    await until("kube-scheduler's verdict", async () => verdictOn(await plane.api('GET', objectPath(pod))));
+    await showExplanation([pod.metadata.name, '--server', server.url]);
+  }
+
+  if (keep) {
+    heading('Still running; Ctrl-C stops it and cleans up');
+    console.log(
+      `export KUBECONFIG=${plane.kubeconfig}\n${findProgram('kubectl') ?? 'kubectl'} get pods -A -o wide\n${server.url}/ui`,
+    );
+    await Promise.race([scheduler.ended, server.ended]);
+  }
+  await Promise.all([scheduler.stop(), server.stop(), plane.stop()]);
+}

@@ -1,0 +1,49 @@
+// The demo without Kubernetes: it makes kube-scheduler's calls itself, to a berth on the example snapshot.
+import type { Explanation } from '../../src/engine/explanation.ts';
+import type { HostScore } from '../../src/extender/wire.ts';
+import { readSnapshot } from '../../src/sources/snapshot.ts';
+import { BerthServer } from '../../test/support/berth.ts';
+import { example, heading, podsOf, showExplanation, showPod } from './story.ts';
+
+async function showChoices(server: BerthServer, nodeNames: readonly string[]): Promise<void> {
+  for (const Pod of await podsOf('workloads.yaml')) {
+    const { NodeNames } = await server.call<{ NodeNames: string[] }>('filter', { Pod, NodeNames: nodeNames });
+    const [best] = await server.call<HostScore[]>('prioritize', { Pod, NodeNames });
+    showPod(Pod, best?.Host, `out of ${NodeNames.join(', ')}`);
+  }
+}
+
+async function showPreemption(server: BerthServer): Promise<void> {
+  for (const Pod of await podsOf('urgent.yaml')) {
+    const { preemption } = await server.call<Explanation>('explain', { pod: Pod });
+    if (!preemption?.helps) throw new Error('the urgent pod should be able to preempt');
+    // The example's pods have no UID, so their names stand in.
+    const victims = preemption.victims.map(({ namespace, name }) => `${namespace}/${name}`);
+    const NodeNameToMetaVictims = { [preemption.node]: { Pods: victims.map((UID) => ({ UID })) } };
+    const reply = await server.call<{ NodeNameToMetaVictims: object }>('preempt', { Pod, NodeNameToMetaVictims });
+    showPod(Pod, Object.keys(reply.NodeNameToMetaVictims)[0], `by evicting ${victims.join(', ')}`);
+  }
+}
+
+export async function runOffline(keep: boolean): Promise<void> {
+  const snapshot = example('snapshot.yaml');
+  const server = await BerthServer.start([
+    '--snapshot',
+    snapshot,
+    '--mode',
+    'decide',
+    '--policy',
+    example('policy.yaml'),
+  ]);
+  heading('filter and prioritize. A snapshot is read-only, so nothing is bound and each pod is judged alone');
+  await showChoices(
+    server,
+    (await readSnapshot(snapshot)).cluster.nodes.all().map(({ name }) => name),
+  );
+  heading('An urgent pod may preempt');
+  await showPreemption(server);
+  heading('Why is this pod pending?');
+  await showExplanation(['-f', example('pending.yaml'), '--server', server.url]);
+  if (keep) heading(`Still running at ${server.url}/ui; Ctrl-C stops it`);
+  await (keep ? server.ended : server.stop());
+}

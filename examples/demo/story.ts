@@ -1,0 +1,40 @@
+// What both forms of the demo share.
+import { fileURLToPath } from 'node:url';
+import { Field } from '../../src/model/field.ts';
+import { applyManifests } from '../../src/sources/manifests/apply.ts';
+import { readManifests } from '../../src/sources/manifests/files.ts';
+import { readSnapshot } from '../../src/sources/snapshot.ts';
+import { berth } from '../../test/support/berth.ts';
+import type { Manifest } from '../../test/support/objects.ts';
+
+export function example(name: string): string {
+  return fileURLToPath(new URL(`../${name}`, import.meta.url));
+}
+
+export function heading(text: string): void {
+  console.log(`\n== ${text}`);
+}
+
+/** No controller runs in the demo, so it makes each workload's pods itself. */
+export async function podsOf(file: string): Promise<Manifest[]> {
+  const snapshot = await readSnapshot(example('snapshot.yaml'));
+  const options = { namespace: 'default', onePodEach: false, warn: console.warn };
+  return applyManifests(await readManifests([example(file)]), snapshot, options).map(({ pod, json }) => {
+    const { name, namespace, controller } = pod;
+    const ownerReferences = controller && [{ ...controller, uid: controller.name, controller: true }];
+    const metadata = { name, namespace, labels: Object.fromEntries(pod.labels), ownerReferences };
+    return { apiVersion: 'v1', kind: 'Pod', metadata, spec: Field.root(json).at('spec').object() };
+  });
+}
+
+export function showPod({ metadata }: Manifest, node: string | undefined, remark: string): void {
+  console.log(`${`${metadata.namespace}/${metadata.name}`.padEnd(18)} ${(node ?? '-').padEnd(6)} ${remark}`);
+}
+
+export async function showExplanation(args: readonly string[]): Promise<void> {
+  const { code, stdout, stderr } = await berth(['explain', ...args], {
+    env: process.stdout.isTTY ? { FORCE_COLOR: '1' } : {},
+  });
+  if (code !== 0 && code !== 1) throw new Error(stderr);
+  process.stdout.write(stdout);
+}

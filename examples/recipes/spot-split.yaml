@@ -1,0 +1,7 @@
+# Run 70% of each workload on spot nodes and 30% on on-demand ones.
+apiVersion: berth/v1
+kind: Policy
+profiles:
+  - name: default
+    scores:
+      CapacitySplit: { label: capacity, shares: { spot: 70, on-demand: 30 }, weight: 20 }

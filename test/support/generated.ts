@@ -1,0 +1,63 @@
+// The files that are generated from the rule registry. Run as a script, it writes them; a test checks them for drift.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { groupBy } from '../../src/model/collections.ts';
+import { policyJsonSchema } from '../../src/policy/json-schema.ts';
+import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/rules/catalogue.ts';
+import { ROOT } from './berth.ts';
+
+const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {
+  extra: 'Off until a profile names them. Each counts held places, so a burst cannot slip past it.',
+  upstream: 'On by default, in this order, and equal to kube-scheduler 1.34 in verdict, reason and score.',
+  shorthand: 'Names for several filters at once, or for one scoring strategy.',
+  classic: 'Kubernetes has removed these. They are off until a profile names them.',
+  tutorial:
+    'These names circulate in tutorials but were never in Kubernetes. berth defines them. They are off by default.',
+};
+
+function argumentRow(side: string, { name, description, required, default: usual }: Argument): string {
+  const fallback = required ? 'required' : usual === undefined ? '' : `\`${JSON.stringify(usual)}\``;
+  return `| \`${name}\` | ${side} | ${fallback} | ${description} |`;
+}
+
+function section({ name, aliases, description, filter, score }: CatalogueEntry): string {
+  const facts = [
+    filter && (filter.checkedAtBind ? 'Filter, checked again at bind.' : 'Filter.'),
+    score && `Score, weight ${score.weight}.`,
+    aliases.length > 0 && `Also named ${aliases.map((alias) => `\`${alias}\``).join(', ')}.`,
+  ];
+  const rows = [
+    ...(filter?.args ?? []).map((arg) => argumentRow('filter', arg)),
+    ...(score?.args ?? []).map((arg) => argumentRow('score', arg)),
+  ];
+  const table =
+    rows.length === 0
+      ? []
+      : [['| Argument | For | Default | Meaning |', '| --- | --- | --- | --- |', ...rows].join('\n')];
+  return [`### ${name}`, `${description} ${facts.filter(Boolean).join(' ')}`, ...table].join('\n\n');
+}
+
+function ruleReference(): string {
+  const families = Array.from(
+    groupBy(catalogue(), ({ family }) => family),
+    ([family, entries]) => [`## ${FAMILY_TITLES[family]}`, INTRODUCTIONS[family], ...entries.map(section)].join('\n\n'),
+  );
+  const head = [
+    '# Rules',
+    '<!-- Generated from src/rules by `npm run generate`. -->',
+    'Names match in any letter case. Every filter also takes `audit` and `maxWait`, and every score `weight`. ' +
+      '[The policy file](policy.md) shows how to use them.',
+  ];
+  return `${[...head, ...families].join('\n\n')}\n`;
+}
+
+export function generatedFiles(): Record<string, string> {
+  return {
+    'docs/rules.md': ruleReference(),
+    'policy.schema.json': `${JSON.stringify(policyJsonSchema(), undefined, 2)}\n`,
+  };
+}
+
+if (process.argv[1]?.endsWith('generated.ts')) {
+  for (const [path, content] of Object.entries(generatedFiles())) writeFileSync(join(ROOT, path), content);
+}
