@@ -121,6 +121,8 @@ export class Sieve {
   #beside<T>(nominees: readonly Pod[], node: NodeInfo, judge: (filters: Prepared[], node: NodeInfo) => T): T {
     const uses = this.#filters.map(({ use }) => use);
     const placed = nominees.map((pod) => ({ pod, nodeName: node.name, since: this.#context.now }));
-    return suppose(this.#context.cluster, { placed }, () => judge(prepare(this.#pod, uses, this.#context), node));
+    return suppose(this.#context.cluster, { placed }, () =>
+      judge(prepare(this.#pod, uses, { ...this.#context, nominees }), node),
+    );
   }
 }

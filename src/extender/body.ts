@@ -70,6 +70,13 @@ export function parseJson(text: string): unknown {
 export function readBody(bytes: Buffer): Body {
   const cuts = outline(bytes);
   const [first, last] = [cuts[0], cuts.at(-1)];
+  const tooLong = (size: number): boolean => size > LIMITS.parsedBytes;
+  if (
+    tooLong(bytes.length - (last ?? 0) + (first ?? 0)) ||
+    cuts.some((end, index) => tooLong(end - (cuts[index - 1] ?? end)))
+  ) {
+    refuse(`has more than ${LIMITS.parsedBytes} bytes apart from its nodes, or in one of them`);
+  }
   const rest =
     first === undefined ? bytes.toString() : bytes.toString('utf8', 0, first + 1) + bytes.toString('utf8', last);
   const call = Field.root(parseJson(rest));

@@ -3,7 +3,10 @@ export const LIMITS = {
   bodyBytes: 256 * 2 ** 20,
   /** For bind and explain, which never carry nodes. */
   smallBodyBytes: 4 * 2 ** 20,
+  /** A call without its whole nodes. */
+  parsedBytes: 64 * 2 ** 20,
   nesting: 100,
+
   /** JSON values that are parsed at once: a call without its whole nodes, or one whole node. */
   values: 2_000_000,
   nodes: 20_000,

@@ -1,7 +1,7 @@
 // The KubeSchedulerConfiguration that registers berth. It edits a YAML document, so a user's comments survive.
 import { Document, isMap, isSeq, parseAllDocuments } from 'yaml';
-import { InputError } from '../model/errors.ts';
-import { Field, FieldError, type JsonObject, type Path } from '../model/field.ts';
+import { InputError, messageOf } from '../model/errors.ts';
+import { Field, FieldError, type JsonObject, type Path, isObject, valueAt } from '../model/field.ts';
 import type { Mode } from './modes.ts';
 
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
@@ -53,6 +53,11 @@ function readBase({ name, text }: Base): Document {
   );
   const fault = document?.errors[0]?.message.split('\n')[0];
   if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
+  try {
+    document.toJS();
+  } catch (error) {
+    throw new InputError(`${name}: ${messageOf(error)}`, { cause: error });
+  }
   for (const [key, value] of Object.entries(HEADER)) {
     if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
   }
@@ -65,9 +70,13 @@ function put(document: Document, path: Path, value: unknown): void {
   for (let depth = 1; depth < path.length; depth++) {
     const above = path.slice(0, depth);
     const node = document.getIn(above);
-    if (isMap(node) || isSeq(node)) continue;
-    const plain = above.reduce<unknown>((owner, step) => Reflect.get(Object(owner), step), document.toJS());
-    document.setIn(above, document.createNode(plain ?? (typeof path[depth] === 'number' ? [] : {})));
+    const isList = typeof path[depth] === 'number';
+    if (isList ? isSeq(node) : isMap(node)) continue;
+    // It may be an alias, which is written out so that the edit stays in this one place.
+    const plain = valueAt(document.toJS(), above) ?? (isList ? [] : {});
+    if (isList ? !Array.isArray(plain) : !isObject(plain))
+      Field.root(plain, 'api', above).expected(isList ? 'a list' : 'a map');
+    document.setIn(above, document.createNode(plain));
   }
   document.setIn(path, document.createNode(value));
 }

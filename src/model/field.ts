@@ -12,6 +12,9 @@ export type JsonObject = Record<string, unknown>;
  */
 export type Origin = 'api' | 'dump' | 'manifest';
 
+/** Far more than any list within one object has. Each item costs much more once read than its few bytes of JSON. */
+const MOST_ITEMS = 10_000;
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
@@ -25,6 +28,12 @@ export function expandsPast(value: unknown, limit: number): boolean {
     if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) stack.push(child);
   }
   return false;
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  const child = (value: unknown, step: string | number): unknown =>
+    Array.isArray(value) ? value[Number(step)] : isObject(value) ? value[step] : undefined;
+  return path.reduce(child, root);
 }
 
 export function formatPath(path: Path): string {
@@ -139,10 +148,11 @@ export class Field {
     return this.fail(`unknown value ${quote(word)}${useOneOf(word, options)}`);
   }
 
-  list<T>(read: (item: Field) => T): readonly T[] {
+  list<T>(read: (item: Field) => T, most = MOST_ITEMS): readonly T[] {
     if (!this.present) return NONE;
     if (!Array.isArray(this.value)) return this.expected('a list');
     if (this.value.length === 0) return NONE;
+    if (this.value.length > most) return this.fail(`has more than ${most} items`);
     return this.value.map((item: unknown, index) => read(new Field(item, this.origin, this, index)));
   }
 

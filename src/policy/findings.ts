@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Path, describeValue, isObject } from '../model/field.ts';
+import { type Path, describeValue, valueAt } from '../model/field.ts';
 import { didYouMean, useOneOf } from '../model/spelling.ts';
 import { quote } from '../model/text.ts';
 
@@ -19,12 +19,6 @@ const TYPE_WORDS: Readonly<Record<string, string>> = {
   object: 'a map',
   record: 'a map',
 };
-
-function valueAt(root: unknown, path: Path): unknown {
-  const child = (value: unknown, step: string | number): unknown =>
-    Array.isArray(value) ? value[Number(step)] : isObject(value) ? value[step] : undefined;
-  return path.reduce(child, root);
-}
 
 /** The keys that a schema allows at a path. */
 function keysAt(schema: z.ZodType, path: Path): string[] {

@@ -8,6 +8,8 @@ export interface Context {
   readonly now: number;
   /** Set for the re-check at bind, where only what holds in any order of binds may refuse. */
   readonly binding?: boolean;
+  /** The nominated pods that count as placed just now. */
+  readonly nominees?: readonly Pod[];
   /** Hears of a rule that could not be evaluated. */
   readonly onError?: (rule: string, problem: string) => void;
 }

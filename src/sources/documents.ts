@@ -84,7 +84,7 @@ export function objectsIn(text: string, name: string, origin: Origin): FileObjec
       read,
     }));
     if (!object.kind.endsWith('List') || !('items' in object.value)) return void objects.push(object);
-    const items = read((field) => field.at('items').list((item) => item.value));
+    const items = read((field) => field.at('items').list((item) => item.value, Infinity));
     items.forEach((item, index) => collect(item, documentIndex, [...path, 'items', index], object));
   }
 

@@ -132,3 +132,34 @@ export function policy(...profiles: readonly JsonObject[]): JsonObject {
     profiles: profiles.map((profile) => ({ name: 'default', ...profile })),
   };
 }
+
+export function workload(
+  kind: string,
+  name: string,
+  replicas: number | undefined,
+  template: PodOptions = {},
+  rest: JsonObject = {},
+): Manifest {
+  const { metadata, spec } = pod(name, { ...template, labels: { app: name, ...template.labels } });
+  return object('apps/v1', kind, name, {
+    metadata: { namespace: metadata.namespace },
+    spec: {
+      replicas,
+      selector: { matchLabels: { app: name } },
+      template: { metadata: { labels: metadata.labels }, spec },
+      ...rest,
+    },
+  });
+}
+
+export function service(app: string): Manifest {
+  return object('v1', 'Service', app, { spec: { clusterIP: 'None', selector: { app } } });
+}
+
+export function nodeTerm(key: string, operator: string, ...values: readonly string[]): JsonObject {
+  return { matchExpressions: [{ key, operator, values }] };
+}
+
+export function onNodes(...nodeSelectorTerms: readonly JsonObject[]): JsonObject {
+  return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+}

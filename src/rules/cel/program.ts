@@ -34,6 +34,11 @@ function quantity(text: string): number {
   return milli / 1000;
 }
 
+function numeral(text: string): string {
+  if (text.trim() === '') throw new Error('an empty string is not a number');
+  return text;
+}
+
 function publicEnvironment(limits?: typeof LIMITS): Environment {
   return declareVariables(new Environment({ limits })).registerFunction('quantity(string): double', quantity);
 }
@@ -82,6 +87,7 @@ function build(source: string, types: readonly string[]): Program {
     .registerFunction('matchesPattern(string, int): bool', (text: string, index: bigint) =>
       matchers[Number(index)]?.(text),
     )
+    .registerFunction('numeral(string): string', numeral)
     .registerFunction('metered(A, int): A', (range: object, steps: bigint) => {
       spend(Number(steps) * (range instanceof Map ? range.size : Object.keys(range).length));
       return range;

@@ -14,8 +14,12 @@ export interface Rewritten {
   readonly patterns: readonly string[];
 }
 
+function typeOf(node: ASTNode): string {
+  return 'checkedType' in node ? String(node.checkedType) : '';
+}
+
 function hasDefaults(node: ASTNode): boolean {
-  return 'checkedType' in node && [TEXT_MAP, AMOUNT_MAP].includes(String(node.checkedType));
+  return [TEXT_MAP, AMOUNT_MAP].includes(typeOf(node));
 }
 
 export function rewrite(root: ASTNode): Rewritten {
@@ -45,6 +49,9 @@ export function rewrite(root: ASTNode): Rewritten {
     if (name === 'has' && first?.op === '.' && hasDefaults(first.args[0])) {
       return `('${first.args[1]}' in ${print(first.args[0])})`;
     }
+    // cel-js would read the empty string, and so a missing label, as 0.
+    if (['int', 'uint', 'double'].includes(name) && first && typeOf(first) === 'string')
+      return `${name}(numeral(${print(first)}))`;
     return `${name}(${printAll(args)})`;
   }
 

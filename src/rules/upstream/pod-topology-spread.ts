@@ -9,7 +9,7 @@ import type { NodeInfo } from '../../state/node-info.ts';
 import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
 import { TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
-import { type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
+import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
 
 const TOO_SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
@@ -32,9 +32,19 @@ function scopeOf(pod: Pod, constraint: SpreadConstraint, required: readonly Topo
     !(constraint.honorTaints && node.object.taints.some((taint) => keepsOut(taint, pod.tolerations)));
 }
 
-function tallyPeers(pod: Pod, constraint: SpreadConstraint, inScope: NodeTest, cluster: Cluster): Tally {
+function tallyPeers(
+  pod: Pod,
+  constraint: SpreadConstraint,
+  inScope: NodeTest,
+  { cluster, nominees = [] }: Context,
+): Tally {
   const tally = new Tally(cluster.nodes.topology(constraint.topologyKey));
-  for (const { node } of livePeers(pod, constraint.selector, cluster)) if (inScope(node)) tally.add(node);
+  // In kube-scheduler an empty selector counts no placed pod, and yet counts the nominated ones.
+  const peers =
+    constraint.selector.length > 0
+      ? livePeers(pod, constraint.selector, cluster)
+      : nominees.flatMap(({ uid, namespace }) => (namespace === pod.namespace && cluster.placements.of(uid)) || []);
+  for (const { node } of peers) if (inScope(node)) tally.add(node);
   return tally;
 }
 
@@ -53,12 +63,13 @@ function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topolo
   });
 }
 
-const filter: Filter = (pod, { cluster }) => {
+const filter: Filter = (pod, context) => {
+  const { cluster } = context;
   const constraints = pod.spread.filter(({ hard }) => hard);
   if (constraints.length === 0) return undefined;
   const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
   const limits = constraints.map((constraint) => {
-    const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), cluster);
+    const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), context);
     const domains = domainsInScope(pod, constraint, required, cluster);
     const fewest = domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest(peers.sums.values());
     const itself = matches(constraint.selector, pod.labels) ? 1 : 0;

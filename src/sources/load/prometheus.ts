@@ -33,7 +33,10 @@ function readVector(status: number, text: string): readonly Field[] {
   if (answer.at('status').value !== 'success')
     throw new Error(`Prometheus answered ${status}: ${answer.at('error').text()}`);
   if (answer.at('data').at('resultType').value !== 'vector') throw new Error('the query must give an instant vector');
-  return answer.at('data').at('result').items();
+  return answer
+    .at('data')
+    .at('result')
+    .list((series) => series, Infinity);
 }
 
 export async function queryPrometheus(

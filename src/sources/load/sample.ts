@@ -11,7 +11,9 @@ type Samples = Map<string, NodeUse>;
 
 function readNodeMetrics(list: unknown, cluster: Cluster, maxAge: number, now: number): Samples {
   const samples: Samples = new Map();
-  for (const item of Field.root(list).at('items').items()) {
+  for (const item of Field.root(list)
+    .at('items')
+    .list((each) => each, Infinity)) {
     const node = cluster.nodes.get(item.at('metadata').at('name').text());
     if (!node) continue;
     const usage = readMilliList(item.at('usage'));

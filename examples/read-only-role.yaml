@@ -1,0 +1,29 @@
+# All that `berth explain`, `simulate` and `snapshot` need. Only nodes and pods are indispensable.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: berth-reader }
+rules:
+  - apiGroups: ['']
+    resources:
+      [
+        nodes,
+        pods,
+        namespaces,
+        services,
+        replicationcontrollers,
+        persistentvolumes,
+        persistentvolumeclaims,
+        limitranges,
+      ]
+    verbs: [list]
+  - { apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list]
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list] }
+  - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list] }
+  # For NodeLoad without Prometheus.
+  - { apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list] }
+  # To find the installed policy. This shows every ConfigMap; leave it out and pass --policy if that is too much.
+  - { apiGroups: [''], resources: [configmaps], verbs: [list] }

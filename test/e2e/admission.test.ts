@@ -1,0 +1,171 @@
+// The pods that berth makes from manifests, against those that the API server and the controllers make.
+import { beforeAll, describe, expect, test } from 'vitest';
+import { Field } from '../../src/model/field.ts';
+import { readPod } from '../../src/model/pod.ts';
+import { applyManifests } from '../../src/sources/manifests/apply.ts';
+import { snapshotOf } from '../../src/sources/snapshot.ts';
+import { collectionPath } from '../support/control-plane.ts';
+import {
+  HOST,
+  node,
+  object,
+  pod,
+  podTerm,
+  preferred,
+  priorityClass,
+  required,
+  spread,
+  workload,
+} from '../support/objects.ts';
+import { Child, until } from '../support/processes.ts';
+import { findProgram, has, program } from '../support/programs.ts';
+import { manifestsOf } from '../support/scene.ts';
+import { useStage } from '../support/stage.ts';
+import { claimSpec } from '../support/storage-objects.ts';
+
+const classes = [
+  object('v1', 'Namespace', 'limited'),
+  priorityClass('usual', 5, { globalDefault: true }),
+  priorityClass('polite', 9, { preemptionPolicy: 'Never' }),
+  object('node.k8s.io/v1', 'RuntimeClass', 'sandbox', {
+    handler: 'sandbox',
+    overhead: { podFixed: { cpu: '250m', memory: '120Mi' } },
+    scheduling: { nodeSelector: { sandbox: 'yes' }, tolerations: [{ key: 'sandbox', operator: 'Exists' }] },
+  }),
+];
+const limitRange = object('v1', 'LimitRange', 'defaults', {
+  metadata: { namespace: 'limited' },
+  spec: {
+    limits: [
+      {
+        type: 'Container',
+        max: { memory: '2Gi' },
+        min: { 'ephemeral-storage': '1Mi' },
+        default: { cpu: '2' },
+        defaultRequest: { cpu: '300m' },
+      },
+    ],
+  },
+});
+const keyed = (list: string) => podTerm('web', HOST, { [list]: ['version', 'absent'] });
+
+/** What scheduling reads, without what differs from one creation to the next. */
+function essence(made) {
+  const {
+    requests,
+    limits,
+    priority,
+    priorityClassName,
+    mayPreempt,
+    nodeSelector,
+    nodeAffinity,
+    podTerms,
+    hostPorts,
+    claims,
+    namespace,
+  } = made;
+  const tolerations = made.tolerations.map((each) => JSON.stringify(each)).toSorted();
+  const spreads = made.spread.map(({ selector }) => new Set(selector.map((each) => JSON.stringify(each))));
+  const labelKeys = [...made.labels.keys()].filter((key) => key !== 'pod-template-generation').toSorted();
+  return {
+    requests,
+    limits,
+    priority,
+    priorityClassName,
+    mayPreempt,
+    nodeSelector,
+    nodeAffinity,
+    podTerms,
+    hostPorts,
+    claims,
+    namespace,
+    tolerations,
+    spreads,
+    labelKeys,
+    owner: made.controller?.kind,
+  };
+}
+
+function predict(objects, manifest) {
+  const options = { namespace: 'default', onePodEach: false, warn: () => undefined };
+  return applyManifests(manifestsOf([manifest]), snapshotOf(manifestsOf(objects)), options).map((each) =>
+    essence(each.pod),
+  );
+}
+
+describe.skipIf(!has('kubernetes'))('beside the real', () => {
+  const stage = useStage();
+  beforeAll(() => stage.create(classes));
+
+  test("API server's dry run", async () => {
+    await stage.create(limitRange);
+    const cases = {
+      plain: {},
+      'requests-from-limits': { requests: { cpu: '1' }, limits: { cpu: '2', memory: '1Gi', 'example.com/gpu': '1' } },
+      'limit-range': {
+        namespace: 'limited',
+        requests: {},
+        initContainers: [{ name: 'init', image: 'i', restartPolicy: 'Always' }],
+      },
+      'limit-before-range': { namespace: 'limited', requests: {}, limits: { cpu: '1500m' } },
+      'pod-level': { requests: { cpu: '200m' }, resources: { limits: { cpu: '2', memory: '1Gi' } } },
+      priority: { priorityClassName: 'polite' },
+      critical: { priorityClassName: 'system-cluster-critical' },
+      runtime: { runtimeClassName: 'sandbox', nodeSelector: { disk: 'ssd' } },
+      tolerant: { tolerations: [{ key: 'node.kubernetes.io/not-ready', operator: 'Exists' }] },
+      'host-network': { hostNetwork: true, container: { ports: [{ containerPort: 53, protocol: 'UDP' }] } },
+      'label-keys': {
+        labels: { app: 'web', version: '2' },
+        affinity: {
+          podAffinity: required(keyed('matchLabelKeys')),
+          podAntiAffinity: preferred(5, keyed('mismatchLabelKeys')),
+        },
+        topologySpreadConstraints: [spread('web', HOST, 'DoNotSchedule', { matchLabelKeys: ['version'] })],
+      },
+    };
+    for (const [name, options] of Object.entries(cases)) {
+      const manifest = pod(name, options);
+      const real = await stage.plane.api('POST', `${collectionPath(manifest)}?dryRun=All`, manifest);
+      expect.soft(predict([...classes, limitRange], manifest), name).toEqual([essence(readPod(Field.root(real)))]);
+    }
+  });
+
+  test.skipIf(!findProgram('kube-controller-manager'))('controllers', async () => {
+    const nodes = [
+      node('a'),
+      node('b', { unschedulable: true }),
+      node('c', { taints: [{ key: 'x', effect: 'NoSchedule' }] }),
+    ];
+    const { template } = workload('Job', 'job', 1, { restartPolicy: 'Never' }).spec;
+    const workloads = [
+      workload('Deployment', 'deployment', 2),
+      workload('DaemonSet', 'daemons', undefined, { hostNetwork: true }),
+      workload(
+        'StatefulSet',
+        'set',
+        2,
+        {},
+        {
+          podManagementPolicy: 'Parallel',
+          volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec('x') }],
+        },
+      ),
+      object('batch/v1', 'Job', 'job', { spec: { parallelism: 3, completions: 2, template } }),
+    ];
+    await stage.create(nodes, workloads);
+    const flags = [
+      `--kubeconfig=${stage.plane.kubeconfig}`,
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--controllers=deployment,replicaset,daemonset,statefulset,job',
+    ];
+    stage.keep(new Child(program('kube-controller-manager'), flags));
+    await until('eight pods', async () => (await stage.plane.pods()).length >= 8, 60);
+
+    const real = (await stage.plane.pods()).map((each) => readPod(Field.root(each)));
+    for (const manifest of workloads) {
+      const made = real.filter(({ labels }) => labels.get('app') === manifest.metadata.name).map(essence);
+      expect.soft(new Set(predict([...classes, ...nodes], manifest)), manifest.kind).toEqual(new Set(made));
+    }
+  });
+});

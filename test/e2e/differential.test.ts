@@ -1,0 +1,114 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { BerthServer, berth } from '../support/berth.ts';
+import { policy } from '../support/objects.ts';
+import { Oracle, reasonsIn } from '../support/oracle.ts';
+import { until } from '../support/processes.ts';
+import { has } from '../support/programs.ts';
+import { FIXTURES, randomCluster } from '../support/random-cluster.ts';
+import { verdictOn } from '../support/scheduler.ts';
+import { useStage } from '../support/stage.ts';
+import { claim } from '../support/storage-objects.ts';
+
+const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
+const PROBES = 70;
+const resources = [
+  { name: 'cpu', weight: 2 },
+  { name: 'ephemeral-storage', weight: 1 },
+  { name: 'example.com/gpu', weight: 3 },
+];
+const shape = [
+  { utilization: 10, score: 9 },
+  { utilization: 60, score: 2 },
+  { utilization: 90, score: 7 },
+];
+const balanced = { resources: ['cpu', 'memory', 'ephemeral-storage'].map((name) => ({ name, weight: 1 })) };
+
+/** The same settings, for berth and for kube-scheduler. */
+const SETTINGS = [
+  { scores: {}, plugins: [] },
+  {
+    scores: { MostRequested: { resources }, NodeResourcesBalancedAllocation: balanced },
+    plugins: [
+      { name: 'NodeResourcesFit', args: { scoringStrategy: { type: 'MostAllocated', resources } } },
+      { name: 'NodeResourcesBalancedAllocation', args: balanced },
+    ],
+  },
+  {
+    scores: { RequestedToCapacityRatio: { resources, shape }, InterPodAffinity: { hardPodAffinityWeight: 30 } },
+    plugins: [
+      {
+        name: 'NodeResourcesFit',
+        args: { scoringStrategy: { type: 'RequestedToCapacityRatio', resources, requestedToCapacityRatio: { shape } } },
+      },
+      { name: 'InterPodAffinity', args: { hardPodAffinityWeight: 30 } },
+    ],
+  },
+];
+
+function asJudgement({ nodes, summary }) {
+  const fitting = nodes.filter(({ fits }) => fits);
+  const weighted = ({ scores }) =>
+    Object.entries<{ score: number; weight: number }>(scores).map(([rule, { score, weight }]) => [
+      rule,
+      score * weight,
+    ]);
+  const scores = fitting.map((node) => [
+    node.name,
+    Object.fromEntries(weighted(node).filter(([, points]) => points !== 0)),
+  ]);
+  return {
+    fits: fitting.map(({ name }) => name).toSorted(),
+    reasons: reasonsIn(summary),
+    unresolvable: nodes.filter(({ failures }) => failures[0]?.resolvable === false).length,
+    scores: fitting.length > 1 ? Object.fromEntries(scores.filter(([, points]) => Object.keys(points).length > 0)) : {},
+  };
+}
+
+describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
+  const stage = useStage();
+  beforeAll(() => stage.create(FIXTURES));
+
+  /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */
+  async function createProbe(manifest, index: number) {
+    const pod = await stage.plane.create({
+      ...manifest,
+      spec: { ...manifest.spec, schedulingGates: [{ name: 'wait' }] },
+    });
+    const { name, uid } = pod.metadata;
+    const template = manifest.spec.volumes.find(({ ephemeral }) => ephemeral)?.ephemeral.volumeClaimTemplate;
+    const ownerReferences = index % 7 === 1 ? [] : [{ apiVersion: 'v1', kind: 'Pod', name, uid, controller: true }];
+    if (template && index % 7 !== 0) await stage.create(claim(`${name}-scratch`, template.spec, { ownerReferences }));
+    return pod;
+  }
+
+  test.each(SEEDS)('seed %i: same nodes, reasons, resolvability and scores, live and from a snapshot', async (seed) => {
+    const { plane } = stage;
+    const { objects, probes } = randomCluster(seed, PROBES);
+    const { scores, plugins } = SETTINGS[seed % SETTINGS.length];
+    await stage.create(objects);
+    const pods = await Promise.all(probes.map(createProbe));
+
+    const live = await stage.berth({ policy: policy({ scores }) });
+    const dump = plane.scratch.write('dump.json', (await berth(['snapshot', '--kubeconfig', plane.kubeconfig])).stdout);
+    const offline = stage.keep(
+      await BerthServer.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores }))]),
+    );
+    const oracle = new Oracle(plane);
+    await oracle.start(plugins);
+    try {
+      const nominees = async () => (await plane.pods()).filter(({ status }) => status?.nominatedNodeName);
+      await until('a first try of the nominated pods', async () => (await nominees()).every(verdictOn));
+      expect(await nominees()).toHaveLength(6);
+      for (const pod of pods) {
+        const expected = await oracle.judge(pod);
+        await plane.remove(pod);
+        expect.soft(asJudgement(await live.call('explain', { pod })), pod.metadata.name).toEqual(expected);
+        expect
+          .soft(asJudgement(await offline.call('explain', { pod })), `${pod.metadata.name}, from the snapshot`)
+          .toEqual(expected);
+      }
+    } finally {
+      await oracle.stop();
+    }
+  });
+});

@@ -1,0 +1,96 @@
+// The extra rules under a burst, and the wake-ups that only berth can give.
+import { describe, expect, test } from 'vitest';
+import { objectPath } from '../support/control-plane.ts';
+import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
+import { has } from '../support/programs.ts';
+import { perNode, useStage } from '../support/stage.ts';
+
+describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', () => {
+  const stage = useStage();
+  const pair = ['a', 'b'].map((name) => node(name, { labels: { [ZONE]: name } }));
+  const burst = times(20, (index) => pod(`p${index}`, { owner: 'web', limits: { memory: '8Gi' } }));
+  const placedNames = async () => Object.keys(await stage.plane.placed());
+  const SOON = { timeout: 30_000 };
+
+  test.each([
+    ['advise', { MaxPodsPerDomain: { topologyKey: ZONE, max: 3 } }],
+    ['decide', { StartupThrottle: { max: 3 } }],
+    ['advise', { LimitOvercommit: { ratios: { memory: 1.5 } } }],
+    ['decide', { Expression: { expression: 'node.podCount < 3' } }],
+  ] as const)('in %s mode a burst cannot slip past %j', async (mode, filters) => {
+    await stage.create(pair, burst);
+    await stage.start({ mode, policy: policy({ filters }) });
+    expect(perNode(await stage.settle(6))).toEqual({ a: 3, b: 3 });
+  });
+
+  test('a burst is split by its shares', async () => {
+    await stage.create(pair, burst);
+    await stage.start({
+      policy: policy({ scores: { CapacitySplit: { label: ZONE, shares: { a: 70, b: 30 }, weight: 10 } } }),
+    });
+    expect(perNode(await stage.settle(20))).toEqual({ a: 14, b: 6 });
+  });
+
+  test('a throttled pod is woken when the one before it gets ready', async () => {
+    await stage.create(node('a'), pod('first', { nodeName: 'a' }), pod('second'));
+    await stage.start({ policy: policy({ filters: { StartupThrottle: { max: 1 } } }) });
+    expect(await stage.verdict('second')).toContain('too many pods starting');
+    await stage.plane.api('PATCH', `${objectPath(pod('first'))}/status`, {
+      status: { conditions: [{ type: 'Ready', status: 'True' }] },
+    });
+    await expect.poll(placedNames, SOON).toEqual(['first', 'second']);
+  });
+
+  test('a pod is woken when maxWait is over', async () => {
+    await stage.create(node('a'));
+    const server = await stage.start({
+      policy: policy({ filters: { Expression: { expression: 'false', maxWait: '5s' } } }),
+    });
+    await stage.create(pod('p'));
+    await expect.poll(placedNames, SOON).toEqual(['p']);
+    expect(await server.metric('berth_wakeups_total{result="sent"}')).toBe(1);
+  });
+
+  test('a preemptor is woken when its victim has run for minRuntime', async () => {
+    await stage.create(node('a'));
+    const server = await stage.start({ policy: policy({ preemption: { minRuntime: '5s' } }) });
+    await stage.create(
+      pod('young', { nodeName: 'a', cpu: '3' }),
+      pod('urgent', { cpu: '3', priorityClassName: 'urgent' }),
+    );
+    await expect.poll(placedNames, SOON).toEqual(['urgent']);
+    expect(await server.metric('berth_preemption_vetoes_total{cause="minRuntime"}')).toBeGreaterThan(0);
+  });
+
+  test("two preemptors take one victim, though the budget's status never catches up", async () => {
+    const replicas = ['a', 'b'].map((nodeName) => pod(`db-${nodeName}`, { nodeName, cpu: '3', labels: { app: 'db' } }));
+    await stage.create(
+      pair,
+      replicas,
+      budget('db', {
+        disruptionsAllowed: 1,
+        currentHealthy: 2,
+        desiredHealthy: 1,
+        expectedPods: 2,
+        observedGeneration: 1,
+      }),
+    );
+    await stage.create(times(2, (index) => pod(`urgent${index}`, { cpu: '3', priorityClassName: 'urgent' })));
+    const server = await stage.start({ policy: policy({ preemption: { respectDisruptionBudgets: true } }) });
+    await expect.poll(placedNames, SOON).toEqual([expect.stringMatching(/^db/), expect.stringMatching(/^urgent/)]);
+    await expect
+      .poll(() => server.metric('berth_preemption_vetoes_total{cause="respectDisruptionBudgets"}'), SOON)
+      .toBeGreaterThan(0);
+    expect(await placedNames()).toHaveLength(2);
+  });
+
+  test('a rule in audit is counted and logged, and holds nobody back', async () => {
+    await stage.create(pair, pod('p'));
+    const server = await stage.start({
+      policy: policy({ filters: { trial: { rule: 'Expression', expression: 'false', audit: true } } }),
+    });
+    await stage.settle(1);
+    expect(await server.metric('berth_audit_rejections_total{rule="trial"}')).toBe(2);
+    expect(server.lines.join()).toContain('"wouldRefuse":{"trial":2}');
+  });
+});

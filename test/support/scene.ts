@@ -1,0 +1,61 @@
+// A cluster in memory, and short ways to ask the engine about it.
+import { explain } from '../../src/engine/explain.ts';
+import type { Explanation } from '../../src/engine/explanation.ts';
+import { finish } from '../../src/engine/steps.ts';
+import { Field } from '../../src/model/field.ts';
+import { readPod } from '../../src/model/pod.ts';
+import { requirePolicy } from '../../src/policy/parse.ts';
+import type { Policy } from '../../src/policy/policy.ts';
+import type { Report } from '../../src/simulate/report.ts';
+import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
+import { type FileObject, objectsIn } from '../../src/sources/documents.ts';
+import { type Snapshot, snapshotOf } from '../../src/sources/snapshot.ts';
+import { type Manifest, list, policy } from './objects.ts';
+
+export const NOW = Date.parse('2026-06-01T12:00:00Z');
+
+export function ago(seconds: number): string {
+  return new Date(NOW - seconds * 1000).toISOString();
+}
+
+export function manifestsOf(objects: string | readonly Manifest[]): FileObject[] {
+  return objectsIn(typeof objects === 'string' ? objects : JSON.stringify(list(objects)), 'app.yaml', 'manifest');
+}
+
+export class Scene {
+  readonly snapshot: Snapshot;
+  readonly policy: Policy;
+  readonly warnings: string[] = [];
+
+  /** `rules` is a policy, as text or as an object. */
+  constructor(objects: readonly Manifest[], rules: unknown = policy()) {
+    this.snapshot = snapshotOf(objectsIn(JSON.stringify(list(objects)), 'dump.json', 'dump'));
+    this.policy = requirePolicy(typeof rules === 'string' ? rules : JSON.stringify(rules), 'policy.yaml').policy;
+  }
+
+  explain(pod: Manifest): Explanation {
+    return finish(explain(readPod(Field.root(pod)), this.policy, { cluster: this.snapshot.cluster, now: NOW }, []));
+  }
+
+  /** The nodes that fit, by name. */
+  fits(pod: Manifest): string[] {
+    const fitting = this.explain(pod).nodes.filter(({ fits }) => fits);
+    return fitting.map(({ name }) => name).toSorted();
+  }
+
+  scores(pod: Manifest, rule: string): Record<string, number | undefined> {
+    return Object.fromEntries(this.explain(pod).nodes.map(({ name, scores }) => [name, scores?.[rule]?.score]));
+  }
+
+  /** It changes the scene. */
+  simulate(manifests: string | readonly Manifest[], changes: Partial<Scenario> = {}): Report {
+    const warn = (message: string): void => void this.warnings.push(message);
+    return simulate(this.snapshot, this.policy, {
+      manifests: manifestsOf(manifests),
+      namespace: 'default',
+      now: NOW,
+      warn,
+      ...changes,
+    });
+  }
+}
