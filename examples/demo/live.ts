@@ -9,8 +9,9 @@ import { Scheduler, configWithBerth, verdictOn } from '../../test/support/schedu
 import { example, heading, podsOf, showExplanation, showPod } from './story.ts';
 
 async function createCluster(plane: ControlPlane): Promise<void> {
-  for (const { value, apiVersion, kind, read } of await readObjects(example('snapshot.yaml'), 'manifest')) {
-    const metadata = read((field) => ({
+  for (const object of await readObjects(example('snapshot.yaml'), 'manifest')) {
+    const { value, apiVersion, kind } = object;
+    const metadata = object.read((field) => ({
       ...field.at('metadata').object(),
       name: field.at('metadata').at('name').text(),
     }));

@@ -1,6 +1,6 @@
 // Calls past each limit, and fuzzed ones, against a server whose heap is capped.
 import { connect } from 'node:net';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { LIMITS } from '../../src/extender/limits.ts';
 import { BerthServer } from '../support/berth.ts';

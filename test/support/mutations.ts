@@ -1,5 +1,5 @@
 // Inputs that are nearly right, which reach much further than random ones.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { isObject } from '../../src/model/field.ts';
 
 const ODD_VALUE = fc.oneof(

@@ -1,7 +1,7 @@
 // Every parser either reads its input or refuses it in words. None fails in any other way.
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { readBody } from '../../src/extender/body.ts';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { explain } from '../../src/engine/explain.ts';
 import { finish } from '../../src/engine/steps.ts';

@@ -440,7 +440,8 @@ describe.each(Object.entries(TABLES))('%s', (rule, rows) => {
   test.each(rows)('%s', (_title, objects, options, expected) => {
     const { nodes } = new Scene([node('a'), ...objects]).explain(pod('p', options));
     const [first] = nodes.find(({ name }) => name === 'a').failures;
-    expect(first).toEqual(expected && { rule, ...expected, detail: expect.stringMatching(/\w/) });
+    const detail = expect.stringMatching(/\w/);
+    expect(first).toEqual(expected && Object.assign({ rule, detail }, expected));
   });
 });
 

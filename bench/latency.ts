@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { request } from 'undici';
+import { BerthServer, ROOT } from '../test/support/berth.ts';
+import { list, pod, times } from '../test/support/objects.ts';
+import { Child, Scratch, freePort } from '../test/support/processes.ts';
+import { Timer, callFor, quantile, summary } from './decisions.ts';
+import { WORKLOADS, nodes, placedPod } from './fleet.ts';
+
+const [WARM_UP, ROUNDS] = [300, 600];
+
+async function compare(server: BerthServer, noop: Timer, nodeCount: number): Promise<void> {
+  const timer = new Timer(server.url);
+  for (const workload of Object.keys(WORKLOADS)) {
+    const [own, floor]: [number[], number[]] = [[], []];
+    for (let round = 0; round < WARM_UP + ROUNDS; round++) {
+      const body = callFor(workload, round, nodeCount);
+      own.push(await timer.decide(body));
+      floor.push(await noop.decide(body));
+    }
+    const [warm, ratio] = [own.slice(WARM_UP), quantile(own.slice(WARM_UP), 0.5) / quantile(floor.slice(WARM_UP), 0.5)];
+    console.log(`${nodeCount} nodes, ${workload}: ${summary(warm)}, ${ratio.toFixed(2)}x the no-op extender`);
+  }
+}
+
+/** Back to back, which is far more than people ask. */
+async function useExplainAndPage({ url }: BerthServer): Promise<void> {
+  for (let round = 0; round < 40; round++) {
+    const body = JSON.stringify({ pod: pod('asked', { cpu: round % 2 ? '31' : '1', priority: 1 }) });
+    await (await request(`${url}/explain`, { method: 'POST', body })).body.arrayBuffer();
+    await (await request(`${url}/ui/overview`)).body.arrayBuffer();
+  }
+}
+
+export async function latency(): Promise<void> {
+  const port = await freePort();
+  const noop = new Child(process.execPath, ['--import', 'tsx', 'bench/noop-extender.ts', String(port)], { cwd: ROOT });
+  await noop.untilUp('the no-op extender', () => fetch(`http://127.0.0.1:${port}`));
+  for (const nodeCount of [500, 5000]) {
+    const dump = new Scratch().write(
+      'dump.json',
+      list([...nodes(nodeCount), ...times(30 * nodeCount, (index) => placedPod(index, nodeCount))]),
+    );
+    const server = await BerthServer.start(['--snapshot', dump, '--mode', 'decide']);
+    await compare(server, new Timer(`http://127.0.0.1:${port}`), nodeCount);
+    if (nodeCount === 5000) {
+      const timer = new Timer(server.url);
+      console.log(`undisturbed: ${summary(await timer.during(sleep(3000), nodeCount))}`);
+      console.log(
+        `while /explain and /ui are in use: ${summary(await timer.during(useExplainAndPage(server), nodeCount))}`,
+      );
+    }
+    await server.stop();
+  }
+  await noop.stop();
+}

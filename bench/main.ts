@@ -1,0 +1,17 @@
+import { howToGet, install } from '../test/support/programs.ts';
+import { latency } from './latency.ts';
+import { memory } from './memory.ts';
+import { throughput } from './throughput.ts';
+
+const BENCHMARKS = new Map(Object.entries({ latency, throughput, memory }));
+const names = process.argv.length > 2 ? process.argv.slice(2) : ['latency', 'throughput'];
+
+process.on('SIGINT', () => process.exit(1));
+for (const name of names) {
+  const benchmark = BENCHMARKS.get(name);
+  if (!benchmark) throw new Error(`choose from ${[...BENCHMARKS.keys()].join(', ')}`);
+  if (name !== 'latency' && !(await install('kubernetes', console.log))) throw new Error(howToGet('kubernetes'));
+  console.log(`== ${name}`);
+  await benchmark();
+}
+process.exit(0);

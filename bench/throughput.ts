@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import { BerthServer, berth } from '../test/support/berth.ts';
+import { ControlPlane } from '../test/support/control-plane.ts';
+import { type Manifest, list, object, pod, times } from '../test/support/objects.ts';
+import { until } from '../test/support/processes.ts';
+import { Scheduler, configWithBerth, stockConfig } from '../test/support/scheduler.ts';
+import { WORKLOADS, nodes, placedPod } from './fleet.ts';
+import { duringRelist } from './relist.ts';
+
+const [NODES, PLACED, BURST] = [5000, 20_000, 1000];
+
+interface Result {
+  readonly rate: number;
+  readonly mib: number;
+}
+
+/** From the first pod scheduled to the last, by kube-scheduler's own count. */
+async function rateOf(scheduler: Scheduler): Promise<number> {
+  const reach = (goal: number): Promise<{ count: number; at: number }> =>
+    until(
+      `${goal} scheduled pods`,
+      async () => {
+        const count = Number(
+          /schedule_attempts_total\{[^}]*"scheduled"\} (\d+)/.exec((await scheduler.get('/metrics')) ?? '')?.[1],
+        );
+        return count >= goal && { count, at: performance.now() };
+      },
+      300,
+      200,
+    );
+  const [first, last] = [await reach(1), await reach(BURST)];
+  return (1000 * (last.count - first.count)) / (last.at - first.at);
+}
+
+async function measure(plane: ControlPlane, burst: readonly Manifest[], withBerth: boolean): Promise<Result> {
+  await plane.createAll(burst);
+  const server = withBerth
+    ? await BerthServer.start(['--kubeconfig', plane.kubeconfig, '--mode', 'decide'])
+    : undefined;
+  const config = server ? await configWithBerth(plane, ['--url', server.url, '--mode', 'decide']) : stockConfig(plane);
+  const scheduler = await Scheduler.start(plane, config);
+  const result = { rate: await rateOf(scheduler), mib: (server ?? scheduler).memoryMiB() };
+  await Promise.all([scheduler.stop(), server?.stop()]);
+  await plane.api('DELETE', '/api/v1/namespaces/burst/pods?gracePeriodSeconds=0');
+  return result;
+}
+
+/** The whole command, reading the snapshot included. */
+async function simulationSeconds(plane: ControlPlane, snapshot: string, burst: readonly Manifest[]): Promise<number> {
+  const start = performance.now();
+  const { code, stderr } = await berth([
+    'simulate',
+    '--snapshot',
+    snapshot,
+    '-f',
+    plane.scratch.write('burst.json', list(burst)),
+  ]);
+  if (code !== 0) throw new Error(`simulate ended with ${code}: ${stderr}`);
+  return (performance.now() - start) / 1000;
+}
+
+export async function throughput(): Promise<void> {
+  const plane = await ControlPlane.start();
+  await plane.createAll(
+    object('v1', 'Namespace', 'burst'),
+    nodes(NODES),
+    times(PLACED, (index) => placedPod(index, NODES)),
+  );
+  const snapshot = join(plane.scratch.path, 'snapshot.json');
+  await berth(['snapshot', snapshot, '--kubeconfig', plane.kubeconfig]);
+  for (const [name, rules] of Object.entries(WORKLOADS)) {
+    const burst = times(BURST, (index) =>
+      pod(`new-${index}`, { namespace: 'burst', labels: { app: `new-${index % 10}` }, ...rules(`new-${index % 10}`) }),
+    );
+    const [stock, own] = [await measure(plane, burst, false), await measure(plane, burst, true)];
+    const show = ({ rate, mib }: Result): string => `${rate.toFixed(0)} pods/s, ${mib} MiB`;
+    console.log(`${name}: stock ${show(stock)}; berth ${show(own)}; ${(own.rate / stock.rate).toFixed(2)}x`);
+    const seconds = await simulationSeconds(plane, snapshot, burst);
+    console.log(
+      `${name}: simulate ${seconds.toFixed(1)} s; stock schedules them in ${(BURST / stock.rate).toFixed(1)} s`,
+    );
+  }
+  await duringRelist(plane, NODES);
+  await plane.stop();
+}
