@@ -13,7 +13,7 @@ const BUNDLES = {
   },
   helm: { programs: ['helm'], packages: ['kubernetes-helm=4.2.0'] },
   prometheus: { programs: ['prometheus', 'promtool'], packages: ['prometheus=2.34.0'] },
-  actionlint: { programs: ['actionlint'], packages: ['actionlint'] },
+  actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
   chromium: { programs: ['chromium'], packages: [] },
   buildah: { programs: ['buildah'], packages: [] },
 } as const satisfies Record<string, { programs: readonly string[]; packages: readonly string[] }>;

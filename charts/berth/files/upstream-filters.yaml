@@ -1,0 +1,33 @@
+# Every name in a policy's `filters` that stands only for filters that kube-scheduler runs too. A test keeps it in
+# step with the rule registry.
+names:
+  - checknodediskconflict
+  - checknodeselector
+  - checknodeunschedulable
+  - checkvolumebinding
+  - generalpredicates
+  - hostname
+  - interpodaffinity
+  - interpodaffinitypreferredduringschedulingignoredduringexecution
+  - matchinterpodaffinity
+  - matchnodeselector
+  - nodeaffinity
+  - nodename
+  - nodeports
+  - noderesourcesfit
+  - nodeunschedulable
+  - nodevolumelimits
+  - nodevolumenodeconflict
+  - nodiskconflict
+  - novolumenodeconflict
+  - novolumezoneconflict
+  - podfitshostport
+  - podfitshostports
+  - podfitsports
+  - podfitsresources
+  - podtoleratesnodetaints
+  - podtopologyspread
+  - tainttoleration
+  - volumebinding
+  - volumerestrictions
+  - volumezone

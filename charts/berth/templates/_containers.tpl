@@ -1,0 +1,128 @@
+{{/* Takes an `image` value and the tag to use if it has none. */}}
+{{- define "berth.image" -}}
+{{- $image := first . -}}
+{{- if $image.digest -}}
+image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
+{{- else -}}
+image: {{ printf "%s:%s" $image.repository ($image.tag | default (last .)) | quote }}
+{{- end }}
+imagePullPolicy: {{ $image.pullPolicy }}
+{{- end -}}
+
+{{/* Three quarters of a memory quantity, in MiB. The rest is for buffers, code and young objects. */}}
+{{- define "berth.heapMiB" -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $unit := regexFind "[A-Za-z]*$" (toString .) -}}
+{{- $mib := divf (mulf (trimSuffix $unit (toString .)) (get $units $unit | default 0)) 1048576 -}}
+{{- if lt $mib 128.0 -}}
+{{- fail (printf "resources.limits.memory must be at least 128Mi, not %v" .) -}}
+{{- end -}}
+{{- mulf $mib 0.75 | int -}}
+{{- end -}}
+
+{{/* What berth's pods and the hook's pod have in common. */}}
+{{- define "berth.podBasics" -}}
+{{- /* A Service named berth would inject BERTH_PORT. */ -}}
+enableServiceLinks: false
+securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+{{- with get $.Values $key }}
+{{ $key }}: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{- define "berth.container" -}}
+name: berth
+{{ include "berth.image" (list .Values.image .Chart.AppVersion) }}
+args:
+  - serve
+  - --policy=/etc/berth/policy/policy.yaml
+  - --mode={{ include "berth.mode" . }}
+  - --port={{ .Values.extender.port }}
+  - --metrics-host=0.0.0.0
+  - --metrics-port={{ .Values.metrics.port }}
+  - --log-level={{ .Values.logLevel }}
+  {{- if .Values.scheduler.enabled }}
+  - --host=127.0.0.1
+  - --scheduler-name={{ .Values.schedulerName }}
+  {{- else }}
+  - --host=0.0.0.0
+  - --tls-cert-file=/etc/berth/tls/tls.crt
+  - --tls-key-file=/etc/berth/tls/tls.key
+  - --client-ca-file=/etc/berth/tls/ca.crt
+  {{- end }}
+  {{- range .Values.extraArgs }}
+  - {{ quote . }}
+  {{- end }}
+{{- $env := .Values.extraEnv | default list }}
+{{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
+{{- $env = prepend $env (dict "name" "NODE_OPTIONS" "value" (printf "--max-old-space-size=%s" (include "berth.heapMiB" .))) }}
+{{- end }}
+{{- with $env }}
+env: {{- toYaml . | nindent 2 }}
+{{- end }}
+ports:
+  - name: metrics
+    containerPort: {{ .Values.metrics.port }}
+  {{- if not .Values.scheduler.enabled }}
+  - name: extender
+    containerPort: {{ .Values.extender.port }}
+  {{- end }}
+{{- range $probe, $path := dict "startupProbe" "/readyz" "readinessProbe" "/readyz" "livenessProbe" "/healthz" }}
+{{ $probe }}:
+  httpGet:
+    path: {{ $path }}
+    port: {{ $.Values.metrics.port }}
+  {{- with get $.Values $probe }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- end }}
+resources: {{- toYaml .Values.resources | nindent 2 }}
+securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - name: policy
+    mountPath: /etc/berth/policy
+    readOnly: true
+  {{- if not .Values.scheduler.enabled }}
+  - name: tls
+    mountPath: /etc/berth/tls
+    readOnly: true
+  {{- end }}
+  {{- with .Values.volumeMounts }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- end -}}
+
+{{- define "berth.schedulerContainer" -}}
+{{- $scheduler := .Values.scheduler -}}
+name: kube-scheduler
+{{ include "berth.image" (list $scheduler.image (regexFind "[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version | printf "v%s")) }}
+command: [kube-scheduler]
+args:
+  - --config=/etc/kube-scheduler/config.yaml
+  - --bind-address=0.0.0.0
+  - --secure-port={{ $scheduler.port }}
+  {{- range $scheduler.extraArgs }}
+  - {{ quote . }}
+  {{- end }}
+ports:
+  - name: scheduler
+    containerPort: {{ $scheduler.port }}
+readinessProbe:
+  httpGet:
+    scheme: HTTPS
+    path: /healthz
+    port: {{ $scheduler.port }}
+  timeoutSeconds: 4
+{{- /* berth's readiness, not its own health: it must not keep the lease while berth cannot answer. */}}
+livenessProbe:
+  httpGet:
+    path: /readyz
+    port: {{ .Values.metrics.port }}
+  {{- with $scheduler.livenessProbe }}{{ toYaml . | nindent 2 }}{{ end }}
+resources: {{- toYaml $scheduler.resources | nindent 2 }}
+securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - name: scheduler-config
+    mountPath: /etc/kube-scheduler
+    readOnly: true
+{{- end -}}

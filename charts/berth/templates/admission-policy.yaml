@@ -1,0 +1,45 @@
+{{- if .Values.admissionPolicy.enabled }}
+{{- $version := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" | ternary "v1" "v1beta1" }}
+apiVersion: admissionregistration.k8s.io/{{ $version }}
+kind: MutatingAdmissionPolicy
+metadata:
+  name: {{ include "berth.globalName" . }}
+  labels: {{- include "berth.labels" (list .) | nindent 4 }}
+spec:
+  # A pod on the default scheduler is better than no pod.
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ['']
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    namespaceSelector:
+      matchLabels:
+        {{ .Values.admissionPolicy.namespaceLabel | quote }}: 'true'
+      # berth must never wait for itself, or for what it runs on.
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: {{ list (include "berth.namespace" .) "kube-system" | uniq | toJson }}
+  matchConditions:
+    - name: asks-for-no-other-scheduler
+      expression: object.spec.?schedulerName.orValue('default-scheduler') == 'default-scheduler'
+    - name: has-no-node
+      expression: object.spec.?nodeName.orValue('') == ''
+    - name: is-not-of-a-daemonset
+      expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet')"
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: "[JSONPatch{op: 'add', path: '/spec/schedulerName', value: '{{ .Values.schedulerName }}'}]"
+---
+apiVersion: admissionregistration.k8s.io/{{ $version }}
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: {{ include "berth.globalName" . }}
+  labels: {{- include "berth.labels" (list .) | nindent 4 }}
+spec:
+  policyName: {{ include "berth.globalName" . }}
+{{- end }}

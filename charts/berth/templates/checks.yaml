@@ -1,0 +1,21 @@
+{{- /* Combinations of values that cannot work. It renders nothing. */ -}}
+{{- $ports := list .Values.extender.port .Values.metrics.port -}}
+{{- if .Values.scheduler.enabled -}}
+  {{- $ports = append $ports .Values.scheduler.port -}}
+  {{- if has .Values.schedulerName (list "default-scheduler" "kube-scheduler") -}}
+    {{- fail "schedulerName must differ from the name and the lease of the cluster's own scheduler" -}}
+  {{- end -}}
+  {{- if and (not .Values.scheduler.leaderElect) (gt (int .Values.replicaCount) 1) -}}
+    {{- fail "more than one replica needs scheduler.leaderElect=true" -}}
+  {{- end -}}
+{{- else -}}
+  {{- if eq (not .Values.tls.secretName) (not .Values.tls.certManager.enabled) -}}
+    {{- fail "scheduler.enabled=false needs mutual TLS: set either tls.secretName or tls.certManager.enabled" -}}
+  {{- end -}}
+  {{- if .Values.admissionPolicy.enabled -}}
+    {{- fail "admissionPolicy.enabled needs scheduler.enabled=true: no scheduler would take the pods" -}}
+  {{- end -}}
+{{- end -}}
+{{- if ne (len $ports) (toStrings $ports | uniq | len) -}}
+  {{- fail "extender.port, metrics.port and scheduler.port must differ" -}}
+{{- end -}}

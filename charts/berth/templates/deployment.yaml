@@ -1,0 +1,65 @@
+{{- $selector := include "berth.selectorLabels" . | fromYaml -}}
+{{- $annotations := dict "kubectl.kubernetes.io/default-container" "berth" -}}
+{{- if .Values.scheduler.enabled -}}
+{{- /* kube-scheduler reads its file once. berth reloads the policy, so that has no checksum. */ -}}
+{{- $_ := set $annotations "checksum/scheduler-config" (include "berth.schedulerConfig" . | sha256sum) -}}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "berth.metadata" (list . "") | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  strategy: {{- toYaml .Values.strategy | nindent 4 }}
+  selector:
+    matchLabels: {{- toYaml $selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "berth.labels" (list . .Values.podLabels $selector) | nindent 8 }}
+      annotations: {{- mergeOverwrite $annotations (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "berth.serviceAccountName" . }}
+      priorityClassName: {{ .Values.priorityClassName | default (include "berth.globalName" .) }}
+      {{- include "berth.podBasics" . | nindent 6 }}
+      affinity:
+        {{- with .Values.affinity }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- toYaml $selector | nindent 20 }}
+        {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range . }}
+        - {{ mergeOverwrite (dict "labelSelector" (.labelSelector | default (dict "matchLabels" $selector))) . | toYaml | indent 10 | trim }}
+        {{- end }}
+      {{- end }}
+      {{- if .Values.scheduler.enabled }}
+      {{- /* As a sidecar, berth is ready before kube-scheduler can take the lease, and stops after it. */}}
+      initContainers:
+        - {{ include "berth.container" . | indent 10 | trim }}
+          restartPolicy: Always
+      containers:
+        - {{ include "berth.schedulerContainer" . | indent 10 | trim }}
+      {{- else }}
+      containers:
+        - {{ include "berth.container" . | indent 10 | trim }}
+      {{- end }}
+      volumes:
+        - name: policy
+          configMap:
+            name: {{ include "berth.fullname" . }}-policy
+        {{- if .Values.scheduler.enabled }}
+        - name: scheduler-config
+          configMap:
+            name: {{ include "berth.fullname" . }}-scheduler
+        {{- else }}
+        - name: tls
+          secret:
+            secretName: {{ .Values.tls.secretName | default (printf "%s-server" (include "berth.fullname" .)) }}
+        {{- end }}
+        {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}

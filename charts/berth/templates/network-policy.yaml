@@ -1,0 +1,25 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "berth.metadata" (list . "") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "berth.selectorLabels" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: {{ .Values.metrics.port }}
+        {{- if .Values.scheduler.enabled }}
+        - port: {{ .Values.scheduler.port }}
+        {{- end }}
+      {{- with .Values.networkPolicy.metricsFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- if not .Values.scheduler.enabled }}
+    - ports:
+        - port: {{ .Values.extender.port }}
+      {{- with .Values.networkPolicy.extenderFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
+{{- end }}

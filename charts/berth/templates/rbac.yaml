@@ -1,0 +1,69 @@
+{{- if .Values.rbac.create }}
+{{- $name := include "berth.globalName" . }}
+{{- $labels := include "berth.labels" (list .) }}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" (include "berth.serviceAccountName" .) "namespace" (include "berth.namespace" .)) | toYaml }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+rules:
+  # system:kube-scheduler lacks this in Kubernetes 1.30.
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list, watch]
+  {{- if include "berth.usesMetricsApi" . }}
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes]
+    verbs: [list]
+  {{- end }}
+{{- /* The built-in roles grow with each Kubernetes release, which a copy would not. */}}
+{{- range $suffix, $role := dict "" $name ":kube-scheduler" "system:kube-scheduler" ":volume-scheduler" "system:volume-scheduler" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}{{ $suffix }}
+  labels: {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $role }}
+subjects: {{- $subjects | nindent 2 }}
+{{- end }}
+{{- if .Values.scheduler.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}:authentication-reader
+  namespace: kube-system
+  labels: {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: extension-apiserver-authentication-reader
+subjects: {{- $subjects | nindent 2 }}
+{{- if .Values.scheduler.leaderElect }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.metadata" (list . "-lease") | nindent 2 }}
+rules:
+  # system:kube-scheduler may create any lease, but renew only its own.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ .Values.schedulerName | quote }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "berth.metadata" (list . "-lease") | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "berth.fullname" . }}-lease
+subjects: {{- $subjects | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,199 @@
+# The policy: a map, or the text of a file (--set-file policy=FILE). apiVersion and kind may be left out.
+# Empty means kube-scheduler's default rules. An edit is reloaded without a roll-out.
+policy:
+
+# Checks the policy in a Job before each install and upgrade.
+validation:
+  enabled: true
+  # Also ends a Job whose image cannot be pulled.
+  timeoutSeconds: 240
+
+# No image is published: build the Dockerfile, push it, and name it here.
+image:
+  repository: berth
+  # Empty means the chart's appVersion.
+  tag: ''
+  # Wins over the tag.
+  digest: ''
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# What pods put in spec.schedulerName to get the chart's scheduler.
+schedulerName: berth
+
+scheduler:
+  # true: a stock kube-scheduler runs in berth's pod. false: berth runs alone behind a Service, and needs `tls`.
+  enabled: true
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Empty means the cluster's version, without a vendor's suffix.
+    tag: ''
+    digest: ''
+    pullPolicy: IfNotPresent
+  # Needed for more than one replica.
+  leaderElect: true
+  # Empty means 100 if the policy has filters of its own, and otherwise kube-scheduler's sampling.
+  percentageOfNodesToScore:
+  # berth sends the Bindings, so this limits status updates, evictions and volume binding. Stock is 50 and 100.
+  qps: 200
+  burst: 400
+  # Serves kube-scheduler's health and metrics over HTTPS.
+  port: 10259
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+  # It asks berth's /readyz, so that a replica whose berth is broken gives up the lease.
+  livenessProbe:
+    periodSeconds: 5
+    timeoutSeconds: 4
+    failureThreshold: 3
+
+# decide or advise. Empty means decide with the chart's scheduler, and advise without.
+mode: ''
+
+extender:
+  port: 8888
+  # What berth's score counts in advise mode.
+  weight: 1
+  # Whether kube-scheduler goes on when berth fails. Empty means false with the chart's scheduler. Without it, it
+  # means true, because your scheduler has to place berth's own pods while berth is down.
+  ignorable:
+
+# Mutual TLS, for scheduler.enabled=false. Choose a Secret or cert-manager.
+tls:
+  # A Secret with tls.crt, tls.key, and as ca.crt the authority of kube-scheduler's client certificate.
+  secretName: ''
+  certManager:
+    enabled: false
+    # Empty makes an authority for berth alone. Whoever has a certificate from this issuer can place pods.
+    issuerRef: {}
+    duration: 8760h
+
+# For scheduler.enabled=false.
+service:
+  # Fix it for a kube-scheduler on the host network, which cannot resolve a Service's name.
+  clusterIP: ''
+  annotations: {}
+
+metrics:
+  # Plain HTTP, with health and metrics only.
+  port: 8889
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may call the verbs, such as your control plane's ipBlock. Empty means any.
+  extenderFrom: []
+  # Peers that may read metrics. Empty means any.
+  metricsFrom: []
+
+# Sets schedulerName on new pods in labelled namespaces. It needs the MutatingAdmissionPolicy API.
+admissionPolicy:
+  enabled: false
+  # A namespace opts in by setting this label to "true".
+  namespaceLabel: berth/schedule
+
+serviceMonitor:
+  enabled: false
+  namespace: ''
+  labels: {}
+  interval: 30s
+  scrapeTimeout: 10s
+  relabelings: []
+  metricRelabelings: []
+
+prometheusRule:
+  enabled: false
+  namespace: ''
+  additionalLabels: {}
+  # Where you keep docs/operations.md. Each alert links to its own heading there.
+  runbookUrl: ''
+  # Names of alerts to leave out.
+  disabled: []
+  # Rules to add.
+  rules: []
+
+grafanaDashboard:
+  enabled: false
+  namespace: ''
+  labels:
+    grafana_dashboard: '1'
+  annotations: {}
+
+replicaCount: 2
+strategy:
+  type: RollingUpdate
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# For the berth container. Its JavaScript heap may take three quarters of the memory limit.
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+  limits:
+    memory: 1Gi
+
+# Ten minutes for the first list of a large cluster.
+startupProbe:
+  periodSeconds: 2
+  timeoutSeconds: 2
+  failureThreshold: 300
+readinessProbe:
+  periodSeconds: 5
+  timeoutSeconds: 4
+  failureThreshold: 2
+livenessProbe:
+  periodSeconds: 10
+  timeoutSeconds: 5
+  failureThreshold: 6
+
+# Empty makes a class with the highest priority that is not reserved for the system.
+priorityClassName: ''
+nodeSelector: {}
+tolerations: []
+# Empty prefers a node for each replica.
+affinity: {}
+# A constraint without a labelSelector gets that of berth's pods.
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+# For every container.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+rbac:
+  create: true
+serviceAccount:
+  create: true
+  name: ''
+  annotations: {}
+
+# These five are for the berth container.
+logLevel: info
+extraArgs: []
+extraEnv: []
+volumes: []
+volumeMounts: []
+
+nameOverride: ''
+fullnameOverride: ''
+namespaceOverride: ''
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+# More manifests, as maps or text. They are rendered as templates.
+extraObjects: []
