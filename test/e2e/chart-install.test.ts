@@ -1,0 +1,194 @@
+import { afterEach, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { Authority } from '../support/certificates.ts';
+import { ALONE, registrationIn } from '../support/helm.ts';
+import type { LocalPod } from '../support/local-pod.ts';
+import { type Manifest, controller, node, object, pod, times } from '../support/objects.ts';
+import { until } from '../support/processes.ts';
+import { KUBE_VERSION, has } from '../support/programs.ts';
+import { EXTENDER_PORT, METRICS_PORT, Release, templateOf } from '../support/release.ts';
+import { Scheduler, stockConfig } from '../support/scheduler.ts';
+import { perNode, useStage } from '../support/stage.ts';
+
+const ADMISSION_POLICIES = [
+  '--feature-gates=MutatingAdmissionPolicy=true',
+  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+];
+const FORBIDDEN = /forbidden|unauthorized/i;
+const schedulerName = 'berth';
+const NO_HOOK = { validation: { enabled: false } };
+
+const cappedAt = (max: number) => ({
+  profiles: [
+    {
+      name: 'capped',
+      match: { podSelector: { matchLabels: { app: 'capped' } } },
+      filters: { MaxPodsPerDomain: { topologyKey: 'kubernetes.io/hostname', max, groupBy: ['app'] } },
+    },
+  ],
+});
+
+const metricsOf = async (replica: LocalPod) => (await replica.get(METRICS_PORT, '/metrics')).text;
+const bindsOf = async (replica: LocalPod) =>
+  Number(/^berth_binds_total\{result="bound"\} (\d+)/m.exec(await metricsOf(replica))?.[1]);
+
+describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () => {
+  const stage = useStage(ADMISSION_POLICIES);
+  let release: Release;
+  let count = 0;
+
+  async function install(values = {}) {
+    release = await Release.in(stage.plane, `berth-${++count}`);
+    const result = await release.apply(values);
+    expect(result.code, result.stderr).toBe(0);
+    expect(result.stderr).not.toMatch(/PodSecurity|unknown field/);
+    return result;
+  }
+
+  const nodeOf = (name: string) => until(`${name} to be placed`, async () => (await stage.plane.placed())[name], 60);
+
+  afterEach(() => release.stopReplicas());
+
+  it('binds, preempts and wakes with the rights of its own account', async () => {
+    const { hookLog } = await install({ policy: cappedAt(1) });
+    expect(hookLog).toMatch(/is valid: 1 profile/);
+    await expect(stage.plane.create(pod('lax', { namespace: release.namespace }))).rejects.toThrow(/PodSecurity/);
+    const before = await release.deployment();
+    const [scheduler] = templateOf(before).at('spec').at('containers').items();
+    expect(scheduler?.at('image').text()).toContain(`kube-scheduler:v${KUBE_VERSION}`);
+
+    await stage.create(node('only', { cpu: '2' }));
+    const replica = await release.startReplica();
+    await stage.create(pod('modest', { cpu: '1500m', schedulerName }));
+    await nodeOf('modest');
+    expect((await stage.plane.pods())[0]?.metadata.annotations).toHaveProperty(['berth/placement']);
+
+    await stage.create(pod('urgent', { cpu: '1500m', priorityClassName: 'urgent', schedulerName }));
+    await nodeOf('urgent');
+    expect(await stage.plane.placed()).toEqual({ urgent: 'only' });
+    expect(await metricsOf(replica)).toMatch(/^berth_requests_total\{verb="preempt",result="ok"\} [1-9]/m);
+
+    await stage.create(pod('first', { labels: { app: 'capped' }, schedulerName }));
+    await nodeOf('first');
+    await stage.create(pod('second', { labels: { app: 'capped' }, schedulerName }));
+    expect(await stage.verdict('second')).toMatch(/^0\/1 nodes/);
+    expect((await release.apply({ policy: cappedAt(2) })).code).toBe(0);
+    expect(templateOf(await release.deployment()).value).toEqual(templateOf(before).value);
+    await replica.syncVolumes();
+    await nodeOf('second');
+    const woken = (await stage.plane.pods()).find(({ metadata }) => metadata.name === 'second');
+    expect(woken?.metadata.annotations).toHaveProperty(['berth/woken-at']);
+
+    for (const name of ['berth', 'kube-scheduler']) {
+      expect(replica.process(name).lines.filter((line) => FORBIDDEN.test(line))).toEqual([]);
+      expect([await replica.passes(name, 'readinessProbe'), await replica.passes(name, 'livenessProbe')]).not.toContain(
+        false,
+      );
+    }
+    const heapMiB = Number(/^berth_heap_limit_bytes (\d+)/m.exec(await metricsOf(replica))?.[1]) / 2 ** 20;
+    expect(heapMiB).toBeGreaterThanOrEqual(768);
+    expect(heapMiB).toBeLessThan(1024);
+  });
+
+  it('keeps the old policy when the hook refuses the new one, and leaves no rights behind', async () => {
+    await install(NO_HOOK);
+    const policy = () => stage.plane.api('GET', `/api/v1/namespaces/${release.namespace}/configmaps/berth-policy`);
+    const before = await policy();
+    const refused = await release.apply({ policy: { profiles: [{ name: 'all', filters: { NodePort: true } }] } });
+    expect(refused.code).toBe(1);
+    expect(refused.stderr).toMatch(/pre-upgrade hooks failed/);
+    expect(refused.hookLog).toMatch(/unknown rule .NodePort./);
+    expect(await policy()).toEqual(before);
+    expect((await release.apply({ policy: { audit: true } })).code).toBe(0);
+    expect((await policy()).data).toEqual({ 'policy.yaml': expect.stringContaining('audit: true') });
+
+    const grants = async () => {
+      const kinds = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'];
+      const all = await Promise.all(kinds.map((kind) => stage.plane.list('rbac.authorization.k8s.io/v1', kind)));
+      return all.flat().filter(({ metadata }) => JSON.stringify(metadata).includes(release.namespace));
+    };
+    expect(await grants()).toHaveLength(7);
+    expect((await release.uninstall()).code).toBe(0);
+    expect(await grants()).toEqual([]);
+  });
+
+  it('fails over, and a replica whose berth is gone gives up the lease', async () => {
+    await install(NO_HOOK);
+    await stage.create(times(5, (index) => node(`node-${index}`, { cpu: '4' })));
+    const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${release.namespace}/leases/berth`;
+    const leader = await release.startReplica();
+    await until('a leader', async () => (await stage.plane.api('GET', leasePath)).spec?.holderIdentity);
+    const standby = await release.startReplica();
+
+    // Room for 40. The leader dies while the first half is coming in.
+    const pods = times(50, (index) => pod(`pod-${index}`, { cpu: '500m', schedulerName }));
+    const arriving = stage.create(pods.slice(0, 25));
+    await until('the first bind', () => bindsOf(leader), 60, 5);
+    expect(await bindsOf(standby)).toBe(0);
+    await Promise.all([leader.stop(), arriving]);
+    await stage.create(pods.slice(25));
+    expect(Object.values(perNode(await stage.settle(40, 90)))).toEqual([8, 8, 8, 8, 8]);
+    expect(await bindsOf(standby)).toBeGreaterThanOrEqual(15);
+
+    const successor = await release.startReplica();
+    expect(await standby.passes('kube-scheduler', 'livenessProbe')).toBe(true);
+    await standby.process('berth').stop();
+    expect(await standby.passes('kube-scheduler', 'readinessProbe')).toBe(true);
+    expect(await standby.passes('kube-scheduler', 'livenessProbe')).toBe(false);
+    // What the kubelet does about that.
+    await standby.process('kube-scheduler').stop('SIGTERM');
+    await stage.create(node('late', { cpu: '4' }));
+    expect(Object.values(perNode(await stage.settle(48, 90)))).toEqual([8, 8, 8, 8, 8, 8]);
+    await until('the successor to count its binds', async () => (await bindsOf(successor)) === 8);
+  });
+
+  it('serves your own scheduler over mutual TLS, configured as the notes say', async () => {
+    const { stdout } = await install({ ...ALONE, policy: cappedAt(1) });
+    const host = `berth.${release.namespace}.svc`;
+    const authority = new Authority('berth');
+    const [server, client] = [authority.server('berth', `DNS:${host}`), authority.client('kube-scheduler')];
+    const stringData = { 'tls.crt': server.cert, 'tls.key': server.key, 'ca.crt': authority.root.cert };
+    const secret = object('v1', 'Secret', 'berth-tls', { metadata: { namespace: release.namespace }, stringData });
+    await stage.create(secret, node('only'));
+    const replica = await release.startReplica();
+
+    const registration = registrationIn(stdout)
+      .replace(`${host}:${EXTENDER_PORT}`, `127.0.0.1:${replica.port(EXTENDER_PORT)}`)
+      .replace('/etc/kubernetes/berth/ca.crt', authority.root.certFile)
+      .replace('/etc/kubernetes/berth/tls.crt', client.certFile)
+      .replace('/etc/kubernetes/berth/tls.key', client.keyFile);
+    stage.keep(await Scheduler.start(stage.plane, stockConfig(stage.plane, parse(registration))));
+    await stage.create(times(2, (index) => pod(`capped-${index}`, { labels: { app: 'capped' } })));
+    expect(Object.values(await stage.settle(1, 60))).toEqual(['only']);
+    await until('berth to count the bind', async () => (await bindsOf(replica)) === 1);
+    expect(replica.process('berth').lines.filter((line) => FORBIDDEN.test(line))).toEqual([]);
+    await expect(replica.get(EXTENDER_PORT, '/readyz', 'https')).rejects.toThrow(/certificate|closed|ECONNRESET/);
+  });
+
+  it('sets schedulerName in labelled namespaces, on the pods that should have it', async () => {
+    await install({ ...NO_HOOK, schedulerName: 'packer', admissionPolicy: { enabled: true } });
+    const metadata = { labels: { 'berth/schedule': 'true' } };
+    await stage.create(object('v1', 'Namespace', 'chosen', { metadata }));
+    for (const name of [release.namespace, 'kube-system'])
+      await stage.plane.api('PATCH', `/api/v1/namespaces/${name}`, { metadata });
+    const admitted = async (manifest: Manifest) => {
+      const path = `/api/v1/namespaces/${manifest.metadata.namespace}/pods?dryRun=All`;
+      return (await stage.plane.api('POST', path, manifest)).spec?.schedulerName;
+    };
+    const namespace = 'chosen';
+    await until('the policy to take effect', async () => (await admitted(pod('p', { namespace }))) === 'packer');
+
+    expect(await admitted(pod('p', { namespace, owner: 'web' }))).toBe('packer');
+    expect(await admitted(pod('p', { namespace, schedulerName: 'other' }))).toBe('other');
+    const own = templateOf(await release.deployment()).at('spec').value;
+    const untouched = {
+      daemon: pod('p', { namespace, metadata: controller('DaemonSet', 'agent') }),
+      placed: pod('p', { namespace, nodeName: 'somewhere' }),
+      unlabelled: pod('p'),
+      system: pod('p', { namespace: 'kube-system' }),
+      own: object('v1', 'Pod', 'p', { metadata: { namespace: release.namespace }, spec: own }),
+    };
+    for (const [what, manifest] of Object.entries(untouched))
+      expect(await admitted(manifest), what).toBe('default-scheduler');
+  });
+});
