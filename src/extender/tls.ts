@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { X509Certificate, createPrivateKey } from 'node:crypto';
 import { type TlsOptions, createSecureContext } from 'node:tls';
 import { InputError, messageOf } from '../model/errors.ts';
 import { watchContent } from '../sources/file-watch.ts';
@@ -30,7 +30,12 @@ function optionsFrom(bundle: string, files: TlsFiles): TlsOptions {
     }
   };
   const notAPair = `${files.cert} and ${files.key} must be a PEM certificate and its key`;
-  check(notAPair, () => [new X509Certificate(cert ?? ''), createSecureContext({ cert, key: key || '-' })]);
+  check(notAPair, () => {
+    // A secure context takes a key of another type than the certificate's, and then fails every handshake.
+    if (!new X509Certificate(cert ?? '').checkPrivateKey(createPrivateKey(key ?? '')))
+      throw new Error('they do not match');
+    createSecureContext({ cert, key });
+  });
   // Node takes a file with no certificate in it, and then trusts the public authorities instead.
   if (ca !== undefined) check(`${files.clientCa} must hold a PEM certificate`, () => new X509Certificate(ca));
   return { cert, key, ca, requestCert: ca !== undefined, rejectUnauthorized: true, minVersion: 'TLSv1.2' };
