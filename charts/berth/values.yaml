@@ -77,6 +77,9 @@ service:
   clusterIP: ''
   annotations: {}
 
+# For berth's metrics, and for the verbs behind a Service. An IPv6 cluster needs '::'.
+bindAddress: 0.0.0.0
+
 metrics:
   # Plain HTTP, with health and metrics only.
   port: 8889

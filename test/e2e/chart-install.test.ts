@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
 import { ALONE, registrationIn } from '../support/helm.ts';
 import type { LocalPod } from '../support/local-pod.ts';
@@ -72,6 +73,8 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await nodeOf('first');
     await stage.create(pod('second', { labels: { app: 'capped' }, schedulerName }));
     expect(await stage.verdict('second')).toMatch(/^0\/1 nodes/);
+    const explained = await berth(['explain', 'second', `--kubeconfig=${stage.plane.kubeconfig}`, '--output=json']);
+    expect(JSON.parse(explained.stdout)).toMatchObject({ profile: 'capped', nodes: [{ fits: false }] });
     expect((await release.apply({ policy: cappedAt(2) })).code).toBe(0);
     expect(templateOf(await release.deployment()).value).toEqual(templateOf(before).value);
     await replica.syncVolumes();
@@ -116,8 +119,9 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await install(NO_HOOK);
     await stage.create(times(5, (index) => node(`node-${index}`, { cpu: '4' })));
     const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${release.namespace}/leases/berth`;
+    const holder = async () => (await stage.plane.api('GET', leasePath)).spec?.holderIdentity;
     const leader = await release.startReplica();
-    await until('a leader', async () => (await stage.plane.api('GET', leasePath)).spec?.holderIdentity);
+    await until('a leader', holder);
     const standby = await release.startReplica();
 
     // Room for 40. The leader dies while the first half is coming in.
@@ -136,7 +140,9 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     expect(await standby.passes('kube-scheduler', 'readinessProbe')).toBe(true);
     expect(await standby.passes('kube-scheduler', 'livenessProbe')).toBe(false);
     // What the kubelet does about that.
+    const held = await holder();
     await standby.process('kube-scheduler').stop('SIGTERM');
+    expect(await holder()).not.toBe(held);
     await stage.create(node('late', { cpu: '4' }));
     expect(Object.values(perNode(await stage.settle(48, 90)))).toEqual([8, 8, 8, 8, 8, 8]);
     await until('the successor to count its binds', async () => (await bindsOf(successor)) === 8);

@@ -270,6 +270,11 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     ]);
   });
 
+  it('can listen on IPv6', async () => {
+    const [{ args }] = podOf(await render({ ...ALONE, bindAddress: '::' })).spec.containers;
+    expect(args).toEqual(expect.arrayContaining(['--host=::', '--metrics-host=::']));
+  });
+
   it('has cert-manager issue both certificates from an authority of its own, or from yours', async () => {
     const certificates = async (certManager: object) => {
       const manifests = await render({ scheduler: { enabled: false }, tls: { certManager } });

@@ -15,11 +15,14 @@ async function output(command: string, ...args: string[]): Promise<string> {
 
 /** Node.js, npm, a shell and the few commands that the Dockerfile runs. */
 async function fillBase(root: string): Promise<void> {
-  const tools = ['sh', 'env', 'chmod', 'mkdir', 'ln'].map((name) => [name, program(name)] as const);
-  for (const [name, path] of [['node', process.execPath] as const, ...tools]) {
-    cpSync(path, join(root, 'usr/bin', name), { dereference: true });
-    for (const library of (await output('ldd', path)).match(/\/\S+/g) ?? [])
-      cpSync(library, join(root, library), { dereference: true });
+  const bin = join(root, 'usr/bin');
+  mkdirSync(bin, { recursive: true });
+  for (const name of ['node', 'sh', 'env', 'chmod', 'mkdir', 'ln']) {
+    // Each keeps its place, because it may find its libraries from there.
+    const path = realpathSync(name === 'node' ? process.execPath : program(name));
+    for (const file of [path, ...((await output('ldd', path)).match(/\/\S+/g) ?? [])])
+      cpSync(file, join(root, file), { dereference: true });
+    if (!existsSync(join(bin, name))) symlinkSync(path, join(bin, name));
   }
   cpSync(dirname(dirname(realpathSync(program('npm')))), join(root, 'usr/lib/npm'), { recursive: true });
   symlinkSync('../lib/npm/bin/npm-cli.js', join(root, 'usr/bin/npm'));
@@ -74,7 +77,9 @@ describe.skipIf(!has('buildah') || process.getuid?.() !== 0)('the image', () => 
       const port = await freePort();
       const command = [...config.Entrypoint, ...config.Cmd, '--snapshot=/data/snapshot.json', `--port=${port}`];
       const server = new Child(program('buildah'), [...storage, ...inside, ...command]);
-      onTestFinished(async () => void (await server.stop('SIGTERM')));
+      onTestFinished(async () => {
+        await server.stop('SIGTERM');
+      });
       expect(await trial(server, port)).toMatchObject(TRIAL_PASSED);
     },
   );

@@ -52,7 +52,9 @@ describe('the npm package', () => {
     const port = await freePort();
     const args = ['serve', `--snapshot=${project.write('snapshot.json', TRIAL_SNAPSHOT)}`, `--port=${port}`];
     const server = new Child(`${bin}/berth`, args, { cwd: project.path });
-    onTestFinished(async () => void (await server.stop()));
+    onTestFinished(async () => {
+      await server.stop();
+    });
     expect(await trial(server, port)).toMatchObject(TRIAL_PASSED);
   });
 });

@@ -41,7 +41,9 @@ async function ask({ port }: BerthServer, trusted: Authority, identity?: KeyPair
 
 async function serve(args: readonly string[]): Promise<BerthServer> {
   const server = new BerthServer(args, await freePort());
-  onTestFinished(async () => void (await server.stop()));
+  onTestFinished(async () => {
+    await server.stop();
+  });
   await server.untilUp('berth', async () => server.lines.some((line) => line.includes('"msg":"ready"')));
   return server;
 }

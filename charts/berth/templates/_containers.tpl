@@ -40,14 +40,14 @@ args:
   - --policy=/etc/berth/policy/policy.yaml
   - --mode={{ include "berth.mode" . }}
   - --port={{ .Values.extender.port }}
-  - --metrics-host=0.0.0.0
+  - '--metrics-host={{ .Values.bindAddress }}'
   - --metrics-port={{ .Values.metrics.port }}
   - --log-level={{ .Values.logLevel }}
   {{- if .Values.scheduler.enabled }}
   - --host=127.0.0.1
   - --scheduler-name={{ .Values.schedulerName }}
   {{- else }}
-  - --host=0.0.0.0
+  - '--host={{ .Values.bindAddress }}'
   - --tls-cert-file=/etc/berth/tls/tls.crt
   - --tls-key-file=/etc/berth/tls/tls.key
   - --client-ca-file=/etc/berth/tls/ca.crt
