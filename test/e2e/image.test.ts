@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ROOT } from '../support/berth.ts';
 import { Child, Scratch, freePort, run } from '../support/processes.ts';
-import { has, program } from '../support/programs.ts';
+import { program } from '../support/programs.ts';
 import { TRIAL_PASSED, TRIAL_SNAPSHOT, trial } from '../support/shipped.ts';
 
 async function output(command: string, ...args: string[]): Promise<string> {
@@ -21,17 +21,17 @@ async function fillBase(root: string): Promise<void> {
     // Each keeps its place, because it may find its libraries from there.
     const path = realpathSync(name === 'node' ? process.execPath : program(name));
     for (const file of [path, ...((await output('ldd', path)).match(/\/\S+/g) ?? [])])
-      cpSync(file, join(root, file), { dereference: true });
+      cpSync(realpathSync(file), join(root, file));
     if (!existsSync(join(bin, name))) symlinkSync(path, join(bin, name));
   }
   cpSync(dirname(dirname(realpathSync(program('npm')))), join(root, 'usr/lib/npm'), { recursive: true });
   symlinkSync('../lib/npm/bin/npm-cli.js', join(root, 'usr/bin/npm'));
   symlinkSync('usr/bin', join(root, 'bin'));
-  mkdirSync(join(root, 'tmp'));
+  mkdirSync(join(root, 'tmp'), { recursive: true });
 }
 
-// Without root, buildah needs user namespaces, which many hosts restrict.
-describe.skipIf(!has('buildah') || process.getuid?.() !== 0)('the image', () => {
+// It is slow and needs root, so it runs only on request.
+describe.runIf(process.env.TEST_IMAGE === '1')('the image', () => {
   it(
     'builds, holds no development dependency, and serves as a user other than root',
     { timeout: 400_000 },

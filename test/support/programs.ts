@@ -12,7 +12,8 @@ const BUNDLES = {
     packages: [`kubernetes-server=${KUBE_VERSION}`, `kubernetes-client=${KUBE_VERSION}`, 'etcd=3.4.16'],
   },
   helm: { programs: ['helm'], packages: ['kubernetes-helm=4.2.0'] },
-  prometheus: { programs: ['prometheus', 'promtool'], packages: ['prometheus=2.34.0'] },
+  // conda-forge's build has no promtool.
+  prometheus: { programs: ['prometheus', 'promtool'], packages: [] },
   actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
   chromium: { programs: ['chromium'], packages: [] },
   buildah: { programs: ['buildah'], packages: [] },
