@@ -35,19 +35,10 @@ async function fetchNodes({ api }: Desk, names: readonly string[]): Promise<Node
   return nodes;
 }
 
-function lookUp({ cluster }: Desk, names: readonly string[]): NodeInfo[] {
-  const nodes: NodeInfo[] = [];
-  for (const name of names) {
-    const node = cluster.nodes.get(name);
-    if (node) nodes.push(node);
-  }
-  return nodes;
-}
-
 /** The nodes that exist but that the watch has not brought yet. They are lent to one call, and never kept. */
 export async function findStrangers(desk: Desk, { names, whole }: Omit<NodesCall, 'pod'>): Promise<readonly Node[]> {
+  if (desk.cluster.nodes.named(names).length === names.length) return NONE;
   const unseen = [...new Set(names.filter((name) => !desk.cluster.nodes.get(name)))];
-  if (unseen.length === 0) return NONE;
   return whole ? unseen.map((name) => readWholeNode(name, whole.get(name) ?? Buffer.of())) : fetchNodes(desk, unseen);
 }
 
@@ -61,5 +52,5 @@ export function withOffered<T>(
 ): T {
   const { cluster } = desk;
   const nodes = strangers.filter(({ name }) => !cluster.nodes.get(name));
-  return suppose(cluster, { nodes, without: [pod] }, () => judge(lookUp(desk, names)));
+  return suppose(cluster, { nodes, without: [pod] }, () => judge(cluster.nodes.named(names)));
 }

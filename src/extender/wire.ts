@@ -66,8 +66,8 @@ export function readNodesCall(bytes: Buffer): NodesCall {
   const pod = readCallPod(call);
   const [names, nodes] = [call.atAnyCase('NodeNames'), call.atAnyCase('Nodes')];
   if (!nodes.present && !names.present) names.fail('is required, or else Nodes');
-  if (names.present && (readNames(names).length > 0 || !nodes.present))
-    return { pod, names: readNames(names), whole: undefined };
+  const listed = readNames(names);
+  if (listed.length > 0 || !nodes.present) return { pod, names: listed, whole: undefined };
   if (nodes.atAnyCase('items').items().length > 0) nodes.fail('cannot be read');
   const nameOf = (json: Buffer, index: number): string =>
     Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', index])

@@ -1,7 +1,7 @@
 import { entryOf, increment } from '../model/collections.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
 import { belongsToNode } from '../model/pod.ts';
-import { amountOf, amountsOf, isBasicResource } from '../model/resources.ts';
+import { amountsOf, isBasicResource } from '../model/resources.ts';
 import { largest } from '../rules/normalize.ts';
 import type { Cluster } from '../state/cluster.ts';
 
@@ -23,7 +23,7 @@ export function usageOf(cluster: Cluster): Usage {
   for (const node of schedulable) {
     for (const [name, amount] of amountsOf(node.allocatable)) {
       const sums = entryOf(resources, name, () => ({ requested: 0, allocatable: 0 }));
-      sums.requested += amountOf(node.requested, name);
+      sums.requested += node.requestedOf(name);
       sums.allocatable += amount;
     }
   }

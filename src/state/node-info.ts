@@ -2,7 +2,8 @@ import { NONE, NO_ENTRIES } from '../model/collections.ts';
 import { hashText } from '../model/hash.ts';
 import type { Node } from '../model/node.ts';
 import { type Pod, usesVolumes } from '../model/pod.ts';
-import { NO_RESOURCES, type Resources } from '../model/resources.ts';
+import { NO_RESOURCES, type Resources, amountOf } from '../model/resources.ts';
+import { Figure, type Row } from './figures.ts';
 
 /** A pod on a node: seen there, or held there by berth. */
 export interface Placement {
@@ -61,6 +62,11 @@ function absentNode(name: string): Node {
 export class NodeInfo {
   /** False while only pods name this node. */
   exists = false;
+  readonly #page: Float64Array;
+  readonly #start: number;
+  /** These two are copied from `object`, which spares a decision the visit. */
+  unschedulable = false;
+  taints: Node['taints'] = NONE;
   object: Node;
   readonly hash: number;
   readonly placements = new Set<Placement>();
@@ -76,22 +82,44 @@ export class NodeInfo {
   constructor(
     readonly name: string,
     readonly slot: number,
+    { page, start }: Row,
   ) {
+    this.#page = page;
+    this.#start = start;
     this.object = absentNode(name);
     this.hash = hashText(name);
   }
 
   get podCount(): number {
-    return this.placements.size;
+    return this.#figure(Figure.pods);
+  }
+
+  get maxPods(): number {
+    return this.#figure(Figure.maxPods);
   }
 
   get allocatable(): Resources {
     return this.object.allocatable;
   }
 
+  allocatableOf(resource: string): number {
+    return this.#amount(Figure.allocatable, resource) ?? amountOf(this.allocatable, resource);
+  }
+
+  requestedOf(resource: string): number {
+    return this.#amount(Figure.requested, resource) ?? amountOf(this.requested, resource);
+  }
+
+  scoredOf(resource: string): number {
+    return this.#amount(Figure.scored, resource) ?? amountOf(this.scored, resource);
+  }
+
   setObject(object: Node | undefined): void {
     this.exists = object !== undefined;
     this.object = object ?? absentNode(this.name);
+    this.unschedulable = this.object.unschedulable;
+    this.taints = this.object.taints;
+    this.#publish();
   }
 
   add(placement: Placement): void {
@@ -100,6 +128,7 @@ export class NodeInfo {
     if (pod.hostPorts.length > 0) this.portUsers = [...this.portUsers, pod];
     if (usesVolumes(pod)) this.volumeUsers = [...this.volumeUsers, pod];
     this.#count(pod, 1);
+    this.#publish();
   }
 
   remove(placement: Placement): void {
@@ -109,6 +138,29 @@ export class NodeInfo {
     if (usesVolumes(pod)) this.volumeUsers = this.volumeUsers.filter((user) => user !== pod);
     if (this.#exact) this.#count(pod, -1);
     else this.#recount();
+    this.#publish();
+  }
+
+  #figure(figure: number): number {
+    return this.#page[this.#start + figure] ?? 0;
+  }
+
+  #amount(kind: number, resource: string): number | undefined {
+    if (resource === 'cpu') return this.#figure(kind + Figure.cpu);
+    return resource === 'memory' ? this.#figure(kind + Figure.memory) : undefined;
+  }
+
+  #publish(): void {
+    const [page, start] = [this.#page, this.#start];
+    const write = (kind: number, { cpu, memory }: Resources): void => {
+      page[start + kind + Figure.cpu] = cpu;
+      page[start + kind + Figure.memory] = memory;
+    };
+    write(Figure.allocatable, this.allocatable);
+    write(Figure.requested, this.requested);
+    write(Figure.scored, this.scored);
+    page[start + Figure.pods] = this.placements.size;
+    page[start + Figure.maxPods] = this.object.maxPods;
   }
 
   #count(pod: Pod, sign: 1 | -1): void {

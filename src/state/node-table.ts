@@ -2,6 +2,7 @@ import { NO_ENTRIES, entryOf } from '../model/collections.ts';
 import type { Node } from '../model/node.ts';
 import { sameLabels } from '../model/selector.ts';
 import { formatTaint } from '../model/taints.ts';
+import { FigureTable } from './figures.ts';
 import { NodeInfo } from './node-info.ts';
 import { Topology } from './topology.ts';
 
@@ -19,11 +20,25 @@ export class NodeTable {
   readonly #images = new Map<string, Map<NodeInfo, number>>();
   readonly #topologies = new Map<string, Topology>();
   readonly #counts = new Map<string, number>();
+  readonly #figures = new FigureTable();
   #all: readonly NodeInfo[] | undefined;
+  #lastNamed: { readonly names: readonly string[]; readonly nodes: readonly NodeInfo[] } | undefined;
 
   get(name: string): NodeInfo | undefined {
     const node = this.#byName.get(name);
     return node?.exists ? node : undefined;
+  }
+
+  /** Those of the nodes that exist. One decision asks several times, so the last answer is kept. */
+  named(names: readonly string[]): readonly NodeInfo[] {
+    if (this.#lastNamed?.names === names) return this.#lastNamed.nodes;
+    const nodes: NodeInfo[] = [];
+    for (const name of names) {
+      const node = this.get(name);
+      if (node) nodes.push(node);
+    }
+    this.#lastNamed = { names, nodes };
+    return nodes;
   }
 
   /** The same array until the layout changes. */
@@ -60,7 +75,10 @@ export class NodeTable {
 
   /** The entry for a name, whether or not such a node exists. */
   open(name: string): NodeInfo {
-    return entryOf(this.#byName, name, () => new NodeInfo(name, this.#freeSlots.pop() ?? this.#byName.size));
+    return entryOf(this.#byName, name, () => {
+      const slot = this.#freeSlots.pop() ?? this.#byName.size;
+      return new NodeInfo(name, slot, this.#figures.row(slot));
+    });
   }
 
   /** Drops an entry that has neither a node nor pods. */
@@ -82,6 +100,7 @@ export class NodeTable {
 
   #forgetLayout(): void {
     this.#all = undefined;
+    this.#lastNamed = undefined;
     this.#topologies.clear();
     this.#counts.clear();
   }

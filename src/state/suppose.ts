@@ -34,7 +34,7 @@ export function suppose<T>(cluster: Cluster, change: Supposition, ask: () => T):
       nodes.set(node);
       undo.push(() => (was ? nodes.set(was) : nodes.delete(node.name)));
     }
-    for (const pod of change.without ?? []) takeOff(pod.uid);
+    for (const pod of change.without ?? []) if (placements.of(pod.uid)) takeOff(pod.uid);
     for (const { pod, nodeName, since } of change.placed ?? []) {
       takeOff(pod.uid);
       placements.place(pod, nodeName, since, true);

@@ -66,7 +66,10 @@ function essence(made) {
   } = made;
   const tolerations = made.tolerations.map((each) => JSON.stringify(each)).toSorted();
   const spreads = made.spread.map(({ selector }) => new Set(selector.map((each) => JSON.stringify(each))));
-  const labelKeys = [...made.labels.keys()].filter((key) => key !== 'pod-template-generation').toSorted();
+  const labelKeys = [...made.labels.keys()]
+    .filter((key) => key !== 'pod-template-generation')
+    .map(String)
+    .toSorted();
   return {
     requests,
     limits,

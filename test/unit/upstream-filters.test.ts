@@ -438,7 +438,7 @@ const TABLES = {
 
 describe.each(Object.entries(TABLES))('%s', (rule, rows) => {
   test.each(rows)('%s', (_title, objects, options, expected) => {
-    const { nodes } = new Scene([node('a'), ...objects]).explain(pod('p', options));
+    const { nodes } = new Scene([node('a')].concat(objects)).explain(pod('p', options));
     const [first] = nodes.find(({ name }) => name === 'a').failures;
     const detail = expect.stringMatching(/\w/);
     expect(first).toEqual(expected && Object.assign({ rule, detail }, expected));

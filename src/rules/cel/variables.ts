@@ -27,7 +27,7 @@ export class NodeVariable {
   }
 
   get allocatable(): Map<string, number> {
-    return inBaseUnits(this.#node.allocatable).set('pods', this.#node.object.maxPods);
+    return inBaseUnits(this.#node.allocatable).set('pods', this.#node.maxPods);
   }
 
   get requested(): Map<string, number> {

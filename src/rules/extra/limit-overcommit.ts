@@ -20,7 +20,7 @@ export function overcommitFilter(ratios: Readonly<Record<string, number>>): Filt
         limit: amountOf(pod.limits, resource),
         reason: `node(s) would overcommit ${resource} limits`,
         // Rounded, because 1.15 x 100 is a hair under 115 in floating point.
-        on: (node: NodeInfo): number => Math.round(ratio * amountOf(node.allocatable, resource)),
+        on: (node: NodeInfo): number => Math.round(ratio * node.allocatableOf(resource)),
       }))
       .filter(({ limit }) => limit > 0);
     if (caps.length === 0) return undefined;

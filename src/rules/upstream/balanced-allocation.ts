@@ -30,9 +30,8 @@ function create({ resources }: z.output<typeof args>): Score {
       score(node) {
         let count = 0;
         for (const { name, amount } of counted) {
-          const allocatable = amountOf(node.allocatable, name);
-          if (allocatable > 0)
-            fractions[count++] = Math.min(1, (amountOf(node.requested, name) + amount) / allocatable);
+          const allocatable = node.allocatableOf(name);
+          if (allocatable > 0) fractions[count++] = Math.min(1, (node.requestedOf(name) + amount) / allocatable);
         }
         return Math.trunc((1 - deviation(fractions, count)) * TOP_SCORE);
       },

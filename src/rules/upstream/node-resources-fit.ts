@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { formatAmount } from '../../model/quantity.ts';
-import { amountOf, amountsOf, isExtendedResource } from '../../model/resources.ts';
+import { amountsOf, isExtendedResource } from '../../model/resources.ts';
 import type { NodeInfo } from '../../state/node-info.ts';
 import { text } from '../args.ts';
 import { type NodeFilter, type Rejection, type Filter, type Rule, withArgs } from '../rule.ts';
@@ -17,7 +17,7 @@ const args = z.strictObject({
 });
 
 export function freeOn(node: NodeInfo, resource: string): number {
-  return amountOf(node.allocatable, resource) - amountOf(node.requested, resource);
+  return node.allocatableOf(resource) - node.requestedOf(resource);
 }
 
 /** The resource that a reason of this rule is about. */
@@ -28,9 +28,9 @@ export function shortResource(reason: string): string | undefined {
 function shortages(node: NodeInfo, needs: Needs): Rejection | undefined {
   const short = needs.filter(([resource, amount]) => amount > freeOn(node, resource));
   const reasons = short.map(([resource]) => INSUFFICIENT + resource);
-  if (node.podCount >= node.object.maxPods) reasons.unshift(TOO_MANY_PODS);
+  if (node.podCount >= node.maxPods) reasons.unshift(TOO_MANY_PODS);
   if (reasons.length === 0) return undefined;
-  return { reasons, resolvable: short.every(([resource, amount]) => amount <= amountOf(node.allocatable, resource)) };
+  return { reasons, resolvable: short.every(([resource, amount]) => amount <= node.allocatableOf(resource)) };
 }
 
 function fits(needs: Needs): NodeFilter {
@@ -39,18 +39,14 @@ function fits(needs: Needs): NodeFilter {
   const basicOnly = needs.every(([resource]) => resource === 'cpu' || resource === 'memory');
   return {
     check(node) {
-      const { allocatable, requested } = node;
-      const roomy =
-        cpu <= allocatable.cpu - requested.cpu &&
-        memory <= allocatable.memory - requested.memory &&
-        node.podCount < node.object.maxPods;
+      const roomy = cpu <= freeOn(node, 'cpu') && memory <= freeOn(node, 'memory') && node.podCount < node.maxPods;
       return roomy && basicOnly ? undefined : shortages(node, needs);
     },
     detail(node, reason) {
       const resource = shortResource(reason);
-      if (resource === undefined) return `runs ${node.podCount} pods of ${node.object.maxPods}`;
+      if (resource === undefined) return `runs ${node.podCount} pods of ${node.maxPods}`;
       const show = (amount: number): string => formatAmount(resource, Math.max(0, amount));
-      const size = amountOf(node.allocatable, resource);
+      const size = node.allocatableOf(resource);
       return `needs ${show(need(resource))}, ${show(freeOn(node, resource))} of ${show(size)} free`;
     },
   };

@@ -4,7 +4,7 @@ import { type Filter, type NodeFilter, type Rule, unresolvable, withoutArgs } fr
 const CORDONED = unresolvable('node(s) were unschedulable');
 
 const notCordoned: NodeFilter = {
-  check: (node) => (node.object.unschedulable ? CORDONED : undefined),
+  check: (node) => (node.unschedulable ? CORDONED : undefined),
   detail: () => 'the node is cordoned',
 };
 

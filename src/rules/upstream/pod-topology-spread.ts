@@ -29,7 +29,7 @@ function scopeOf(pod: Pod, constraint: SpreadConstraint, required: readonly Topo
   return (node) =>
     hasAll(required, node) &&
     (!byAffinity || acceptsNode(pod, node.object)) &&
-    !(constraint.honorTaints && node.object.taints.some((taint) => keepsOut(taint, pod.tolerations)));
+    !(constraint.honorTaints && node.taints.some((taint) => keepsOut(taint, pod.tolerations)));
 }
 
 function tallyPeers(

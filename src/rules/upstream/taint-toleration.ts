@@ -9,8 +9,8 @@ export function taintFilter(counts: (taint: Taint) => boolean): Filter {
   return ({ tolerations }) => {
     const blocks = (taint: Taint): boolean => counts(taint) && !isTolerated(taint, tolerations);
     return {
-      check: (node) => (node.object.taints.some(blocks) ? UNTOLERATED : undefined),
-      detail: (node) => `does not tolerate ${node.object.taints.filter(blocks).map(formatTaint).join(', ')}`,
+      check: (node) => (node.taints.length > 0 && node.taints.some(blocks) ? UNTOLERATED : undefined),
+      detail: (node) => `does not tolerate ${node.taints.filter(blocks).map(formatTaint).join(', ')}`,
     };
   };
 }
@@ -18,7 +18,7 @@ export function taintFilter(counts: (taint: Taint) => boolean): Filter {
 const score: Score = ({ tolerations }) => ({
   score(node) {
     let untolerated = 0;
-    for (const taint of node.object.taints) {
+    for (const taint of node.taints) {
       if (taint.effect === 'PreferNoSchedule' && !isTolerated(taint, tolerations)) untolerated++;
     }
     return untolerated;
