@@ -7,6 +7,8 @@ export default defineConfig({
     // End-to-end tests mostly wait, so more workers than cores pay off.
     maxWorkers: 3,
     projects: [
+      // Not part of `npm test`: it needs root and buildah.
+      { test: { name: 'image', include: ['test/image/*.test.ts'], setupFiles, testTimeout: 600_000 } },
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
       {
         test: {

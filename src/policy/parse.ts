@@ -64,7 +64,12 @@ export function parsePolicy(text: string, source: string): Parsed {
       .map(([at, message]) => ({ severity: 'error', ...positionAt(lineCounter, at), message })),
   });
   try {
-    const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+    const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), {
+      lineCounter,
+      merge: true,
+      prettyErrors: false,
+      uniqueKeys: false,
+    });
     const syntax = documents.flatMap(syntaxFaults);
     const [document, second] = documents.filter((each) => !isEmpty(each));
     if (syntax.length > 0) return refuse(syntax);

@@ -20,7 +20,7 @@ p { margin: 4px 0; } ul { margin: 0; padding: 0; list-style: none; } a { color: 
 .scroll li { display: flex; gap: 10px; padding: 2px 0; } .scroll li > :not(:last-child) { flex: none; max-width: 45%; }
 .cells { display: grid; grid-template-columns: repeat(auto-fill, var(--size)); gap: 1px; }
 .cells i { height: var(--size); border-radius: 2px; }
-.cells .cordoned { background-image: linear-gradient(135deg, transparent 42%, var(--ink) 42% 58%, transparent 58%); }
+.cells .cordoned { background-image: linear-gradient(135deg, transparent 42%, #ff9d2e 42% 58%, transparent 58%); }
 #scale { display: inline-block; width: 90px; height: 9px; background: linear-gradient(90deg, hsl(205 70% 90%), hsl(225 70% 58%), hsl(245 70% 26%)); }
 form { display: flex; gap: 8px; margin-bottom: 8px; } input { flex: 1; min-width: 0; } input, button, select { font: inherit; padding: 3px 8px; }
 .detail { margin-left: 16px; color: var(--soft); }

@@ -191,6 +191,7 @@ test.each([
     ['serve', ...snapshot, '--policy', scratch.write('broken.yaml', 'apiVersion: berth/v1\nkind: Polcy')],
     'broken.yaml:2:7: error',
   ],
+  [['simulate', '-f', '-', ...snapshot], 'there are no objects in standard input'],
   [['serve', '--port', 'http'], 'Give a whole number'],
 ])('bad input exits with 2 and one line (row %#)', async (args, message) => {
   const { code, stdout, stderr } = await berth(args);

@@ -16,7 +16,6 @@ const BUNDLES = {
   prometheus: { programs: ['prometheus', 'promtool'], packages: [] },
   actionlint: { programs: ['actionlint'], packages: ['actionlint=1.7.12'] },
   chromium: { programs: ['chromium'], packages: [] },
-  buildah: { programs: ['buildah'], packages: [] },
 } as const satisfies Record<string, { programs: readonly string[]; packages: readonly string[] }>;
 
 export type Bundle = keyof typeof BUNDLES;

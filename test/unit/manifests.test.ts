@@ -92,6 +92,7 @@ test.each([
   [stringify(workload('Deploymnet', 'w', 1)), /^app.yaml:2:7: .*did you mean Deployment\?/],
   [stringify(workload('statefulset', 'w', 1)), /did you mean StatefulSet\?/],
   [stringify(workload('Deployment', 'w', 1e9)), /replicas: must be from 0 to 150000/],
+  [stringify(workload('Deployment', 'w', undefined, {}, { replica: 3 })), /did you mean replicas\?/],
   ['metadata: {}', /kind: is required/],
   ['a: [', /^app.yaml:\d+:\d+: /],
   ['a: &a [*a]', /aliases expand without bound/],

@@ -92,6 +92,7 @@ describe('a file as people save it', () => {
   };
   test.each([
     ['CRLF', Buffer.from(clean.replaceAll('\n', '\r\n'))],
+    ['CR', Buffer.from(clean.replaceAll('\n', '\r'))],
     ['a byte-order mark', Buffer.from(`\ufeff${clean}`)],
     ['UTF-16LE', utf16],
     ['UTF-16BE', Buffer.from(utf16).swap16()],

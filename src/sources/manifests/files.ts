@@ -2,7 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../model/errors.ts';
 import { type FileObject, readObjects } from '../documents.ts';
-import { STANDARD_INPUT, fileError } from '../text-file.ts';
+import { STANDARD_INPUT, fileError, nameOf } from '../text-file.ts';
 
 async function filesAt(path: string): Promise<string[]> {
   try {
@@ -22,7 +22,11 @@ export async function readManifests(paths: readonly string[]): Promise<FileObjec
   for (const path of paths) {
     const files = await filesAt(path);
     if (files.length === 0) throw new InputError(`${path} has no .yaml, .yml or .json files`);
-    for (const file of files) objects.push(await readObjects(file, 'manifest'));
+    const found: FileObject[][] = [];
+    for (const file of files) found.push(await readObjects(file, 'manifest'));
+    // It is what a failed `helm template` leaves, and must not pass for "everything fits".
+    if (found.flat().length === 0) throw new InputError(`there are no objects in ${nameOf(path)}`);
+    objects.push(found.flat());
   }
   return objects.flat();
 }

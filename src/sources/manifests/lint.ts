@@ -31,6 +31,7 @@ const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
     'volumes',
     'resources',
   ],
+  workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'volumeClaimTemplates'],
   containers: ['resources', 'ports'],
   initContainers: ['resources', 'ports'],
   resources: ['requests', 'limits'],

@@ -4,6 +4,7 @@ import { type PodGroup, readPodGroup } from '../../model/groupings.ts';
 import { hashText } from '../../model/hash.ts';
 import { selectorOf } from '../../model/selector.ts';
 import { append } from './admission.ts';
+import { refuseMisspeltKeys } from './lint.ts';
 
 const MOST_REPLICAS = 150_000;
 
@@ -113,6 +114,7 @@ export function readWorkload(kind: string, object: Field, usualNamespace: string
     metadata.at('name').fail('is required');
   const namespace = metadata.at('namespace').text(usualNamespace);
   const spec = kind === 'CronJob' ? object.at('spec').at('jobTemplate').at('spec') : object.at('spec');
+  if (kind !== 'Pod') refuseMisspeltKeys(spec, 'workload');
   const template = kind === 'Pod' ? object : spec.at('template').required();
   const json = JSON.stringify({ spec: template.at('spec').required().object() });
   const labels = Object.fromEntries(template.at('metadata').at('labels').textMap());

@@ -30,8 +30,7 @@ async function fillBase(root: string): Promise<void> {
   mkdirSync(join(root, 'tmp'), { recursive: true });
 }
 
-// It is slow and needs root, so it runs only on request.
-describe.runIf(process.env.TEST_IMAGE === '1')('the image', () => {
+describe('the image', () => {
   it(
     'builds, holds no development dependency, and serves as a user other than root',
     { timeout: 400_000 },
