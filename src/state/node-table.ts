@@ -21,6 +21,8 @@ export class NodeTable {
   readonly #topologies = new Map<string, Topology>();
   readonly #counts = new Map<string, number>();
   readonly #figures = new FigureTable();
+  /** By slot, the node that was last named after that one. */
+  readonly #followers: (NodeInfo | undefined)[] = [];
   #all: readonly NodeInfo[] | undefined;
   #lastNamed: { readonly names: readonly string[]; readonly nodes: readonly NodeInfo[] } | undefined;
 
@@ -33,9 +35,14 @@ export class NodeTable {
   named(names: readonly string[]): readonly NodeInfo[] {
     if (this.#lastNamed?.names === names) return this.#lastNamed.nodes;
     const nodes: NodeInfo[] = [];
+    let previous: NodeInfo | undefined;
     for (const name of names) {
-      const node = this.get(name);
-      if (node) nodes.push(node);
+      // kube-scheduler lists nodes in much the same order each time, and checking a guess is cheaper than hashing a name.
+      const guess = previous && this.#followers[previous.slot];
+      const node = guess?.name === name && guess.exists ? guess : this.get(name);
+      if (!node) continue;
+      if (previous && node !== guess) this.#followers[previous.slot] = node;
+      nodes.push((previous = node));
     }
     this.#lastNamed = { names, nodes };
     return nodes;
@@ -77,6 +84,7 @@ export class NodeTable {
   open(name: string): NodeInfo {
     return entryOf(this.#byName, name, () => {
       const slot = this.#freeSlots.pop() ?? this.#byName.size;
+      this.#followers[slot] = undefined;
       return new NodeInfo(name, slot, this.#figures.row(slot));
     });
   }
