@@ -3,11 +3,13 @@ import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import { InputError, messageOf } from '../model/errors.ts';
 import { isObject } from '../model/field.ts';
 import type { Credentials } from './credentials.ts';
+import { within } from './timers.ts';
 
-/** One for each watch, and the rest for binds. */
-const CONNECTIONS = 64;
+const CONNECTIONS = 48;
 const CONNECT_TIMEOUT_MS = 5000;
 const CREDENTIALS_LAST_MS = 60_000;
+/** A credential plugin can hang. */
+const RENEWAL_PATIENCE_MS = 30_000;
 
 /** The API server answered, with a refusal. */
 export class ApiError extends Error {
@@ -31,6 +33,13 @@ export interface ApiRequest {
   /** The longest silence, before the answer or within it. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
+  /** Lists and watches have connections of their own, so that they never queue behind a burst of slow binds. */
+  readonly lane?: keyof Lanes;
+}
+
+interface Lanes {
+  readonly calls: Dispatcher;
+  readonly mirror: Dispatcher;
 }
 
 function dispatcherFor({ server, proxy, tls }: Credentials): Dispatcher {
@@ -40,18 +49,22 @@ function dispatcherFor({ server, proxy, tls }: Credentials): Dispatcher {
     : new Pool(new URL(server).origin, { connect, connections: CONNECTIONS, keepAliveTimeout: 30_000 });
 }
 
+function lanesFor(credentials: Credentials): Lanes {
+  return { calls: dispatcherFor(credentials), mirror: dispatcherFor(credentials) };
+}
+
 async function refusalOf({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
   const status: unknown = await body.json().catch(() => undefined);
   const message = isObject(status) && typeof status.message === 'string' ? status.message : `status ${statusCode}`;
   return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000);
 }
 
-/** Calls the API server over one pool, and renews its credentials every minute and when they are refused. */
+/** Calls the API server over pooled connections, and renews its credentials every minute and when they are refused. */
 export class ApiClient {
   readonly #load: () => Promise<Credentials>;
   readonly #now: () => number;
   #credentials: Credentials;
-  #dispatcher: Dispatcher;
+  #lanes: Lanes;
   #loadedAt: number;
   #renewal: Promise<void> | undefined;
 
@@ -59,7 +72,7 @@ export class ApiClient {
     this.#load = load;
     this.#now = now;
     this.#credentials = credentials;
-    this.#dispatcher = dispatcherFor(credentials);
+    this.#lanes = lanesFor(credentials);
     this.#loadedAt = now();
   }
 
@@ -72,7 +85,9 @@ export class ApiClient {
       if (error instanceof ApiError) return client;
       await client.close();
       const advice = 'check that it is running and that the kubeconfig is the right one';
-      throw new InputError(`cannot reach the API server at ${client.server} (${messageOf(error)}); ${advice}`, {
+      // OpenSSL's messages end in a line break.
+      const reason = messageOf(error).split('\n')[0];
+      throw new InputError(`cannot reach the API server at ${client.server} (${reason}); ${advice}`, {
         cause: error,
       });
     }
@@ -113,14 +128,15 @@ export class ApiClient {
     return response.body;
   }
 
-  close(): Promise<void> {
-    return this.#dispatcher.destroy();
+  async close(): Promise<void> {
+    await Promise.all([this.#lanes.calls.destroy(), this.#lanes.mirror.destroy()]);
   }
 
-  #send({ method = 'GET', path, body, timeoutMs = 30_000, signal }: ApiRequest): Promise<Dispatcher.ResponseData> {
+  #send(request: ApiRequest): Promise<Dispatcher.ResponseData> {
+    const { method = 'GET', path, body, timeoutMs = 30_000, signal, lane = 'calls' } = request;
     const { origin, pathname } = new URL(this.server);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    return this.#dispatcher.request({
+    return this.#lanes[lane].request({
       origin,
       method,
       path: pathname.replace(/\/$/, '') + path,
@@ -140,8 +156,8 @@ export class ApiClient {
   #renew(): Promise<void> {
     this.#loadedAt = this.#now();
     // If they cannot be read just now, the old ones stay, and the server's 401 tells the caller.
-    return (this.#renewal ??= this.#load()
-      .then((credentials) => this.#use(credentials))
+    return (this.#renewal ??= within<Credentials | undefined>(RENEWAL_PATIENCE_MS, this.#load(), () => undefined)
+      .then((credentials) => credentials && this.#use(credentials))
       .catch(() => undefined)
       .finally(() => (this.#renewal = undefined)));
   }
@@ -150,8 +166,8 @@ export class ApiClient {
     // A kubeconfig that has come to point at another cluster must not move berth there.
     if (fresh.server !== this.server) return;
     if (!isDeepStrictEqual(fresh.tls, this.#credentials.tls)) {
-      this.#dispatcher.close().catch(() => undefined);
-      this.#dispatcher = dispatcherFor(fresh);
+      Promise.all([this.#lanes.calls.close(), this.#lanes.mirror.close()]).catch(() => undefined);
+      this.#lanes = lanesFor(fresh);
     }
     this.#credentials = fresh;
   }

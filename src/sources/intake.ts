@@ -57,6 +57,8 @@ export function takeIn(cluster: Cluster, info: KindInfo, raw: unknown, onUnreada
   if (read instanceof FieldError) onUnreadable(info.kind, key, read.message);
   const object = read instanceof FieldError ? salvage(info, field.object(), read) : read;
   if (object) cluster.set(object);
+  // No later event will name the earlier object of this name.
+  else if (known && known.uid !== uid) cluster.delete(info.kind, key);
   return object?.key ?? key;
 }
 

@@ -23,7 +23,7 @@ export async function* listPages(api: ApiClient, collection: Collection, signal?
   let token = '';
   do {
     const path = queryFor(collection, { limit: PAGE_SIZE, ...(token && { continue: token }) });
-    const list = Field.root(await api.json({ path, signal, timeoutMs: PAGE_TIMEOUT_MS }));
+    const list = Field.root(await api.json({ path, signal, timeoutMs: PAGE_TIMEOUT_MS, lane: 'mirror' }));
     token = list.at('metadata').at('continue').text();
     yield {
       items: list.at('items').list((item) => item.value),

@@ -19,6 +19,12 @@ const NEWLINE = 0x0a;
 /** The watch cannot go on from where it was. */
 class MustRelist extends Error {}
 
+/** The server no longer has the watch's version, or, after etcd was restored, has not reached it. */
+function needsRelist(error: unknown): boolean {
+  const isAhead = hasStatus(error, 504) && error.message.includes('Too large resource version');
+  return isAhead || error instanceof MustRelist || hasStatus(error, 410);
+}
+
 /** The whole lines of each chunk. */
 async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
   let partial: Buffer[] = [];
@@ -42,7 +48,9 @@ export class Watcher {
   readonly #runtime: Runtime;
   #version: string | undefined;
   #heardAt: number | undefined;
-  #trouble: { readonly since: number; readonly cause: string; readonly failures: number } | undefined;
+  #trouble: { readonly since: number; readonly cause: string } | undefined;
+  /** Since a watch last worked. A list does not reset it, or a watch that always ends in a relist would never back off. */
+  #failures = 0;
 
   constructor(
     readonly info: KindInfo,
@@ -88,12 +96,11 @@ export class Watcher {
   /** Returns how long to wait. */
   #fail(error: unknown, cause: string): number {
     const { now, log, metrics } = this.#runtime;
-    if (error instanceof MustRelist || hasStatus(error, 410)) this.#version = undefined;
+    if (needsRelist(error)) this.#version = undefined;
     if (cause !== this.#trouble?.cause) log.warn({ kind: this.info.kind }, `the watch failed and is retried: ${cause}`);
     metrics.count('watch_failures_total', this.info.kind);
-    const { since = now(), failures = 0 } = this.#trouble ?? {};
-    this.#trouble = { since, cause, failures: failures + 1 };
-    return Math.max(backoff(failures, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
+    this.#trouble = { since: this.#trouble?.since ?? now(), cause };
+    return Math.max(backoff(this.#failures++, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
   }
 
   #heard(): void {
@@ -127,11 +134,12 @@ export class Watcher {
     const seconds = this.#trouble ? 1 : WATCH_SECONDS + Math.floor(Math.random() * 3);
     const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: String(seconds) };
     const timeoutMs = seconds * 1000 + SILENCE_MARGIN_MS;
-    const body = await this.#api.open({ path: queryFor(this.info, parameters), timeoutMs, signal });
+    const body = await this.#api.open({ path: queryFor(this.info, parameters), timeoutMs, signal, lane: 'mirror' });
     const openedAt = this.#runtime.now();
     onOpen();
     for await (const lines of linesOf(body)) for (const line of lines) if (line.trim() !== '') this.#apply(line);
     if (this.#runtime.now() - openedAt < 500) throw new Error('the watch ended at once');
+    this.#failures = 0;
     this.#heard();
   }
 
@@ -151,6 +159,7 @@ export class Watcher {
     if (type === 'ADDED' || type === 'MODIFIED') takeIn(this.#cluster, this.info, object.value, this.#onUnreadable);
     else if (type === 'DELETED') takeOut(this.#cluster, this.info, object.value, this.#onUnreadable);
     this.#version = versionOf(object) ?? this.#version;
+    this.#failures = 0;
     this.#heard();
   }
 }
