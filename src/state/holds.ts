@@ -11,8 +11,7 @@ const PROVISIONING_HOLD_MS = 660_000;
  */
 export class Holds {
   readonly #cluster: Cluster;
-  /** UID to the end of its tentative hold. */
-  readonly #deadlines = new Map<string, number>();
+  readonly #tentative = new Map<string, { readonly since: number; readonly provisioning: boolean }>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -23,41 +22,48 @@ export class Holds {
   }
 
   tentativePods(): Pod[] {
-    return [...this.#cluster.placements.held].map(({ pod }) => pod).filter(({ uid }) => this.#deadlines.has(uid));
+    return [...this.#cluster.placements.held].map(({ pod }) => pod).filter(({ uid }) => this.#tentative.has(uid));
   }
 
   takeTentative(pod: Pod, nodeName: string, now: number): void {
     const { placements, stores } = this.#cluster;
-    if (placements.of(pod.uid) && !(this.isHeld(pod.uid) && this.#deadlines.has(pod.uid))) return;
+    if (placements.of(pod.uid) && !(this.isHeld(pod.uid) && this.#tentative.has(pod.uid))) return;
     const provisioning = pod.claims.some(({ key }) => !stores.PersistentVolumeClaim.get(key)?.bound);
     placements.place(pod, nodeName, now, true);
-    this.#deadlines.set(pod.uid, now + (provisioning ? PROVISIONING_HOLD_MS : HOLD_MS));
+    this.#tentative.set(pod.uid, { since: now, provisioning });
   }
 
   takeFirm(pod: Pod, nodeName: string, now: number): void {
     const held = this.#cluster.placements.of(pod.uid);
     if (held?.pod !== pod || held.node.name !== nodeName) this.#cluster.placements.place(pod, nodeName, now, true);
-    this.#deadlines.delete(pod.uid);
+    this.#tentative.delete(pod.uid);
   }
 
   releaseTentative(uid: string): void {
-    if (this.#deadlines.has(uid)) this.release(uid);
+    if (this.#tentative.has(uid)) this.release(uid);
   }
 
   release(uid: string): void {
     if (this.isHeld(uid)) this.#cluster.placements.remove(uid);
-    this.#deadlines.delete(uid);
+    this.#tentative.delete(uid);
   }
 
   /** Returns how many holds ran out. */
   expire(now: number): number {
     let expired = 0;
-    for (const [uid, deadline] of this.#deadlines) {
+    for (const [uid, { since, provisioning }] of this.#tentative) {
       const held = this.isHeld(uid);
-      if (held && now < deadline) continue;
+      if (held && now - since < (provisioning && this.#isPending(uid) ? PROVISIONING_HOLD_MS : HOLD_MS)) continue;
       if (held) expired++;
       this.release(uid);
     }
     return expired;
+  }
+
+  /** A call can trail the pod's deletion, and then no event is left to end its hold. */
+  #isPending(uid: string): boolean {
+    const { placements, stores } = this.#cluster;
+    const current = stores.Pod.get(placements.of(uid)?.pod.key ?? '');
+    return current?.uid === uid && !current.terminating;
   }
 }
