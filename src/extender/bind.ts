@@ -47,8 +47,9 @@ function recheck(
   strangers: readonly Node[],
 ): string | undefined {
   const context = { ...contextFor(desk), binding: true };
+  const trusted = desk.live?.binder.trustedNodeOf(pod);
   return withOffered(desk, pod, [nodeName], strangers, (nodes) => {
-    const [refused] = filterNodes(pod, profile, nodes, context, pod.nominatedNodeName).refused.values();
+    const [refused] = filterNodes(pod, profile, nodes, context, trusted).refused.values();
     if (refused) desk.metrics.count('rejections_total', refused.use.name);
     return nodes.length === 0 ? NO_SUCH_NODE : refused?.rejection.reasons.join(', ');
   });

@@ -1,4 +1,4 @@
-import { messageOf } from '../model/errors.ts';
+import { codeOf, messageOf } from '../model/errors.ts';
 import { Field } from '../model/field.ts';
 import { PODS, pathOf } from '../model/kinds.ts';
 import { PLACEMENT_ANNOTATION, type Pod, readPod } from '../model/pod.ts';
@@ -10,6 +10,10 @@ import type { Holds } from '../state/holds.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 
 const SEND_TIMEOUT_MS = 3000;
+/** The API server drops a write whose client has left, and admission webhooks may take 30 s. */
+const LONGEST_SEND_MS = 35_000;
+/** After this long, kube-scheduler may have given up on a bind and forgotten its pod. */
+const PROMPT_MS = 1000;
 const LONGEST_BACKOFF_MS = 3000;
 /** The API server gives up on a write after a minute. */
 const WRITE_LIFETIME_MS = 65_000;
@@ -23,6 +27,8 @@ interface Binding {
   readonly pod: Pod;
   readonly nodeName: string;
   readonly outcome: Promise<Outcome>;
+  readonly sentAt: number;
+  settledAt?: number;
 }
 
 export async function fetchPod(api: ApiClient, namespace: string, name: string): Promise<Pod | undefined> {
@@ -77,6 +83,18 @@ export class Binder {
     return this.#bindings.get(uid)?.outcome;
   }
 
+  /**
+   * The node on which kube-scheduler's verdict stands: the pod's nominated one, where berth may still see a victim.
+   * Not while a slow Binding holds a place there, which kube-scheduler may not be counting.
+   */
+  trustedNodeOf({ nominatedNodeName }: Pod): string {
+    for (const { pod, held } of this.#cluster.nodes.get(nominatedNodeName)?.placements ?? []) {
+      const binding = held ? this.#bindings.get(pod.uid) : undefined;
+      if (binding && (binding.settledAt ?? this.#runtime.now()) - binding.sentAt > PROMPT_MS) return '';
+    }
+    return nominatedNodeName;
+  }
+
   /** Takes the place before it returns. The promise settles only once the outcome is certain. */
   bind(pod: Pod, nodeName: string, record: string): Promise<Outcome> {
     this.#holds.takeFirm(pod, nodeName, this.#runtime.now());
@@ -88,12 +106,14 @@ export class Binder {
           `a Binding in doubt is settled: ${result.refusal ?? 'bound'}`,
         );
       }
-      if (this.#bindings.get(pod.uid)?.outcome !== outcome) return result;
+      const binding = this.#bindings.get(pod.uid);
+      if (binding?.outcome !== outcome) return result;
+      binding.settledAt = this.#runtime.now();
       if (result.refusal === undefined) this.#unconfirmed.set(pod.uid, this.#runtime.now() + CONFIRM_MS);
       else this.#forget(pod.uid);
       return result;
     });
-    this.#bindings.set(pod.uid, { pod, nodeName, outcome });
+    this.#bindings.set(pod.uid, { pod, nodeName, outcome, sentAt: this.#runtime.now() });
     this.#unsettled.add(outcome);
     return outcome;
   }
@@ -123,12 +143,14 @@ export class Binder {
   async #settle(pod: Pod, nodeName: string, record: string): Promise<Outcome> {
     const { now, log } = this.#runtime;
     let mayCommitUntil = 0;
+    let timeoutMs = SEND_TIMEOUT_MS;
     for (let failures = 0; ; failures++) {
-      const error = await this.#send(pod, nodeName, record).then(
+      const error = await this.#send(pod, nodeName, record, timeoutMs).then(
         () => undefined,
         (failure: unknown) => failure ?? 'failed',
       );
       if (error === undefined) return {};
+      if (codeOf(error) === 'UND_ERR_HEADERS_TIMEOUT') timeoutMs = Math.min(LONGEST_SEND_MS, 2 * timeoutMs);
       const known = hasStatus(error, 404, 409) ? await this.#look(pod, nodeName) : undefined;
       if (known) return known;
 
@@ -153,7 +175,7 @@ export class Binder {
     }
   }
 
-  async #send({ namespace, name, uid }: Pod, nodeName: string, record: string): Promise<void> {
+  async #send({ namespace, name, uid }: Pod, nodeName: string, record: string, timeoutMs: number): Promise<void> {
     const body = {
       apiVersion: 'v1',
       kind: 'Binding',
@@ -161,7 +183,7 @@ export class Binder {
       target: { kind: 'Node', name: nodeName },
     };
     const path = `${pathOf(PODS, namespace, name)}/binding`;
-    await (await this.#api.open({ method: 'POST', path, body, timeoutMs: SEND_TIMEOUT_MS })).dump();
+    await (await this.#api.open({ method: 'POST', path, body, timeoutMs })).dump();
   }
 
   #look({ namespace, name, uid }: Pod, nodeName: string): Promise<Outcome | undefined> {

@@ -62,7 +62,7 @@ export async function filter(desk: Desk, call: NodesCall): Promise<FilterResult>
   const context = contextFor(desk);
   const profile = profileFor(desk.policy(), pod, desk.cluster);
   const { filtered, audited, passing } = withOffered(desk, pod, names, strangers, (nodes) => {
-    const verdict = filterNodes(pod, profile, nodes, context, pod.nominatedNodeName);
+    const verdict = filterNodes(pod, profile, nodes, context, live?.binder.trustedNodeOf(pod) ?? pod.nominatedNodeName);
     return {
       filtered: verdict,
       audited: auditNodes(pod, profile, verdict.fitting, context),
