@@ -11,18 +11,19 @@ import type { NodeInfo } from '../state/node-info.ts';
 import type { Waiter } from './waiting-room.ts';
 import type { Proposal } from './wire.ts';
 
+function opennessFor(waiter: Waiter, profile: Profile, context: Context): (node: NodeInfo) => boolean {
+  const sieve = sieveFor(waiter.pod, profile, context);
+  return (node) => !sieve.check(node) && !waiter.isWrittenOff(node.name);
+}
+
 /** A node that fits and that kube-scheduler may yet offer. */
 export function findOpening(waiter: Waiter, profile: Profile, context: Context): NodeInfo | undefined {
   if (waiter.refusedAt === undefined) return undefined;
-  const nodes = context.cluster.nodes.all();
-  const sieve = sieveFor(waiter.pod, profile, context);
-  const isOpen = (node: NodeInfo): boolean => !sieve.check(node) && !waiter.isWrittenOff(node.name);
-  if (!waiter.isOutOfTries(nodes.length)) return nodes.find(isOpen);
-  waiter.writeOff(
-    nodes.filter(isOpen).map(({ name }) => name),
-    context.now,
-  );
-  return undefined;
+  return context.cluster.nodes.all().find(opennessFor(waiter, profile, context));
+}
+
+export function allOpenings(waiter: Waiter, profile: Profile, context: Context): NodeInfo[] {
+  return context.cluster.nodes.all().filter(opennessFor(waiter, profile, context));
 }
 
 /** The victims that berth knows, or was sent. */

@@ -6,7 +6,10 @@ const PATIENCE_MS = 15_000;
 const PATIENCE_RETURNS_MS = 60_000;
 /** kube-scheduler offers every node that it passes, up to at least this many. */
 const SMALLEST_SAMPLE = 100;
-const SAMPLE_ROUNDS = 5;
+/** Samples fall at random, so a node stays out of this many rounds' worth once in 20,000 times. */
+const SAMPLE_ROUNDS = 10;
+/** Pods that are woken in step would each be offered the same part of the rotation every time. */
+const SAMPLE_JITTER_MS = 800;
 /** Longer than kube-scheduler's longest back-off. */
 const RETRY_EXPECTED_MS = 12_000;
 const LONGEST_PAUSE_MS = 15_000;
@@ -16,6 +19,13 @@ export interface Vetoed {
   readonly proposal: Proposal;
   /** The state of the victims' budgets, for which the proposal's count of violations holds. */
   readonly budgets: string;
+}
+
+/** A run of wake-ups, to have kube-scheduler offer one of the nodes that fitted when it began. */
+interface Search {
+  unoffered: readonly string[];
+  readonly nodeCount: number;
+  misses: number;
 }
 
 /** A pod that berth turned away, and what has been tried for it since. */
@@ -30,8 +40,8 @@ export class Waiter {
   #offered = 0;
   #patientUntil = -Infinity;
   #notBefore = 0;
-  /** Wake-ups after which the node was not offered, and those after which it no longer fitted. */
-  #misses = 0;
+  #search: Search | undefined;
+  /** Wake-ups that came to nothing, other than by the luck of the sample. */
   #races = 0;
   #writtenOff = { names: new Set<string>(), until: 0 };
 
@@ -47,22 +57,39 @@ export class Waiter {
 
   noteRefusal(offered: readonly string[], passing: boolean, now: number): void {
     const target = this.woken?.nodeName;
-    if (target !== undefined && !offered.includes(target)) this.#misses++;
-    else if (this.woken) this.postpone(now);
+    this.#offered = offered.length;
     if (now > this.#writtenOff.until) this.#writtenOff.names.clear();
     if (this.#writtenOff.names.size > 0) for (const name of offered) this.#writtenOff.names.delete(name);
+    if (this.#search) {
+      const names = new Set(offered);
+      this.#search.unoffered = this.#search.unoffered.filter((name) => !names.has(name));
+    }
+    if (target !== undefined && !offered.includes(target)) {
+      this.#miss(now);
+      this.#notBefore = now + Math.random() * SAMPLE_JITTER_MS;
+    } else if (this.woken) {
+      this.#search = undefined;
+      this.postpone(now);
+    }
     if (passing && now > this.#patientUntil + PATIENCE_RETURNS_MS) this.#patientUntil = now + PATIENCE_MS;
     this.woken = undefined;
     this.vetoed = [];
     this.refusedAt = now;
     this.adopted = false;
-    this.#offered = offered.length;
   }
 
   noteVeto(vetoed: readonly Vetoed[], now: number): void {
     if (this.woken) this.#unanswered(now);
     this.vetoed = vetoed;
     this.adopted = false;
+  }
+
+  get isSearching(): boolean {
+    return this.#search !== undefined;
+  }
+
+  beginSearch(open: readonly string[], nodeCount: number): void {
+    this.#search = { unoffered: open, nodeCount, misses: 0 };
   }
 
   noteWake(nodeName: string | undefined, now: number): void {
@@ -87,25 +114,26 @@ export class Waiter {
     return !this.woken && now >= this.#notBefore;
   }
 
-  /** Whether enough retries have passed for kube-scheduler to have offered any node that it would. */
-  isOutOfTries(nodeCount: number): boolean {
-    const sampled = this.#offered >= SMALLEST_SAMPLE;
-    return this.#misses >= (sampled ? SAMPLE_ROUNDS * Math.ceil(nodeCount / this.#offered) : 1);
-  }
-
-  /** berth would take these nodes, but kube-scheduler has a reason of its own not to, so they are not worth a wake-up. */
-  writeOff(names: Iterable<string>, now: number): void {
-    for (const name of names) this.#writtenOff.names.add(name);
-    this.#writtenOff.until = now + WRITE_OFF_MS;
-    this.#misses = 0;
-  }
-
   isWrittenOff(nodeName: string): boolean {
     return this.#writtenOff.names.has(nodeName);
   }
 
+  /**
+   * After enough misses, kube-scheduler must have a reason of its own not to offer the nodes, so they are written off.
+   * A node that came to fit during the search has not had its tries, and is not among them.
+   */
+  #miss(now: number): void {
+    const search = this.#search;
+    if (!search) return;
+    const tries = this.#offered < SMALLEST_SAMPLE ? 1 : SAMPLE_ROUNDS * Math.ceil(search.nodeCount / this.#offered);
+    if (++search.misses < tries) return;
+    for (const name of search.unoffered) this.#writtenOff.names.add(name);
+    this.#writtenOff.until = now + WRITE_OFF_MS;
+    this.#search = undefined;
+  }
+
   #unanswered(now: number): void {
-    if (this.woken?.nodeName !== undefined) this.#misses++;
+    if (this.woken?.nodeName !== undefined) this.#miss(now);
     this.postpone(now);
   }
 }

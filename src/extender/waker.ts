@@ -7,8 +7,9 @@ import { accessError } from '../sources/list.ts';
 import { pause } from '../sources/timers.ts';
 import { type Supposed, suppose } from '../state/suppose.ts';
 import type { Desk, Live } from './desk.ts';
+import { fetchPod } from './binder.ts';
 import { pace } from './pace.ts';
-import { budgetVersions, findOpening, reviewProposal } from './prospects.ts';
+import { allOpenings, budgetVersions, findOpening, reviewProposal } from './prospects.ts';
 import type { Waiter } from './waiting-room.ts';
 
 export const WAKE_ANNOTATION = 'berth/woken-at';
@@ -19,8 +20,8 @@ const REST_PER_BUSY_MS = 10;
 const WAKES_PER_ROUND = 40;
 /** How long a woken pod counts on its node, so that one free place wakes one pod. */
 const CLAIM_MS = 3000;
-/** How far the watch may trail a call before a pod that berth cannot find counts as gone. */
-const UNSEEN_MS = 30_000;
+/** How often berth asks after a waiting pod that the watch has not shown. */
+const LOOK_MS = 5000;
 
 /** kube-scheduler cannot know when berth would change its mind, so berth touches the pod, which has it retried. */
 export class Waker {
@@ -28,6 +29,9 @@ export class Waker {
   readonly #live: Live;
   /** Waiters whose pod the watch has shown. */
   readonly #seen = new WeakSet<Waiter>();
+  readonly #lookedAt = new WeakMap<Waiter, number>();
+  /** Adopted pods that outrank some pod, so that berth may have vetoed their preemption before it restarted. */
+  readonly #mayBeVetoed = new WeakSet<Waiter>();
 
   constructor(desk: Desk, live: Live) {
     this.#desk = desk;
@@ -42,20 +46,43 @@ export class Waker {
     }
   }
 
-  /** berth stores nothing, so after a restart any pod that found no node may be waiting for it. */
+  /** berth stores nothing, so after a restart any pending pod may be waiting for it. */
   #adoptPending(): void {
     const { cluster, schedulerNames, now } = this.#desk;
+    let lowest = Infinity;
+    for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
     for (const pod of cluster.pendingPods) {
       const ours = schedulerNames.length === 0 || schedulerNames.includes(pod.schedulerName);
-      if (ours && pod.unschedulable && !this.#live.waiting.get(pod.uid)) this.#live.waiting.enter(pod, now()).adopt();
+      if (!ours || this.#live.waiting.get(pod.uid)) continue;
+      const waiter = this.#live.waiting.enter(pod, now());
+      waiter.adopt();
+      if (pod.mayPreempt && pod.priority > lowest) this.#mayBeVetoed.add(waiter);
     }
   }
 
   #isGone(waiter: Waiter, now: number): boolean {
     const current = this.#desk.cluster.stores.Pod.get(waiter.pod.key);
-    if (current?.uid !== waiter.pod.uid) return this.#seen.has(waiter) || now - waiter.since > UNSEEN_MS;
+    if (current?.uid !== waiter.pod.uid) {
+      if (this.#seen.has(waiter)) return true;
+      this.#askAfter(waiter, now);
+      return false;
+    }
     this.#seen.add(waiter);
+    if (waiter.adopted) waiter.pod = current;
     return current.nodeName !== '' || current.terminating;
+  }
+
+  /** The pod may have come and gone between two rounds, or the watch may lag: only the API server can tell. */
+  #askAfter(waiter: Waiter, now: number): void {
+    if (now - (this.#lookedAt.get(waiter) ?? waiter.since) < LOOK_MS) return;
+    const { namespace, name, uid } = waiter.pod;
+    this.#lookedAt.set(waiter, Infinity);
+    void fetchPod(this.#live.api, namespace, name)
+      .then(
+        (current) => (current?.uid === uid && current.nodeName === '' ? undefined : this.#live.waiting.leave(uid)),
+        () => undefined,
+      )
+      .finally(() => this.#lookedAt.set(waiter, this.#desk.now()));
   }
 
   *#round(): Steps<void> {
@@ -74,6 +101,8 @@ export class Waker {
     let wakes = 0;
     for (const waiter of waiters) {
       if (waiting.get(waiter.pod.uid) !== waiter || !waiter.isDue(now())) continue;
+      // kube-scheduler's note that it found no node can trail the restart.
+      if (waiter.adopted && !waiter.pod.unschedulable) continue;
       if (yield* this.#consider(waiter, claims)) {
         claim(waiter);
         if (++wakes >= WAKES_PER_ROUND) return;
@@ -87,8 +116,19 @@ export class Waker {
     const { cluster, policy, now } = this.#desk;
     const profile = profileFor(policy(), waiter.pod, cluster);
     const placed = claims.filter(({ pod }) => !cluster.placements.of(pod.uid));
-    const opening = suppose(cluster, { placed }, () => findOpening(waiter, profile, { cluster, now: now() }));
+    const opening = suppose(cluster, { placed }, () => {
+      const context = { cluster, now: now() };
+      const found = findOpening(waiter, profile, context);
+      if (found && !waiter.isSearching) {
+        const open = allOpenings(waiter, profile, context).map(({ name }) => name);
+        waiter.beginSearch(open, cluster.nodes.all().length);
+      }
+      return found;
+    });
     if (opening) return this.#wake(waiter, opening.name, `it would now fit ${opening.name}`);
+    if (waiter.adopted && this.#mayBeVetoed.has(waiter)) {
+      return this.#wake(waiter, undefined, 'its preemption may have been vetoed before berth restarted');
+    }
     if (waiter.isPatient(now())) return false;
 
     for (const { proposal, budgets } of waiter.vetoed) {
@@ -111,6 +151,7 @@ export class Waker {
       .json({ method: 'PATCH', path: `${pathOf(PODS, namespace, name)}/status`, body, timeoutMs: 5000 })
       .then(
         () => {
+          this.#mayBeVetoed.delete(waiter);
           metrics.count('wakeups_total', 'sent');
           decisions.add({ at, pod: key, outcome: 'woken', text: why });
           log.info({ pod: key }, `woke a waiting pod: ${why}`);
