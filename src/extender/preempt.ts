@@ -42,8 +42,7 @@ function report({ metrics, log }: Desk, pod: string, reviews: readonly Review[])
   if (audited) log.info({ pod, wouldVeto: audited }, 'audit');
 }
 
-/** Returns the proposals that may go ahead. */
-export async function preempt(desk: Desk, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
+async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
   const { live, cluster } = desk;
   requireReady(desk);
   const names = proposals.map(({ nodeName }) => nodeName);
@@ -76,4 +75,15 @@ export async function preempt(desk: Desk, { pod, proposals }: PreemptCall): Prom
     desk.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }
   return allowed;
+}
+
+/** Returns the proposals that may go ahead. */
+export async function preempt(desk: Desk, call: PreemptCall): Promise<Proposal[]> {
+  try {
+    return await decide(desk, call);
+  } catch (error) {
+    // Unlike the other verbs, kube-scheduler does not try again after a failure.
+    desk.live?.waiting.enter(call.pod, desk.now()).noteFailedPreemption(desk.now());
+    throw error;
+  }
 }

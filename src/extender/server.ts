@@ -111,7 +111,8 @@ export class Server {
   /** Finishes the binds in flight first. */
   async stop(): Promise<void> {
     await Promise.all(this.#apps.map((app) => drain(app, STOP_PATIENCE_MS)));
-    await within(STOP_PATIENCE_MS, Promise.all([...(this.#desk?.live?.binder.unsettled ?? [])]), () => []);
+    const unsettled = this.#desk?.live?.binder.unsettled;
+    if (unsettled) await within(STOP_PATIENCE_MS, Promise.all(unsettled), () => []);
     this.#stopped.abort();
     await this.#api?.close();
   }

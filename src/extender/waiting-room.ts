@@ -35,6 +35,8 @@ export class Waiter {
   /** When berth last refused every node that it was offered. Unset if it only vetoed preemption. */
   refusedAt: number | undefined;
   vetoed: readonly Vetoed[] = [];
+  /** berth could not answer its preempt call, or may have vetoed one before a restart. */
+  owedPreemption = false;
   /** A wake-up that kube-scheduler has not answered yet, and the node that it was for. */
   woken: { readonly at: number; readonly nodeName: string | undefined } | undefined;
   #offered = 0;
@@ -74,6 +76,7 @@ export class Waiter {
     if (passing && now > this.#patientUntil + PATIENCE_RETURNS_MS) this.#patientUntil = now + PATIENCE_MS;
     this.woken = undefined;
     this.vetoed = [];
+    this.owedPreemption = false;
     this.refusedAt = now;
     this.adopted = false;
   }
@@ -81,7 +84,13 @@ export class Waiter {
   noteVeto(vetoed: readonly Vetoed[], now: number): void {
     if (this.woken) this.#unanswered(now);
     this.vetoed = vetoed;
+    this.owedPreemption = false;
     this.adopted = false;
+  }
+
+  noteFailedPreemption(now: number): void {
+    this.noteVeto([], now);
+    this.owedPreemption = true;
   }
 
   get isSearching(): boolean {

@@ -1,6 +1,6 @@
 import type { Steps } from '../engine/steps.ts';
 import { messageOf } from '../model/errors.ts';
-import { PODS, pathOf } from '../model/kinds.ts';
+import { PODS } from '../model/kinds.ts';
 import { profileFor } from '../policy/policy.ts';
 import { hasStatus } from '../sources/api-client.ts';
 import { accessError } from '../sources/list.ts';
@@ -11,8 +11,7 @@ import { fetchPod } from './binder.ts';
 import { pace } from './pace.ts';
 import { allOpenings, budgetVersions, findOpening, reviewProposal } from './prospects.ts';
 import type { Waiter } from './waiting-room.ts';
-
-export const WAKE_ANNOTATION = 'berth/woken-at';
+import { PLACEHOLDER_NODE, wakeRefused, wakeVetoed } from './wake-patch.ts';
 
 const ROUND_MS = 400;
 /** Rounds take at most about a tenth of berth's time. */
@@ -30,8 +29,6 @@ export class Waker {
   /** Waiters whose pod the watch has shown. */
   readonly #seen = new WeakSet<Waiter>();
   readonly #lookedAt = new WeakMap<Waiter, number>();
-  /** Adopted pods that outrank some pod, so that berth may have vetoed their preemption before it restarted. */
-  readonly #mayBeVetoed = new WeakSet<Waiter>();
 
   constructor(desk: Desk, live: Live) {
     this.#desk = desk;
@@ -56,7 +53,7 @@ export class Waker {
       if (!ours || this.#live.waiting.get(pod.uid)) continue;
       const waiter = this.#live.waiting.enter(pod, now());
       waiter.adopt();
-      if (pod.mayPreempt && pod.priority > lowest) this.#mayBeVetoed.add(waiter);
+      waiter.owedPreemption = pod.mayPreempt && pod.priority > lowest;
     }
   }
 
@@ -126,10 +123,12 @@ export class Waker {
       return found;
     });
     if (opening) return this.#wake(waiter, opening.name, `it would now fit ${opening.name}`);
-    if (waiter.adopted && this.#mayBeVetoed.has(waiter)) {
-      return this.#wake(waiter, undefined, 'its preemption may have been vetoed before berth restarted');
-    }
     if (waiter.isPatient(now())) return false;
+    // A pod that is waiting for its victims to end must keep its nomination.
+    const isNominated = waiter.adopted && !['', PLACEHOLDER_NODE].includes(waiter.pod.nominatedNodeName);
+    if (waiter.owedPreemption && !isNominated) {
+      return this.#wake(waiter, undefined, 'berth may have been in the way of its preemption');
+    }
 
     for (const { proposal, budgets } of waiter.vetoed) {
       const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
@@ -141,31 +140,34 @@ export class Waker {
     return false;
   }
 
+  /** Without a node, the pod is woken to preempt. */
   #wake(waiter: Waiter, nodeName: string | undefined, why: string): true {
-    const { log, metrics, decisions, now } = this.#desk;
-    const { namespace, name, uid, key } = waiter.pod;
+    const { cluster, log, metrics, decisions, now } = this.#desk;
+    const { uid, key } = waiter.pod;
+    const current = cluster.stores.Pod.get(key);
     const at = now();
+    const send = nodeName === undefined ? wakeVetoed : wakeRefused;
+    const wasOwed = waiter.owedPreemption;
+    if (nodeName === undefined) waiter.owedPreemption = false;
     waiter.noteWake(nodeName, at);
-    const body = { metadata: { uid, annotations: { [WAKE_ANNOTATION]: new Date(at).toISOString() } } };
-    this.#live.api
-      .json({ method: 'PATCH', path: `${pathOf(PODS, namespace, name)}/status`, body, timeoutMs: 5000 })
-      .then(
-        () => {
-          this.#mayBeVetoed.delete(waiter);
-          metrics.count('wakeups_total', 'sent');
-          decisions.add({ at, pod: key, outcome: 'woken', text: why });
-          log.info({ pod: key }, `woke a waiting pod: ${why}`);
-        },
-        (error: unknown) => {
-          if (hasStatus(error, 404)) return this.#live.waiting.leave(uid);
+    send(this.#live.api, current?.uid === uid ? current : waiter.pod, new Date(at).toISOString()).then(
+      () => {
+        metrics.count('wakeups_total', 'sent');
+        decisions.add({ at, pod: key, outcome: 'woken', text: why });
+        log.info({ pod: key }, `woke a waiting pod: ${why}`);
+      },
+      (error: unknown) => {
+        if (hasStatus(error, 404)) return this.#live.waiting.leave(uid);
+        // If kube-scheduler has called since, that call has the last word.
+        if (waiter.woken?.at === at) {
+          waiter.owedPreemption = wasOwed;
           waiter.postpone(now());
-          metrics.count('wakeups_total', 'failed');
-          log.warn(
-            { pod: key },
-            `cannot wake a pod: ${messageOf(accessError(error, 'patch', { ...PODS, plural: 'pods/status' }) ?? error)}`,
-          );
-        },
-      );
+        }
+        metrics.count('wakeups_total', 'failed');
+        const denied = accessError(error, 'patch', { ...PODS, plural: 'pods/status' });
+        log.warn({ pod: key }, `cannot wake a pod: ${messageOf(denied ?? error)}`);
+      },
+    );
     return true;
   }
 }

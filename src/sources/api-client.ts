@@ -29,6 +29,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PATCH';
   readonly path: string;
+  /** For PATCH, an array is a JSON patch and anything else a merge patch. */
   readonly body?: unknown;
   /** The longest silence, before the answer or within it. */
   readonly timeoutMs?: number;
@@ -135,7 +136,8 @@ export class ApiClient {
   #send(request: ApiRequest): Promise<Dispatcher.ResponseData> {
     const { method = 'GET', path, body, timeoutMs = 30_000, signal, lane = 'calls' } = request;
     const { origin, pathname } = new URL(this.server);
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    const patchType = Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
+    const type = method === 'PATCH' ? patchType : 'application/json';
     return this.#lanes[lane].request({
       origin,
       method,

@@ -17,7 +17,7 @@ export class Call {
   readonly url: URL;
 
   constructor(
-    private readonly plane: ControlPlane,
+    plane: ControlPlane,
     private readonly incoming: IncomingMessage,
     private readonly body: Buffer,
     readonly response: ServerResponse,
