@@ -9,12 +9,12 @@ import { budgetVersions, findOpening, reviewProposal, victimsOf } from './prospe
 import type { Waiter } from './waiting-room.ts';
 import type { PreemptCall, Proposal } from './wire.ts';
 
-/** preempt follows filter at once. An older refusal belongs to an earlier attempt. */
-const SAME_ATTEMPT_MS = 5000;
-
 /** Why nobody should be evicted for this pod just yet. */
 function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Context): Objection | undefined {
-  if (waiter?.refusedAt === undefined || context.now - waiter.refusedAt > SAME_ATTEMPT_MS) return undefined;
+  if (!waiter?.wasJustRefused(context.now)) return undefined;
+  if (waiter.isEvicting(context.now)) {
+    return { cause: 'eviction under way', detail: 'victims were chosen for this pod a moment ago' };
+  }
   if (waiter.isPatient(context.now)) {
     return { cause: 'passing refusal', detail: 'berth refused a node for a cause that should pass' };
   }
@@ -70,7 +70,7 @@ async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Prop
     desk.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
     desk.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
   } else {
-    live?.waiting.get(pod.uid)?.noteVeto([], context.now);
+    live?.waiting.get(pod.uid)?.noteAllowedPreemption(context.now);
     if (live) chargeBudgets(allowed, live, context);
     desk.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }

@@ -4,6 +4,10 @@ import type { Proposal } from './wire.ts';
 /** How long preemption is put off for a refusal that should pass. Longer than a tentative hold. */
 const PATIENCE_MS = 15_000;
 const PATIENCE_RETURNS_MS = 60_000;
+/** preempt follows filter at once. An older refusal belongs to an earlier attempt. */
+const SAME_ATTEMPT_MS = 5000;
+/** How long kube-scheduler may take to delete its victims and see that they are going. */
+const EVICTING_MS = 5000;
 /** kube-scheduler offers every node that it passes, up to at least this many. */
 const SMALLEST_SAMPLE = 100;
 /** Samples fall at random, so a node stays out of this many rounds' worth once in 20,000 times. */
@@ -39,6 +43,10 @@ export class Waiter {
   owedPreemption = false;
   /** A wake-up that kube-scheduler has not answered yet, and the node that it was for. */
   woken: { readonly at: number; readonly nodeName: string | undefined } | undefined;
+  /** Whether filter had refused the pod in the attempt that berth vetoed, so that any change to it wakes it. */
+  vetoFollowedRefusal = false;
+  #refusedSincePreempt = false;
+  #preemptedAt = -Infinity;
   #offered = 0;
   #patientUntil = -Infinity;
   #notBefore = 0;
@@ -78,14 +86,22 @@ export class Waiter {
     this.vetoed = [];
     this.owedPreemption = false;
     this.refusedAt = now;
+    this.#refusedSincePreempt = true;
     this.adopted = false;
   }
 
   noteVeto(vetoed: readonly Vetoed[], now: number): void {
     if (this.woken) this.#unanswered(now);
     this.vetoed = vetoed;
+    this.vetoFollowedRefusal = this.#refusedSincePreempt && this.wasJustRefused(now);
+    this.#refusedSincePreempt = false;
     this.owedPreemption = false;
     this.adopted = false;
+  }
+
+  noteAllowedPreemption(now: number): void {
+    this.noteVeto([], now);
+    this.#preemptedAt = now;
   }
 
   noteFailedPreemption(now: number): void {
@@ -109,6 +125,19 @@ export class Waiter {
   postpone(now: number): void {
     this.woken = undefined;
     this.#notBefore = now + Math.min(LONGEST_PAUSE_MS, 250 * 2 ** this.#races++);
+  }
+
+  wasJustRefused(now: number): boolean {
+    return this.refusedAt !== undefined && now - this.refusedAt <= SAME_ATTEMPT_MS;
+  }
+
+  /**
+   * After an extender's refusal any event has the pod tried again, even kube-scheduler's own nomination of it.
+   * That attempt can come before the victims look deleted, and would choose more.
+   */
+  isEvicting(now: number): boolean {
+    const isRetry = this.#refusedSincePreempt || this.vetoed.length > 0;
+    return isRetry && now - this.#preemptedAt < EVICTING_MS;
   }
 
   isPatient(now: number): boolean {

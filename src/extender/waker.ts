@@ -123,7 +123,7 @@ export class Waker {
       return found;
     });
     if (opening) return this.#wake(waiter, opening.name, `it would now fit ${opening.name}`);
-    if (waiter.isPatient(now())) return false;
+    if (waiter.isPatient(now()) || waiter.isEvicting(now())) return false;
     // A pod that is waiting for its victims to end must keep its nomination.
     const isNominated = waiter.adopted && !['', PLACEHOLDER_NODE].includes(waiter.pod.nominatedNodeName);
     if (waiter.owedPreemption && !isNominated) {
@@ -146,7 +146,7 @@ export class Waker {
     const { uid, key } = waiter.pod;
     const current = cluster.stores.Pod.get(key);
     const at = now();
-    const send = nodeName === undefined ? wakeVetoed : wakeRefused;
+    const send = nodeName === undefined && !waiter.vetoFollowedRefusal ? wakeVetoed : wakeRefused;
     const wasOwed = waiter.owedPreemption;
     if (nodeName === undefined) waiter.owedPreemption = false;
     waiter.noteWake(nodeName, at);

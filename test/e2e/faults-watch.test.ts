@@ -29,11 +29,8 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
 
   test('a connection that goes silent is noticed and replaced', async () => {
     const { proxy, server } = await start();
-    const silent = proxy.on(watchOf('pods'), ({ response }) => response.flushHeaders(), 1);
-    // A watch that follows a failure is a short one, so let the open one end by itself.
-    proxy.onEvents('pods', (_line, { response }) => void response.end());
-    await silent.struck();
-    proxy.onEvents('pods', undefined);
+    let silent: Call | undefined;
+    proxy.onEvents('pods', (line, call) => ((silent ??= call) === call ? new Promise(() => undefined) : line));
     await makeRoom();
     expect(await stage.verdict('next')).toContain('Insufficient cpu');
     expect(await expectInvariants(stage, server)).toEqual({ next: 'a' });
@@ -148,7 +145,6 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     expect(await server.send('/prioritize', JSON.stringify({ Pod, NodeNames: ['a'] }))).toEqual(refusal);
     expect(await server.send('/preempt', JSON.stringify({ Pod, NodeNameToMetaVictims: {} }))).toEqual(refusal);
     await makeRoom();
-    expect(await stage.verdict('next')).toBeDefined();
     await until('the reason to reach the pod', async () => why.test(await stage.verdict('next')));
     fault.lift();
     expect(await expectInvariants(stage, server)).toEqual({ next: 'a' });

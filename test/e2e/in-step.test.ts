@@ -173,6 +173,31 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       expect(await expectInvariants(stage, server)).toEqual({ low: 'b', subject: 'a' });
     });
 
+    test('for a pod that is tried again before its victim looks deleted, which keeps its nomination', async () => {
+      await stage.create([node('a'), node('b')]);
+      const lows = await Promise.all(
+        times(2, (index) => stage.plane.create(pod(`low-${index}`, { cpu: '2', nodeName: 'b' }))),
+      );
+      const Pod = await stage.plane.create(pod('subject', { cpu: '2', priorityClassName: 'urgent' }));
+      const { server } = await startWithoutScheduler({
+        policy: only("node.name == 'b'"),
+        args: ['--scheduler-name', 'none'],
+      });
+      // Whether kube-scheduler picks another victim the second time is chance, so its calls are made by hand.
+      const attempt = async (victim: number) => {
+        await filter(server, Pod, 'a');
+        const NodeNameToMetaVictims = { b: { Pods: [{ UID: lows[victim]?.metadata.uid }], NumPDBViolations: 0 } };
+        const reply = await server.call<{ NodeNameToMetaVictims: object }>('preempt', { Pod, NodeNameToMetaVictims });
+        return Object.keys(reply.NodeNameToMetaVictims);
+      };
+      expect(await attempt(0)).toEqual(['b']);
+      await stage.plane.api('PATCH', `${objectPath(pod('subject'))}/status`, { status: { nominatedNodeName: 'b' } });
+      expect(await attempt(1)).toEqual([]);
+      await untilMetric(server, WAKES, 1);
+      expect((await stage.plane.api('GET', objectPath(pod('subject')))).status?.nominatedNodeName).toBe('b');
+      expect(await attempt(1)).toEqual(['b']);
+    });
+
     test.for([
       ['berth refuses the free node', ['a', 'b']],
       ['no node is free', ['b']],
