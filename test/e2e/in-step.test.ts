@@ -215,7 +215,6 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
   });
 
   test('sampling: pods reach the one node that fits each, and evict nobody meanwhile', async () => {
-    // Two pods that were woken in turn would each see the same half of the free nodes for ever.
     await stage.create(times(200, (index) => node(`n${String(index).padStart(3, '0')}`)));
     await stage.create(node('taken'), pod('low', { cpu: '4', nodeName: 'taken' }));
     const { server } = await start({
