@@ -1,7 +1,8 @@
 import { hashText, mixHashes } from '../model/hash.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Profile, ScoreUse } from '../policy/policy.ts';
-import type { Context } from '../rules/rule.ts';
+import type { Scores } from '../rules/normalize.ts';
+import type { Context, Scorer } from '../rules/rule.ts';
 import type { NodeInfo } from '../state/node-info.ts';
 
 export interface Ranked {
@@ -9,10 +10,20 @@ export interface Ranked {
   readonly total: number;
 }
 
+function scoreEach(nodes: readonly NodeInfo[], scorer: Scorer, into: Scores): void {
+  let index = 0;
+  for (const node of nodes) into[index++] = scorer.score(node);
+}
+
+function addWeighted(totals: Scores, scores: Scores, weight: number): void {
+  for (let index = 0; index < totals.length; index++)
+    totals[index] = (totals[index] ?? 0) + weight * (scores[index] ?? 0);
+}
+
 /** The scores of some nodes for one pod. Every array runs parallel to `nodes`. */
 export class Ranking {
-  readonly totals: number[];
-  readonly byRule: { readonly use: ScoreUse; readonly scores: readonly number[] }[] = [];
+  readonly totals: Scores;
+  readonly byRule: { readonly use: ScoreUse; readonly scores: Scores }[] = [];
   readonly #podHash: number;
 
   constructor(
@@ -22,18 +33,19 @@ export class Ranking {
     context: Context,
   ) {
     this.#podHash = hashText(pod.key);
-    const totals = nodes.map(() => 0);
+    // One allocation for all the rules.
+    const table = new Float64Array(nodes.length * (profile.scores.length + 1));
+    const row = (index: number): Scores => table.subarray(index * nodes.length, (index + 1) * nodes.length);
+    this.totals = row(0);
     for (const use of profile.scores) {
       const scorer = use.prepare(pod, context, nodes);
       if (!scorer) continue;
-      const scores = nodes.map((node) => scorer.score(node));
+      const scores = row(this.byRule.length + 1);
+      scoreEach(nodes, scorer, scores);
       scorer.normalize?.(scores);
-      for (let index = 0; index < totals.length; index++) {
-        totals[index] = (totals[index] ?? 0) + use.weight * (scores[index] ?? 0);
-      }
+      addWeighted(this.totals, scores, use.weight);
       this.byRule.push({ use, scores });
     }
-    this.totals = totals;
   }
 
   /** Indexes into `nodes`, best first. */

@@ -5,6 +5,8 @@ import { LIMITS } from './limits.ts';
 const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [0x7b, 0x7d, 0x5b, 0x5d];
 
+const NO_WHOLE_NODES = Buffer.from('},"Nodes":null,');
+
 export interface Body {
   /** The call, with `Nodes.items` left empty. */
   readonly call: Field;
@@ -57,6 +59,16 @@ function isWord(bytes: Buffer, start: number, end: number, word: string): boolea
   return end - start === word.length && bytes.toString('latin1', start, end).toLowerCase() === word;
 }
 
+/** A small call with few brackets cannot pass a limit, and native searches prove that sooner than `outline`. */
+function isModest(bytes: Buffer): boolean {
+  let brackets = 0;
+  for (const byte of [OPEN_OBJECT, OPEN_LIST]) {
+    for (let at = bytes.indexOf(byte); at >= 0 && brackets <= LIMITS.nesting; at = bytes.indexOf(byte, at + 1))
+      brackets++;
+  }
+  return brackets <= LIMITS.nesting && bytes.length <= LIMITS.values && bytes.includes(NO_WHOLE_NODES);
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -68,7 +80,7 @@ export function parseJson(text: string): unknown {
 }
 
 export function readBody(bytes: Buffer): Body {
-  const cuts = outline(bytes);
+  const cuts = isModest(bytes) ? [] : outline(bytes);
   const [first, last] = [cuts[0], cuts.at(-1)];
   const tooLong = (size: number): boolean => size > LIMITS.parsedBytes;
   if (

@@ -121,19 +121,28 @@ export function readExplainCall(bytes: Buffer): ExplainCall {
   };
 }
 
+/** Node names need no escaping, and joining them is several times faster than JSON.stringify. */
+function writeNames(names: readonly string[]): string {
+  return names.length > 0 && /^[\w.-]*$/.test(names.join('')) ? `["${names.join('","')}"]` : JSON.stringify(names);
+}
+
+function writeRefusals(refused: FilterResult['refused'], resolvable: boolean): string {
+  const entries: string[] = [];
+  for (const [name, each] of refused) {
+    if (each.resolvable === resolvable) entries.push(`${JSON.stringify(name)}:${JSON.stringify(each.message)}`);
+  }
+  return `{${entries.join(',')}}`;
+}
+
 /** Answers in the form that was sent. */
 export function writeFilterReply({ whole }: NodesCall, { passed, refused }: FilterResult): string | Buffer {
-  const failed = (resolvable: boolean): Record<string, string> =>
-    Object.fromEntries(
-      [...refused].filter(([, each]) => each.resolvable === resolvable).map(([name, { message }]) => [name, message]),
-    );
-  const rest = { FailedNodes: failed(true), FailedAndUnresolvableNodes: failed(false), Error: '' };
-  if (!whole) return JSON.stringify({ Nodes: null, NodeNames: passed, ...rest });
+  const rest = `"FailedNodes":${writeRefusals(refused, true)},"FailedAndUnresolvableNodes":${writeRefusals(refused, false)},"Error":""}`;
+  if (!whole) return `{"Nodes":null,"NodeNames":${writeNames(passed)},${rest}`;
   const comma = Buffer.from(',');
   return Buffer.concat([
     Buffer.from('{"Nodes":{"metadata":{},"items":['),
     ...passed.flatMap((name) => [comma, whole.get(name) ?? Buffer.of()]).slice(1),
-    Buffer.from(`]},"NodeNames":null,${JSON.stringify(rest).slice(1)}`),
+    Buffer.from(`]},"NodeNames":null,${rest}`),
   ]);
 }
 

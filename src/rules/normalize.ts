@@ -1,35 +1,38 @@
 export const TOP_SCORE = 100;
 
-export function largest(values: Iterable<number>, floor = 0): number {
+/** One score for each node. */
+export type Scores = Float64Array;
+
+export function largest(values: ArrayLike<number>, floor = 0): number {
   let most = floor;
-  for (const value of values) if (value > most) most = value;
+  for (let index = 0; index < values.length; index++) most = Math.max(most, values[index] ?? floor);
   return most;
 }
 
-export function smallest(values: Iterable<number>): number {
+export function smallest(values: ArrayLike<number>): number {
   let least = Infinity;
-  for (const value of values) if (value < least) least = value;
+  for (let index = 0; index < values.length; index++) least = Math.min(least, values[index] ?? least);
   return least;
 }
 
-export function rescale(scores: number[], scale: (score: number) => number): void {
+export function rescale(scores: Scores, scale: (score: number) => number): void {
   for (let index = 0; index < scores.length; index++) scores[index] = scale(scores[index] ?? 0);
 }
 
 /** The largest gets 100; if all are 0, they stay 0. */
-export function moreIsBetter(scores: number[]): void {
+export function moreIsBetter(scores: Scores): void {
   const most = largest(scores);
   if (most > 0) rescale(scores, (score) => Math.floor((TOP_SCORE * score) / most));
 }
 
-export function lessIsBetter(scores: number[]): void {
+export function lessIsBetter(scores: Scores): void {
   const most = largest(scores);
   if (most === 0) scores.fill(TOP_SCORE);
   else rescale(scores, (score) => TOP_SCORE - Math.floor((TOP_SCORE * score) / most));
 }
 
 /** The smallest gets 0 and the largest 100; if all are equal, they get 0. */
-export function stretch(scores: number[]): void {
+export function stretch(scores: Scores): void {
   const least = smallest(scores);
   const range = largest(scores, -Infinity) - least;
   if (range === 0) scores.fill(0);

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Pod } from '../model/pod.ts';
 import type { Cluster } from '../state/cluster.ts';
 import type { NodeInfo } from '../state/node-info.ts';
+import type { Scores } from './normalize.ts';
 
 export interface Context {
   readonly cluster: Cluster;
@@ -36,7 +37,7 @@ export interface PodRefusal {
 export interface Scorer {
   score(node: NodeInfo): number;
   /** Brings the raw scores of all nodes to 0..100, in place. */
-  normalize?(scores: number[]): void;
+  normalize?(scores: Scores): void;
 }
 
 /** Both do the work for a pod once, and return nothing when they have nothing to say about it. */

@@ -37,7 +37,7 @@ export function usageOf(cluster: Cluster): Usage {
     for (const { namespace, controller } of pods)
       if (controller) increment(byOwner, `${namespace}/${controller.kind}/${controller.name}`);
     if (zone !== undefined) for (const [owner, count] of byOwner) increment(byZone, `${zone} ${owner}`, count);
-    mostOnOneNode = largest(byOwner.values(), mostOnOneNode);
+    mostOnOneNode = largest([...byOwner.values()], mostOnOneNode);
     if (pods.length > 0) nodesInUse++;
   }
   return {
@@ -47,6 +47,6 @@ export function usageOf(cluster: Cluster): Usage {
     resources: Object.fromEntries(
       [...resources].filter(([name, { requested }]) => requested > 0 || isBasicResource(name)),
     ),
-    spread: { mostOnOneNode, mostInOneZone: largest(byZone.values()) },
+    spread: { mostOnOneNode, mostInOneZone: largest([...byZone.values()]) },
   };
 }

@@ -26,7 +26,7 @@ export async function* listPages(api: ApiClient, collection: Collection, signal?
     const list = Field.root(await api.json({ path, signal, timeoutMs: PAGE_TIMEOUT_MS, lane: 'mirror' }));
     token = list.at('metadata').at('continue').text();
     yield {
-      items: list.at('items').list((item) => item.value),
+      items: list.at('items').list((item) => item.value, Infinity),
       resourceVersion: list.at('metadata').at('resourceVersion').required().text(),
     };
   } while (token !== '');

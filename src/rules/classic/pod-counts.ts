@@ -1,6 +1,6 @@
 import { belongsToNode } from '../../model/pod.ts';
 import type { NodeInfo } from '../../state/node-info.ts';
-import { TOP_SCORE, largest, lessIsBetter, moreIsBetter, rescale, smallest } from '../normalize.ts';
+import { type Scores, TOP_SCORE, largest, lessIsBetter, moreIsBetter, rescale, smallest } from '../normalize.ts';
 import { type Rule, type Score, type Scorer, withoutArgs } from '../rule.ts';
 
 function scoreRule(name: string, description: string, scorer: Scorer): Rule {
@@ -13,7 +13,7 @@ function isUnused(node: NodeInfo): boolean {
 }
 
 /** The earliest time gets 100 and the latest 1, which leaves 0 for the nodes without pods. */
-function earlierIsBetter(times: number[]): void {
+function earlierIsBetter(times: Scores): void {
   const [first, last] = [smallest(times), largest(times.filter(Number.isFinite))];
   rescale(times, (time) => {
     if (time === Infinity) return 0;

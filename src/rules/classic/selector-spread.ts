@@ -31,7 +31,7 @@ function peersByNode(
 
 /** From `top` for a place with no peers down to 0 for the most crowded. */
 function emptiness<K>(counts: ReadonlyMap<K, number>, top: number): (place: K) => number {
-  const most = largest(counts.values());
+  const most = largest([...counts.values()]);
   return (place) => (most === 0 ? top : (top * (most - (counts.get(place) ?? 0))) / most);
 }
 

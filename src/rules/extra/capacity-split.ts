@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Tally } from '../../state/topology.ts';
 import { labelKey, labelValue, number } from '../args.ts';
-import { TOP_SCORE, largest, rescale } from '../normalize.ts';
+import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
 import { type Rule, type Score, withArgs } from '../rule.ts';
 
@@ -15,7 +15,7 @@ const args = z.strictObject({
 });
 
 /** All or nothing, so that small differences in other scores do not skew the split. */
-function neediestWins(needs: number[]): void {
+function neediestWins(needs: Scores): void {
   const most = largest(needs, -Infinity);
   rescale(needs, (need) => (need === most && need > -Infinity ? TOP_SCORE : 0));
 }

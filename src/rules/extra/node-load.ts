@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../state/node-info.ts';
 import { duration, number, wholeNumber } from '../args.ts';
-import { TOP_SCORE, rescale } from '../normalize.ts';
+import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, withArgs } from '../rule.ts';
 
 type Measured = 'cpu' | 'memory';
@@ -58,7 +58,7 @@ const scoreArgs = z.strictObject({
 });
 
 /** A node without a sample gets the mean of the others: neither sought nor shunned. */
-function fillGaps(scores: number[]): void {
+function fillGaps(scores: Scores): void {
   const known = scores.filter((score) => score !== UNKNOWN);
   const mean = known.length === 0 ? 0 : Math.floor(known.reduce((sum, score) => sum + score, 0) / known.length);
   rescale(scores, (score) => (score === UNKNOWN ? mean : score));

@@ -7,7 +7,7 @@ import { keepsOut } from '../../model/taints.ts';
 import type { Cluster } from '../../state/cluster.ts';
 import type { NodeInfo } from '../../state/node-info.ts';
 import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
-import { TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
+import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
@@ -71,7 +71,8 @@ const filter: Filter = (pod, context) => {
   const limits = constraints.map((constraint) => {
     const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), context);
     const domains = domainsInScope(pod, constraint, required, cluster);
-    const fewest = domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest(peers.sums.values());
+    const fewest =
+      domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest([...peers.sums.values()]);
     const itself = matches(constraint.selector, pod.labels) ? 1 : 0;
     return { constraint, peers, fewest, most: fewest + constraint.maxSkew - itself };
   });
@@ -146,7 +147,7 @@ function crowdingByDomain(
   return { topology, domains: domains.size, peersAt: (node) => counts.get(domainOf(node)) ?? 0 };
 }
 
-function fewerIsBetter(scores: number[]): void {
+function fewerIsBetter(scores: Scores): void {
   const most = largest(scores);
   const least = smallest(scores.includes(UNSCORED) ? scores.filter((score) => score !== UNSCORED) : scores);
   rescale(scores, (score) => {
