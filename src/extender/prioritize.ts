@@ -15,6 +15,12 @@ function inProportion({ nodes, totals }: Ranking): HostScore[] {
   }));
 }
 
+/** It is kept until the bind, so it holds on to a copy of the totals and not to every rule's scores. */
+function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | undefined {
+  const copy = totals.slice();
+  return (nodeName) => copy[nodes.findIndex(({ name }) => name === nodeName)];
+}
+
 export async function prioritize(desk: Desk, call: NodesCall): Promise<HostScore[]> {
   const { pod, names } = call;
   requireReady(desk);
@@ -24,9 +30,7 @@ export async function prioritize(desk: Desk, call: NodesCall): Promise<HostScore
   const ranking = withOffered(desk, pod, names, strangers, (nodes) => new Ranking(pod, profile, nodes, context));
   const topTwo = ranking.topTwo().flatMap((ranked) => (ranked ? { node: ranked.node.name, total: ranked.total } : []));
   const [best] = topTwo;
-  const { nodes, totals } = ranking;
-  const totalOn = (nodeName: string): number | undefined => totals[nodes.findIndex(({ name }) => name === nodeName)];
-  if (desk.live) desk.attempts.set({ pod, scores: { topTwo, totalOn } });
+  if (desk.live) desk.attempts.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
   desk.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
 
   if (desk.mode === 'advise' || !best) return inProportion(ranking);

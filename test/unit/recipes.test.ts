@@ -1,9 +1,12 @@
 // The files in examples/recipes do what their first line says. real-load.yaml runs against Prometheus, end to end.
-import { readFileSync } from 'node:fs';
+import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { policyJsonSchema } from '../../src/policy/json-schema.ts';
 import { ROOT } from '../support/berth.ts';
-import { ZONE, node, pod, times, workload } from '../support/objects.ts';
+import { ZONE, node, pod, policy, times, workload } from '../support/objects.ts';
 import { Scene, ago } from '../support/scene.ts';
 
 const recipe = (name: string, objects) =>
@@ -80,4 +83,18 @@ test('protect-database', () => {
 test('audit-first', () => {
   const [verdict] = recipe('audit-first', nodes()).explain(pod('p', { limits: { memory: '32Gi' } })).nodes;
   expect(verdict).toMatchObject({ fits: true, audit: [{ rule: 'LimitOvercommit' }] });
+});
+
+test('the JSON Schema accepts every recipe, and refuses mistakes', () => {
+  const isValid = new Ajv({ strict: false, validateFormats: false }).compile(policyJsonSchema());
+  const folder = join(ROOT, 'examples/recipes');
+  const names = ['../policy.yaml', ...readdirSync(folder)];
+  expect(names.filter((name) => !isValid(parse(readFileSync(join(folder, name), 'utf8'))))).toEqual([]);
+  const mistakes = [
+    { Nope: true },
+    { StartupThrottle: { max: 1, mux: 2 } },
+    { StartupThrottle: { max: 0 } },
+    { mine: { max: 1 } },
+  ];
+  expect(mistakes.filter((filters) => isValid(policy({ filters })))).toEqual([]);
 });
