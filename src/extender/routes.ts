@@ -57,7 +57,8 @@ export function addVerbs(app: FastifyInstance, desk: Desk, explainer: Explainer)
   const { log, metrics } = desk;
   const readNodesCall = rememberingLast(wire.readNodesCall);
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  for (const type of [JSON_TYPE, '*'])
+    app.addContentTypeParser(type, { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
 
   function route(verb: Verb, bodyLimit: number, answer: (body: Buffer) => Promise<Answer>): void {
     function fail(error: unknown, reply: FastifyReply, seconds: number): void {
@@ -83,7 +84,8 @@ export function addVerbs(app: FastifyInstance, desk: Desk, explainer: Explainer)
       }
       answer(Buffer.isBuffer(body) ? body : Buffer.of()).then(
         (result) => {
-          void reply.type(JSON_TYPE).send(result.body);
+          // Past Fastify's reply pipeline, which has nothing to add to finished JSON.
+          reply.hijack().raw.setHeader('content-type', JSON_TYPE).end(result.body);
           metrics.call(verb, result.refused ? 'refused' : 'ok', seconds());
         },
         (error: unknown) => fail(error, reply, seconds()),

@@ -6,9 +6,13 @@ import { type Pod, readPod } from '../model/pod.ts';
 import { parseJson, readBody } from './body.ts';
 import { LIMITS } from './limits.ts';
 
+const NAMES_KEY = ',"NodeNames":[';
+
 export interface NodesCall {
   readonly pod: Pod;
   readonly names: readonly string[];
+  /** `names` as they were sent, to echo when all pass. */
+  readonly namesJson?: Buffer;
   /** Each node's JSON by name, if they were sent whole. */
   readonly whole: ReadonlyMap<string, Buffer> | undefined;
 }
@@ -52,7 +56,9 @@ export interface HostScore {
 }
 
 function readCallPod(call: Field): Pod {
-  return readPod(call.atAnyCase('Pod').required());
+  const pod = call.atAnyCase('Pod').required();
+  if (pod.at('kind').text('Pod') !== 'Pod') pod.at('kind').expected('Pod');
+  return readPod(pod);
 }
 
 function readNames(field: Field): readonly string[] {
@@ -61,13 +67,24 @@ function readNames(field: Field): readonly string[] {
   return Array.isArray(value) && value.every((name) => typeof name === 'string') ? value : field.texts();
 }
 
+/** The list of names, if the body ends with it as kube-scheduler's does. */
+function trailingNames(bytes: Buffer): Buffer | undefined {
+  const key = bytes.indexOf(NAMES_KEY);
+  const start = key + NAMES_KEY.length - 1;
+  const end = bytes.indexOf(']', start) + 1;
+  return key >= 0 && bytes.length - end <= 2 && bytes.toString('latin1', end).trim() === '}'
+    ? bytes.subarray(start, end)
+    : undefined;
+}
+
 export function readNodesCall(bytes: Buffer): NodesCall {
   const { call, wholeNodes } = readBody(bytes);
   const pod = readCallPod(call);
   const [names, nodes] = [call.atAnyCase('NodeNames'), call.atAnyCase('Nodes')];
   if (!nodes.present && !names.present) names.fail('is required, or else Nodes');
   const listed = readNames(names);
-  if (listed.length > 0 || !nodes.present) return { pod, names: listed, whole: undefined };
+  if (listed.length > 0 || !nodes.present)
+    return { pod, names: listed, namesJson: trailingNames(bytes), whole: undefined };
   if (nodes.atAnyCase('items').items().length > 0) nodes.fail('cannot be read');
   const nameOf = (json: Buffer, index: number): string =>
     Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', index])
@@ -135,8 +152,13 @@ function writeRefusals(refused: FilterResult['refused'], resolvable: boolean): s
 }
 
 /** Answers in the form that was sent. */
-export function writeFilterReply({ whole }: NodesCall, { passed, refused }: FilterResult): string | Buffer {
+export function writeFilterReply(
+  { names, namesJson, whole }: NodesCall,
+  { passed, refused }: FilterResult,
+): string | Buffer {
   const rest = `"FailedNodes":${writeRefusals(refused, true)},"FailedAndUnresolvableNodes":${writeRefusals(refused, false)},"Error":""}`;
+  if (namesJson && passed === names)
+    return Buffer.concat([Buffer.from('{"Nodes":null,"NodeNames":'), namesJson, Buffer.from(`,${rest}`)]);
   if (!whole) return `{"Nodes":null,"NodeNames":${writeNames(passed)},${rest}`;
   const comma = Buffer.from(',');
   return Buffer.concat([
