@@ -5,7 +5,7 @@ const setupFiles = ['test/support/file-setup.ts'];
 export default defineConfig({
   test: {
     // End-to-end tests mostly wait, so more workers than cores pay off.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       // Not part of `npm test`: it needs root and buildah.
       { test: { name: 'image', include: ['test/image/*.test.ts'], setupFiles, testTimeout: 600_000 } },
@@ -24,6 +24,8 @@ export default defineConfig({
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
           setupFiles,
+          // The Go programs live briefly, so collecting their garbage is mostly wasted time.
+          env: { GOGC: '400' },
           globalSetup: 'test/support/global-setup.ts',
           testTimeout: 180_000,
           hookTimeout: 120_000,

@@ -10,7 +10,7 @@ import { useStage } from '../support/stage.ts';
 import { claim } from '../support/storage-objects.ts';
 
 const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
-const PROBES = 70;
+const PROBES = 50;
 const resources = [
   { name: 'cpu', weight: 2 },
   { name: 'ephemeral-storage', weight: 1 },

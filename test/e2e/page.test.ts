@@ -78,9 +78,9 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
       await server.call('filter', { Pod: pod(name, { namespace: 'odd' }), NodeNames: ['n0'] });
     const { page, trouble, explanation } = await open();
     await expect.poll(() => page.locator('#decisions li').count(), SOON).toBe(200);
-    expect(await page.locator('#decisions li').first().innerText()).toMatch(
-      /odd\/p209\s+refused\s+0\/1 nodes are available: 1 <img/,
-    );
+    await expect
+      .poll(() => page.locator('#decisions li').first().innerText(), SOON)
+      .toMatch(/odd\/p209\s+refused\s+0\/1 nodes are available: 1 <img/);
     await page.getByRole('link', { name: 'onerror' }).click();
     await expect.poll(explanation, SOON).toContain(`5000 nodes: ${MARKUP}`);
     expect([await page.locator('img').count(), await page.title(), trouble]).toEqual([0, 'berth', []]);

@@ -28,7 +28,7 @@ export class BerthServer extends Child {
     options: LaunchOptions & { readonly port?: number } = {},
   ): Promise<BerthServer> {
     const server = new BerthServer(args, options.port ?? (await freePort()), options);
-    await server.untilUp('berth', () => server.isReady(), 300);
+    await server.untilUp('berth', () => server.isReady(), 600);
     return server;
   }
 

@@ -31,6 +31,7 @@ export class ControlPlane {
   readonly token = randomUUID();
   readonly caFile = join(this.scratch.path, 'certs', 'apiserver.crt');
   readonly url: string;
+  readonly etcdUrl: string;
   /** For an administrator. */
   readonly kubeconfig: string;
   readonly #etcd: Child;
@@ -42,6 +43,7 @@ export class ControlPlane {
     const [etcdUrl, peerUrl] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
     const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
     const signingKey = this.scratch.write('signing.key', privateKey.export({ type: 'pkcs1', format: 'pem' }));
+    this.etcdUrl = etcdUrl;
     this.url = `https://127.0.0.1:${port}`;
     this.kubeconfig = this.kubeconfigFor({ token: this.token });
     this.#etcd = new Child(program('etcd'), [

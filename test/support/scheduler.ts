@@ -61,7 +61,12 @@ export class Scheduler extends Child {
   ): Promise<Scheduler> {
     const port = await freePort();
     const scheduler = new Scheduler(
-      [`--config=${plane.scratch.write(`scheduler-${port}.yaml`, config)}`, ...args],
+      [
+        `--config=${plane.scratch.write(`scheduler-${port}.yaml`, config)}`,
+        `--tls-cert-file=${plane.caFile}`,
+        `--tls-private-key-file=${plane.caFile.replace(/crt$/, 'key')}`,
+        ...args,
+      ],
       port,
       options,
     );
