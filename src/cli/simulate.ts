@@ -38,8 +38,16 @@ async function runSimulation(flags: Flags): Promise<void> {
   const warn = createWarn();
   const manifests = await readManifests(flags.filename ?? []);
   const rival = flags.compare === undefined ? undefined : await readPolicy(flags.compare);
-  const { snapshot, policy, namespace } = await openCluster(flags, warn, rival);
-  const scenario = { ...flags, manifests, namespace, warn, now: Date.now(), onProgress: progressLine() };
+  const { snapshot, policy, namespace, schedulerNames } = await openCluster(flags, warn, rival);
+  const scenario = {
+    ...flags,
+    manifests,
+    namespace,
+    schedulerNames,
+    warn,
+    now: Date.now(),
+    onProgress: progressLine(),
+  };
   const run = (cluster: Cluster, under: Policy): Report => simulate({ ...snapshot, cluster }, under, scenario);
   const compare = rival && run(snapshot.cluster.copy(), rival);
   const report = run(snapshot.cluster, policy);

@@ -31,7 +31,7 @@ export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
   return undefined;
 }
 
-function schedulerNote({ schedulerName, unschedulable }: Pod, known: readonly string[]): string | undefined {
+export function schedulerNote({ schedulerName, unschedulable }: Pod, known: readonly string[]): string | undefined {
   if (known.includes(schedulerName)) return undefined;
   if (known.length > 0) {
     return `Its schedulerName is ${schedulerName}, not ${known.join(' or ')}: that scheduler decides, and may not ask berth.`;

@@ -1,10 +1,12 @@
 // The KubeSchedulerConfiguration that registers berth. It edits a YAML document, so a user's comments survive.
-import { Document, isMap, isSeq, parseAllDocuments } from 'yaml';
+import { Document, isMap, isSeq, parseAllDocuments, visit } from 'yaml';
 import { InputError, messageOf } from '../model/errors.ts';
 import { Field, FieldError, type JsonObject, type Path, isObject, valueAt } from '../model/field.ts';
 import type { Mode } from './modes.ts';
 
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
+/** kube-scheduler reads YAML 1.1, where a bare `yes` is a boolean. */
+const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, aliasDuplicateObjects: false } as const;
 const DEFAULT_SCHEDULER = 'default-scheduler';
 
 export interface SchedulerSettings {
@@ -48,7 +50,7 @@ function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings
 }
 
 function readBase({ name, text }: Base): Document {
-  const [document, ...more] = parseAllDocuments(text).filter(
+  const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
     ({ contents, errors }) => isMap(contents) || errors.length > 0,
   );
   const fault = document?.errors[0]?.message.split('\n')[0];
@@ -61,8 +63,10 @@ function readBase({ name, text }: Base): Document {
   for (const [key, value] of Object.entries(HEADER)) {
     if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
   }
+  // Aliases are written out, so that an edit stays in its one place.
+  visit(document, { Alias: (_, alias) => document.createNode(alias.toJS(document)) });
   // kube-scheduler takes a file that starts with a brace for strict JSON.
-  return isMap(document.contents) && document.contents.flow ? new Document(document.toJS()) : document;
+  return isMap(document.contents) && document.contents.flow ? new Document(document.toJS(), YAML_OPTIONS) : document;
 }
 
 /** Sets a value, making the maps on the way where the file has none or has left them empty. */
@@ -72,7 +76,7 @@ function put(document: Document, path: Path, value: unknown): void {
     const node = document.getIn(above);
     const isList = typeof path[depth] === 'number';
     if (isList ? isSeq(node) : isMap(node)) continue;
-    // It may be an alias, which is written out so that the edit stays in this one place.
+    // It may come from a merge key.
     const plain = valueAt(document.toJS(), above) ?? (isList ? [] : {});
     if (isList ? !Array.isArray(plain) : !isObject(plain))
       Field.root(plain, 'api', above).expected(isList ? 'a list' : 'a map');
@@ -112,6 +116,17 @@ function merge(document: Document, settings: SchedulerSettings): string[] {
   if (others.length > 0)
     warnings.push(`an extender serves every profile, so berth is also called for ${others.join(', ')}`);
 
+  for (const score of config.at('profiles').list((profile) => profile.at('plugins').at('score'))) {
+    const isOff = score
+      .at('disabled')
+      .items()
+      .some((plugin) => plugin.at('name').value === '*');
+    if (settings.mode === 'advise' && isOff)
+      warnings.push("the base switches kube-scheduler's scores off, which suits decide mode");
+    if (settings.mode === 'decide' && score.at('enabled').present)
+      warnings.push("decide mode drops the base's score plugins; set their weights in the policy");
+  }
+
   set(['clientConnection', 'kubeconfig'], settings.kubeconfig);
   set(['leaderElection', 'leaderElect'], settings.leaderElect);
   // A second scheduler must not compete for the lease of the first.
@@ -134,7 +149,7 @@ function merge(document: Document, settings: SchedulerSettings): string[] {
 }
 
 export function schedulerConfig(settings: SchedulerSettings, base?: Base): { document: Document; warnings: string[] } {
-  const document = base ? readBase(base) : new Document(HEADER);
+  const document = base ? readBase(base) : new Document(HEADER, YAML_OPTIONS);
   try {
     return { document, warnings: merge(document, settings) };
   } catch (error) {

@@ -81,7 +81,11 @@ function readRequests(spec: Field, status: Field): ContainerAmounts[] {
     .items()
     .some((item) => item.at('type').value === 'PodResizePending' && item.at('reason').value === 'Infeasible');
   return readContainerAmounts(spec, (container, role) => {
-    const wanted = readMilliList(container.at('resources').at('requests'));
+    // The API server fills requests in from limits; a file written by hand has not been through it.
+    const wanted = overlay(
+      readMilliList(container.at('resources').at('limits')),
+      readMilliList(container.at('resources').at('requests')),
+    );
     const name = container.at('name').value;
     const current = role === 'init' ? undefined : statuses.find((item) => item.at('name').value === name);
     if (!current?.at('resources').present) return wanted;
@@ -96,7 +100,8 @@ function readPodLevel(field: Field): MilliList {
 }
 
 function overlay(base: MilliList, top: MilliList): MilliList {
-  return top.size === 0 ? base : new Map([...base, ...top]);
+  if (top.size === 0 || base.size === 0) return top.size === 0 ? base : top;
+  return new Map([...base, ...top]);
 }
 
 export function readPodResources(spec: Field, status: Field): PodResources {

@@ -158,6 +158,12 @@ export function belongsToNode(pod: Pod): boolean {
   return pod.controller?.kind === 'DaemonSet' || isStatic(pod);
 }
 
+/** As the DaemonSet controller ties a pod to its node. */
+export function pinnedTo(pod: Pod, nodeName: string): Pod {
+  const fields = [{ key: 'metadata.name', operator: 'In' as const, values: [nodeName] }];
+  return { ...pod, nodeAffinity: [{ labels: NONE, fields }] };
+}
+
 /** The pod as it was before it had a node. */
 export function unplaced(pod: Pod): Pod {
   return { ...pod, nodeName: '', nominatedNodeName: '', gates: pod.nodeName === '' ? pod.gates : NONE };

@@ -1,4 +1,4 @@
-import { type JsonObject, isObject } from '../model/field.ts';
+import { type JsonObject, isObject, valueAt } from '../model/field.ts';
 import { nodeLoad } from '../rules/extra/node-load.ts';
 import { type SideName, readEntries } from './entries.ts';
 import { Findings } from './findings.ts';
@@ -40,6 +40,11 @@ export function compilePolicy(raw: unknown, source: string, hash: string, findin
       findings,
     ),
   );
+  const names = rawProfiles.map((profile) => valueAt(profile, ['name']));
+  for (const [index, name] of names.entries()) {
+    if (typeof name === 'string' && names.indexOf(name) < index)
+      findings.error(['profiles', index, 'name'], `another profile is named ${name}`, 'value');
+  }
   if (!file) return undefined;
 
   const { audit } = file;
@@ -49,11 +54,8 @@ export function compilePolicy(raw: unknown, source: string, hash: string, findin
     const profile = { name, match, filters, scores, preemption: { ...file.preemption, ...preemption, audit } };
     const unreachable = whyUnreachable(profile, profiles);
     const path = ['profiles', index];
-    if (profiles.some((other) => other.name === name)) {
-      findings.error([...path, 'name'], `another profile is named ${name}`, 'value');
-    } else if (unreachable) {
-      findings.warn(path, `the profile ${name} can never match: ${unreachable}`);
-    }
+    if (unreachable) findings.warn(path, `the profile ${name} can never match: ${unreachable}`);
+    if (profile.preemption.protect?.length === 0) findings.warn(path, 'an empty protect selector protects every pod');
     if (!defaults)
       findings.warn([...path, 'defaults'], "kube-scheduler's own filters still apply unless its plugins are off too");
     profiles.push(profile);

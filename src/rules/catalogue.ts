@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Field } from '../model/field.ts';
 import { type Family, GROUPS, RULES, STRATEGY_NAMES } from './registry.ts';
 import type { Rule } from './rule.ts';
+import { allocationScore } from './upstream/allocation-score.ts';
 
 export interface Argument {
   readonly name: string;
@@ -30,7 +31,7 @@ export const FAMILY_TITLES: Readonly<Record<CatalogueEntry['family'], string>> =
   tutorial: 'Names from tutorials',
 };
 
-export function argumentsOf(schema: z.ZodType): Argument[] {
+export function argumentsOf(schema: z.ZodObject<Record<string, z.ZodType>>): Argument[] {
   const json = Field.root(z.toJSONSchema(schema, { io: 'input' }));
   const required = json.at('required').texts();
   return Array.from(
@@ -39,7 +40,8 @@ export function argumentsOf(schema: z.ZodType): Argument[] {
       name,
       description: field.at('description').text(),
       required: required.includes(name),
-      default: field.at('default').value,
+      // JSON Schema leaves out the default of a value that may be quoted.
+      default: field.at('default').value ?? schema.shape[name]?.safeParse(undefined).data,
     }),
   );
 }
@@ -69,7 +71,12 @@ export function catalogue(): CatalogueEntry[] {
     name,
     ...shorthand,
     description: `The score of NodeResourcesFit with the strategy ${strategy}, in place of the default one.`,
-    score: { args: [], weight: 1 },
+    score: {
+      args: argumentsOf(allocationScore.args).filter(
+        (arg) => arg.name === 'resources' || (arg.name === 'shape' && strategy === 'RequestedToCapacityRatio'),
+      ),
+      weight: 1,
+    },
   }));
   return [
     ...family('extra'),

@@ -2,6 +2,7 @@
 import { budgetsOf } from '../engine/protection.ts';
 import { countWhere } from '../model/collections.ts';
 import { type Pod, belongsToNode, isStatic } from '../model/pod.ts';
+import { matches } from '../model/selector.ts';
 import { type Taint, formatTaint, tolerates } from '../model/taints.ts';
 import type { Cluster } from '../state/cluster.ts';
 import type { Troubled } from './report.ts';
@@ -38,7 +39,13 @@ export function observeBudgets(cluster: Cluster): void {
     if (!budget.wanted) continue;
     const members = cluster.placements.matching([budget.namespace], budget.selector);
     const currentHealthy = countWhere(members, ({ pod }) => pod.ready !== false && !pod.terminating);
-    const desiredHealthy = budget.wanted(members.length);
+    const desiredHealthy = budget.wanted(
+      members.length +
+        countWhere(
+          cluster.pendingPods,
+          (pod) => pod.namespace === budget.namespace && matches(budget.selector, pod.labels),
+        ),
+    );
     const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
     cluster.set({ ...budget, currentHealthy, desiredHealthy, disruptionsAllowed, observed: true, wanted: undefined });
   }

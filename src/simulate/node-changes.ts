@@ -9,7 +9,7 @@ import { useOneOf } from '../model/spelling.ts';
 import { EFFECTS, type Effect } from '../model/taints.ts';
 import { quote } from '../model/text.ts';
 import type { Cluster } from '../state/cluster.ts';
-import { splitTarget, targetsOf } from './targets.ts';
+import { namedNode, splitTarget, targetsOf } from './targets.ts';
 
 const MOST_COPIES = 5000;
 const TAINT_FORM = 'NODE=KEY[=VALUE]:EFFECT, or NODE=KEY- to remove one';
@@ -56,8 +56,8 @@ function copyNode(model: Node, cluster: Cluster, now: number, firstNumber: numbe
 
 function addNodes(text: string, cluster: Cluster, now: number): void {
   // `rack=3` could be a selector; it is a count only if what precedes it names nodes.
-  const [, target = text, count = '1'] = /^([^=]+=.*|[^=]+)[=:](\d+)$/.exec(text) ?? [];
-  const isCount = text.endsWith(`:${count}`) || cluster.nodes.get(target) !== undefined || target.includes('=');
+  const [, target = text, count = '1'] = /^(.+)=(\d+)$/.exec(text) ?? [];
+  const isCount = namedNode(target, cluster) !== undefined || target.includes('=');
   const [model] = targetsOf('--add-node', isCount ? target : text, cluster);
   const copies = isCount ? Number(count) : 1;
   if (copies < 1 || copies > MOST_COPIES)

@@ -7,7 +7,7 @@ import { Sieve } from '../engine/sieve.ts';
 import { finish } from '../engine/steps.ts';
 import { summarize } from '../engine/summary.ts';
 import type { Budget } from '../model/groupings.ts';
-import { type Pod, isStatic, unplaced } from '../model/pod.ts';
+import { type Pod, belongsToNode, isStatic, pinnedTo, unplaced } from '../model/pod.ts';
 import { type Policy, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { unboundClaims } from '../rules/upstream/volume-binding.ts';
@@ -66,12 +66,22 @@ export class Run {
     }));
   }
 
-  /** Takes the place of any pod of the same name. */
   enqueue(pod: Pod): void {
     const { cluster } = this.context;
-    if (cluster.stores.Pod.get(pod.key) !== pod) cluster.delete('Pod', pod.key);
+    // A budget counts a pending pod as unhealthy, and has not heard of one from a manifest.
+    const debts = cluster.stores.Pod.get(pod.key) === pod ? budgetsOf(pod, cluster).map(({ key }) => key) : [];
     this.#lowestPriority = Math.min(pod.priority, this.#lowestPriority);
-    this.#queue.set(pod.key, { pod, debts: [] });
+    this.#queue.set(pod.key, { pod, debts });
+  }
+
+  /** A roll-out: the old pod goes, wherever it is by now, and the new one is queued. */
+  replace(key: string, pod: Pod): void {
+    const old = this.context.cluster.stores.Pod.get(key);
+    if (old?.nodeName) this.evicted.push({ ...about(old), reason: 'a manifest changes it', afterSeconds: 0 });
+    this.context.cluster.delete('Pod', key);
+    this.placed.delete(key);
+    this.#queue.delete(key);
+    this.enqueue(pod);
   }
 
   /** Its controller, if it has one, makes it again under the same name. */
@@ -84,9 +94,11 @@ export class Run {
     this.placed.delete(pod.key);
     this.evicted.push({ ...about(pod), reason, afterSeconds });
     if (pod.hasEmptyDir) this.lost.push({ ...about(pod), reason: 'its emptyDir data is lost' });
+    for (const { key } of pod.claims.filter(({ ephemeral }) => ephemeral)) this.#discardVolume(pod, key);
     if (!pod.controller) this.lost.push({ ...about(pod), reason: 'it has no controller, so nothing makes it again' });
     if (!pod.controller || !comesBack || isStatic(pod)) return;
-    const again = { ...unplaced(pod), createdAt: this.context.now, startedAt: undefined, ready: undefined };
+    const fresh = belongsToNode(pod) ? pinnedTo(unplaced(pod), pod.nodeName) : unplaced(pod);
+    const again = { ...fresh, createdAt: this.context.now, startedAt: undefined, ready: undefined };
     this.#queue.set(pod.key, { pod: again, avoid, debts: debts.map(({ key }) => key) });
   }
 
@@ -103,6 +115,16 @@ export class Run {
         this.#options.onProgress?.(index + 1, queued.length);
       }
     }
+  }
+
+  /** An ephemeral claim goes with its pod, and the replacement gets a new one. */
+  #discardVolume(pod: Pod, claimKey: string): void {
+    const { cluster } = this.context;
+    const claim = cluster.stores.PersistentVolumeClaim.get(claimKey);
+    this.lost.push({ ...about(pod), reason: 'the data of its ephemeral volume is lost' });
+    if (!claim) return;
+    const bindsInTime = cluster.stores.StorageClass.get(claim.className) !== undefined;
+    cluster.set({ ...claim, volumeName: '', bound: false, selectedNode: undefined, bindsInTime });
   }
 
   /** The node, or why there is none. */
@@ -146,6 +168,8 @@ export class Run {
     const { matched } = volumePlanner(claims, cluster)(node);
     for (const claim of claims) {
       const volume = matched.get(claim);
+      // A new volume for many nodes ties no later pod to this one.
+      if (!volume && claim.accessModes.some((mode) => mode.endsWith('Many'))) continue;
       cluster.set(volume ? { ...claim, volumeName: volume.name, bound: true } : { ...claim, selectedNode: node.name });
       if (volume) cluster.set({ ...volume, available: false, claim: { key: claim.key, uid: claim.uid } });
     }
@@ -158,11 +182,10 @@ export class Run {
 
   /** As the disruption controller would, when a healthy pod goes or comes. */
   #adjust(budget: Budget, by: number): void {
-    const { disruptionsAllowed, currentHealthy } = budget;
-    this.context.cluster.set({
-      ...budget,
-      disruptionsAllowed: disruptionsAllowed + by,
-      currentHealthy: currentHealthy + by,
-    });
+    const currentHealthy = budget.currentHealthy + by;
+    // Below what it wants, a pod that comes only fills the gap.
+    const fillsGap = by > 0 && budget.desiredHealthy > 0 && currentHealthy <= budget.desiredHealthy;
+    const disruptionsAllowed = budget.disruptionsAllowed + (fillsGap ? 0 : by);
+    this.context.cluster.set({ ...budget, disruptionsAllowed, currentHealthy });
   }
 }

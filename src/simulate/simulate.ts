@@ -1,4 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
+import { schedulerNote } from '../engine/notes.ts';
 import type { Pod } from '../model/pod.ts';
+import type { Toleration } from '../model/taints.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { FileObject } from '../sources/documents.ts';
 import { namespaceGap, storageGap } from '../sources/gaps.ts';
@@ -13,8 +16,24 @@ import { usageOf } from './usage.ts';
 export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
   readonly manifests: readonly FileObject[];
   readonly namespace: string;
+  /** The schedulers known to ask berth. */
+  readonly schedulerNames?: readonly string[];
   readonly now: number;
   readonly warn: (message: string) => void;
+}
+
+/** Whether two versions of a pod are alike to a scheduler, so that applying the new one tells nothing. */
+function asksTheSame(a: Pod, b: Pod): boolean {
+  const keys = ['requests', 'nodeSelector', 'nodeAffinity', 'podTerms', 'hostPorts', 'priority', 'claims'] as const;
+  const hardSpread = ({ spread }: Pod): unknown =>
+    spread.filter(({ hard }) => hard).map(({ topologyKey, maxSkew }) => [topologyKey, maxSkew]);
+  const tolerated = (toleration: Toleration): boolean =>
+    b.tolerations.some((other) => isDeepStrictEqual(other, toleration));
+  return (
+    keys.every((key) => isDeepStrictEqual(a[key], b[key])) &&
+    isDeepStrictEqual(hardSpread(a), hardSpread(b)) &&
+    a.tolerations.every(tolerated)
+  );
 }
 
 /** Changes the snapshot's cluster, so give it a copy if the original is still needed. */
@@ -32,6 +51,8 @@ export function simulate(snapshot: Snapshot, policy: Policy, scenario: Scenario)
   const gapFor = (pod: Pod): string | undefined => {
     const doubt = namespaceGap(pod, snapshot);
     if (doubt !== undefined) warn(doubt);
+    const stranger = schedulerNote(pod, scenario.schedulerNames ?? []);
+    if (stranger !== undefined) warn(`a pod is shown as berth would place it. ${stranger}`);
     if (pod.deviceClaims.length > 0)
       warn('berth cannot judge device claims, so a pod that has some may not fit where it is shown');
     return storageGap(pod, snapshot);
@@ -41,8 +62,16 @@ export function simulate(snapshot: Snapshot, policy: Policy, scenario: Scenario)
   const waiting = [...cluster.pendingPods].filter(({ terminating }) => !terminating);
   for (const pod of waiting.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) run.enqueue(pod);
   evictForTaints(tainted, run);
-  for (const { pod } of created) run.enqueue(pod);
+  for (const { pod, replaces } of created) {
+    if (!replaces) run.enqueue(pod);
+    else if (replaces.nodeName === '') run.replace(replaces.key, pod);
+  }
   const blocked = drainAndSchedule(drained, run);
+  const changed = created.flatMap(({ pod, replaces }) =>
+    replaces?.nodeName && !asksTheSame(replaces, pod) ? { pod, key: replaces.key } : [],
+  );
+  for (const { key, pod } of changed) run.replace(key, pod);
+  if (changed.length > 0) run.schedule();
 
   const { pending, evicted, lost } = run;
   return {

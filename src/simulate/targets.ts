@@ -6,9 +6,15 @@ import { matches } from '../model/selector.ts';
 import { didYouMean } from '../model/spelling.ts';
 import { quote } from '../model/text.ts';
 import type { Cluster } from '../state/cluster.ts';
+import type { NodeInfo } from '../state/node-info.ts';
+
+/** Also as kubectl writes it: node/NAME. */
+export function namedNode(target: string, cluster: Cluster): NodeInfo | undefined {
+  return cluster.nodes.get(target.replace(/^nodes?\//, ''));
+}
 
 function lookUp(target: string, cluster: Cluster): Node[] {
-  const named = cluster.nodes.get(target.replace(/^nodes?\//, ''));
+  const named = namedNode(target, cluster);
   const selector = named ? undefined : parseSelector(target);
   const nodes = selector ? cluster.nodes.all().filter(({ object }) => matches(selector, object.labels)) : [named];
   return nodes.flatMap((node) => node?.object ?? []);
@@ -36,7 +42,7 @@ export function splitTarget(
   for (const { index } of text.matchAll(/=/g)) {
     const [target, rest] = [text.slice(0, index), text.slice(index + 1)];
     // A bare key would make `zone=typo=...` mean every node that has a zone.
-    const complete = cluster.nodes.get(target) !== undefined || /(?:[=)]|^!)[^,]*$/.test(target);
+    const complete = namedNode(target, cluster) !== undefined || /(?:[=)]|^!)[^,]*$/.test(target);
     const nodes = complete && !rest.startsWith('=') ? lookUp(target, cluster) : [];
     if (nodes.length > 0) return { nodes, rest };
   }

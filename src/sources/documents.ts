@@ -11,8 +11,9 @@ const LARGEST_LOCATED = 4 * 2 ** 20;
 
 const MOST_ALIASED_VALUES = 1_000_000;
 
-/** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. */
+/** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. Of a repeated key, the last counts. */
 const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
+  explicit: ['binary', 'timestamp'].map((tag) => new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar' })),
   implicit: [
     new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
     new Type('!yaml-1.1-bool', {
@@ -39,7 +40,7 @@ export function parseDocuments(text: string, name: string): unknown[] {
   }
   try {
     const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
-    const documents = loadAll(separated, null, { schema: KUBECTL_SCHEMA });
+    const documents = loadAll(separated, null, { schema: KUBECTL_SCHEMA, json: true });
     if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
     return documents;
   } catch (error) {

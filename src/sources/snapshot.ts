@@ -54,6 +54,12 @@ export function snapshotOf(objects: Iterable<FileObject>): Snapshot {
     else if (object.kind === 'ConfigMap') for (const kind of listedKinds(object)) snapshot.kinds.add(kind);
     else refuseNearMiss(object, ['Node', 'Pod']);
   }
+  const { cluster, admission } = snapshot;
+  // A pod written by hand names its class, but has not been given the value.
+  for (const pod of cluster.stores.Pod.values()) {
+    const priority = pod.priority === 0 ? admission.priorityClasses.get(pod.priorityClassName)?.value : undefined;
+    if (priority) cluster.set({ ...pod, priority });
+  }
   return snapshot;
 }
 

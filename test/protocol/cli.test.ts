@@ -155,6 +155,15 @@ describe('scheduler-config', () => {
     expect((await berth(args, { input: stdout })).stdout).toBe(stdout);
   });
 
+  test('edits no aliased node, and quotes what YAML 1.1 would misread', async () => {
+    const input = `${HEAD}profiles: [{ schedulerName: 'yes', plugins: { score: &s { disabled: [{ name: X }] }, filter: *s } }]`;
+    const { stdout } = await berth(['scheduler-config', '--base', '-', '--mode', 'decide'], { input });
+    expect(parse(stdout, { version: '1.1' })).toMatchObject({
+      profiles: [{ plugins: { score: { disabled: [{ name: '*' }] }, filter: { disabled: [{ name: 'X' }] } } }],
+      leaderElection: { resourceName: 'yes' },
+    });
+  });
+
   test('refuses a second binder', async () => {
     const { code, stderr } = await berth(['scheduler-config', '--base', '-'], {
       input: `${HEAD}extenders: [{ urlPrefix: x, bindVerb: b }]`,

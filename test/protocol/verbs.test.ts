@@ -148,6 +148,7 @@ test.each([
     200,
     'Pod.spec.containers[0].resources.requests.cpu: expected a quantity',
   ],
+  ['explain', { pod: { ...Pod, kind: 'Deployment' } }, 400, 'pod.kind: expected Pod'],
   ['filter', { Pod }, 200, 'NodeNames: is required'],
   ['filter', { Pod, Nodes: { items: [{}] } }, 200, 'Nodes.items[0].metadata.name: is required'],
   ['bind', { PodName: 'p', PodNamespace: 7 }, 200, 'PodNamespace: expected text'],

@@ -67,6 +67,7 @@ describe('files as people save them', () => {
       'helm output',
       `---\n# Source: a.yaml\n---\n${stringify(object('v1', 'ConfigMap', 'c'))}---\n${clean}---\n${stringify(object('serving.knative.dev/v1', 'Service', 's', { spec: { selector: 3 } }))}`,
     ],
+    ['a repeated key and a binary value', `kind: Secret\nkind: Secret\ndata: { a: !!binary aGk= }\n---\n${clean}`],
     ['a List', JSON.stringify(list([big]))],
     [
       'JSON documents in a row',
@@ -93,6 +94,14 @@ test.each([
   [stringify(workload('statefulset', 'w', 1)), /did you mean StatefulSet\?/],
   [stringify(workload('Deployment', 'w', 1e9)), /replicas: must be from 0 to 150000/],
   [stringify(workload('Deployment', 'w', undefined, {}, { replica: 3 })), /did you mean replicas\?/],
+  [podWith('  podAntiAffinity: {}'), /check its indentation/],
+  [podWith('  hostnetwork: true'), /did you mean hostNetwork\?/],
+  [
+    podWith('  topologySpreadConstraints: [{ labelSelector: { app: web } }]'),
+    /the fields here are matchLabels, matchExpressions/,
+  ],
+  [stringify(workload('Deployment', 'w', 1, {}, { nodeSelector: {} })), /spec.nodeSelector: .*check its indentation/],
+  ['{ apiVersion: policy/v1, kind: PodDisruptionBuget }', /did you mean PodDisruptionBudget\?/],
   ['metadata: {}', /kind: is required/],
   ['a: [', /^app.yaml:\d+:\d+: /],
   ['a: &a [*a]', /aliases expand without bound/],

@@ -158,6 +158,15 @@ describe('a drain', () => {
 
   test.each([
     ['allows none', [...pair(), budget('web', { disruptionsAllowed: 0 })], ['r0', 'r1']],
+    [
+      'gains a pod that was pending',
+      [
+        replica('r0'),
+        replica('r1', { nodeName: undefined }),
+        budget('web', { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1 }),
+      ],
+      [],
+    ],
     ['allows one at a time', [...pair(), budget('web', { disruptionsAllowed: 1 })], []],
     [
       'allows one, whose replacement finds no node',
@@ -178,4 +187,77 @@ describe('a drain', () => {
   ])('with a budget that %s', (_title, objects, expected) =>
     expect(names(run(objects, { drain: ['a'] }).blocked)).toEqual(expected),
   );
+});
+
+describe('manifests of what runs already', () => {
+  const running = (name: string, kind: string, owner: string) =>
+    pod(name, { nodeName: 'a', cpu: '3', labels: { app: 'db' }, metadata: controller(kind, owner) });
+  const db = running('db-0', 'StatefulSet', 'db');
+  const full = pod('full', { nodeName: 'b', cpu: '4' });
+
+  test('unchanged, a pod keeps its place, and still blocks a drain', () => {
+    const same = [workload('StatefulSet', 'db', 1, { cpu: '3' })];
+    expect(run([db, full, pod('q', { cpu: '3' })], {}, same)).toMatchObject({
+      placed: [],
+      evicted: [],
+      pending: [{ name: 'q' }],
+    });
+    expect(names(run([db, budget('db')], { drain: ['a'] }, same).blocked)).toEqual(['db-0']);
+  });
+
+  test.each([
+    ['StatefulSet', db, 'db-0'],
+    ['DaemonSet', running('db-x7k', 'DaemonSet', 'db'), 'db-x7k'],
+  ])('changed, the pod of a %s is replaced', (kind, old, name) => {
+    const { evicted, pending } = run([old], {}, [workload(kind, 'db', 1, { cpu: '8', nodeSelector: { [HOST]: 'a' } })]);
+    expect([names(evicted), names(pending)]).toEqual([[name], ['db-0']]);
+  });
+
+  test("a Deployment does not take the place of a StatefulSet's pod", () => {
+    expect(run([db, full], {}, [workload('Deployment', 'db', 1, { cpu: '3' })])).toMatchObject({
+      evicted: [],
+      pending: [{ name: 'db-deployment-0' }],
+    });
+  });
+
+  test("a budget's status in a manifest is ignored", () => {
+    expect(
+      run([replica('r0'), replica('r1')], { drain: ['node/a'] }, [budget('web', { disruptionsAllowed: 0 })]).blocked,
+    ).toEqual([]);
+  });
+});
+
+describe('volumes', () => {
+  test('a new ReadWriteMany claim serves replicas on several nodes', () => {
+    const shared = disk.claim('data', disk.claimSpec('nfs', '1Gi', { accessModes: ['ReadWriteMany'] }));
+    const { placed } = run([disk.storageClass('nfs')], {}, [
+      shared,
+      workload('Deployment', 'web', 2, { cpu: '3', volumes: disk.mounts('data') }),
+    ]);
+    expect(placed).toHaveLength(2);
+  });
+
+  test('an ephemeral volume is lost in a drain, and does not hold its pod back', () => {
+    const [, volume] = disk.boundClaim('r-tmp', disk.reachableFrom(HOST, 'a'));
+    const metadata = {
+      annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
+      ownerReferences: [{ uid: 'default/r', controller: true }],
+    };
+    const claim = disk.claim('r-tmp', disk.claimSpec('x', '1Gi', { volumeName: 'pv-r-tmp' }), metadata);
+    const { placed, lost } = run(
+      [disk.storageClass('x'), volume, claim, replica('r', { volumes: [{ name: 'tmp', ephemeral: {} }] })],
+      { drain: ['a'] },
+    );
+    expect([where(placed), names(lost)]).toEqual([{ r: 'b' }, ['r']]);
+  });
+});
+
+test('a dump written by hand gets requests from limits, and priorities from classes', () => {
+  const pods = ['a', 'b'].map((nodeName) =>
+    pod(nodeName, { nodeName, requests: {}, limits: { cpu: '4' }, priorityClassName: 'high' }),
+  );
+  expect(run([priorityClass('high', 1000), ...pods, pod('p', { priority: 10 })])).toMatchObject({
+    evicted: [],
+    pending: [{ name: 'p' }],
+  });
 });

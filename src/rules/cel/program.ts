@@ -69,6 +69,7 @@ function check(source: string, types: readonly string[]): ReturnType<typeof rewr
     throw new Error(firstLine(error) + (unknownName ? didYouMean(unknownName, [...FIELD_NAMES, 'node', 'pod']) : ''));
   }
   const rewritten = rewrite(parsed.ast);
+  for (const constant of rewritten.constants) publicEnvironment().evaluate(constant);
   if (!types.includes(type)) throw new Error(`gives ${type}, but must give ${types.join(' or ')}`);
   return rewritten;
 }

@@ -12,6 +12,8 @@ export interface Rewritten {
   readonly source: string;
   /** The regular expressions that are written out in it. */
   readonly patterns: readonly string[];
+  /** Calls such as quantity('1Gi'), which can be tried at once. */
+  readonly constants: readonly string[];
 }
 
 function typeOf(node: ASTNode): string {
@@ -24,6 +26,7 @@ function hasDefaults(node: ASTNode): boolean {
 
 export function rewrite(root: ASTNode): Rewritten {
   const patterns: string[] = [];
+  const constants: string[] = [];
   let inLoop = false;
 
   const printAll = (nodes: readonly ASTNode[]): string => nodes.map(print).join(', ');
@@ -46,6 +49,7 @@ export function rewrite(root: ASTNode): Rewritten {
 
   function printCall(name: string, args: readonly ASTNode[]): string {
     const [first] = args;
+    if (args.length === 1 && first?.op === 'value') constants.push(`${name}(${print(first)})`);
     if (name === 'has' && first?.op === '.' && hasDefaults(first.args[0])) {
       return `('${first.args[1]}' in ${print(first.args[0])})`;
     }
@@ -92,5 +96,5 @@ export function rewrite(root: ASTNode): Rewritten {
     }
   }
 
-  return { source: print(root), patterns };
+  return { source: print(root), patterns, constants };
 }

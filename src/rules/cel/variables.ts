@@ -31,7 +31,7 @@ export class NodeVariable {
   }
 
   get requested(): Map<string, number> {
-    return inBaseUnits(this.#node.requested);
+    return inBaseUnits(this.#node.requested).set('pods', this.#node.podCount);
   }
 
   get podCount(): bigint {

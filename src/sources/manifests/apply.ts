@@ -1,9 +1,8 @@
 // Applies manifests to a snapshot, as `kubectl apply`, the API server and the controllers together would.
-import { NONE } from '../../model/collections.ts';
 import type { Field } from '../../model/field.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Node } from '../../model/node.ts';
-import { type Pod, readPod } from '../../model/pod.ts';
+import { type Pod, pinnedTo, readPod } from '../../model/pod.ts';
 import { keepsOut } from '../../model/taints.ts';
 import { acceptsNode } from '../../rules/upstream/node-affinity.ts';
 import { ADMISSION_KINDS } from '../admission-objects.ts';
@@ -11,11 +10,10 @@ import { type FileObject, isKind } from '../documents.ts';
 import { type Snapshot, addObject, refuseNearMiss } from '../snapshot.ts';
 import { type OnUnknownClass, admit } from './admission.ts';
 import { type NewClaim, createClaim } from './claims.ts';
-import { refuseMisspeltKeys } from './lint.ts';
 import { WORKLOAD_KINDS, type Workload, readWorkload } from './workloads.ts';
 
 const CLAIMS = { kind: 'PersistentVolumeClaim', apiVersion: 'v1' };
-const WORKLOAD_NAMES = WORKLOAD_KINDS.map(({ kind }) => kind);
+const SPELLED_WITH_CARE = [...WORKLOAD_KINDS.map(({ kind }) => kind), 'PodDisruptionBudget', CLAIMS.kind, 'LimitRange'];
 
 export interface ApplyOptions {
   /** For objects that name none. */
@@ -31,18 +29,16 @@ export interface NewPod {
   readonly pod: Pod;
   /** As the API server would store it. */
   readonly json: unknown;
+  /** The pod in the cluster that it is a new version of. */
+  readonly replaces: Pod | undefined;
 }
 
-function inNamespace(object: FileObject, namespace: string): FileObject {
+/** As the API server takes it in: with a namespace, and for a budget without the status that generators leave. */
+function asCreated(object: FileObject, namespace: string): FileObject {
+  if (object.kind === 'PodDisruptionBudget') delete object.value.status;
   const namespaced = [...KINDS, ...ADMISSION_KINDS].some((info) => info.namespaced && isKind(object, info));
   if (namespaced) object.read((field) => (field.at('metadata').object().namespace ||= namespace));
   return object;
-}
-
-/** The DaemonSet controller pins a pod to each node that would have it. */
-function pinnedTo(pod: Pod, node: Node): Pod {
-  const fields = [{ key: 'metadata.name', operator: 'In' as const, values: [node.name] }];
-  return { ...pod, nodeAffinity: [{ labels: NONE, fields }] };
 }
 
 function wantsDaemon(pod: Pod, node: Node): boolean {
@@ -68,31 +64,36 @@ class Applier {
     );
   }
 
+  /** Keeps the names of a StatefulSet's pods for it. */
+  reserve({ namespace, name }: Workload): void {
+    this.#prefixes.add(`${namespace}/${name}`);
+  }
+
   podsOf(workload: Workload): NewPod[] {
     const { cluster } = this.#snapshot;
     const { kind, name, namespace, firstIndex, replicas, group } = workload;
     if (group) cluster.set(group);
     if (kind === 'Pod') return [this.#pod(workload, name, 0)];
-    // A Deployment and a Job may share a name.
-    const prefix = this.#prefixes.has(`${namespace}/${name}`) ? `${name}-${kind.toLowerCase()}` : name;
+    // Workloads of different kinds may share a name. Only a StatefulSet's pods really have these names.
+    const taken = this.#prefixes.has(`${namespace}/${name}`) || cluster.stores.Pod.get(`${namespace}/${name}-0`);
+    const prefix = taken && kind !== 'StatefulSet' ? `${name}-${kind.toLowerCase()}` : name;
     this.#prefixes.add(`${namespace}/${name}`);
     const make = (index: number): NewPod => this.#pod(workload, `${prefix}-${firstIndex + index}`, firstIndex + index);
     if (this.#options.onePodEach) return [make(0)];
     if (kind !== 'DaemonSet') return Array.from({ length: replicas }, (_, index) => make(index));
 
     const { pod: sample } = make(0);
-    const running = new Set([...cluster.placements.siblingsOf(sample)].map(({ node }) => node));
-    const nodes = cluster.nodes.all().filter((node) => !running.has(node) && wantsDaemon(sample, node.object));
+    const running = new Map(Array.from(cluster.placements.siblingsOf(sample), ({ node, pod }) => [node, pod]));
+    const nodes = cluster.nodes.all().filter((node) => wantsDaemon(sample, node.object));
     return nodes.map((node, index) => {
       const { pod, json } = make(index);
-      return { pod: pinnedTo(pod, node.object), json };
+      return { pod: pinnedTo(pod, node.name), json, replaces: running.get(node) };
     });
   }
 
   #pod(workload: Workload, name: string, index: number): NewPod {
     const field = workload.pod(name, index);
     const { namespace } = workload;
-    if (index === workload.firstIndex) refuseMisspeltKeys(field.at('spec'));
     admit(field, this.#snapshot.admission, this.#options.onUnknownClass ?? this.#refuseClass);
     const pod = readPod(field);
     for (const template of workload.claimTemplates) {
@@ -103,7 +104,7 @@ class Applier {
       if (template.present)
         this.claim({ template, namespace, name: `${name}-${volume.at('name').text()}`, ownerUid: pod.uid });
     }
-    return { pod, json: field.value };
+    return { pod, json: field.value, replaces: this.#snapshot.cluster.stores.Pod.get(pod.key) };
   }
 
   readonly #refuseClass: OnUnknownClass = (field, kind, problem) => {
@@ -122,11 +123,12 @@ export function applyManifests(objects: readonly FileObject[], snapshot: Snapsho
       const workload = object.read((field) => readWorkload(object.kind, field, options.namespace));
       const id = `${object.kind} ${workload.namespace}/${workload.name}`;
       if (workloads.has(id)) options.warn(`${id} is given twice; the later one counts`);
+      if (object.kind === 'StatefulSet') applier.reserve(workload);
       workloads.set(id, { object, workload });
     } else if (isKind(object, CLAIMS)) {
-      claims.push(inNamespace(object, options.namespace));
-    } else if (!addObject(snapshot, inNamespace(object, options.namespace))) {
-      refuseNearMiss(object, WORKLOAD_NAMES);
+      claims.push(asCreated(object, options.namespace));
+    } else if (!addObject(snapshot, asCreated(object, options.namespace))) {
+      refuseNearMiss(object, SPELLED_WITH_CARE);
       if (object.read(hasPodTemplate))
         options.warn(`berth does not know the kind ${object.kind}, so its pods are left out`);
     }

@@ -28,13 +28,16 @@ const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
     'priorityClassName',
     'runtimeClassName',
     'schedulerName',
+    'hostNetwork',
     'volumes',
     'resources',
   ],
-  workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'volumeClaimTemplates'],
+  workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'template', 'volumeClaimTemplates'],
   containers: ['resources', 'ports'],
   initContainers: ['resources', 'ports'],
-  resources: ['requests', 'limits'],
+  ports: ['hostPort', 'hostIP', 'containerPort', 'protocol'],
+  template: ['spec', 'metadata'],
+  resources: ['requests', 'limits', 'claims'],
   requests: ['cpu', 'memory', 'ephemeral-storage'],
   limits: ['cpu', 'memory', 'ephemeral-storage'],
   tolerations: ['key', 'operator', 'value', 'effect', 'tolerationSeconds'],
@@ -47,10 +50,44 @@ const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
   podAffinityTerm: POD_TERM,
   nodeSelectorTerms: NODE_TERM,
   preference: NODE_TERM,
-  topologySpreadConstraints: ['labelSelector', 'minDomains', 'matchLabelKeys'],
+  topologySpreadConstraints: [
+    'labelSelector',
+    'minDomains',
+    'matchLabelKeys',
+    'nodeTaintsPolicy',
+    'nodeAffinityPolicy',
+  ],
   labelSelector: SELECTOR,
   namespaceSelector: SELECTOR,
   matchExpressions: ['key', 'operator', 'values'],
+};
+
+/** Under these keys, no other is allowed. */
+const CLOSED = new Set([
+  'labelSelector',
+  'namespaceSelector',
+  'resources',
+  'affinity',
+  'nodeAffinity',
+  'podAffinity',
+  'podAntiAffinity',
+  'template',
+]);
+
+const POD_LEVEL = [
+  'nodeSelector',
+  'affinity',
+  'tolerations',
+  'topologySpreadConstraints',
+  'priorityClassName',
+  'schedulerName',
+];
+
+/** Keys that slip to the wrong depth. */
+const MISPLACED: Readonly<Record<string, readonly string[]>> = {
+  workload: [...POD_LEVEL, 'containers'],
+  spec: ['nodeAffinity', 'podAffinity', 'podAntiAffinity', 'replicas'],
+  containers: [...POD_LEVEL, 'requests', 'limits'],
 };
 
 export function refuseMisspeltKeys(field: Field, under = 'spec'): void {
@@ -62,5 +99,8 @@ export function refuseMisspeltKeys(field: Field, under = 'spec'): void {
     const meant = key.includes('/') ? undefined : nearest(key, known);
     if (meant === key) refuseMisspeltKeys(field.at(key), key);
     else if (meant) field.at(key).fail(`unknown field; did you mean ${meant}?`);
+    else if (CLOSED.has(under)) field.at(key).fail(`unknown field; the fields here are ${known.join(', ')}`);
+    else if (MISPLACED[under]?.includes(key))
+      field.at(key).fail('this field does not belong here; check its indentation');
   }
 }

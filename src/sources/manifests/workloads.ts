@@ -114,7 +114,7 @@ export function readWorkload(kind: string, object: Field, usualNamespace: string
     metadata.at('name').fail('is required');
   const namespace = metadata.at('namespace').text(usualNamespace);
   const spec = kind === 'CronJob' ? object.at('spec').at('jobTemplate').at('spec') : object.at('spec');
-  if (kind !== 'Pod') refuseMisspeltKeys(spec, 'workload');
+  refuseMisspeltKeys(spec, kind === 'Pod' ? 'spec' : 'workload');
   const template = kind === 'Pod' ? object : spec.at('template').required();
   const json = JSON.stringify({ spec: template.at('spec').required().object() });
   const labels = Object.fromEntries(template.at('metadata').at('labels').textMap());
@@ -132,7 +132,7 @@ export function readWorkload(kind: string, object: Field, usualNamespace: string
     kind,
     name,
     namespace,
-    replicas: replicasOf(kind, spec),
+    replicas: kind === 'CronJob' && object.at('spec').at('suspend').flag() ? 0 : replicasOf(kind, spec),
     firstIndex: kind === 'StatefulSet' ? count(spec.at('ordinals').at('start'), 0) : 0,
     group: metadata.at('name').present ? groupOf(kind, object, owner.name, namespace, revision) : undefined,
     claimTemplates,
