@@ -91,6 +91,6 @@ describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', (
     });
     await stage.settle(1);
     expect(await server.metric('berth_audit_rejections_total{rule="trial"}')).toBe(2);
-    expect(server.lines.join()).toContain('"wouldRefuse":{"trial":2}');
+    await expect.poll(() => server.lines.join()).toContain('"wouldRefuse":{"trial":2}');
   });
 });
