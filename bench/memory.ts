@@ -62,7 +62,9 @@ export async function memory(): Promise<void> {
 
   // The oldest applications go and new ones come, so that names and labels never repeat.
   for (let done = BATCH; done <= CHURN; done += BATCH) {
-    await write(plane, model, batch(PODS + done - BATCH), batch(done - BATCH));
+    // One change to a revision, as the API server writes: a watch that resumes skips the rest of a revision.
+    await Promise.all(batch(done - BATCH).map((index) => write(plane, model, [], [index])));
+    await Promise.all(batch(PODS + done - BATCH).map((index) => write(plane, model, [index], [])));
     const newest = `/ui/pod?name=${podAt(PODS + done - 1).metadata.name}`;
     if (done % BETWEEN_WAITS === 0)
       await until('berth to catch up', async () => (await server.send(newest)).status === 200, 600, 100);

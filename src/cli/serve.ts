@@ -1,9 +1,13 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { MODES, type Mode } from '../extender/modes.ts';
 import type { ServerOptions } from '../extender/server.ts';
 import { InputError } from '../model/errors.ts';
 import { LOG_LEVELS, createLogger } from '../telemetry/logger.ts';
 import { option, packageVersion, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from './options.ts';
+
+/** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
+const HEAP_GROWTH_PERCENT = 30;
 
 interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot' | 'policy'> {
   readonly mode: Mode;
@@ -49,6 +53,7 @@ async function serve(flags: Flags): Promise<void> {
     import('../telemetry/metrics.ts'),
   ]);
   const options = serverOptions(flags, isLoopback(flags.host));
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const log = createLogger(flags.logLevel);
   const server = new Server({ now: Date.now, log, metrics: createMetrics() });
   const stop = (signal: string): void => {
