@@ -2,7 +2,8 @@ import { codeOf, messageOf } from '../model/errors.ts';
 import { Field } from '../model/field.ts';
 import { PODS, pathOf } from '../model/kinds.ts';
 import { PLACEMENT_ANNOTATION, type Pod, readPod } from '../model/pod.ts';
-import { type ApiClient, ApiError, hasStatus } from '../sources/api-client.ts';
+import type { ApiClient } from '../sources/api-client.ts';
+import { ApiError, hasStatus } from '../sources/exchange.ts';
 import { accessError } from '../sources/list.ts';
 import { backoff, pause } from '../sources/timers.ts';
 import type { Cluster } from '../state/cluster.ts';
@@ -175,7 +176,7 @@ export class Binder {
     }
   }
 
-  async #send({ namespace, name, uid }: Pod, nodeName: string, record: string, timeoutMs: number): Promise<void> {
+  #send({ namespace, name, uid }: Pod, nodeName: string, record: string, timeoutMs: number): Promise<void> {
     const body = {
       apiVersion: 'v1',
       kind: 'Binding',
@@ -183,7 +184,7 @@ export class Binder {
       target: { kind: 'Node', name: nodeName },
     };
     const path = `${pathOf(PODS, namespace, name)}/binding`;
-    await (await this.#api.open({ method: 'POST', path, body, timeoutMs })).dump();
+    return this.#api.send({ method: 'POST', path, body, timeoutMs });
   }
 
   #look({ namespace, name, uid }: Pod, nodeName: string): Promise<Outcome | undefined> {

@@ -2,7 +2,7 @@ import type { Steps } from '../engine/steps.ts';
 import { messageOf } from '../model/errors.ts';
 import { PODS } from '../model/kinds.ts';
 import { profileFor } from '../policy/policy.ts';
-import { hasStatus } from '../sources/api-client.ts';
+import { hasStatus } from '../sources/exchange.ts';
 import { accessError } from '../sources/list.ts';
 import { pause } from '../sources/timers.ts';
 import { type Supposed, suppose } from '../state/suppose.ts';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import { InputError, messageOf } from '../model/errors.ts';
-import { isObject } from '../model/field.ts';
 import type { Credentials } from './credentials.ts';
+import { ApiError, type Receiver, exchange, hasStatus } from './exchange.ts';
 import { within } from './timers.ts';
 
 const CONNECTIONS = 48;
@@ -10,21 +10,6 @@ const CONNECT_TIMEOUT_MS = 5000;
 const CREDENTIALS_LAST_MS = 60_000;
 /** A credential plugin can hang. */
 const RENEWAL_PATIENCE_MS = 30_000;
-
-/** The API server answered, with a refusal. */
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-    readonly retryAfterMs = 0,
-  ) {
-    super(message);
-  }
-}
-
-export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
-  return error instanceof ApiError && statuses.includes(error.status);
-}
 
 export interface ApiRequest {
   readonly method?: 'GET' | 'POST' | 'PATCH';
@@ -54,10 +39,22 @@ function lanesFor(credentials: Credentials): Lanes {
   return { calls: dispatcherFor(credentials), mirror: dispatcherFor(credentials) };
 }
 
-async function refusalOf({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
-  const status: unknown = await body.json().catch(() => undefined);
-  const message = isObject(status) && typeof status.message === 'string' ? status.message : `status ${statusCode}`;
-  return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000);
+/** What every request starts from. */
+interface Route {
+  readonly origin: string;
+  readonly prefix: string;
+  readonly headers: readonly string[];
+}
+
+function routeFor({ server, headers }: Credentials): Route {
+  const { origin, pathname } = new URL(server);
+  const all = { ...headers, accept: 'application/json', 'user-agent': 'berth' };
+  return { origin, prefix: pathname.replace(/\/$/, ''), headers: Object.entries(all).flat() };
+}
+
+function contentTypeOf({ method, body }: ApiRequest): string {
+  if (method !== 'PATCH') return 'application/json';
+  return Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
 }
 
 /** Calls the API server over pooled connections, and renews its credentials every minute and when they are refused. */
@@ -65,6 +62,7 @@ export class ApiClient {
   readonly #load: () => Promise<Credentials>;
   readonly #now: () => number;
   #credentials: Credentials;
+  #route: Route;
   #lanes: Lanes;
   #loadedAt: number;
   #renewal: Promise<void> | undefined;
@@ -73,6 +71,7 @@ export class ApiClient {
     this.#load = load;
     this.#now = now;
     this.#credentials = credentials;
+    this.#route = routeFor(credentials);
     this.#lanes = lanesFor(credentials);
     this.#loadedAt = now();
   }
@@ -104,7 +103,9 @@ export class ApiClient {
   }
 
   async json(request: ApiRequest): Promise<unknown> {
-    return (await this.open(request)).json();
+    const chunks: Buffer[] = [];
+    await this.send(request, { onData: (chunk) => void chunks.push(chunk) });
+    return JSON.parse(Buffer.concat(chunks).toString());
   }
 
   /** Undefined if there is no such object. */
@@ -117,42 +118,35 @@ export class ApiClient {
     }
   }
 
-  /** The body of a successful answer. Throws an ApiError for any other. */
-  async open(request: ApiRequest): Promise<Dispatcher.ResponseData['body']> {
+  /** Resolves when a successful answer has ended. Throws an ApiError for any other. */
+  async send(request: ApiRequest, receiver: Receiver = {}): Promise<void> {
     if (this.#now() - this.#loadedAt > CREDENTIALS_LAST_MS) void this.#renew();
-    let response = await this.#send(request);
-    if (response.statusCode === 401) {
-      await Promise.all([response.body.dump(), this.#renew()]);
-      response = await this.#send(request);
+    try {
+      await this.#sendOnce(request, receiver);
+    } catch (error) {
+      if (!hasStatus(error, 401)) throw error;
+      await this.#renew();
+      await this.#sendOnce(request, receiver);
     }
-    if (response.statusCode >= 300) throw await refusalOf(response);
-    return response.body;
   }
 
   async close(): Promise<void> {
     await Promise.all([this.#lanes.calls.destroy(), this.#lanes.mirror.destroy()]);
   }
 
-  #send(request: ApiRequest): Promise<Dispatcher.ResponseData> {
+  #sendOnce(request: ApiRequest, receiver: Receiver): Promise<void> {
     const { method = 'GET', path, body, timeoutMs = 30_000, signal, lane = 'calls' } = request;
-    const { origin, pathname } = new URL(this.server);
-    const patchType = Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
-    const type = method === 'PATCH' ? patchType : 'application/json';
-    return this.#lanes[lane].request({
+    const { origin, prefix, headers } = this.#route;
+    const options = {
       origin,
       method,
-      path: pathname.replace(/\/$/, '') + path,
-      headers: {
-        ...this.#credentials.headers,
-        accept: 'application/json',
-        'content-type': type,
-        'user-agent': 'berth',
-      },
+      path: prefix + path,
+      headers: headers.concat('content-type', contentTypeOf(request)),
       body: body === undefined ? undefined : JSON.stringify(body),
       headersTimeout: timeoutMs,
       bodyTimeout: timeoutMs,
-      signal,
-    });
+    };
+    return exchange(this.#lanes[lane], options, receiver, signal);
   }
 
   #renew(): Promise<void> {
@@ -172,5 +166,6 @@ export class ApiClient {
       this.#lanes = lanesFor(fresh);
     }
     this.#credentials = fresh;
+    this.#route = routeFor(fresh);
   }
 }

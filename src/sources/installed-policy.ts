@@ -3,7 +3,8 @@ import { Field } from '../model/field.ts';
 import { readIdentity } from '../model/meta.ts';
 import { requirePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type ApiClient, hasStatus } from './api-client.ts';
+import type { ApiClient } from './api-client.ts';
+import { hasStatus } from './exchange.ts';
 
 /** The chart labels its ConfigMap so. */
 const PATH = `/api/v1/configmaps?labelSelector=${encodeURIComponent('berth/policy=true')}`;

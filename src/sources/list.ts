@@ -1,7 +1,8 @@
 import { InputError } from '../model/errors.ts';
 import { Field } from '../model/field.ts';
 import { type Collection, pathOf } from '../model/kinds.ts';
-import { type ApiClient, hasStatus } from './api-client.ts';
+import type { ApiClient } from './api-client.ts';
+import { hasStatus } from './exchange.ts';
 
 /** Small enough that reading a page keeps a verb waiting only for milliseconds. */
 const PAGE_SIZE = '250';

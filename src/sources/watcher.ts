@@ -3,8 +3,10 @@ import { Field } from '../model/field.ts';
 import type { KindInfo } from '../model/kinds.ts';
 import type { Cluster } from '../state/cluster.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
-import { type ApiClient, ApiError, hasStatus } from './api-client.ts';
+import type { ApiClient } from './api-client.ts';
+import { ApiError, hasStatus } from './exchange.ts';
 import { type OnUnreadable, takeIn, takeOut } from './intake.ts';
+import { LineReader } from './lines.ts';
 import { accessError, listPages, queryFor } from './list.ts';
 import { backoff, pause } from './timers.ts';
 
@@ -14,7 +16,6 @@ const SILENCE_MARGIN_MS = 3000;
 const LONGEST_BACKOFF_MS = 4000;
 const BROKEN_TOLERATED_MS = 10_000;
 const UNHEARD_TOLERATED_MS = 25_000;
-const NEWLINE = 0x0a;
 
 /** The watch cannot go on from where it was. */
 class MustRelist extends Error {}
@@ -23,22 +24,6 @@ class MustRelist extends Error {}
 function needsRelist(error: unknown): boolean {
   const isAhead = hasStatus(error, 504) && error.message.includes('Too large resource version');
   return isAhead || error instanceof MustRelist || hasStatus(error, 410);
-}
-
-/** The whole lines of each chunk. */
-async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
-  let partial: Buffer[] = [];
-  for await (const chunk of body) {
-    const end = chunk.lastIndexOf(NEWLINE) + 1;
-    if (end > 0) {
-      yield Buffer.concat([...partial, chunk.subarray(0, end)])
-        .toString()
-        .split('\n');
-      partial = [];
-    }
-    if (end < chunk.length) partial.push(chunk.subarray(end));
-  }
-  if (partial.length > 0) throw new Error('the watch was cut in the middle of an event');
 }
 
 /** Keeps one kind in the cluster in step with the API server, by list and watch. */
@@ -134,10 +119,19 @@ export class Watcher {
     const seconds = this.#trouble ? 1 : WATCH_SECONDS + Math.floor(Math.random() * 3);
     const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: String(seconds) };
     const timeoutMs = seconds * 1000 + SILENCE_MARGIN_MS;
-    const body = await this.#api.open({ path: queryFor(this.info, parameters), timeoutMs, signal, lane: 'mirror' });
-    const openedAt = this.#runtime.now();
-    onOpen();
-    for await (const lines of linesOf(body)) for (const line of lines) if (line.trim() !== '') this.#apply(line);
+    const events = new LineReader((line) => this.#apply(line));
+    let openedAt = 0;
+    await this.#api.send(
+      { path: queryFor(this.info, parameters), timeoutMs, signal, lane: 'mirror' },
+      {
+        onOpen: () => {
+          openedAt = this.#runtime.now();
+          onOpen();
+        },
+        onData: (chunk) => events.push(chunk),
+      },
+    );
+    if (events.isMidLine) throw new Error('the watch was cut in the middle of an event');
     if (this.#runtime.now() - openedAt < 500) throw new Error('the watch ended at once');
     this.#failures = 0;
     this.#heard();
