@@ -1,13 +1,12 @@
 // Asks a running berth for explanations.
 import { Agent, request } from 'undici';
 import type { Explanation } from '../engine/explanation.ts';
-import { InputError, messageOf } from '../model/errors.ts';
+import { InputError, type Warn, messageOf } from '../model/errors.ts';
 import { Field, isObject } from '../model/field.ts';
 import type { FileObject } from '../sources/documents.ts';
 import { applyManifests } from '../sources/manifests/apply.ts';
 import { emptySnapshot } from '../sources/snapshot.ts';
 import { readText } from '../sources/text-file.ts';
-import type { Warn } from './open-cluster.ts';
 
 export interface RemoteFlags {
   readonly caFile?: string;

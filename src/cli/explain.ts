@@ -3,7 +3,7 @@ import { explain } from '../engine/explain.ts';
 import type { Explanation } from '../engine/explanation.ts';
 import { finish } from '../engine/steps.ts';
 import { NONE } from '../model/collections.ts';
-import { InputError } from '../model/errors.ts';
+import { InputError, type Warn } from '../model/errors.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
 import { didYouMean } from '../model/spelling.ts';
@@ -13,7 +13,7 @@ import { applyManifests } from '../sources/manifests/apply.ts';
 import { readManifests } from '../sources/manifests/files.ts';
 import { type RemoteFlags, askServer, podsForServer } from './explain-remote.ts';
 import { drawExplanation } from './explain-view.ts';
-import { type Opened, type SourceFlags, type Warn, createWarn, openCluster, requireOneReader } from './open-cluster.ts';
+import { type Opened, type SourceFlags, createWarn, openCluster, requireOneReader } from './open-cluster.ts';
 import {
   httpUrl,
   manifestOptions,

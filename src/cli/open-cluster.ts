@@ -1,5 +1,5 @@
 // The cluster and policy that explain and simulate work on.
-import { InputError, messageOf } from '../model/errors.ts';
+import { InputError, type Warn, messageOf } from '../model/errors.ts';
 import type { Policy } from '../policy/policy.ts';
 import { ApiClient } from '../sources/api-client.ts';
 import { type ClusterChoice, loadCredentials } from '../sources/credentials.ts';
@@ -24,8 +24,6 @@ export interface Opened {
   readonly schedulerNames: readonly string[];
   readonly namespace: string;
 }
-
-export type Warn = (message: string) => void;
 
 const MOST_WARNINGS = 20;
 

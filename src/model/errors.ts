@@ -10,3 +10,6 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** Tells the user of something that does not stop the work. */
+export type Warn = (message: string) => void;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { schedulerNote } from '../engine/notes.ts';
+import type { Warn } from '../model/errors.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Toleration } from '../model/taints.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -19,7 +20,7 @@ export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
   /** The schedulers known to ask berth. */
   readonly schedulerNames?: readonly string[];
   readonly now: number;
-  readonly warn: (message: string) => void;
+  readonly warn: Warn;
 }
 
 /** Whether two versions of a pod are alike to a scheduler, so that applying the new one tells nothing. */

@@ -1,9 +1,10 @@
-import { entryOf, increment } from '../model/collections.ts';
+import { compact, entryOf, increment } from '../model/collections.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
 import { belongsToNode } from '../model/pod.ts';
 import { amountsOf, isBasicResource } from '../model/resources.ts';
 import { largest } from '../rules/normalize.ts';
 import type { Cluster } from '../state/cluster.ts';
+import { ownerKey } from '../state/placements.ts';
 
 export interface Usage {
   readonly nodes: number;
@@ -34,8 +35,7 @@ export function usageOf(cluster: Cluster): Usage {
     const pods = Array.from(node.placements, ({ pod }) => pod).filter((pod) => !belongsToNode(pod));
     const zone = node.object.labels.get(ZONE_LABEL);
     const byOwner = new Map<string, number>();
-    for (const { namespace, controller } of pods)
-      if (controller) increment(byOwner, `${namespace}/${controller.kind}/${controller.name}`);
+    for (const owner of compact(pods.map(ownerKey))) increment(byOwner, owner);
     if (zone !== undefined) for (const [owner, count] of byOwner) increment(byZone, `${zone} ${owner}`, count);
     mostOnOneNode = largest([...byOwner.values()], mostOnOneNode);
     if (pods.length > 0) nodesInUse++;

@@ -1,4 +1,4 @@
-import { InputError } from '../model/errors.ts';
+import { InputError, type Warn } from '../model/errors.ts';
 import { Field } from '../model/field.ts';
 import { readIdentity } from '../model/meta.ts';
 import { requirePolicy } from '../policy/parse.ts';
@@ -15,10 +15,7 @@ export interface Installed {
 }
 
 /** The policy of the chart that is installed in the cluster, if one is. */
-export async function findInstalledPolicy(
-  api: ApiClient,
-  warn: (message: string) => void,
-): Promise<Installed | undefined> {
+export async function findInstalledPolicy(api: ApiClient, warn: Warn): Promise<Installed | undefined> {
   let found: readonly Field[];
   try {
     found = Field.root(await api.json({ path: PATH }))

@@ -1,5 +1,5 @@
 // Reads a live cluster once, with no more than the right to list.
-import { InputError, messageOf } from '../model/errors.ts';
+import { InputError, type Warn, messageOf } from '../model/errors.ts';
 import { Field } from '../model/field.ts';
 import { type Collection, KINDS } from '../model/kinds.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
@@ -8,8 +8,6 @@ import { hasStatus } from './exchange.ts';
 import { takeIn } from './intake.ts';
 import { accessError, listPages } from './list.ts';
 import { type Snapshot, emptySnapshot } from './snapshot.ts';
-
-type Warn = (message: string) => void;
 
 /** Hands over every page, and returns the kinds that were listed. Only nodes and pods cannot be done without. */
 export async function listEverything(

@@ -6,7 +6,7 @@ import type { Placement } from './node-info.ts';
 import type { NodeTable } from './node-table.ts';
 import { TermIndex } from './term-index.ts';
 
-function ownerKey({ namespace, controller }: Pod): string | undefined {
+export function ownerKey({ namespace, controller }: Pod): string | undefined {
   return controller && `${namespace}/${controller.kind}/${controller.name}`;
 }
 

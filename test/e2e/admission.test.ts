@@ -49,21 +49,22 @@ const limitRange = object('v1', 'LimitRange', 'defaults', {
 });
 const keyed = (list: string) => podTerm('web', HOST, { [list]: ['version', 'absent'] });
 
+const COMPARED_WHOLE = [
+  'requests',
+  'limits',
+  'priority',
+  'priorityClassName',
+  'mayPreempt',
+  'nodeSelector',
+  'nodeAffinity',
+  'podTerms',
+  'hostPorts',
+  'claims',
+  'namespace',
+] as const;
+
 /** What scheduling reads, without what differs from one creation to the next. */
 function essence(made) {
-  const {
-    requests,
-    limits,
-    priority,
-    priorityClassName,
-    mayPreempt,
-    nodeSelector,
-    nodeAffinity,
-    podTerms,
-    hostPorts,
-    claims,
-    namespace,
-  } = made;
   const tolerations = made.tolerations.map((each) => JSON.stringify(each)).toSorted();
   const spreads = made.spread.map(({ selector }) => new Set(selector.map((each) => JSON.stringify(each))));
   const labelKeys = [...made.labels.keys()]
@@ -71,17 +72,7 @@ function essence(made) {
     .map(String)
     .toSorted();
   return {
-    requests,
-    limits,
-    priority,
-    priorityClassName,
-    mayPreempt,
-    nodeSelector,
-    nodeAffinity,
-    podTerms,
-    hostPorts,
-    claims,
-    namespace,
+    ...Object.fromEntries(COMPARED_WHOLE.map((field) => [field, made[field]])),
     tolerations,
     spreads,
     labelKeys,

@@ -1,4 +1,5 @@
 // Applies manifests to a snapshot, as `kubectl apply`, the API server and the controllers together would.
+import type { Warn } from '../../model/errors.ts';
 import type { Field } from '../../model/field.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Node } from '../../model/node.ts';
@@ -20,7 +21,7 @@ export interface ApplyOptions {
   readonly namespace: string;
   /** Make one pod of each workload, whatever its replicas, and leave a DaemonSet's free to go anywhere. */
   readonly onePodEach: boolean;
-  readonly warn: (message: string) => void;
+  readonly warn: Warn;
   /** By default an unknown class is an error, as it is to the API server. */
   readonly onUnknownClass?: OnUnknownClass;
 }
