@@ -53,15 +53,17 @@ export class Ranking {
     return this.nodes.map((_, index) => index).toSorted((a, b) => this.#compare(a, b));
   }
 
-  /** The best node and the runner-up, without sorting the rest. */
-  topTwo(): [best: Ranked | undefined, runnerUp: Ranked | undefined] {
-    let [best, second] = [-1, -1];
+  /** The best node and the runner-up, as far as there are any, without sorting the rest. */
+  topTwo(): Ranked[] {
+    let best = -1;
+    let second = -1;
     for (let index = 0; index < this.totals.length; index++) {
       if (second >= 0 && this.#compare(index, second) > 0) continue;
-      if (best < 0 || this.#compare(index, best) < 0) [best, second] = [index, best];
-      else second = index;
+      const isBest = best < 0 || this.#compare(index, best) < 0;
+      second = isBest ? best : index;
+      if (isBest) best = index;
     }
-    return [this.at(best), this.at(second)];
+    return [this.at(best), this.at(second)].filter((ranked) => ranked !== undefined);
   }
 
   at(index: number): Ranked | undefined {

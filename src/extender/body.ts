@@ -1,15 +1,18 @@
+import { NONE } from '../model/collections.ts';
 import { InputError, messageOf } from '../model/errors.ts';
-import { Field } from '../model/field.ts';
+import { Field, isObject } from '../model/field.ts';
 import { LIMITS } from './limits.ts';
 
 const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = [0x7b, 0x7d, 0x5b, 0x5d];
 
-const NO_WHOLE_NODES = Buffer.from('},"Nodes":null,');
+const NO_WHOLE_NODES = '},"Nodes":null,';
 
 export interface Body {
   /** The call, with `Nodes.items` left empty. */
   readonly call: Field;
+  /** The JSON that `call` was read from. */
+  readonly text: string;
   /** Those items as they were sent. They can come to 100 MB, so they are parsed one by one and echoed as bytes. */
   readonly wholeNodes: readonly Buffer[];
 }
@@ -59,14 +62,14 @@ function isWord(bytes: Buffer, start: number, end: number, word: string): boolea
   return end - start === word.length && bytes.toString('latin1', start, end).toLowerCase() === word;
 }
 
-/** A small call with few brackets cannot pass a limit, and native searches prove that sooner than `outline`. */
-function isModest(bytes: Buffer): boolean {
+function hasFewBrackets(text: string): boolean {
   let brackets = 0;
-  for (const byte of [OPEN_OBJECT, OPEN_LIST]) {
-    for (let at = bytes.indexOf(byte); at >= 0 && brackets <= LIMITS.nesting; at = bytes.indexOf(byte, at + 1))
-      brackets++;
+  for (const bracket of '{[') {
+    for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) {
+      if (++brackets > LIMITS.nesting) return false;
+    }
   }
-  return brackets <= LIMITS.nesting && bytes.length <= LIMITS.values && bytes.includes(NO_WHOLE_NODES);
+  return true;
 }
 
 export function parseJson(text: string): unknown {
@@ -79,8 +82,14 @@ export function parseJson(text: string): unknown {
   }
 }
 
-export function readBody(bytes: Buffer): Body {
-  const cuts = isModest(bytes) ? [] : outline(bytes);
+function bodyOf(text: string, wholeNodes: readonly Buffer[]): Body {
+  const call = Field.root(parseJson(text));
+  if (!isObject(call.value)) refuse('must be a JSON object');
+  return { call, text, wholeNodes };
+}
+
+function readOutlined(bytes: Buffer): Body {
+  const cuts = outline(bytes);
   const [first, last] = [cuts[0], cuts.at(-1)];
   const tooLong = (size: number): boolean => size > LIMITS.parsedBytes;
   if (
@@ -89,10 +98,16 @@ export function readBody(bytes: Buffer): Body {
   ) {
     refuse(`has more than ${LIMITS.parsedBytes} bytes apart from its nodes, or in one of them`);
   }
-  const rest =
-    first === undefined ? bytes.toString() : bytes.toString('utf8', 0, first + 1) + bytes.toString('utf8', last);
-  const call = Field.root(parseJson(rest));
-  if (!call.present || typeof call.value !== 'object' || Array.isArray(call.value)) refuse('must be a JSON object');
+  if (first === undefined) return bodyOf(bytes.toString(), NONE);
   const items = cuts.slice(1).map((end, index) => bytes.subarray((cuts[index] ?? 0) + 1, end));
-  return { call, wholeNodes: items.length === 1 && items[0]?.toString().trim() === '' ? [] : items };
+  const isEmpty = items.length === 1 && items[0]?.toString().trim() === '';
+  return bodyOf(bytes.toString('utf8', 0, first + 1) + bytes.toString('utf8', last), isEmpty ? NONE : items);
+}
+
+export function readBody(bytes: Buffer): Body {
+  if (bytes.length > LIMITS.values) return readOutlined(bytes);
+  // A small call with few brackets cannot pass a limit, and native searches prove that sooner than `outline`.
+  const text = bytes.toString();
+  const lacksNodes = text.includes(NO_WHOLE_NODES) || !text.includes('[');
+  return lacksNodes && hasFewBrackets(text) ? bodyOf(text, NONE) : readOutlined(bytes);
 }

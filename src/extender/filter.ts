@@ -70,22 +70,22 @@ export async function filter(desk: Desk, call: NodesCall): Promise<FilterResult>
     };
   });
   const result = resultOf(names, filtered);
-  const about = { pod: pod.key, profile: profile.name };
   count(desk, filtered, audited);
-  if (audited.size > 0) log.info({ ...about, wouldRefuse: Object.fromEntries(audited) }, 'audit');
+  if (audited.size > 0)
+    log.info({ pod: pod.key, profile: profile.name, wouldRefuse: Object.fromEntries(audited) }, 'audit');
 
-  const [first, second] = result.passed;
+  const first = result.passed[0];
   if (first === undefined) {
     const text = summarize(filtered);
     live?.waiting.refused(pod, names, passing, context.now);
     desk.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text });
-    log.info({ ...about, summary: text }, 'refused every node');
+    log.info({ pod: pod.key, profile: profile.name, summary: text }, 'refused every node');
   } else {
     live?.waiting.leave(pod.uid);
     if (live) desk.attempts.set({ pod });
     // With one node left kube-scheduler skips prioritize: this is the winner.
-    if (second === undefined) live?.holds.takeTentative(pod, first, context.now);
-    log.debug({ ...about, offered: names.length, passed: result.passed.length }, 'filtered');
+    if (result.passed.length === 1) live?.holds.takeTentative(pod, first, context.now);
+    log.debug({ pod: pod.key, profile: profile.name, offered: names.length, passed: result.passed.length }, 'filtered');
   }
   return result;
 }

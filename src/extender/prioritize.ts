@@ -28,8 +28,8 @@ export async function prioritize(desk: Desk, call: NodesCall): Promise<HostScore
   const context = contextFor(desk);
   const profile = profileFor(desk.policy(), pod, desk.cluster);
   const ranking = withOffered(desk, pod, names, strangers, (nodes) => new Ranking(pod, profile, nodes, context));
-  const topTwo = ranking.topTwo().flatMap((ranked) => (ranked ? { node: ranked.node.name, total: ranked.total } : []));
-  const [best] = topTwo;
+  const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
+  const best = topTwo[0];
   if (desk.live) desk.attempts.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
   desk.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
 

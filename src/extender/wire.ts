@@ -12,7 +12,7 @@ export interface NodesCall {
   readonly pod: Pod;
   readonly names: readonly string[];
   /** `names` as they were sent, to echo when all pass. */
-  readonly namesJson?: Buffer;
+  readonly namesJson?: string;
   /** Each node's JSON by name, if they were sent whole. */
   readonly whole: ReadonlyMap<string, Buffer> | undefined;
 }
@@ -68,23 +68,22 @@ function readNames(field: Field): readonly string[] {
 }
 
 /** The list of names, if the body ends with it as kube-scheduler's does. */
-function trailingNames(bytes: Buffer): Buffer | undefined {
-  const key = bytes.indexOf(NAMES_KEY);
+function trailingNames(text: string): string | undefined {
+  const key = text.indexOf(NAMES_KEY);
   const start = key + NAMES_KEY.length - 1;
-  const end = bytes.indexOf(']', start) + 1;
-  return key >= 0 && bytes.length - end <= 2 && bytes.toString('latin1', end).trim() === '}'
-    ? bytes.subarray(start, end)
-    : undefined;
+  const end = text.indexOf(']', start) + 1;
+  return key >= 0 && text.slice(end).trim() === '}' ? text.slice(start, end) : undefined;
 }
 
 export function readNodesCall(bytes: Buffer): NodesCall {
-  const { call, wholeNodes } = readBody(bytes);
+  const { call, text, wholeNodes } = readBody(bytes);
   const pod = readCallPod(call);
-  const [names, nodes] = [call.atAnyCase('NodeNames'), call.atAnyCase('Nodes')];
+  const names = call.atAnyCase('NodeNames');
+  const nodes = call.atAnyCase('Nodes');
   if (!nodes.present && !names.present) names.fail('is required, or else Nodes');
   const listed = readNames(names);
   if (listed.length > 0 || !nodes.present)
-    return { pod, names: listed, namesJson: trailingNames(bytes), whole: undefined };
+    return { pod, names: listed, namesJson: trailingNames(text), whole: undefined };
   if (nodes.atAnyCase('items').items().length > 0) nodes.fail('cannot be read');
   const nameOf = (json: Buffer, index: number): string =>
     Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', index])
@@ -103,7 +102,8 @@ export function readWholeNode(name: string, json: Buffer): Node {
 export function readBindCall(bytes: Buffer): BindCall {
   const { call } = readBody(bytes);
   const text = (key: string): string => call.atAnyCase(key).required().text();
-  const [name, namespace] = [text('PodName'), text('PodNamespace')];
+  const name = text('PodName');
+  const namespace = text('PodNamespace');
   return { key: keyOf(namespace, name), namespace, name, uid: text('PodUID'), nodeName: text('Node') };
 }
 
@@ -157,9 +157,8 @@ export function writeFilterReply(
   { passed, refused }: FilterResult,
 ): string | Buffer {
   const rest = `"FailedNodes":${writeRefusals(refused, true)},"FailedAndUnresolvableNodes":${writeRefusals(refused, false)},"Error":""}`;
-  if (namesJson && passed === names)
-    return Buffer.concat([Buffer.from('{"Nodes":null,"NodeNames":'), namesJson, Buffer.from(`,${rest}`)]);
-  if (!whole) return `{"Nodes":null,"NodeNames":${writeNames(passed)},${rest}`;
+  const echo = passed === names ? namesJson : undefined;
+  if (!whole) return `{"Nodes":null,"NodeNames":${echo ?? writeNames(passed)},${rest}`;
   const comma = Buffer.from(',');
   return Buffer.concat([
     Buffer.from('{"Nodes":{"metadata":{},"items":['),

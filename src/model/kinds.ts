@@ -86,5 +86,5 @@ export function pathOf({ apiVersion, plural }: Collection, namespace = '', name 
 
 /** Keeps a name one step of the path, even if it is all dots. */
 function segment(name: string): string {
-  return encodeURIComponent(Buffer.from(name).toString()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
+  return encodeURIComponent(name.toWellFormed()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
 }

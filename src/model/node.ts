@@ -30,7 +30,9 @@ function readImages(field: Field): Map<string, number> {
 }
 
 export function readNode(object: Field): Node {
-  const [metadata, spec, status] = [object.at('metadata'), object.at('spec'), object.at('status')];
+  const metadata = object.at('metadata');
+  const spec = object.at('spec');
+  const status = object.at('status');
   const allocatable = new Map(readMilliList(status.at(status.at('allocatable').present ? 'allocatable' : 'capacity')));
   const maxPods = Math.ceil((allocatable.get('pods') ?? 0) / 1000);
   allocatable.delete('pods');

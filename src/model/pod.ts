@@ -78,18 +78,22 @@ function readClaimUse(volume: Field, pod: Identity): ClaimUse | undefined {
 }
 
 export function readPod(object: Field): Pod {
-  const [metadata, spec, status] = [object.at('metadata'), object.at('spec'), object.at('status')];
+  const metadata = object.at('metadata');
+  const spec = object.at('spec');
+  const status = object.at('status');
   const identity = readIdentity(object, true);
   const labels = metadata.at('labels').textMap();
   const wishes = readWishes(spec, identity.namespace, labels);
   const resources = readPodResources(spec, status);
-  const [containers, initContainers] = [spec.at('containers').items(), spec.at('initContainers').items()];
+  const containers = spec.at('containers').items();
+  const initContainers = spec.at('initContainers').items();
   const volumes = spec.at('volumes').items();
   const nodeName = spec.at('nodeName').text();
   const phase = status.at('phase').text();
   const conditions = status.at('conditions').items();
   const condition = (type: string): Field | undefined => conditions.find((item) => item.at('type').value === type);
-  const [scheduled, ready] = [condition('PodScheduled'), condition('Ready')];
+  const scheduled = condition('PodScheduled');
+  const ready = condition('Ready');
 
   // Spelled out, not spread: V8 then gives every pod the same compact layout.
   return {

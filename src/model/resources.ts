@@ -12,6 +12,8 @@ export interface Resources {
 /** Thousandths by resource name: the form in which requests are summed before they are rounded. */
 export type MilliList = ReadonlyMap<string, number>;
 
+const BASIC_RESOURCES: readonly string[] = ['cpu', 'memory', 'ephemeral-storage'];
+
 export const NO_RESOURCES: Resources = { cpu: 0, memory: 0, other: NO_ENTRIES };
 
 export function readMilliList(field: Field): MilliList {
@@ -40,13 +42,15 @@ export function withAmount(resources: Resources, name: string, amount: number): 
 
 /** The amounts above zero, in the order in which kube-scheduler reports shortages. */
 export function amountsOf(resources: Resources): [name: string, amount: number][] {
-  const names = new Set(['cpu', 'memory', 'ephemeral-storage', ...resources.other.keys()]);
-  return [...names].map((name): [string, number] => [name, amountOf(resources, name)]).filter(([, n]) => n > 0);
+  const names = resources.other.size === 0 ? BASIC_RESOURCES : new Set([...BASIC_RESOURCES, ...resources.other.keys()]);
+  const amounts: [string, number][] = [];
+  for (const name of names) if (amountOf(resources, name) > 0) amounts.push([name, amountOf(resources, name)]);
+  return amounts;
 }
 
 /** Every node has these, so a score counts them even for a pod that asks for none. */
 export function isBasicResource(name: string): boolean {
-  return name === 'cpu' || name === 'memory' || name === 'ephemeral-storage';
+  return BASIC_RESOURCES.includes(name);
 }
 
 export function isExtendedResource(name: string): boolean {

@@ -11,11 +11,9 @@ export function backoff(failures: number, most: number): number {
 }
 
 /** The promise's value, or `late` if that takes too long. The work goes on. */
-export async function within<T>(ms: number, promise: Promise<T>, late: () => T): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await Promise.race([promise, new Promise<T>((resolve) => (timer = setTimeout(() => resolve(late()), ms)))]);
-  } finally {
-    clearTimeout(timer);
-  }
+export function within<T>(ms: number, promise: Promise<T>, late: () => T): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(late()), ms);
+    void promise.then(resolve, reject).then(() => clearTimeout(timer));
+  });
 }

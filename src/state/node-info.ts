@@ -151,7 +151,8 @@ export class NodeInfo {
   }
 
   #publish(): void {
-    const [page, start] = [this.#page, this.#start];
+    const page = this.#page;
+    const start = this.#start;
     const write = (kind: number, { cpu, memory }: Resources): void => {
       page[start + kind + Figure.cpu] = cpu;
       page[start + kind + Figure.memory] = memory;

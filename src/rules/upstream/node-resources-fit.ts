@@ -35,7 +35,8 @@ function shortages(node: NodeInfo, needs: Needs): Rejection | undefined {
 
 function fits(needs: Needs): NodeFilter {
   const need = (resource: string): number => needs.find(([name]) => name === resource)?.[1] ?? 0;
-  const [cpu, memory] = [need('cpu'), need('memory')];
+  const cpu = need('cpu');
+  const memory = need('memory');
   const basicOnly = needs.every(([resource]) => resource === 'cpu' || resource === 'memory');
   return {
     check(node) {
