@@ -57,7 +57,9 @@ function recheck(
 
 async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult> {
   const { uid, nodeName } = call;
-  const { binder } = live;
+  const { binder, convoy, holds } = live;
+  // Only a pod whose place is held already can wait without other pods being misjudged.
+  if (holds.nodeOf(uid) === nodeName) await convoy.join(desk.now());
   requireReady(desk);
   const pod = await findPod(desk, live, call);
   const strangers = await findStrangers(desk, { names: [nodeName], whole: undefined });
@@ -66,7 +68,8 @@ async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult
   const seen = desk.cluster.placements.of(uid);
   const settled = outcomeFrom(pod?.uid === uid && seen && !seen.held ? seen.pod : pod, uid, nodeName);
   if (settled || !pod) return fromOutcome(settled ?? {}, 'refused');
-  const [sentTo, earlier] = [binder.nodeOf(uid), binder.outcomeOf(uid)];
+  const sentTo = binder.nodeOf(uid);
+  const earlier = binder.outcomeOf(uid);
   if (sentTo === nodeName && earlier) return fromOutcome(await earlier, 'failed');
   if (sentTo !== undefined) return { result: 'refused', refusal: `the pod's Binding to ${sentTo} was already sent` };
   if (binder.unsettled.size >= LIMITS.concurrentBinds)

@@ -8,6 +8,7 @@ import { Decisions } from '../telemetry/decisions.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { Attempts } from './attempts.ts';
 import { Binder } from './binder.ts';
+import { Convoy } from './convoy.ts';
 import { Unready } from './limits.ts';
 import type { Mode } from './modes.ts';
 import { WaitingRoom } from './waiting-room.ts';
@@ -22,6 +23,8 @@ export interface DeskOptions extends Runtime {
   /** Undefined on a snapshot. */
   readonly api: ApiClient | undefined;
   readonly schedulerNames: readonly string[];
+  /** How long a bind may wait for others in a burst. */
+  readonly convoyMs: number;
 }
 
 /** Everything that the verbs work with. */
@@ -36,6 +39,7 @@ export interface Live {
   readonly api: ApiClient;
   readonly holds: Holds;
   readonly binder: Binder;
+  readonly convoy: Convoy;
   readonly waiting: WaitingRoom;
   readonly evictions: EvictionLedger;
 }
@@ -47,6 +51,7 @@ export function createDesk(options: DeskOptions, signal: AbortSignal): Desk {
     api,
     holds,
     binder: new Binder(api, cluster, holds, options, signal),
+    convoy: new Convoy(options.convoyMs),
     waiting: new WaitingRoom(),
     evictions: new EvictionLedger(),
   };

@@ -46,7 +46,9 @@ export class Explainer {
   }
 
   async #inTurn(call: ExplainCall): Promise<Explanation> {
-    if (this.#queued >= LIMITS.concurrentExplains) throw new Unready('too many explanations are under way; try again');
+    if (this.#queued >= LIMITS.concurrentExplains) {
+      throw new Unready(`${LIMITS.concurrentExplains} explanations are under way already; try again`);
+    }
     const turn = this.#queue.then(() => this.pace(this.#steps(call)));
     this.#queue = turn.then(
       () => undefined,

@@ -9,17 +9,20 @@ import { within } from '../sources/timers.ts';
 import type { NodeInfo } from '../state/node-info.ts';
 import { suppose } from '../state/suppose.ts';
 import type { Desk } from './desk.ts';
-import { Unready } from './limits.ts';
+import { LIMITS, Unready } from './limits.ts';
 import { type NodesCall, readWholeNode } from './wire.ts';
 
 /** Within kube-scheduler's default time-out of five seconds. */
 export const FETCH_MS = 3000;
-const MOST_FETCHES = 500;
 const FETCHES_AT_ONCE = 16;
 
 async function fetchNodes({ api }: Desk, names: readonly string[]): Promise<Node[]> {
   if (!api) return [];
-  if (names.length > MOST_FETCHES) throw new Unready(`berth has not yet seen ${names.length} of the nodes`);
+  if (names.length > LIMITS.fetchedNodes) {
+    throw new Unready(
+      `berth has not yet seen ${names.length} of the nodes, and fetches at most ${LIMITS.fetchedNodes}`,
+    );
+  }
   const nodes: Node[] = [];
   const queue = names.filter((name) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(name));
   const work = async (): Promise<void> => {

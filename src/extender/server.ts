@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { FastifyInstance } from 'fastify';
+import type { TlsOptions } from 'node:tls';
 import { ApiClient } from '../sources/api-client.ts';
 import { type ClusterChoice, loadCredentials } from '../sources/credentials.ts';
 import { LoadPoller } from '../sources/load/poller.ts';
@@ -14,13 +14,14 @@ import { addPage } from '../web/routes.ts';
 import { type Desk, type Live, createDesk } from './desk.ts';
 import { Explainer } from './explainer.ts';
 import { addHealth } from './health.ts';
-import { type Address, createApp, drain, listen, renewTls } from './listener.ts';
+import { type Address, Listener, isLoopback } from './listener.ts';
 import type { Mode } from './modes.ts';
-import { addVerbs } from './routes.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
+import { createEndpoints } from './verbs.ts';
 import { Waker } from './waker.ts';
 
 const UPKEEP_MS = 250;
+const CONVOY_MS = 100;
 /** Twice this stays within Kubernetes' default grace period. */
 const STOP_PATIENCE_MS = 10_000;
 
@@ -33,6 +34,11 @@ export interface ServerOptions extends ClusterChoice {
   readonly address: Address;
   readonly metricsAddress?: Address;
   readonly tls?: TlsFiles;
+}
+
+/** A bind that waits keeps its connection, so kube-scheduler opens another. That is cheap only on plain loopback. */
+function convoyMsFor({ address, tls }: ServerOptions): number {
+  return isLoopback(address.host) && !tls ? CONVOY_MS : 0;
 }
 
 async function keepUp(desk: Desk, { holds, binder }: Live, signal: AbortSignal): Promise<void> {
@@ -48,7 +54,7 @@ export class Server {
   readonly #runtime: Runtime & { readonly metrics: MetricsRegistry };
   readonly #stopped = new AbortController();
   readonly #policy: LivePolicy;
-  readonly #apps: FastifyInstance[] = [];
+  readonly #listeners: Listener[] = [];
   #api: ApiClient | undefined;
   #desk: Desk | undefined;
 
@@ -75,24 +81,33 @@ export class Server {
     let started = mirror === undefined;
     const problem = (): string | undefined => mirror?.problem(now()) ?? (started ? undefined : 'it is starting');
     const desk = createDesk(
-      { ...runtime, cluster, mode, api, schedulerNames, problem, policy: () => policy.current },
+      {
+        ...runtime,
+        cluster,
+        mode,
+        api,
+        schedulerNames,
+        problem,
+        convoyMs: convoyMsFor(options),
+        policy: () => policy.current,
+      },
       signal,
     );
     this.#desk = desk;
     const load = new LoadPoller(cluster, api, runtime);
     const observed = { version, desk, mirror, policy, load };
 
-    const app = this.#track(createApp(tls?.options));
-    tls?.follow((renewed) => renewTls(app, renewed), log, signal);
+    const main = this.#addListener(tls?.options);
+    tls?.follow((renewed) => main.renewTls(renewed), log, signal);
     const explainer = new Explainer(desk);
-    addVerbs(app, desk, explainer);
-    addHealth(app, observed, metrics);
-    addPage(app, desk, explainer);
-    const url = await listen(app, options.address, '--port');
+    main.serveVerbs(createEndpoints(desk, explainer));
+    addHealth(main.app, observed, metrics);
+    addPage(main.app, desk, explainer);
+    const url = await main.listen(options.address, '--port');
     if (metricsAddress) {
-      const side = this.#track(createApp());
-      addHealth(side, observed, metrics);
-      await listen(side, metricsAddress, '--metrics-port');
+      const side = this.#addListener();
+      addHealth(side.app, observed, metrics);
+      await side.listen(metricsAddress, '--metrics-port');
     }
 
     await mirror?.start(signal);
@@ -110,15 +125,16 @@ export class Server {
 
   /** Finishes the binds in flight first. */
   async stop(): Promise<void> {
-    await Promise.all(this.#apps.map((app) => drain(app, STOP_PATIENCE_MS)));
+    await Promise.all(this.#listeners.map((listener) => listener.drain(STOP_PATIENCE_MS)));
     const unsettled = this.#desk?.live?.binder.unsettled;
     if (unsettled) await within(STOP_PATIENCE_MS, Promise.all(unsettled), () => []);
     this.#stopped.abort();
     await this.#api?.close();
   }
 
-  #track(app: FastifyInstance): FastifyInstance {
-    this.#apps.push(app);
-    return app;
+  #addListener(tls?: TlsOptions): Listener {
+    const listener = new Listener(tls);
+    this.#listeners.push(listener);
+    return listener;
   }
 }

@@ -1,0 +1,146 @@
+// kube-scheduler makes three calls for each pod, and Node's HTTP server spends more on them than the rules do.
+// They always have one plain shape, so that shape is answered straight from the socket. This is no HTTP parser: at the
+// first sign of anything else, the connection goes to Node's server, with every byte that is not yet answered.
+import { STATUS_CODES, type Server } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Endpoint, Endpoints, Reply } from './verbs.ts';
+
+/** Time-outs are checked this often. A timer on each socket would be reset at every read and write. */
+const SWEEP_MS = 1000;
+const LONGEST_HEAD = 512;
+/** Enough for the names of 5,000 nodes, and below every verb's limit. */
+const LARGEST_BODY = 2 ** 20;
+
+/** Headers that ask nothing of a server. A browser adds Origin, and so never gets past this. */
+const INERT_HEADERS = String.raw`(?:(?:(?:host|user-agent|accept-encoding): [ -~]*|content-type: application/json|connection: keep-alive)\r\n)*`;
+const HAS_HOST = String.raw`(?=(?:.+\r\n)*?host: )`;
+const PLAIN_HEAD = new RegExp(
+  String.raw`^(\w+) (/\w+) (HTTP/1\.1)\r\n${HAS_HOST}${INERT_HEADERS}content-length: (\d{1,7})\r\n${INERT_HEADERS}\r\n`,
+  'i',
+);
+
+interface Head {
+  readonly endpoint: Endpoint;
+  readonly bodyStart: number;
+  readonly bodyEnd: number;
+}
+
+function plainHead(chunk: Buffer, endpoints: Endpoints): Head | undefined {
+  const match = PLAIN_HEAD.exec(chunk.toString('latin1', 0, LONGEST_HEAD));
+  if (match?.[1] !== 'POST' || match[3] !== 'HTTP/1.1') return undefined;
+  const endpoint = endpoints.get(match[2] ?? '');
+  const bodyStart = match[0].length;
+  const size = Number(match[4]);
+  if (!endpoint || size > LARGEST_BODY) return undefined;
+  return { endpoint, bodyStart, bodyEnd: bodyStart + size };
+}
+
+function bytesOf({ status, json }: Reply): string | Buffer {
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\ncontent-type: application/json\r\ncontent-length: ${Buffer.byteLength(json)}\r\n\r\n`;
+  return typeof json === 'string' ? head + json : Buffer.concat([Buffer.from(head), json]);
+}
+
+class Connection {
+  readonly #socket: Socket;
+  readonly #endpoints: Endpoints;
+  readonly #toHttp: () => void;
+  #received: Buffer[] = [];
+  #size = 0;
+  #head: Head | undefined;
+  #answering = false;
+  /** How long it has been idle, or in its present call. */
+  #ageMs = 0;
+
+  constructor(socket: Socket, endpoints: Endpoints, toHttp: () => void) {
+    this.#socket = socket;
+    this.#endpoints = endpoints;
+    this.#toHttp = toHttp;
+    socket.on('data', this.#receive).on('end', this.#end).on('error', this.#drop);
+  }
+
+  get isIdle(): boolean {
+    return !this.#answering && this.#size === 0 && this.#socket.writableLength === 0;
+  }
+
+  age(ms: number, { keepAliveTimeout, requestTimeout }: Server): void {
+    this.#ageMs += ms;
+    if (!this.#answering && this.#ageMs > (this.#size > 0 ? requestTimeout : keepAliveTimeout)) this.#drop();
+  }
+
+  readonly #receive = (chunk: Buffer): void => {
+    if (this.#size === 0) this.#ageMs = 0;
+    this.#received.push(chunk);
+    this.#size += chunk.length;
+    // Replies go out in order, so a call that comes before the last one's reply must wait.
+    if (this.#answering) this.#socket.pause();
+    else this.#advance(chunk);
+  };
+
+  readonly #end = (): void => {
+    if (!this.#answering) this.#socket.end();
+  };
+
+  readonly #drop = (): void => void this.#socket.destroy();
+
+  #advance(chunk: Buffer): void {
+    const head = (this.#head ??= plainHead(chunk, this.#endpoints));
+    const isReadingReplies = this.#socket.writableLength === 0;
+    if (!head || this.#size > head.bodyEnd || !isReadingReplies) return this.#handOver();
+    if (this.#size === head.bodyEnd) {
+      const call = this.#received.length === 1 ? chunk : Buffer.concat(this.#received);
+      this.#received = [];
+      this.#size = 0;
+      this.#head = undefined;
+      this.#answering = true;
+      void head.endpoint.answer(call.subarray(head.bodyStart)).then(this.#reply);
+    }
+  }
+
+  readonly #reply = (reply: Reply): void => {
+    this.#answering = false;
+    this.#ageMs = 0;
+    if (this.#socket.destroyed) return;
+    this.#socket.write(bytesOf(reply));
+    if (this.#socket.readableEnded) this.#socket.end();
+    else if (this.#size > 0) this.#handOver();
+  };
+
+  #handOver(): void {
+    const socket = this.#socket;
+    socket.off('data', this.#receive).off('end', this.#end).off('error', this.#drop);
+    const unread: unknown = socket.read();
+    if (Buffer.isBuffer(unread)) this.#received.push(unread);
+    this.#toHttp();
+    // At once, and not through `unshift`: Node's server reads past the stream, and later bytes could overtake these.
+    socket.resume().emit('data', Buffer.concat(this.#received));
+  }
+}
+
+/** Stands in front of a server without TLS, and keeps its time-outs. */
+export class FastPath {
+  readonly #connections = new Map<Socket, Connection>();
+
+  constructor(server: Server, endpoints: Endpoints) {
+    const httpListeners = server.listeners('connection');
+    server.removeAllListeners('connection').on('connection', (socket: Socket) => {
+      const forget = (): void => void this.#connections.delete(socket);
+      const toHttp = (): void => {
+        forget();
+        for (const listener of httpListeners) listener.call(server, socket);
+      };
+      this.#connections.set(socket.once('close', forget), new Connection(socket, endpoints, toHttp));
+    });
+    const sweep = setInterval(() => {
+      for (const connection of this.#connections.values()) connection.age(SWEEP_MS, server);
+    }, SWEEP_MS).unref();
+    server.once('close', () => clearInterval(sweep));
+  }
+
+  closeIdleConnections(): void {
+    for (const [socket, { isIdle }] of this.#connections) if (isIdle) socket.destroy();
+  }
+
+  closeAllConnections(): void {
+    for (const socket of this.#connections.keys()) socket.destroy();
+  }
+}
