@@ -4,14 +4,23 @@ import { ControlPlane } from '../test/support/control-plane.ts';
 import { type Manifest, list, object, pod, times } from '../test/support/objects.ts';
 import { until } from '../test/support/processes.ts';
 import { Scheduler, configWithBerth, stockConfig } from '../test/support/scheduler.ts';
+import { quantile } from './decisions.ts';
 import { WORKLOADS, nodes, placedPod } from './fleet.ts';
 import { duringRelist } from './relist.ts';
 
 const [NODES, PLACED, BURST] = [5000, 20_000, 1000];
+const ROUNDS = 3;
 
 interface Result {
   readonly rate: number;
   readonly mib: number;
+}
+
+interface Round {
+  readonly stock: Result;
+  readonly own: Result;
+  /** Seconds for `berth simulate`. */
+  readonly simulated: number;
 }
 
 /** From the first pod scheduled to the last, by kube-scheduler's own count. */
@@ -59,6 +68,21 @@ async function simulationSeconds(plane: ControlPlane, snapshot: string, burst: r
   return (performance.now() - start) / 1000;
 }
 
+/** Medians. Each ratio is within one round, since the machine's speed drifts. */
+function report(name: string, rounds: readonly Round[]): void {
+  const median = (digits: number, pick: (round: Round) => number): string =>
+    quantile(rounds.map(pick), 0.5).toFixed(digits);
+  const show = (side: 'stock' | 'own'): string =>
+    `${median(0, (round) => round[side].rate)} pods/s, ${median(0, (round) => round[side].mib)} MiB`;
+  const ratio = ({ own, stock }: Round): number => own.rate / stock.rate;
+  const each = rounds.map((round) => ratio(round).toFixed(2)).join(', ');
+  console.log(`${name}: stock ${show('stock')}; berth ${show('own')}; ${median(2, ratio)}x (${each})`);
+  const stockSeconds = median(1, ({ stock }) => BURST / stock.rate);
+  console.log(
+    `${name}: simulate ${median(1, ({ simulated }) => simulated)} s; stock schedules them in ${stockSeconds} s`,
+  );
+}
+
 export async function throughput(): Promise<void> {
   const plane = await ControlPlane.start();
   await plane.createAll(
@@ -72,13 +96,12 @@ export async function throughput(): Promise<void> {
     const burst = times(BURST, (index) =>
       pod(`new-${index}`, { namespace: 'burst', labels: { app: `new-${index % 10}` }, ...rules(`new-${index % 10}`) }),
     );
-    const [stock, own] = [await measure(plane, burst, false), await measure(plane, burst, true)];
-    const show = ({ rate, mib }: Result): string => `${rate.toFixed(0)} pods/s, ${mib} MiB`;
-    console.log(`${name}: stock ${show(stock)}; berth ${show(own)}; ${(own.rate / stock.rate).toFixed(2)}x`);
-    const seconds = await simulationSeconds(plane, snapshot, burst);
-    console.log(
-      `${name}: simulate ${seconds.toFixed(1)} s; stock schedules them in ${(BURST / stock.rate).toFixed(1)} s`,
-    );
+    const rounds: Round[] = [];
+    while (rounds.length < ROUNDS) {
+      const [stock, own] = [await measure(plane, burst, false), await measure(plane, burst, true)];
+      rounds.push({ stock, own, simulated: await simulationSeconds(plane, snapshot, burst) });
+    }
+    report(name, rounds);
   }
   await duringRelist(plane, NODES);
   await plane.stop();
