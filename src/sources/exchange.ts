@@ -52,6 +52,7 @@ export function exchange(
   return new Promise((resolve, reject) => {
     let started: Dispatcher.DispatchController | undefined;
     let refusal: Refusal | undefined;
+    let accepted = false;
     const end = (error?: Error): void => {
       signal?.removeEventListener('abort', abort);
       const failure = refusal ? errorFrom(refusal) : error;
@@ -73,14 +74,16 @@ export function exchange(
       },
       onResponseStart(_controller, status, headers) {
         if (status >= 300) refusal = { status, retryAfter: headers['retry-after'], body: [] };
-        else if (status >= 200) receiver.onOpen?.();
+        accepted = status >= 200 && !refusal;
+        if (accepted) receiver.onOpen?.();
       },
       onResponseData(_controller, chunk) {
         if (refusal) refusal.body.push(chunk);
         else receiver.onData?.(chunk);
       },
       onResponseEnd: () => end(),
-      onResponseError: (_controller, error) => end(error),
+      // A Binding is made once its status says so, whatever becomes of a body that nobody reads.
+      onResponseError: (_controller, error) => end(accepted && !receiver.onData ? undefined : error),
     });
   });
 }

@@ -21,11 +21,6 @@ export class Holds {
     return this.#cluster.placements.of(uid)?.held ?? false;
   }
 
-  nodeOf(uid: string): string | undefined {
-    const placement = this.#cluster.placements.of(uid);
-    return placement?.held ? placement.node.name : undefined;
-  }
-
   tentativePods(): Pod[] {
     return [...this.#cluster.placements.held].map(({ pod }) => pod).filter(({ uid }) => this.#tentative.has(uid));
   }

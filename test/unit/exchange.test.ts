@@ -33,6 +33,12 @@ test('a refusal has its status and message, even if its body is cut, and never r
   await expect(get('/cut', receiver)).rejects.toMatchObject({ status: 429, message: 'status 429' });
 });
 
+test('a success whose body is cut fails only for a receiver that reads the body', async () => {
+  const get = await clientOf((_request, response) => response.writeHead(201).write('{"ki', () => response.destroy()));
+  await expect(get('/binding')).resolves.toBeUndefined();
+  await expect(get('/list', { onData: () => {} })).rejects.toMatchObject({ code: 'UND_ERR_SOCKET' });
+});
+
 test('what the receiver throws ends the request, and frees its connection', async () => {
   const get = await clientOf(({ url }, response) => (url === '/endless' ? response.write('x') : response.end()));
   const problem = new Error('unreadable');
