@@ -35,34 +35,41 @@ function plainHead(chunk: Buffer, endpoints: Endpoints): Head | undefined {
   return { endpoint, bodyStart, bodyEnd: bodyStart + size };
 }
 
-function bytesOf({ status, json }: Reply): string | Buffer {
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\ncontent-type: application/json\r\ncontent-length: ${Buffer.byteLength(json)}\r\n\r\n`;
+function bytesOf({ status, json }: Reply, isLast: boolean): string | Buffer {
+  const headers = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(json)}\r\n`;
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}${isLast ? 'connection: close\r\n' : ''}\r\n`;
   return typeof json === 'string' ? head + json : Buffer.concat([Buffer.from(head), json]);
 }
 
 class Connection {
   readonly #socket: Socket;
+  readonly #server: Server;
   readonly #endpoints: Endpoints;
   readonly #toHttp: () => void;
   #received: Buffer[] = [];
   #size = 0;
   #head: Head | undefined;
   #answering = false;
+  #hasAnswered = false;
   /** How long it has been idle, or in its present call. */
   #ageMs = 0;
 
-  constructor(socket: Socket, endpoints: Endpoints, toHttp: () => void) {
+  constructor(socket: Socket, server: Server, endpoints: Endpoints, toHttp: () => void) {
     this.#socket = socket;
+    this.#server = server;
     this.#endpoints = endpoints;
     this.#toHttp = toHttp;
     socket.on('data', this.#receive).on('end', this.#end).on('error', this.#drop);
   }
 
   get isIdle(): boolean {
-    return !this.#answering && this.#size === 0 && this.#socket.writableLength === 0;
+    // A connection is opened for a call, which may be just behind it.
+    const isNew = !this.#hasAnswered && this.#ageMs <= SWEEP_MS;
+    return !isNew && !this.#answering && this.#size === 0 && this.#socket.writableLength === 0;
   }
 
-  age(ms: number, { keepAliveTimeout, requestTimeout }: Server): void {
+  age(ms: number): void {
+    const { keepAliveTimeout, requestTimeout } = this.#server;
     this.#ageMs += ms;
     if (!this.#answering && this.#ageMs > (this.#size > 0 ? requestTimeout : keepAliveTimeout)) this.#drop();
   }
@@ -98,16 +105,20 @@ class Connection {
 
   readonly #reply = (reply: Reply): void => {
     this.#answering = false;
+    this.#hasAnswered = true;
     this.#ageMs = 0;
     if (this.#socket.destroyed) return;
-    this.#socket.write(bytesOf(reply));
-    if (this.#socket.readableEnded) this.#socket.end();
+    // Once the server is stopping, the caller is told not to send another call this way.
+    const isLast = !this.#server.listening || this.#socket.readableEnded;
+    this.#socket.write(bytesOf(reply, isLast));
+    if (isLast) this.#socket.off('data', this.#receive).destroySoon();
     else if (this.#size > 0) this.#handOver();
   };
 
   #handOver(): void {
     const socket = this.#socket;
     socket.off('data', this.#receive).off('end', this.#end).off('error', this.#drop);
+    // What came in while the socket was paused.
     const unread: unknown = socket.read();
     if (Buffer.isBuffer(unread)) this.#received.push(unread);
     this.#toHttp();
@@ -128,10 +139,10 @@ export class FastPath {
         forget();
         for (const listener of httpListeners) listener.call(server, socket);
       };
-      this.#connections.set(socket.once('close', forget), new Connection(socket, endpoints, toHttp));
+      this.#connections.set(socket.once('close', forget), new Connection(socket, server, endpoints, toHttp));
     });
     const sweep = setInterval(() => {
-      for (const connection of this.#connections.values()) connection.age(SWEEP_MS, server);
+      for (const connection of this.#connections.values()) connection.age(SWEEP_MS);
     }, SWEEP_MS).unref();
     server.once('close', () => clearInterval(sweep));
   }

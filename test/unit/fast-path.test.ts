@@ -131,17 +131,30 @@ test('a caller that leaves harms no other, and one that only stops sending is an
   expect(bodiesIn(await done.closed)).toEqual(['fast done']);
 });
 
-test('closing the idle connections spares a call that is arriving or being answered', async () => {
-  const { open, untilHeld, fastPath } = await start();
-  const [idle, arriving, answered] = [await open(), await open(), await open()];
+test('a stop ends idle connections, and answers the calls on the others as their last', async () => {
+  const { server, open, untilHeld, fastPath } = await start();
+  const [idle, unused, fresh] = [await open(), await open(), await open()];
+  const [arriving, answered] = [await open(), await open()];
+  idle.socket.write(goCall('earlier'));
+  await idle.replies(1);
   arriving.socket.write(goCall('ab').slice(0, -1));
   answered.socket.write(goCall('slow', '/held'));
   const release = await untilHeld();
+
+  const stopped = once(server.close(), 'close');
   fastPath?.closeIdleConnections();
-  expect(await idle.closed).toBe('');
+  expect(await idle.closed).not.toContain('connection: close');
+  fresh.socket.write(goCall('first'));
   arriving.socket.write('b');
   release();
-  expect([await arriving.replies(1), await answered.replies(1)]).toEqual([['fast ab'], ['fast slow']]);
+  expect(await Promise.all([fresh.closed, arriving.closed, answered.closed])).toEqual(
+    ['first', 'ab', 'slow'].map((body) => expect.stringContaining(`connection: close\r\n\r\n<fast ${body}>`)),
+  );
+  await until('the unused connection to count as idle', () => {
+    fastPath?.closeIdleConnections();
+    return unused.socket.closed;
+  });
+  await stopped;
 });
 
 test("the server's time-outs end a stalled call and an idle connection, and never a call being answered", async () => {
