@@ -57,9 +57,7 @@ function recheck(
 
 async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult> {
   const { uid, nodeName } = call;
-  const { binder, convoy, holds } = live;
-  // Only a pod whose place is held already can wait without other pods being misjudged.
-  if (holds.nodeOf(uid) === nodeName) await convoy.join(desk.now());
+  const { binder } = live;
   requireReady(desk);
   const pod = await findPod(desk, live, call);
   const strangers = await findStrangers(desk, { names: [nodeName], whole: undefined });

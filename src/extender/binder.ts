@@ -9,6 +9,7 @@ import { backoff, pause } from '../sources/timers.ts';
 import type { Cluster } from '../state/cluster.ts';
 import type { Holds } from '../state/holds.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
+import type { Convoy } from './convoy.ts';
 
 const SEND_TIMEOUT_MS = 3000;
 /** The API server drops a write whose client has left, and admission webhooks may take 30 s. */
@@ -51,6 +52,7 @@ export class Binder {
   readonly #api: ApiClient;
   readonly #cluster: Cluster;
   readonly #holds: Holds;
+  readonly #convoy: Convoy;
   readonly #runtime: Runtime;
   readonly #signal: AbortSignal;
   readonly #bindings = new Map<string, Binding>();
@@ -59,10 +61,11 @@ export class Binder {
   /** UID of a bound pod that the watch has not shown, to the time of the next look. */
   readonly #unconfirmed = new Map<string, number>();
 
-  constructor(api: ApiClient, cluster: Cluster, holds: Holds, runtime: Runtime, signal: AbortSignal) {
+  constructor(api: ApiClient, cluster: Cluster, holds: Holds, convoy: Convoy, runtime: Runtime, signal: AbortSignal) {
     this.#api = api;
     this.#cluster = cluster;
     this.#holds = holds;
+    this.#convoy = convoy;
     this.#runtime = runtime;
     this.#signal = signal;
   }
@@ -143,6 +146,8 @@ export class Binder {
 
   async #settle(pod: Pod, nodeName: string, record: string): Promise<Outcome> {
     const { now, log } = this.#runtime;
+    // Only the sending waits. A check that waited would count later pods against this one.
+    await this.#convoy.join(now());
     let mayCommitUntil = 0;
     let timeoutMs = SEND_TIMEOUT_MS;
     for (let failures = 0; ; failures++) {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** So many binds within one wait make a burst. */
+/** A Binding that follows this many within one wait starts a convoy. */
 const BURST = 3;
 
 /**
- * In a burst, binds wait a moment and go on together, which costs etcd, the API server and berth less than one at a
+ * In a burst, Bindings wait a moment and leave together, which costs etcd, the API server and berth less than one at a
  * time. Outside a burst, nothing waits.
  */
 export class Convoy {

@@ -23,7 +23,7 @@ export interface DeskOptions extends Runtime {
   /** Undefined on a snapshot. */
   readonly api: ApiClient | undefined;
   readonly schedulerNames: readonly string[];
-  /** How long a bind may wait for others in a burst. */
+  /** How long a Binding may wait for others in a burst. */
   readonly convoyMs: number;
 }
 
@@ -39,7 +39,6 @@ export interface Live {
   readonly api: ApiClient;
   readonly holds: Holds;
   readonly binder: Binder;
-  readonly convoy: Convoy;
   readonly waiting: WaitingRoom;
   readonly evictions: EvictionLedger;
 }
@@ -50,8 +49,7 @@ export function createDesk(options: DeskOptions, signal: AbortSignal): Desk {
   const live = api && {
     api,
     holds,
-    binder: new Binder(api, cluster, holds, options, signal),
-    convoy: new Convoy(options.convoyMs),
+    binder: new Binder(api, cluster, holds, new Convoy(options.convoyMs), options, signal),
     waiting: new WaitingRoom(),
     evictions: new EvictionLedger(),
   };

@@ -2,6 +2,7 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { Binder } from '../../src/extender/binder.ts';
+import { Convoy } from '../../src/extender/convoy.ts';
 import { Field } from '../../src/model/field.ts';
 import { readNode } from '../../src/model/node.ts';
 import { readPod } from '../../src/model/pod.ts';
@@ -40,7 +41,7 @@ async function setUp(...statuses: number[]) {
   cluster.set(readNode(Field.root(node('a'))));
   const holds = new Holds(cluster);
   const runtime = { now, log: createLogger('silent'), metrics: createMetrics() };
-  return { world, holds, binder: new Binder(api, cluster, holds, runtime, stopped.signal) };
+  return { world, holds, binder: new Binder(api, cluster, holds, new Convoy(0), runtime, stopped.signal) };
 }
 
 test('a refusal frees the place only once an earlier write can no longer commit', async () => {

@@ -3,12 +3,12 @@ import { Convoy } from '../../src/extender/convoy.ts';
 
 const joinAt = (convoy: Convoy, ...times: number[]) => times.map((now) => convoy.join(now));
 
-test('a few binds, or a steady trickle, never wait', () => {
+test('a few Bindings, or a steady trickle, never wait', () => {
   expect(joinAt(new Convoy(10), 0, 0, 0).filter(Boolean)).toEqual([]);
   expect(joinAt(new Convoy(10), 0, 3, 7, 10, 13, 17, 20).filter(Boolean)).toEqual([]);
 });
 
-test('from the fourth bind of a burst they leave together, and after it nothing waits', async () => {
+test('from the fourth Binding of a burst they leave together, and after it nothing waits', async () => {
   const convoy = new Convoy(10);
   const [fourth, fifth] = joinAt(convoy, 0, 1, 2, 9, 15).slice(3);
   expect(fourth).toBeInstanceOf(Promise);

@@ -9,27 +9,31 @@ import { Explainer } from '../../src/extender/explainer.ts';
 import { filter } from '../../src/extender/filter.ts';
 import { LIMITS } from '../../src/extender/limits.ts';
 import { Field } from '../../src/model/field.ts';
-import { readNode } from '../../src/model/node.ts';
 import { readPod } from '../../src/model/pod.ts';
 import { ApiClient } from '../../src/sources/api-client.ts';
 import { createLogger } from '../../src/telemetry/logger.ts';
 import { createMetrics } from '../../src/telemetry/metrics.ts';
-import { node, pod, times } from '../support/objects.ts';
+import { node, pod, policy, times } from '../support/objects.ts';
 import { freePort } from '../support/processes.ts';
 import { NOW, Scene } from '../support/scene.ts';
 
-const podNamed = (name: string) => readPod(Field.root(pod(name, { metadata: { uid: name } })));
+const podNamed = (name: string, options = {}) =>
+  readPod(Field.root(pod(name, { metadata: { uid: name }, ...options })));
 const now = () => NOW;
 
 /** Every Binding succeeds. */
-async function setUp() {
+async function setUp(rules = policy()) {
+  const sent: string[] = [];
   const port = await freePort();
-  const server = createServer((_request, response) => response.writeHead(201).end('{}')).listen(port, '127.0.0.1');
+  const server = createServer(({ method, url = '' }, response) => {
+    if (method === 'POST') sent.push(url);
+    response.writeHead(201).end('{}');
+  }).listen(port, '127.0.0.1');
   await once(server, 'listening');
   const credentials = { server: `http://127.0.0.1:${port}`, proxy: undefined, namespace: '', tls: {}, headers: {} };
   const api = await ApiClient.connect(() => Promise.resolve(credentials), now);
   onTestFinished(() => api.close().then(() => void server.close()));
-  const scene = new Scene([node('a'), node('b')]);
+  const scene = new Scene([node('a'), node('b')], rules);
   const options = {
     now,
     log: createLogger('silent'),
@@ -39,38 +43,33 @@ async function setUp() {
     problem: () => undefined,
     api,
     schedulerNames: [],
-    convoyMs: 100,
+    convoyMs: 500,
   };
-  return createDesk({ ...options, mode: 'decide' }, new AbortController().signal);
+  return { sent, desk: createDesk({ ...options, mode: 'decide' }, new AbortController().signal) };
 }
 
-test('in a burst, a held pod waits and is checked afterwards, and a pod with no hold takes its place at once', async () => {
-  const desk = await setUp();
-  // With one node on offer berth knows the winner, and holds it.
-  const offers = { first: ['a'], second: ['a'], third: ['a'], waits: ['a'], cordoned: ['b'], unheld: ['b', 'a'] };
-  for (const [name, names] of Object.entries(offers))
-    await filter(desk, { pod: podNamed(name), names, whole: undefined });
-  const binds = Object.entries(offers).map(([name, [nodeName = '']]) =>
-    bind(desk, { key: `default/${name}`, namespace: 'default', name, uid: name, nodeName }),
-  );
-  await turn();
-  expect(Object.keys(offers).filter((uid) => desk.live?.binder.nodeOf(uid) === undefined)).toEqual([
-    'waits',
-    'cordoned',
-  ]);
-  expect(desk.cluster.placements.held.size).toBe(6);
-
-  desk.cluster.set(readNode(Field.root(node('b', { unschedulable: true }))));
-  expect((await Promise.all(binds)).map(({ result, refusal }) => refusal ?? result)).toEqual([
-    ...times(4, () => 'bound'),
-    'b no longer fits: node(s) were unschedulable',
-    'bound',
-  ]);
-  expect(desk.live?.holds.isHeld('cordoned')).toBe(false);
+test('a Binding that waits for a convoy has its place, which a later pod under looser rules cannot take', async () => {
+  const capped = { name: 'capped', match: { namespaces: ['strict'] }, filters: { CheckNodeMemoryLimits: true } };
+  const { desk, sent } = await setUp(policy(capped));
+  const place = async (name: string, options = {}) => {
+    const each = podNamed(name, options);
+    expect((await filter(desk, { pod: each, names: ['a'], whole: undefined })).passed).toEqual(['a']);
+    const outcome = bind(desk, { ...each, nodeName: 'a' });
+    await turn();
+    return { outcome };
+  };
+  const large = { limits: { memory: '10Gi' } };
+  const first = [await place('p0'), await place('p1'), await place('p2')];
+  const convoy = [await place('earlier', { namespace: 'strict', ...large }), await place('later', large)];
+  expect(sent.filter((path) => /earlier|later/.test(path))).toEqual([]);
+  expect(desk.live?.binder.nodeOf('earlier')).toBe('a');
+  const outcomes = await Promise.all([...first, ...convoy].map(({ outcome }) => outcome));
+  expect(outcomes.map(({ result, refusal }) => refusal ?? result)).toEqual(times(5, () => 'bound'));
+  expect(sent).toHaveLength(5);
 });
 
 test('one explanation more than the limit is refused, and the next is served again', async () => {
-  const explainer = new Explainer(await setUp());
+  const explainer = new Explainer((await setUp()).desk);
   const ask = () => explainer.json({ pod: podNamed('asked') });
   const admitted = times(LIMITS.concurrentExplains, ask);
   await expect(ask()).rejects.toThrow(`${LIMITS.concurrentExplains} explanations are under way already`);
