@@ -11,10 +11,10 @@ const NO_WHOLE_NODES = '},"Nodes":null,';
 export interface Body {
   /** The call, with `Nodes.items` left empty. */
   readonly call: Field;
-  /** The JSON that `call` was read from. */
-  readonly text: string;
   /** Those items as they were sent. They can come to 100 MB, so they are parsed one by one and echoed as bytes. */
   readonly wholeNodes: readonly Buffer[];
+  /** The JSON that `call` was read from. */
+  readonly text: string;
 }
 
 function refuse(problem: string): never {

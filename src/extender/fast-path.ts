@@ -1,45 +1,13 @@
 // kube-scheduler makes three calls for each pod, and Node's HTTP server spends more on them than the rules do.
 // They always have one plain shape, so that shape is answered straight from the socket. This is no HTTP parser: at the
 // first sign of anything else, the connection goes to Node's server, with every byte that is not yet answered.
-import { STATUS_CODES, type Server } from 'node:http';
+import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Endpoint, Endpoints, Reply } from './verbs.ts';
+import { type Head, plainHead, replyBytes } from './plain-call.ts';
+import type { Endpoints, Reply } from './verbs.ts';
 
 /** Time-outs are checked this often. A timer on each socket would be reset at every read and write. */
 const SWEEP_MS = 1000;
-const LONGEST_HEAD = 512;
-/** Enough for the names of 5,000 nodes, and below every verb's limit. */
-const LARGEST_BODY = 2 ** 20;
-
-/** Headers that ask nothing of a server. A browser adds Origin, and so never gets past this. */
-const INERT_HEADERS = String.raw`(?:(?:(?:host|user-agent|accept-encoding): [ -~]*|content-type: application/json|connection: keep-alive)\r\n)*`;
-const HAS_HOST = String.raw`(?=(?:.+\r\n)*?host: )`;
-const PLAIN_HEAD = new RegExp(
-  String.raw`^(\w+) (/\w+) (HTTP/1\.1)\r\n${HAS_HOST}${INERT_HEADERS}content-length: (\d{1,7})\r\n${INERT_HEADERS}\r\n`,
-  'i',
-);
-
-interface Head {
-  readonly endpoint: Endpoint;
-  readonly bodyStart: number;
-  readonly bodyEnd: number;
-}
-
-function plainHead(chunk: Buffer, endpoints: Endpoints): Head | undefined {
-  const match = PLAIN_HEAD.exec(chunk.toString('latin1', 0, LONGEST_HEAD));
-  if (match?.[1] !== 'POST' || match[3] !== 'HTTP/1.1') return undefined;
-  const endpoint = endpoints.get(match[2] ?? '');
-  const bodyStart = match[0].length;
-  const size = Number(match[4]);
-  if (!endpoint || size > LARGEST_BODY) return undefined;
-  return { endpoint, bodyStart, bodyEnd: bodyStart + size };
-}
-
-function bytesOf({ status, json }: Reply, isLast: boolean): string | Buffer {
-  const headers = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(json)}\r\n`;
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}${isLast ? 'connection: close\r\n' : ''}\r\n`;
-  return typeof json === 'string' ? head + json : Buffer.concat([Buffer.from(head), json]);
-}
 
 class Connection {
   readonly #socket: Socket;
@@ -110,7 +78,7 @@ class Connection {
     if (this.#socket.destroyed) return;
     // Once the server is stopping, the caller is told not to send another call this way.
     const isLast = !this.#server.listening || this.#socket.readableEnded;
-    this.#socket.write(bytesOf(reply, isLast));
+    this.#socket.write(replyBytes(reply, isLast));
     if (isLast) this.#socket.off('data', this.#receive).destroySoon();
     else if (this.#size > 0) this.#handOver();
   };
