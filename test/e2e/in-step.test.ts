@@ -228,6 +228,26 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
     await until('all to be placed', async () => Object.keys(await stage.plane.placed()).length >= 5);
     expect(await stage.plane.placed()).toEqual({ ...wishes, low: 'taken' });
     expect(await untilLogged(server, 'refused every node')).toContain('0/100 nodes');
+  });
+
+  // Among other pods, each bind has the rest retried, and they may all be placed before berth wakes one.
+  test('sampling: a lone pod is woken until its node comes round', async () => {
+    await stage.create(times(500, (index) => node(`n${index}`)));
+    const { proxy, server } = await start({
+      policy: only("node.name == 'n250'"),
+      base: { percentageOfNodesToScore: 10 },
+    });
+    await stage.create(pod('first'));
+    await untilPlaced('first');
+
+    // The rotation has just passed that node, and is five samples long. kube-scheduler retries only once by itself.
+    const stalled = proxy.on(wakeOf('second'), () => undefined, 1);
+    await stage.create(pod('second'));
+    const wake = await stalled.struck();
+    await someRounds();
+    expect(await stage.plane.placed()).toEqual({ first: 'n250' });
+    await wake.pass();
+    expect(await untilPlaced('second')).toBe('n250');
     expect(await server.metric(WAKES)).toBeGreaterThan(0);
   });
 
