@@ -88,7 +88,9 @@ describe.skipIf(!has('kubernetes'))('on a real cluster', () => {
       ]);
       expect([report.pending.length > 0, report.evicted.length > 0]).toEqual([true, true]);
 
-      await stage.start({ policy: rules });
+      // These victims end at once. While it evicts in the background, kube-scheduler can then preempt a second time for
+      // one pod, or miss the last victim's end and leave the pod waiting for minutes.
+      await stage.start({ policy: rules, schedulerArgs: ['--feature-gates=SchedulerAsyncPreemption=false'] });
       // One at a time: in a burst, the real order depends on how fast victims end.
       for (const manifest of arriving) {
         await plane.create(manifest);

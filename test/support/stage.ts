@@ -28,6 +28,8 @@ export interface SchedulerOptions {
   /** More flags for `berth scheduler-config`. */
   readonly flags?: readonly string[];
   readonly base?: JsonObject;
+  /** More flags for kube-scheduler itself. */
+  readonly schedulerArgs?: readonly string[];
 }
 
 export class Stage {
@@ -69,10 +71,13 @@ export class Stage {
     return server;
   }
 
-  async scheduler(server: BerthServer, { alone, flags = [], base }: SchedulerOptions = {}): Promise<Scheduler> {
+  async scheduler(
+    server: BerthServer,
+    { alone, flags = [], base, schedulerArgs }: SchedulerOptions = {},
+  ): Promise<Scheduler> {
     const merged = { ...(alone && { profiles: [{ plugins: NO_FILTERS }] }), ...base };
     const config = await configWithBerth(this.plane, [...(this.#configFlags.get(server) ?? []), ...flags], merged);
-    return this.keep(await Scheduler.start(this.plane, config));
+    return this.keep(await Scheduler.start(this.plane, config, { args: schedulerArgs }));
   }
 
   /** Starts berth, and a kube-scheduler that calls it. */
