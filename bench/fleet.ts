@@ -1,5 +1,5 @@
 // The clusters and workloads that are measured.
-import type { JsonObject } from '../src/model/field.ts';
+import type { JsonObject } from '../src/util/field.ts';
 import * as make from '../test/support/objects.ts';
 import { type Manifest, ZONE, times } from '../test/support/objects.ts';
 

@@ -1,6 +1,6 @@
 // The floor for any extender on Node.js: it parses each call, passes every node and names a winner.
 import { createServer } from 'node:http';
-import { isObject } from '../src/model/field.ts';
+import { isObject } from '../src/util/field.ts';
 
 createServer((request, response) => {
   const chunks: Buffer[] = [];

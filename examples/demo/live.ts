@@ -1,5 +1,5 @@
 // The demo behind a real kube-scheduler.
-import { readObjects } from '../../src/sources/documents.ts';
+import { readObjects } from '../../src/snapshot/documents.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
 import type { Manifest } from '../../test/support/objects.ts';

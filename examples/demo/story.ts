@@ -1,9 +1,9 @@
 // What both forms of the demo share.
 import { fileURLToPath } from 'node:url';
-import { Field } from '../../src/model/field.ts';
-import { applyManifests } from '../../src/sources/manifests/apply.ts';
-import { readManifests } from '../../src/sources/manifests/files.ts';
-import { readSnapshot } from '../../src/sources/snapshot.ts';
+import { applyManifests } from '../../src/manifests/apply.ts';
+import { readManifests } from '../../src/manifests/files.ts';
+import { readSnapshot } from '../../src/snapshot/snapshot.ts';
+import { Field } from '../../src/util/field.ts';
 import { berth } from '../../test/support/berth.ts';
 import type { Manifest } from '../../test/support/objects.ts';
 

@@ -1,16 +1,16 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
-import { InputError, codeOf } from '../model/errors.ts';
-import { explainCommand } from './explain.ts';
+import { InputError, codeOf } from '../util/errors.ts';
+import { explainCommand } from './commands/explain.ts';
+import { rulesCommand } from './commands/rules.ts';
+import { schedulerConfigCommand } from './commands/scheduler-config.ts';
+import { serveCommand } from './commands/serve.ts';
+import { simulateCommand } from './commands/simulate.ts';
+import { snapshotCommand } from './commands/snapshot.ts';
+import { schemaCommand, validateCommand } from './commands/validate.ts';
 import { packageVersion } from './options.ts';
-import { rulesCommand } from './rules.ts';
-import { schedulerConfigCommand } from './scheduler-config.ts';
-import { serveCommand } from './serve.ts';
-import { simulateCommand } from './simulate.ts';
-import { snapshotCommand } from './snapshot.ts';
-import { tell } from './terminal.ts';
-import { schemaCommand, validateCommand } from './validate.ts';
+import { tell } from './output/terminal.ts';
 
 const BAD_INPUT = 2;
 const BUG = 3;

@@ -1,15 +1,15 @@
 // The cluster and policy that explain and simulate work on.
-import { InputError, type Warn, messageOf } from '../model/errors.ts';
+import { findInstalledPolicy } from '../config/installed-policy.ts';
+import { readPolicy } from '../config/policy-file.ts';
+import { ApiClient } from '../kube/api-client.ts';
+import { type ClusterChoice, loadCredentials } from '../kube/credentials.ts';
+import { sampleLoad } from '../node-load/sample.ts';
 import type { Policy } from '../policy/policy.ts';
-import { ApiClient } from '../sources/api-client.ts';
-import { type ClusterChoice, loadCredentials } from '../sources/credentials.ts';
-import { findInstalledPolicy } from '../sources/installed-policy.ts';
-import { takeSnapshot } from '../sources/live-snapshot.ts';
-import { sampleLoad } from '../sources/load/sample.ts';
-import { readPolicy } from '../sources/policy-file.ts';
-import { type Snapshot, readSnapshot } from '../sources/snapshot.ts';
-import { STANDARD_INPUT } from '../sources/text-file.ts';
-import { tell } from './terminal.ts';
+import { takeSnapshot } from '../snapshot/live-snapshot.ts';
+import { type Snapshot, readSnapshot } from '../snapshot/snapshot.ts';
+import { InputError, type Warn, messageOf } from '../util/errors.ts';
+import { STANDARD_INPUT } from '../util/text-file.ts';
+import { tell } from './output/terminal.ts';
 
 export interface SourceFlags extends ClusterChoice {
   readonly snapshot?: string;

@@ -1,5 +1,5 @@
-import { NONE, compact } from './collections.ts';
-import type { Field } from './field.ts';
+import { NONE, compact } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { type NodePreference, type NodeSelector, readNodeSelector, readNodeTerm } from './node-selector.ts';
 import { type Labels, MATCH_NOTHING, type Selector, isUnderstood, readLabelSelector, selectorOf } from './selector.ts';
 

@@ -1,5 +1,5 @@
 // The objects that group pods: namespaces, services, controllers and disruption budgets.
-import type { Field } from './field.ts';
+import type { Field } from '../util/field.ts';
 import { type Identity, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
 

@@ -1,5 +1,5 @@
-import { NO_ENTRIES } from './collections.ts';
-import type { Field } from './field.ts';
+import { NO_ENTRIES } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import type { Labels } from './selector.ts';
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';

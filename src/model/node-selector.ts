@@ -1,4 +1,4 @@
-import type { Field } from './field.ts';
+import type { Field } from '../util/field.ts';
 import {
   type Labels,
   SET_OPERATORS,

@@ -1,5 +1,5 @@
-import { compact } from './collections.ts';
-import type { Field } from './field.ts';
+import { compact } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { type Identity, readAnnotations, readIdentity } from './meta.ts';
 import { type Resources, readMilliList, roundUp } from './resources.ts';
 import type { Labels } from './selector.ts';

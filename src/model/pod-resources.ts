@@ -1,5 +1,5 @@
-import { NO_ENTRIES, increment } from './collections.ts';
-import type { Field } from './field.ts';
+import { NO_ENTRIES, increment } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { type MilliList, type Resources, readMilliList, roundUp } from './resources.ts';
 
 export interface PodResources {

@@ -1,7 +1,7 @@
+import { NONE, compact } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { type Wishes, readWishes } from './affinity.ts';
-import { NONE, compact } from './collections.ts';
 import { type Attachable, type ExclusiveDisk, readExclusiveDisk, readInTreeVolume } from './disks.ts';
-import type { Field } from './field.ts';
 import { type Identity, type Owner, keyOf, readAnnotations, readController, readIdentity } from './meta.ts';
 import { type PodResources, isSidecar, readPodResources } from './pod-resources.ts';
 import type { Labels } from './selector.ts';

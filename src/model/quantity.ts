@@ -1,7 +1,7 @@
-import type { Field } from './field.ts';
+import type { Field } from '../util/field.ts';
+import { BINARY_PREFIXES, formatBytes } from '../util/text.ts';
 
 const QUANTITY = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d{1,3}))?$/;
-const BINARY = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const DECIMAL: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 const LARGEST = 2 ** 63 * 1000;
 
@@ -13,7 +13,7 @@ export function parseMilli(text: string): number | undefined {
   if (whole === '' && fraction === '') return undefined;
 
   const tens = 3 - fraction.length + (decimal === undefined ? Number(exponent) : (DECIMAL[decimal] ?? 0));
-  const twos = binary === undefined ? 0 : 10 * (BINARY.indexOf(binary) + 1);
+  const twos = binary === undefined ? 0 : 10 * (BINARY_PREFIXES.indexOf(binary) + 1);
   const milli = Math.min(LARGEST, scale(whole + fraction, tens, twos));
   return sign === '-' && milli > 0 ? -milli : milli;
 }
@@ -41,13 +41,8 @@ export function isMeasuredInBytes(resource: string): boolean {
   return resource === 'memory' || resource.endsWith('storage') || resource.startsWith('hugepages-');
 }
 
-/** Writes millicores for cpu and whole units for the rest. Bytes that are not round are rounded down. */
+/** Writes millicores for cpu and whole units for the rest. */
 export function formatAmount(resource: string, amount: number): string {
   if (resource === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
-  if (!isMeasuredInBytes(resource)) return String(amount);
-  for (let power = BINARY.length; power > 0; power--) {
-    const count = amount / 1024 ** power;
-    if (count >= 100 || (count >= 1 && Number.isInteger(count))) return `${Math.floor(count)}${BINARY[power - 1]}`;
-  }
-  return String(amount);
+  return isMeasuredInBytes(resource) ? formatBytes(amount) : String(amount);
 }

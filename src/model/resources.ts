@@ -1,5 +1,5 @@
-import { NO_ENTRIES } from './collections.ts';
-import type { Field } from './field.ts';
+import { NO_ENTRIES } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { readMilli } from './quantity.ts';
 
 /** cpu is in millicores; memory and the rest are in whole units. */

@@ -1,4 +1,4 @@
-import { NONE, compact } from './collections.ts';
+import { NONE, compact } from '../util/collections.ts';
 import type { Requirement, Selector } from './selector.ts';
 
 const KEY = String.raw`[A-Za-z0-9][\w./-]*`;

@@ -1,5 +1,5 @@
-import { NONE } from './collections.ts';
-import type { Field } from './field.ts';
+import { NONE } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 
 export type Labels = ReadonlyMap<string, string>;
 

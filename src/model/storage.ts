@@ -1,6 +1,6 @@
-import { NONE, compact } from './collections.ts';
+import { NONE, compact } from '../util/collections.ts';
+import type { Field } from '../util/field.ts';
 import { type Attachable, readInTreeVolume } from './disks.ts';
-import type { Field } from './field.ts';
 import { type Identity, keyOf, readController, readIdentity } from './meta.ts';
 import { type NodeSelector, readNodeSelector } from './node-selector.ts';
 import { readWhole } from './quantity.ts';

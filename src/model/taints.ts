@@ -1,4 +1,4 @@
-import type { Field } from './field.ts';
+import type { Field } from '../util/field.ts';
 
 export const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'] as const;
 export type Effect = (typeof EFFECTS)[number];

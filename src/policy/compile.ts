@@ -1,7 +1,7 @@
-import { type JsonObject, isObject, valueAt } from '../model/field.ts';
 import { nodeLoad } from '../rules/extra/node-load.ts';
+import { type JsonObject, isObject, valueAt } from '../util/field.ts';
+import { Findings } from './diagnostics.ts';
 import { type SideName, readEntries } from './entries.ts';
-import { Findings } from './findings.ts';
 import type { Policy, Profile } from './policy.ts';
 import { whyUnreachable } from './reachability.ts';
 import { policySchema } from './schema.ts';

@@ -1,11 +1,11 @@
 // Reads the names in a profile's `filters` or `scores`: which rule each line is about, and what it says of it.
-import { type JsonObject, type Path, describeValue, isObject } from '../model/field.ts';
-import { didYouMean } from '../model/spelling.ts';
-import { quote } from '../model/text.ts';
 import { unquoteFlag } from '../rules/args.ts';
 import { MEANINGS, type Meaning, meaningOf } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
-import type { Findings } from './findings.ts';
+import { type JsonObject, type Path, describeValue, isObject } from '../util/field.ts';
+import { didYouMean } from '../util/spelling.ts';
+import { quote } from '../util/text.ts';
+import type { Findings } from './diagnostics.ts';
 
 export type SideName = 'filter' | 'score';
 

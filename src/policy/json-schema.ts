@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { groupBy } from '../model/collections.ts';
-import type { JsonObject } from '../model/field.ts';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
+import { groupBy } from '../util/collections.ts';
+import type { JsonObject } from '../util/field.ts';
 import { type SideName, hasSide } from './entries.ts';
 import { filterKeys, policySchema, profileSchema, scoreKeys } from './schema.ts';
 

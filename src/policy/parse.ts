@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { type Document, LineCounter, isScalar, parseAllDocuments, visit } from 'yaml';
-import { InputError, messageOf } from '../model/errors.ts';
-import { expandsPast, formatPath } from '../model/field.ts';
-import { type Position, positionAt, positionOf } from '../model/yaml-position.ts';
+import { InputError, messageOf } from '../util/errors.ts';
+import { expandsPast, formatPath } from '../util/field.ts';
+import { type Position, positionAt, positionOf } from '../util/yaml-position.ts';
 import { compilePolicy } from './compile.ts';
-import { type Finding, Findings } from './findings.ts';
+import { type Finding, Findings } from './diagnostics.ts';
 import type { Policy } from './policy.ts';
 
 export const LARGEST_POLICY_BYTES = 256 * 1024;

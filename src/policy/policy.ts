@@ -1,7 +1,7 @@
+import type { Cluster } from '../cache/cluster.ts';
 import type { Pod } from '../model/pod.ts';
 import { type Selector, matches } from '../model/selector.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
-import type { Cluster } from '../state/cluster.ts';
 import type { LoadSettings } from './load-settings.ts';
 
 export interface FilterUse {

@@ -1,10 +1,10 @@
 // Lays a profile's entries over the default rules.
 import type { z } from 'zod';
-import type { JsonObject } from '../model/field.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Side } from '../rules/rule.ts';
+import type { JsonObject } from '../util/field.ts';
+import type { Findings } from './diagnostics.ts';
 import type { Entry } from './entries.ts';
-import type { Findings } from './findings.ts';
 import type { FilterUse, ScoreUse } from './policy.ts';
 import { filterKeys, scoreKeys } from './schema.ts';
 

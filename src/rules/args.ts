@@ -1,6 +1,6 @@
 // Argument types that rules and the policy share. Each reads a quoted value as it reads a bare one.
 import { z } from 'zod';
-import { DURATION_PATTERN, parseDuration } from '../model/duration.ts';
+import { DURATION_PATTERN, parseDuration } from '../util/duration.ts';
 
 export function number(schema: z.ZodNumber): z.ZodType<number> {
   return z.preprocess((value) => (typeof value === 'string' && /^-?\d+(\.\d+)?$/.test(value) ? +value : value), schema);

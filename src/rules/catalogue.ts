@@ -1,6 +1,6 @@
 // The registry as plain data, for `berth rules` and the reference.
 import { z } from 'zod';
-import { Field } from '../model/field.ts';
+import { Field } from '../util/field.ts';
 import { type Family, GROUPS, RULES, STRATEGY_NAMES } from './registry.ts';
 import type { Rule } from './rule.ts';
 import { allocationScore } from './upstream/allocation-score.ts';

@@ -1,10 +1,10 @@
 // The ways in which rules decide which placed pods belong with a pod.
 import { z } from 'zod';
+import type { Cluster } from '../cache/cluster.ts';
+import type { Placement } from '../cache/node-info.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
 import { type Requirement, type Selector, matches } from '../model/selector.ts';
-import type { Cluster } from '../state/cluster.ts';
-import type { Placement } from '../state/node-info.ts';
 import { labelKey } from './args.ts';
 
 const REVISION_LABELS = ['pod-template-hash', 'controller-revision-hash'];

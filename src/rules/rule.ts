@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { Cluster } from '../cache/cluster.ts';
+import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
-import type { Cluster } from '../state/cluster.ts';
-import type { NodeInfo } from '../state/node-info.ts';
 import type { Scores } from './normalize.ts';
 
 export interface Context {

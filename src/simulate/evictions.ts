@@ -1,10 +1,10 @@
 // Who leaves a node for a NoExecute taint, and who for a drain.
-import { budgetsOf } from '../engine/protection.ts';
-import { countWhere } from '../model/collections.ts';
+import type { Cluster } from '../cache/cluster.ts';
 import { type Pod, belongsToNode, isStatic } from '../model/pod.ts';
 import { matches } from '../model/selector.ts';
 import { type Taint, formatTaint, tolerates } from '../model/taints.ts';
-import type { Cluster } from '../state/cluster.ts';
+import { budgetsOf } from '../scheduler/preemption/protection.ts';
+import { countWhere } from '../util/collections.ts';
 import type { Troubled } from './report.ts';
 import { type Run, about } from './run.ts';
 

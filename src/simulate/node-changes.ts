@@ -1,14 +1,14 @@
 // The what-if flags that change nodes. None of them moves a pod by itself.
-import { withCordon } from '../engine/changes.ts';
-import { NONE, NO_ENTRIES } from '../model/collections.ts';
-import { InputError } from '../model/errors.ts';
+import type { Cluster } from '../cache/cluster.ts';
+import { withCordon } from '../explain/changes.ts';
 import { HOSTNAME_LABEL, keyOf } from '../model/meta.ts';
 import type { Node } from '../model/node.ts';
 import { belongsToNode } from '../model/pod.ts';
-import { useOneOf } from '../model/spelling.ts';
 import { EFFECTS, type Effect } from '../model/taints.ts';
-import { quote } from '../model/text.ts';
-import type { Cluster } from '../state/cluster.ts';
+import { NONE, NO_ENTRIES } from '../util/collections.ts';
+import { InputError } from '../util/errors.ts';
+import { useOneOf } from '../util/spelling.ts';
+import { quote } from '../util/text.ts';
 import { namedNode, splitTarget, targetsOf } from './targets.ts';
 
 const MOST_COPIES = 5000;

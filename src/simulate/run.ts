@@ -1,18 +1,18 @@
-import { filterNodes } from '../engine/filter.ts';
-import { blockerOf } from '../engine/notes.ts';
-import { planPreemption } from '../engine/preemption.ts';
-import { budgetsOf, disruptionsOf } from '../engine/protection.ts';
-import { Ranking } from '../engine/rank.ts';
-import { Sieve } from '../engine/sieve.ts';
-import { finish } from '../engine/steps.ts';
-import { summarize } from '../engine/summary.ts';
+import type { NodeInfo } from '../cache/node-info.ts';
+import { blockerOf } from '../explain/notes.ts';
 import type { Budget } from '../model/groupings.ts';
 import { type Pod, belongsToNode, isStatic, pinnedTo, unplaced } from '../model/pod.ts';
 import { type Policy, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { unboundClaims } from '../rules/upstream/volume-binding.ts';
 import { volumePlanner } from '../rules/upstream/volume-plan.ts';
-import type { NodeInfo } from '../state/node-info.ts';
+import { Sieve } from '../scheduler/filter-runner.ts';
+import { filterNodes } from '../scheduler/filter.ts';
+import { planPreemption } from '../scheduler/preemption/default-preemption.ts';
+import { budgetsOf, disruptionsOf } from '../scheduler/preemption/protection.ts';
+import { Ranking } from '../scheduler/rank.ts';
+import { summarize } from '../scheduler/summary.ts';
+import { finish } from '../util/steps.ts';
 import type { Evicted, Pending, Placed, Troubled } from './report.ts';
 
 /** What a kubelet checks of a pod that comes with its nodeName set. */

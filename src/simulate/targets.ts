@@ -1,12 +1,12 @@
 // Reads the NODE in a flag: a node's name, or a label selector.
-import { InputError } from '../model/errors.ts';
+import type { Cluster } from '../cache/cluster.ts';
+import type { NodeInfo } from '../cache/node-info.ts';
 import type { Node } from '../model/node.ts';
 import { parseSelector } from '../model/selector-text.ts';
 import { matches } from '../model/selector.ts';
-import { didYouMean } from '../model/spelling.ts';
-import { quote } from '../model/text.ts';
-import type { Cluster } from '../state/cluster.ts';
-import type { NodeInfo } from '../state/node-info.ts';
+import { InputError } from '../util/errors.ts';
+import { didYouMean } from '../util/spelling.ts';
+import { quote } from '../util/text.ts';
 
 /** Also as kubectl writes it: node/NAME. */
 export function namedNode(target: string, cluster: Cluster): NodeInfo | undefined {

@@ -1,10 +1,10 @@
-import { compact, entryOf, increment } from '../model/collections.ts';
+import type { Cluster } from '../cache/cluster.ts';
+import { ownerKey } from '../cache/placements.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
 import { belongsToNode } from '../model/pod.ts';
 import { amountsOf, isBasicResource } from '../model/resources.ts';
 import { largest } from '../rules/normalize.ts';
-import type { Cluster } from '../state/cluster.ts';
-import { ownerKey } from '../state/placements.ts';
+import { compact, entryOf, increment } from '../util/collections.ts';
 
 export interface Usage {
   readonly nodes: number;

@@ -1,9 +1,9 @@
 // The pods that berth makes from manifests, against those that the API server and the controllers make.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { Field } from '../../src/model/field.ts';
+import { applyManifests } from '../../src/manifests/apply.ts';
 import { readPod } from '../../src/model/pod.ts';
-import { applyManifests } from '../../src/sources/manifests/apply.ts';
-import { snapshotOf } from '../../src/sources/snapshot.ts';
+import { snapshotOf } from '../../src/snapshot/snapshot.ts';
+import { Field } from '../../src/util/field.ts';
 import { collectionPath } from '../support/control-plane.ts';
 import {
   HOST,

@@ -1,6 +1,6 @@
 // The limits that only a live cluster reaches, against a server whose heap is capped.
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../src/extender/limits.ts';
+import { LIMITS } from '../../src/extender/protocol/limits.ts';
 import { BerthServer } from '../support/berth.ts';
 import { FaultProxy, bindingOf } from '../support/fault-proxy.ts';
 import { node, pod, times } from '../support/objects.ts';

@@ -2,7 +2,7 @@
 import { connect } from 'node:net';
 import * as fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { LIMITS } from '../../src/extender/limits.ts';
+import { LIMITS } from '../../src/extender/protocol/limits.ts';
 import { BerthServer } from '../support/berth.ts';
 import { mutationsOf } from '../support/mutations.ts';
 import { list, node, pod, times } from '../support/objects.ts';

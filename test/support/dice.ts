@@ -1,4 +1,4 @@
-import { mixHashes } from '../../src/model/hash.ts';
+import { mixHashes } from '../../src/util/hash.ts';
 import { times } from './objects.ts';
 
 /** Seeded randomness. */

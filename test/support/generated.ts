@@ -1,9 +1,9 @@
 // The files that are generated from the rule registry. Run as a script, it writes them; a test checks them for drift.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { groupBy } from '../../src/model/collections.ts';
 import { policyJsonSchema } from '../../src/policy/json-schema.ts';
 import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/rules/catalogue.ts';
+import { groupBy } from '../../src/util/collections.ts';
 import { ROOT } from './berth.ts';
 
 const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {

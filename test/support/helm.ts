@@ -1,7 +1,7 @@
 // The real helm, on this project's chart.
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import type { JsonObject } from '../../src/model/field.ts';
+import type { JsonObject } from '../../src/util/field.ts';
 import { ROOT } from './berth.ts';
 import type { Manifest } from './objects.ts';
 import { type Finished, Scratch, run } from './processes.ts';

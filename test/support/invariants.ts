@@ -1,8 +1,8 @@
 // What must be true after any fault. Room and rules are worked out from the API server's objects, without berth's engine.
 import { expect } from 'vitest';
-import type { Explanation } from '../../src/engine/explanation.ts';
-import { Field } from '../../src/model/field.ts';
+import type { Explanation } from '../../src/explain/explanation.ts';
 import { parseMilli } from '../../src/model/quantity.ts';
+import { Field } from '../../src/util/field.ts';
 import { BerthServer } from './berth.ts';
 import { type Manifest, pod } from './objects.ts';
 import { until } from './processes.ts';

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { request } from 'undici';
 import { parse } from 'yaml';
-import { Field } from '../../src/model/field.ts';
+import { Field } from '../../src/util/field.ts';
 import { BERTH } from './berth.ts';
 import { type ControlPlane, trustingAgent } from './control-plane.ts';
 import { Child, Scratch, freePort } from './processes.ts';

@@ -1,6 +1,6 @@
 // Inputs that are nearly right, which reach much further than random ones.
 import * as fc from 'fast-check';
-import { isObject } from '../../src/model/field.ts';
+import { isObject } from '../../src/util/field.ts';
 
 const ODD_VALUE = fc.oneof(
   fc.jsonValue({ maxDepth: 1 }),

@@ -1,5 +1,5 @@
 // Short ways to write Kubernetes objects.
-import type { JsonObject } from '../../src/model/field.ts';
+import type { JsonObject } from '../../src/util/field.ts';
 
 export const HOST = 'kubernetes.io/hostname';
 export const ZONE = 'topology.kubernetes.io/zone';

@@ -1,6 +1,6 @@
 // Asks the real kube-scheduler what it makes of a pod, without letting it place one.
 import { createServer } from 'node:http';
-import { Field, type JsonObject } from '../../src/model/field.ts';
+import { Field, type JsonObject } from '../../src/util/field.ts';
 import { type ControlPlane, objectPath } from './control-plane.ts';
 import type { Manifest } from './objects.ts';
 import { freePort, until } from './processes.ts';

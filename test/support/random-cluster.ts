@@ -1,6 +1,6 @@
 // Seeded clusters and pods that reach every upstream filter and score.
 import { PREFERRED, REQUIRED } from '../../src/model/affinity.ts';
-import type { JsonObject } from '../../src/model/field.ts';
+import type { JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';
 import * as make from './objects.ts';
 import { HOST, type Manifest, ZONE, times } from './objects.ts';

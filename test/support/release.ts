@@ -1,6 +1,6 @@
 // A release of the chart in a real API server. With no controllers there, this runs its hook and its replicas.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Field, type JsonObject } from '../../src/model/field.ts';
+import { Field, type JsonObject } from '../../src/util/field.ts';
 import { type ControlPlane, objectPath } from './control-plane.ts';
 import { CHART, helm } from './helm.ts';
 import { LocalPod } from './local-pod.ts';

@@ -1,15 +1,15 @@
 // A cluster in memory, and short ways to ask the engine about it.
-import { explain } from '../../src/engine/explain.ts';
-import type { Explanation } from '../../src/engine/explanation.ts';
-import { finish } from '../../src/engine/steps.ts';
-import { Field } from '../../src/model/field.ts';
+import { explain } from '../../src/explain/explain.ts';
+import type { Explanation } from '../../src/explain/explanation.ts';
 import { readPod } from '../../src/model/pod.ts';
 import { requirePolicy } from '../../src/policy/parse.ts';
 import type { Policy } from '../../src/policy/policy.ts';
 import type { Report } from '../../src/simulate/report.ts';
 import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
-import { type FileObject, objectsIn } from '../../src/sources/documents.ts';
-import { type Snapshot, snapshotOf } from '../../src/sources/snapshot.ts';
+import { type FileObject, objectsIn } from '../../src/snapshot/documents.ts';
+import { type Snapshot, snapshotOf } from '../../src/snapshot/snapshot.ts';
+import { Field } from '../../src/util/field.ts';
+import { finish } from '../../src/util/steps.ts';
 import { type Manifest, list, policy } from './objects.ts';
 
 export const NOW = Date.parse('2026-06-01T12:00:00Z');

@@ -1,6 +1,6 @@
 // A real kube-scheduler.
 import { request } from 'undici';
-import { Field, type JsonObject } from '../../src/model/field.ts';
+import { Field, type JsonObject } from '../../src/util/field.ts';
 import { berth } from './berth.ts';
 import { type ControlPlane, trustingAgent } from './control-plane.ts';
 import { Child, type LaunchOptions, freePort } from './processes.ts';

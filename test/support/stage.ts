@@ -1,7 +1,7 @@
 // One API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
 import { afterAll, afterEach, beforeAll } from 'vitest';
-import type { JsonObject } from '../../src/model/field.ts';
 import { KINDS } from '../../src/model/kinds.ts';
+import type { JsonObject } from '../../src/util/field.ts';
 import { BerthServer } from './berth.ts';
 import { ControlPlane, collectionPath } from './control-plane.ts';
 import { type Manifest, priorityClass } from './objects.ts';

@@ -1,5 +1,5 @@
 // Short ways to write storage objects.
-import type { JsonObject } from '../../src/model/field.ts';
+import type { JsonObject } from '../../src/util/field.ts';
 import { type Manifest, object } from './objects.ts';
 
 export const DRIVER = 'disk.example.com';

@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { setImmediate as turn } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { FastPath } from '../../src/extender/fast-path.ts';
+import { FastPath } from '../../src/server/fast-path.ts';
 import { freePort, until } from '../support/processes.ts';
 
 /** As Go's client writes it. */

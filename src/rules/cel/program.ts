@@ -1,11 +1,11 @@
 import { Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
-import { messageOf } from '../../model/errors.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { parseMilli } from '../../model/quantity.ts';
-import { didYouMean } from '../../model/spelling.ts';
-import { quote } from '../../model/text.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
+import { messageOf } from '../../util/errors.ts';
+import { didYouMean } from '../../util/spelling.ts';
+import { quote } from '../../util/text.ts';
 import { rewrite } from './rewrite.ts';
 import { AMOUNT_MAP, FIELD_NAMES, NodeVariable, PodVariable, TEXT_MAP, declareVariables } from './variables.ts';
 

@@ -1,10 +1,10 @@
 // What an expression sees. Amounts are in cores and bytes. Getters keep unread fields free.
 import type { Environment } from '@marcbachmann/cel-js';
 import { Duration } from '@marcbachmann/cel-js/evaluator';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Resources, amountsOf } from '../../model/resources.ts';
 import type { Labels } from '../../model/selector.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 
 export const TEXT_MAP = 'map<string, string>';
 export const AMOUNT_MAP = 'map<string, double>';

@@ -1,4 +1,4 @@
-import type { NodeInfo } from '../../state/node-info.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { type Filter, type Rule, rejectWhenFound, unresolvable, withoutArgs } from '../rule.ts';
 
 const ANNOTATION = 'berth/fsgroups';

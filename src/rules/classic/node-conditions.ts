@@ -1,5 +1,5 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { type Filter, type NodeFilter, type Rule, unresolvable, withoutArgs } from '../rule.ts';
 
 /** Reason to detail. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { NodeInfo } from '../../state/node-info.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { labelKey } from '../args.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Filter, type Rule, type Score, rejectWhenFound, unresolvable, withArgs } from '../rule.ts';

@@ -1,5 +1,5 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { belongsToNode } from '../../model/pod.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { type Scores, TOP_SCORE, largest, lessIsBetter, moreIsBetter, rescale, smallest } from '../normalize.ts';
 import { type Rule, type Score, type Scorer, withoutArgs } from '../rule.ts';
 

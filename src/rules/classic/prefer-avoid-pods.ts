@@ -1,5 +1,5 @@
-import { Field } from '../../model/field.ts';
 import type { Owner } from '../../model/meta.ts';
+import { Field } from '../../util/field.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
 

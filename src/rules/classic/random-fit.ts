@@ -1,4 +1,4 @@
-import { hashText, mixHashes } from '../../model/hash.ts';
+import { hashText, mixHashes } from '../../util/hash.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
 

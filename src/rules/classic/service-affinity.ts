@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compareText } from '../../model/text.ts';
+import { compareText } from '../../util/text.ts';
 import { labelKey } from '../args.ts';
 import { livePeers, serviceSelector } from '../peers.ts';
 import { type Filter, type Rule, rejectWhenFound, resolvable, withArgs } from '../rule.ts';

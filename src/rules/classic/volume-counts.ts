@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { AZURE_DISK_DRIVER, EBS_DRIVER, GCE_PD_DRIVER } from '../../model/disks.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { wholeNumber } from '../args.ts';
 import { type Filter, type Rule, rejectWhenFound, withArgs } from '../rule.ts';
 import { TOO_MANY_VOLUMES, attachablesOf } from '../upstream/node-volume-limits.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Tally } from '../../state/topology.ts';
+import { Tally } from '../../cache/topology.ts';
 import { labelKey, labelValue, number } from '../args.ts';
 import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { messageOf } from '../../model/errors.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
+import { messageOf } from '../../util/errors.ts';
 import { text } from '../args.ts';
 import { type Program, compile } from '../cel/program.ts';
 import { TOP_SCORE } from '../normalize.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { amountOf } from '../../model/resources.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { number, resourceName } from '../args.ts';
 import { type Filter, type Rule, resolvable, withArgs } from '../rule.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Tally } from '../../state/topology.ts';
+import { Tally } from '../../cache/topology.ts';
 import { labelKey, wholeNumber } from '../args.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
 import { type Filter, type Rule, resolvable, unresolvable, withArgs } from '../rule.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { NodeInfo } from '../../state/node-info.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { duration, number, wholeNumber } from '../args.ts';
 import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, withArgs } from '../rule.ts';

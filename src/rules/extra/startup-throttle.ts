@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { countWhere } from '../../model/collections.ts';
-import { someOf } from '../../model/text.ts';
-import type { Placement } from '../../state/node-info.ts';
+import type { Placement } from '../../cache/node-info.ts';
+import { countWhere } from '../../util/collections.ts';
+import { someOf } from '../../util/text.ts';
 import { duration, wholeNumber } from '../args.ts';
 import { type Filter, type Rule, resolvable, withArgs } from '../rule.ts';
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
+import type { Cluster } from '../../cache/cluster.ts';
+import type { NodeInfo, Placement } from '../../cache/node-info.ts';
+import type { CarriedTerm } from '../../cache/term-index.ts';
+import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
 import type { PodTerm } from '../../model/affinity.ts';
-import { NO_ENTRIES, entryOf } from '../../model/collections.ts';
 import type { Pod } from '../../model/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
-import type { Cluster } from '../../state/cluster.ts';
-import type { NodeInfo, Placement } from '../../state/node-info.ts';
-import type { CarriedTerm } from '../../state/term-index.ts';
-import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
+import { NO_ENTRIES, entryOf } from '../../util/collections.ts';
 import { flag, wholeNumber } from '../args.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';

@@ -1,8 +1,8 @@
-import { NONE } from '../../model/collections.ts';
 import { type NodeTerm, describeMismatch, matchesNodeSelector, matchesNodeTerm } from '../../model/node-selector.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { selectorOf } from '../../model/selector.ts';
+import { NONE } from '../../util/collections.ts';
 import { moreIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
 

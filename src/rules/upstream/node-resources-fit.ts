@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { amountsOf, isExtendedResource } from '../../model/resources.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { text } from '../args.ts';
-import { type NodeFilter, type Rejection, type Filter, type Rule, withArgs } from '../rule.ts';
+import { type Filter, type NodeFilter, type Rejection, type Rule, withArgs } from '../rule.ts';
 import { allocationScore } from './allocation-score.ts';
 
 const TOO_MANY_PODS = 'Too many pods';

@@ -1,9 +1,9 @@
-import { MultiMap, countWhere } from '../../model/collections.ts';
+import type { Cluster } from '../../cache/cluster.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { type Attachable, PORTWORX_PLUGIN, futureVolume } from '../../model/disks.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { CsiNode } from '../../model/storage.ts';
-import type { Cluster } from '../../state/cluster.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
+import { MultiMap, countWhere } from '../../util/collections.ts';
 import { type Filter, type Rule, rejectWhenFound, resolvable, withoutArgs } from '../rule.ts';
 
 export const TOO_MANY_VOLUMES = resolvable('node(s) exceed max volume count');

@@ -1,12 +1,12 @@
+import type { Cluster } from '../../cache/cluster.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
+import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
 import type { SpreadConstraint } from '../../model/affinity.ts';
-import { increment } from '../../model/collections.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../model/meta.ts';
 import type { Pod } from '../../model/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
 import { keepsOut } from '../../model/taints.ts';
-import type { Cluster } from '../../state/cluster.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
-import { NO_DOMAIN, Tally, type Topology } from '../../state/topology.ts';
+import { increment } from '../../util/collections.ts';
 import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';

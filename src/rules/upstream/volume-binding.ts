@@ -1,8 +1,8 @@
+import type { Cluster } from '../../cache/cluster.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { describeMismatch } from '../../model/node-selector.ts';
 import type { ClaimUse, Pod } from '../../model/pod.ts';
 import type { Claim } from '../../model/storage.ts';
-import type { Cluster } from '../../state/cluster.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { type Filter, type PodRefusal, type Rule, unresolvable, withoutArgs } from '../rule.ts';
 import { reachesVolume, volumePlanner } from './volume-plan.ts';
 

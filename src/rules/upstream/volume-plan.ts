@@ -1,12 +1,12 @@
 // How claims that wait for their first consumer would get volumes on a node.
-import { NONE } from '../../model/collections.ts';
+import { type Cluster, freeVolumesOf, volumesReservedFor } from '../../cache/cluster.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
+import { SelectorIndex } from '../../cache/selector-index.ts';
 import { matchesNodeSelector } from '../../model/node-selector.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { type Labels, matches } from '../../model/selector.ts';
 import { type Claim, type StorageCapacity, type Volume, provisions } from '../../model/storage.ts';
-import { type Cluster, freeVolumesOf, volumesReservedFor } from '../../state/cluster.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
-import { SelectorIndex } from '../../state/selector-index.ts';
+import { NONE } from '../../util/collections.ts';
 
 export interface VolumePlan {
   /** The claims that take an existing volume. The others are provisioned. */

@@ -1,6 +1,6 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { disksConflict } from '../../model/disks.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { type Filter, type Rule, resolvable, withoutArgs } from '../rule.ts';
 import { missingClaim } from './volume-binding.ts';
 

@@ -1,5 +1,5 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from '../../model/meta.ts';
-import type { NodeInfo } from '../../state/node-info.ts';
 import { type Filter, type Rule, rejectWhenFound, unresolvable, withoutArgs } from '../rule.ts';
 
 const WRONG_ZONE = unresolvable('node(s) had no available volume zone');

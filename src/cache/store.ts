@@ -1,0 +1,47 @@
+import type { Identity } from '../model/meta.ts';
+import { MultiMap } from '../util/collections.ts';
+
+/** The objects of one kind by key, and by one grouping of the kind's choice. */
+export class Store<T extends Identity> {
+  readonly #byKey = new Map<string, T>();
+  readonly #groups = new MultiMap<string, T>();
+  readonly #groupOf: ((object: T) => string | undefined) | undefined;
+
+  constructor(groupOf?: (object: T) => string | undefined) {
+    this.#groupOf = groupOf;
+  }
+
+  get size(): number {
+    return this.#byKey.size;
+  }
+
+  get(key: string): T | undefined {
+    return this.#byKey.get(key);
+  }
+
+  values(): Iterable<T> {
+    return this.#byKey.values();
+  }
+
+  group(name: string): ReadonlySet<T> {
+    return this.#groups.get(name);
+  }
+
+  set(object: T): void {
+    this.#ungroup(object.key);
+    this.#byKey.set(object.key, object);
+    const group = this.#groupOf?.(object);
+    if (group !== undefined) this.#groups.add(group, object);
+  }
+
+  delete(key: string): void {
+    this.#ungroup(key);
+    this.#byKey.delete(key);
+  }
+
+  #ungroup(key: string): void {
+    const object = this.#byKey.get(key);
+    const group = object && this.#groupOf?.(object);
+    if (object && group !== undefined) this.#groups.delete(group, object);
+  }
+}

@@ -1,0 +1,47 @@
+import type { PodTerm } from '../model/affinity.ts';
+import { type Labels, matches } from '../model/selector.ts';
+import { entryOf } from '../util/collections.ts';
+import type { Placement } from './node-info.ts';
+import { SelectorIndex } from './selector-index.ts';
+
+/** One affinity term and the placed pods that carry it, each with how many times it does. */
+export interface CarriedTerm {
+  readonly term: PodTerm;
+  readonly carriers: Map<Placement, number>;
+}
+
+/** The affinity terms of placed pods, to find those that speak of a new pod. */
+export class TermIndex {
+  readonly #bySignature = new Map<string, CarriedTerm>();
+  readonly #bySelector = new SelectorIndex<CarriedTerm>();
+
+  add(placement: Placement): void {
+    for (const term of placement.pod.podTerms) {
+      const { carriers } = entryOf(this.#bySignature, JSON.stringify(term), () => {
+        const created: CarriedTerm = { term, carriers: new Map() };
+        this.#bySelector.add(term.selector, created);
+        return created;
+      });
+      carriers.set(placement, (carriers.get(placement) ?? 0) + 1);
+    }
+  }
+
+  delete(placement: Placement): void {
+    for (const term of placement.pod.podTerms) {
+      const signature = JSON.stringify(term);
+      const carried = this.#bySignature.get(signature);
+      if (!carried?.carriers.delete(placement) || carried.carriers.size > 0) continue;
+      this.#bySignature.delete(signature);
+      this.#bySelector.delete(term.selector, carried);
+    }
+  }
+
+  selecting(labels: Labels, namespace: string, namespaceLabels: Labels): CarriedTerm[] {
+    return this.#bySelector.candidates(labels).filter(({ term }) => {
+      const { namespaces, namespaceSelector } = term;
+      const inScope =
+        namespaces.includes(namespace) || (namespaceSelector && matches(namespaceSelector, namespaceLabels));
+      return inScope && matches(term.selector, labels);
+    });
+  }
+}

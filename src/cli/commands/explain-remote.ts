@@ -1,0 +1,64 @@
+// Asks a running berth for explanations.
+import { Agent, request } from 'undici';
+import type { Explanation } from '../../explain/explanation.ts';
+import { applyManifests } from '../../manifests/apply.ts';
+import type { FileObject } from '../../snapshot/documents.ts';
+import { emptySnapshot } from '../../snapshot/snapshot.ts';
+import { InputError, type Warn, messageOf } from '../../util/errors.ts';
+import { Field, isObject } from '../../util/field.ts';
+import { readText } from '../../util/text-file.ts';
+
+export interface RemoteFlags {
+  readonly caFile?: string;
+  readonly certFile?: string;
+  readonly keyFile?: string;
+}
+
+function isExplanation(value: unknown): value is Explanation {
+  return (
+    isObject(value) && typeof value.summary === 'string' && Array.isArray(value.nodes) && Array.isArray(value.notes)
+  );
+}
+
+export async function askServer(
+  url: string,
+  { caFile, certFile, keyFile }: RemoteFlags,
+  call: unknown,
+): Promise<Explanation> {
+  const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map(async (path) => path && readText(path)));
+  const dispatcher = new Agent({ connect: { ca, cert, key }, headersTimeout: 60_000 });
+  let answer: unknown;
+  try {
+    answer = await (
+      await request(`${url}/explain`, { method: 'POST', body: JSON.stringify(call), dispatcher })
+    ).body.json();
+  } catch (error) {
+    throw new InputError(`no berth answers at ${url} (${messageOf(error)}); check --server`, { cause: error });
+  } finally {
+    await dispatcher.destroy();
+  }
+  if (isExplanation(answer)) return answer;
+  throw new InputError(
+    isObject(answer) && typeof answer.Error === 'string' ? answer.Error : `${url} is not berth's main port`,
+  );
+}
+
+/** The pods of manifests, completed as far as that can be done without the cluster's own objects. */
+export function podsForServer(manifests: readonly FileObject[], namespace: string, warn: Warn): unknown[] {
+  const snapshot = emptySnapshot();
+  const onUnknownClass = (field: Field, kind: string): void =>
+    warn(`with --server, the ${kind} ${field.text()} is not applied`);
+  const pods = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: true, onUnknownClass });
+  return pods.map(({ pod, json }) => {
+    const spec = Field.root(json).at('spec');
+    const isNew = (volume: Field): boolean =>
+      volume.at('ephemeral').present ||
+      snapshot.cluster.stores.PersistentVolumeClaim.get(
+        `${pod.namespace}/${volume.at('persistentVolumeClaim').at('claimName').text()}`,
+      ) !== undefined;
+    const volumes = spec.at('volumes').items();
+    if (volumes.some(isNew)) warn(`with --server, the claims that ${pod.key} would create are not judged`);
+    spec.object().volumes = volumes.filter((volume) => !isNew(volume)).map(({ value }) => value);
+    return json;
+  });
+}

@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { open, rename, rm } from 'node:fs/promises';
+import { Command, Option } from 'commander';
+import type { ApiClient } from '../../kube/api-client.ts';
+import type { ClusterChoice } from '../../kube/credentials.ts';
+import type { Collection } from '../../model/kinds.ts';
+import { listEverything } from '../../snapshot/live-snapshot.ts';
+import { redact } from '../../snapshot/redact.ts';
+import { CONTENTS_NAME, SNAPSHOT_FORMAT } from '../../snapshot/snapshot.ts';
+import { InputError, codeOf } from '../../util/errors.ts';
+import { isObject } from '../../util/field.ts';
+import { createWarn, withApi } from '../open-cluster.ts';
+import { clusterOptions, repeated, withOptions } from '../options.ts';
+
+interface Flags extends ClusterChoice {
+  readonly annotation?: readonly string[];
+}
+
+type Write = (text: string) => Promise<unknown>;
+
+/** A List with one object on each line, written page by page. */
+async function writeList(api: ApiClient, annotations: readonly string[], write: Write): Promise<void> {
+  let head = '{"apiVersion":"v1","kind":"List","items":[\n';
+  const onPage = async (collection: Collection, items: readonly unknown[]): Promise<void> => {
+    const lines = items.filter(isObject).map((item) => `${JSON.stringify(redact(collection, item, annotations))},\n`);
+    await write(head + lines.join(''));
+    head = '';
+  };
+  const kinds = await listEverything(api, onPage, createWarn());
+  const data = { format: SNAPSHOT_FORMAT, kinds: kinds.join(',') };
+  await write(
+    `${JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: CONTENTS_NAME }, data })}\n]}\n`,
+  );
+}
+
+/** A failure leaves an earlier file of that name as it was. */
+async function intoFile(path: string, produce: (write: Write) => Promise<void>): Promise<void> {
+  const partial = `${path}.${process.pid}.partial`;
+  try {
+    const file = await open(partial, 'wx', 0o600);
+    await produce((text) => file.appendFile(text)).finally(() => file.close());
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true });
+    throw codeOf(error) === undefined
+      ? error
+      : new InputError(`cannot write ${path} (${codeOf(error)}); choose another place`);
+  }
+}
+
+const toStandardOutput: Write = async (text) => process.stdout.write(text) || once(process.stdout, 'drain');
+
+export function snapshotCommand(): Command {
+  const command = new Command('snapshot')
+    .description('dump what placement depends on, without env values, commands or secrets')
+    .argument('[file]', 'where to write it; by default standard output');
+  return withOptions(command, [
+    ...clusterOptions(),
+    new Option('--annotation <key>', 'also keep this pod annotation, for an Expression that reads it').argParser(
+      repeated,
+    ),
+  ]).action((file: string | undefined, flags: Flags) =>
+    withApi(flags, (api) => {
+      const produce = (write: Write): Promise<void> => writeList(api, flags.annotation ?? [], write);
+      return file === undefined || file === '-' ? produce(toStandardOutput) : intoFile(file, produce);
+    }),
+  );
+}

@@ -1,0 +1,34 @@
+import { Command } from 'commander';
+import { readPolicyText } from '../../config/policy-file.ts';
+import { policyJsonSchema } from '../../policy/json-schema.ts';
+import { formatFault, parsePolicy } from '../../policy/parse.ts';
+import { nameOf } from '../../util/text-file.ts';
+import { plural } from '../../util/text.ts';
+import { outputOption } from '../options.ts';
+import { print, printJson } from '../output/terminal.ts';
+
+async function validate(path: string, { output }: { readonly output: 'text' | 'json' }): Promise<void> {
+  const name = nameOf(path);
+  const { policy, faults } = parsePolicy(await readPolicyText(path), name);
+  if (!policy) process.exitCode = 2;
+  if (output === 'json') return printJson({ valid: policy !== undefined, hash: policy?.hash, faults });
+  print((screen) => {
+    for (const fault of faults) screen.line([fault.severity === 'error' ? 'red' : 'yellow', formatFault(name, fault)]);
+    if (policy)
+      screen.line(['green', `${name} is valid`], `: ${plural(policy.profiles.length, 'profile')}, hash ${policy.hash}`);
+  });
+}
+
+export function validateCommand(): Command {
+  return new Command('validate')
+    .description('check a policy file, and report every fault')
+    .argument('<file>', 'the policy, or - for standard input')
+    .addOption(outputOption())
+    .action(validate);
+}
+
+export function schemaCommand(): Command {
+  return new Command('schema')
+    .description("print the policy's JSON Schema, for editors")
+    .action(() => printJson(policyJsonSchema()));
+}

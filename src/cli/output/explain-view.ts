@@ -1,0 +1,84 @@
+import { describeFix, describePreemption } from '../../explain/advice-text.ts';
+import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
+import { plural, someOf } from '../../util/text.ts';
+import type { Screen, Span } from './terminal.ts';
+
+const BEST_NODES = 3;
+const BAR_WIDTH = 24;
+const MOST_CAUSES = 12;
+const DETAIL_LINES = 16;
+
+function verdictOf({ pod, nodes, notes }: Explanation): Span {
+  if (notes.some(({ blocks }) => blocks)) return ['red', 'is held up'];
+  if (pod.node !== undefined) return ['green', `runs on ${pod.node}`];
+  if (!nodes[0]?.fits) return ['red', 'does not fit'];
+  return notes.some(({ kind }) => kind === 'incomplete') ? ['yellow', 'may fit'] : ['green', 'fits'];
+}
+
+function drawCauses(screen: Screen, title: string, causes: readonly Cause[]): void {
+  if (causes.length === 0) return;
+  screen.heading(title);
+  const shown = causes.slice(0, MOST_CAUSES);
+  const linesEach = Math.max(1, Math.min(3, Math.floor(DETAIL_LINES / shown.length)));
+  for (const { rule, reason, nodeCount, details } of shown) {
+    screen.line('  ', ['yellow', `${plural(nodeCount, 'node')}: ${reason}`], ['dim', `  (${rule})`]);
+    details.slice(0, linesEach).forEach(({ detail, nodes }, index) => {
+      const others = index === linesEach - 1 ? details.length - linesEach : 0;
+      screen.line(`      ${someOf(nodes, 2)}: ${detail}`, [
+        'dim',
+        others > 0 ? `  (and ${plural(others, 'other case')})` : '',
+      ]);
+    });
+  }
+  if (causes.length > shown.length)
+    screen.line(['dim', `  and ${plural(causes.length - shown.length, 'rarer cause')}; -o json has all`]);
+}
+
+function drawScores(screen: Screen, { pod, nodes }: Explanation): void {
+  const fitting = nodes.filter(({ fits }) => fits);
+  const shown = fitting.filter(({ name }, rank) => rank < BEST_NODES || name === pod.node);
+  const pointsOf = ({ scores = {} }: NodeVerdict): number[] =>
+    Object.values(scores).map(({ score, weight }) => score * weight);
+  const longest = Math.max(1, ...shown.flatMap(pointsOf));
+  // A rule that gives every node 0 only takes up room.
+  const telling = new Set(
+    shown.flatMap(({ scores = {} }) => Object.keys(scores).filter((rule) => scores[rule]?.score)),
+  );
+  if (shown.length > 0) screen.heading('Best nodes');
+  for (const node of shown) {
+    const { name, total = 0, scores = {} } = node;
+    screen.line(`  ${fitting.indexOf(node) + 1}. `, ['bold', name], `  total ${total}`, [
+      'green',
+      name === pod.node ? '  (its node)' : '',
+    ]);
+    const rows = Object.entries(scores).filter(([rule]) => telling.has(rule));
+    screen.table(
+      rows.map(([rule, { score, weight }]) => [
+        `    ${rule}`,
+        ['cyan', '█'.repeat(Math.ceil((BAR_WIDTH * score * weight) / longest)).padEnd(BAR_WIDTH)],
+        `${Math.round((100 * score * weight) / (total || 1))}%`.padStart(4),
+        ['dim', `${score} x ${weight}`],
+      ]),
+    );
+  }
+}
+
+function drawAdvice(screen: Screen, { fixes, preemption }: Explanation): void {
+  if (!fixes || !preemption) return;
+  screen.heading('What would make it fit');
+  if (fixes.length === 0) screen.line('  No small change to the pod or to one node.');
+  for (const fix of fixes) screen.line('  ', ['green', describeFix(fix)]);
+  screen.line(`  ${describePreemption(preemption)}`);
+}
+
+export function drawExplanation(screen: Screen, explanation: Explanation): void {
+  const { pod, summary, policy, profile, notes, nodes } = explanation;
+  screen.gap();
+  screen.line(['bold', `${pod.namespace}/${pod.name} `], verdictOf(explanation), `: ${summary}`);
+  screen.line(['dim', `Policy: ${policy}; profile: ${profile}`]);
+  for (const { text, blocks } of notes) screen.line([blocks ? 'red' : 'yellow', 'Note: '], text);
+  drawCauses(screen, 'Nodes that do not fit', causesOf(nodes, 'failures'));
+  drawCauses(screen, 'Not enforced (audit, or past maxWait)', causesOf(nodes, 'audit'));
+  drawScores(screen, explanation);
+  drawAdvice(screen, explanation);
+}

@@ -1,0 +1,65 @@
+import { defaultPolicy } from '../policy/compile.ts';
+import { LARGEST_POLICY_BYTES, requirePolicy } from '../policy/parse.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Runtime } from '../telemetry/runtime.ts';
+import { messageOf } from '../util/errors.ts';
+import { type FileWatch, watchContent } from '../util/file-watch.ts';
+import { STANDARD_INPUT, nameOf, readText } from '../util/text-file.ts';
+
+export function readPolicyText(path: string): Promise<string> {
+  return readText(path, LARGEST_POLICY_BYTES);
+}
+
+export async function readPolicy(path: string | undefined): Promise<Policy> {
+  return path === undefined ? defaultPolicy() : requirePolicy(await readPolicyText(path), nameOf(path)).policy;
+}
+
+/** The policy in force. It follows its file, and outlasts a broken edit. */
+export class LivePolicy {
+  current: Policy = defaultPolicy();
+  /** Why the file as it stands is not in force. */
+  problem: string | undefined;
+  readonly #runtime: Runtime;
+  #watch: FileWatch | undefined;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** Throws if the file is broken to begin with. */
+  async follow(path: string, signal: AbortSignal): Promise<void> {
+    const text = await readPolicyText(path);
+    this.#adopt(text, path);
+    if (path === STANDARD_INPUT) return;
+    this.#watch = watchContent(
+      text,
+      () => readPolicyText(path),
+      (content) => this.#onChange(content, path),
+      signal,
+    );
+  }
+
+  async reload(): Promise<void> {
+    await this.#watch?.force();
+  }
+
+  #adopt(text: string, path: string): void {
+    const { policy, warnings } = requirePolicy(text, nameOf(path));
+    for (const warning of warnings) this.#runtime.log.warn(warning);
+    this.current = policy;
+    this.problem = undefined;
+  }
+
+  #onChange(content: string | Error, path: string): void {
+    const { log, metrics } = this.#runtime;
+    try {
+      if (content instanceof Error) throw content;
+      this.#adopt(content, path);
+      log.info({ hash: this.current.hash }, 'policy reloaded');
+    } catch (error) {
+      this.problem = messageOf(error);
+      log.error({ hash: this.current.hash }, `keeping the last good policy: ${this.problem}`);
+    }
+    metrics.count('policy_reloads_total', this.problem === undefined ? 'ok' : 'error');
+  }
+}

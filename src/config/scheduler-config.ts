@@ -1,0 +1,158 @@
+// The KubeSchedulerConfiguration that registers berth. It edits a YAML document, so a user's comments survive.
+import { Document, isMap, isSeq, parseAllDocuments, visit } from 'yaml';
+import { InputError, messageOf } from '../util/errors.ts';
+import { Field, FieldError, type JsonObject, type Path, isObject, valueAt } from '../util/field.ts';
+import type { Mode } from './modes.ts';
+
+const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
+/** kube-scheduler reads YAML 1.1, where a bare `yes` is a boolean. */
+const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, aliasDuplicateObjects: false } as const;
+const DEFAULT_SCHEDULER = 'default-scheduler';
+
+export interface SchedulerSettings {
+  readonly url: string;
+  readonly mode: Mode;
+  /** berth may refuse nodes that kube-scheduler passes, so it should not be offered a mere sample. */
+  readonly ownFilters: boolean;
+  readonly schedulerName?: string;
+  readonly kubeconfig?: string;
+  readonly leaderElect?: boolean;
+  readonly leaseName?: string;
+  readonly leaseNamespace?: string;
+  readonly caFile?: string;
+  readonly certFile?: string;
+  readonly keyFile?: string;
+  readonly serverName?: string;
+  readonly weight?: number;
+  readonly ignorable?: boolean;
+  readonly wholeNodes?: boolean;
+}
+
+interface Base {
+  readonly name: string;
+  readonly text: string;
+}
+
+function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings }: SchedulerSettings): JsonObject {
+  return {
+    urlPrefix: url,
+    filterVerb: 'filter',
+    prioritizeVerb: 'prioritize',
+    bindVerb: 'bind',
+    preemptVerb: 'preempt',
+    weight: settings.weight ?? 1,
+    nodeCacheCapable: !settings.wholeNodes,
+    ignorable: settings.ignorable ?? false,
+    httpTimeout: '5s',
+    // Never `enableHTTPS`: all that it does is turn verification off when no CA is given.
+    ...((caFile ?? certFile ?? serverName) !== undefined && { tlsConfig: { caFile, certFile, keyFile, serverName } }),
+  };
+}
+
+function readBase({ name, text }: Base): Document {
+  const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
+    ({ contents, errors }) => isMap(contents) || errors.length > 0,
+  );
+  const fault = document?.errors[0]?.message.split('\n')[0];
+  if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
+  try {
+    document.toJS();
+  } catch (error) {
+    throw new InputError(`${name}: ${messageOf(error)}`, { cause: error });
+  }
+  for (const [key, value] of Object.entries(HEADER)) {
+    if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
+  }
+  // Aliases are written out, so that an edit stays in its one place.
+  visit(document, { Alias: (_, alias) => document.createNode(alias.toJS(document)) });
+  // kube-scheduler takes a file that starts with a brace for strict JSON.
+  return isMap(document.contents) && document.contents.flow ? new Document(document.toJS(), YAML_OPTIONS) : document;
+}
+
+/** Sets a value, making the maps on the way where the file has none or has left them empty. */
+function put(document: Document, path: Path, value: unknown): void {
+  for (let depth = 1; depth < path.length; depth++) {
+    const above = path.slice(0, depth);
+    const node = document.getIn(above);
+    const isList = typeof path[depth] === 'number';
+    if (isList ? isSeq(node) : isMap(node)) continue;
+    // It may come from a merge key.
+    const plain = valueAt(document.toJS(), above) ?? (isList ? [] : {});
+    if (isList ? !Array.isArray(plain) : !isObject(plain))
+      Field.root(plain, 'api', above).expected(isList ? 'a list' : 'a map');
+    document.setIn(above, document.createNode(plain));
+  }
+  document.setIn(path, document.createNode(value));
+}
+
+function addExtender(document: Document, config: Field, settings: SchedulerSettings): void {
+  const extenders = config.at('extenders').items();
+  const isBerth = (entry: Field): boolean => entry.at('urlPrefix').text().replace(/\/$/, '') === settings.url;
+  const rival = extenders.find((entry) => !isBerth(entry) && entry.at('bindVerb').text() !== '');
+  rival?.at('bindVerb').fail("only one extender may bind; remove this verb, or the entry if it is an earlier berth's");
+  const index = extenders.findIndex(isBerth);
+  put(document, ['extenders', index < 0 ? extenders.length : index], extenderEntry(settings));
+}
+
+function setProfiles(document: Document, config: Field, { schedulerName, mode }: SchedulerSettings): string[] {
+  const names = config.at('profiles').list((profile) => profile.at('schedulerName').text(DEFAULT_SCHEDULER));
+  const wanted = schedulerName ?? names[0] ?? DEFAULT_SCHEDULER;
+  const all = names.includes(wanted) ? names : [...names, wanted];
+  for (const [index, name] of all.entries()) {
+    put(document, ['profiles', index, 'schedulerName'], name);
+    if (mode === 'advise') continue;
+    // An extender is called for every profile, and in decide mode berth holds the place that it chose.
+    for (const point of ['preScore', 'score'])
+      put(document, ['profiles', index, 'plugins', point], { disabled: [{ name: '*' }] });
+  }
+  return [wanted, ...all.filter((name) => name !== wanted)];
+}
+
+function merge(document: Document, settings: SchedulerSettings): string[] {
+  const config = Field.root(document.toJS());
+  const warnings: string[] = [];
+  const set = (path: Path, value: unknown): void => (value === undefined ? undefined : put(document, path, value));
+  const [name, ...others] = setProfiles(document, config, settings);
+  if (others.length > 0)
+    warnings.push(`an extender serves every profile, so berth is also called for ${others.join(', ')}`);
+
+  for (const score of config.at('profiles').list((profile) => profile.at('plugins').at('score'))) {
+    const isOff = score
+      .at('disabled')
+      .items()
+      .some((plugin) => plugin.at('name').value === '*');
+    if (settings.mode === 'advise' && isOff)
+      warnings.push("the base switches kube-scheduler's scores off, which suits decide mode");
+    if (settings.mode === 'decide' && score.at('enabled').present)
+      warnings.push("decide mode drops the base's score plugins; set their weights in the policy");
+  }
+
+  set(['clientConnection', 'kubeconfig'], settings.kubeconfig);
+  set(['leaderElection', 'leaderElect'], settings.leaderElect);
+  // A second scheduler must not compete for the lease of the first.
+  const isSecond =
+    ![name, ...others].includes(DEFAULT_SCHEDULER) && !config.at('leaderElection').at('resourceName').present;
+  set(['leaderElection', 'resourceName'], settings.leaseName ?? (isSecond ? name : undefined));
+  set(['leaderElection', 'resourceNamespace'], settings.leaseNamespace);
+
+  if (settings.ownFilters) {
+    const shares = [config, ...config.at('profiles').items()].map((each) => each.at('percentageOfNodesToScore'));
+    if (!shares[0]?.present) set(['percentageOfNodesToScore'], 100);
+    if (shares.some((share) => share.integer(100) !== 100)) {
+      warnings.push(
+        'the policy has filters of its own; with percentageOfNodesToScore below 100, pods may need several tries',
+      );
+    }
+  }
+  addExtender(document, config, settings);
+  return warnings;
+}
+
+export function schedulerConfig(settings: SchedulerSettings, base?: Base): { document: Document; warnings: string[] } {
+  const document = base ? readBase(base) : new Document(HEADER, YAML_OPTIONS);
+  try {
+    return { document, warnings: merge(document, settings) };
+  } catch (error) {
+    throw error instanceof FieldError ? new InputError(`${base?.name}: ${error.message}`, { cause: error }) : error;
+  }
+}

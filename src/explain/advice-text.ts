@@ -1,0 +1,15 @@
+// The sentences that the terminal and the page share.
+import { plural, someOf } from '../util/text.ts';
+import type { PreemptionOutlook } from './explanation.ts';
+import type { Fix } from './fixes.ts';
+
+export function describeFix({ description, nodeCount, nodes }: Fix): string {
+  return `${description}: ${plural(nodeCount, 'node')} (${nodes.slice(0, 2).join(', ')}${nodeCount > 2 ? ', …' : ''})`;
+}
+
+export function describePreemption(outlook: PreemptionOutlook): string {
+  if (!outlook.helps) return `Preemption would not help: ${outlook.reason}.`;
+  const victims = outlook.victims.map(({ namespace, name, priority }) => `${namespace}/${name} (priority ${priority})`);
+  const budgets = outlook.budgetViolations > 0 ? ', which breaks a disruption budget' : '';
+  return `Preemption would make room on ${outlook.node} by evicting ${someOf(victims, 5)}${budgets}.`;
+}

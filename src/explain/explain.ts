@@ -1,0 +1,109 @@
+import type { NodeInfo } from '../cache/node-info.ts';
+import { supposing } from '../cache/suppose.ts';
+import { type Pod, unplaced } from '../model/pod.ts';
+import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
+import type { Context } from '../rules/rule.ts';
+import { type Failure, Sieve, isEnforced } from '../scheduler/filter-runner.ts';
+import { filterNodes, sieveFor } from '../scheduler/filter.ts';
+import { type Preemption, planPreemption } from '../scheduler/preemption/default-preemption.ts';
+import { Ranking } from '../scheduler/rank.ts';
+import { summarize } from '../scheduler/summary.ts';
+import type { Steps } from '../util/steps.ts';
+import { compareText } from '../util/text.ts';
+import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
+import { findFixes } from './fixes.ts';
+import { notesOn } from './notes.ts';
+
+const NODES_PER_STEP = 250;
+
+type Judgement = Pick<Explanation, 'summary' | 'nodes' | 'fixes' | 'preemption'>;
+
+function outlookOf(plan: Preemption): PreemptionOutlook {
+  if ('obstacle' in plan) return { helps: false, reason: plan.obstacle };
+  const victims = plan.victims.map(({ namespace, name, priority }) => ({ namespace, name, priority }));
+  return { helps: true, node: plan.nodeName, victims, budgetViolations: plan.violations };
+}
+
+/** The failures on each node that has some. Filters are prepared anew for each step, as the cluster may have changed. */
+function* failuresOn(nodes: readonly NodeInfo[], prepare: () => Sieve): Steps<Map<NodeInfo, Failure[]>> {
+  const failures = new Map<NodeInfo, Failure[]>();
+  for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
+    const sieve = prepare();
+    for (const node of nodes.slice(start, start + NODES_PER_STEP)) {
+      const found = node.exists ? sieve.failures(node) : [];
+      if (found.length > 0) failures.set(node, found);
+    }
+    yield;
+  }
+  return failures;
+}
+
+function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> {
+  const all = context.cluster.nodes.all();
+  const filtered = filterNodes(pod, profile, all, context);
+  const ranking = new Ranking(pod, profile, filtered.fitting, context);
+  const failures = yield* failuresOn([...filtered.refused.keys()], () => sieveFor(pod, profile, context));
+  const lenient = profile.filters.filter((use) => !isEnforced(use, pod, context.now));
+  const audited = yield* failuresOn(lenient.length > 0 ? all : [], () => new Sieve(pod, lenient, context));
+  const auditOf = (node: NodeInfo): Pick<NodeVerdict, 'audit'> =>
+    audited.has(node) ? { audit: audited.get(node) } : {};
+
+  const nodes: NodeVerdict[] = [];
+  for (const index of ranking.order()) {
+    const ranked = ranking.at(index);
+    if (!ranked) continue;
+    const scores = Object.fromEntries(
+      ranking.byRule.map(({ use, scores: each }) => [use.name, { score: each[index] ?? 0, weight: use.weight }]),
+    );
+    nodes.push({
+      name: ranked.node.name,
+      fits: true,
+      failures: [],
+      total: ranked.total,
+      scores,
+      ...auditOf(ranked.node),
+    });
+    if (nodes.length % NODES_PER_STEP === 0) yield;
+  }
+  const nearestFirst = new Map(
+    [...failures].toSorted(([a, x], [b, y]) => x.length - y.length || compareText(a.name, b.name)),
+  );
+  for (const [node, found] of nearestFirst)
+    nodes.push({ name: node.name, fits: false, failures: found, ...auditOf(node) });
+
+  const verdict = { summary: summarize(filtered), nodes };
+  if (filtered.fitting.length > 0) return verdict;
+  const fixes = yield* findFixes(pod, profile, nearestFirst, context);
+  return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context)) };
+}
+
+/** Judges every node for a pod, and changes nothing. `schedulerNames` are those known to ask berth. */
+export function* explain(
+  given: Pod,
+  policy: Policy,
+  context: Context,
+  schedulerNames: readonly string[],
+): Steps<Explanation> {
+  const { cluster } = context;
+  // A manifest has no UID, and stands for the pod of its name.
+  const namesake = given.uid === given.key ? cluster.stores.Pod.get(given.key) : undefined;
+  const pod = namesake ? { ...given, uid: namesake.uid } : given;
+  const placement = cluster.placements.of(pod.uid);
+  const isPlaced = placement !== undefined && placement.node.name === pod.nodeName;
+  const profile = profileFor(policy, pod, cluster);
+
+  const errors = new Set<string>();
+  const onError = (rule: string, problem: string): void =>
+    void errors.add(`${rule} could not be evaluated: ${problem}`);
+  const steps = judge(isPlaced ? unplaced(pod) : pod, profile, { ...context, onError });
+  const judgement = yield* supposing(cluster, { without: [pod] }, steps);
+  const notes = notesOn(pod, isPlaced, cluster, schedulerNames);
+  for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
+  return {
+    pod: { namespace: pod.namespace, name: pod.name, ...(isPlaced && { node: pod.nodeName }) },
+    policy: policy.source,
+    profile: profile.name,
+    notes,
+    ...judgement,
+  };
+}

@@ -1,0 +1,72 @@
+import type { Cluster } from '../cache/cluster.ts';
+import { PLACEMENT_ANNOTATION, type Pod } from '../model/pod.ts';
+
+/** What decides a pod's fate apart from the rules, or lies beyond what berth can judge. */
+export interface Note {
+  readonly kind:
+    | 'placed'
+    | 'nodeName'
+    | 'gates'
+    | 'scheduler'
+    | 'terminating'
+    | 'nominated'
+    | 'unjudged'
+    | 'ruleError'
+    | 'incomplete';
+  readonly text: string;
+  /** The pod stays pending for this reason, whatever the rules say. */
+  readonly blocks: boolean;
+}
+
+/** What keeps a pod from ever reaching a scheduler. */
+export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
+  if (pod.nodeName !== '' && !cluster.nodes.get(pod.nodeName)) {
+    const text = `spec.nodeName is ${pod.nodeName}, but there is no such node, so the pod cannot start.`;
+    return { kind: 'nodeName', text, blocks: true };
+  }
+  if (pod.gates.length > 0) {
+    const text = `No scheduler tries it until its scheduling gates are removed: ${pod.gates.join(', ')}.`;
+    return { kind: 'gates', text, blocks: true };
+  }
+  return undefined;
+}
+
+export function schedulerNote({ schedulerName, unschedulable }: Pod, known: readonly string[]): string | undefined {
+  if (known.includes(schedulerName)) return undefined;
+  if (known.length > 0) {
+    return `Its schedulerName is ${schedulerName}, not ${known.join(' or ')}: that scheduler decides, and may not ask berth.`;
+  }
+  if (schedulerName === 'default-scheduler' || schedulerName === 'berth' || unschedulable) return undefined;
+  return `Its schedulerName is ${schedulerName}: it stays pending unless a scheduler of that name runs.`;
+}
+
+export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, schedulerNames: readonly string[]): Note[] {
+  const blocker = blockerOf(pod, cluster);
+  const notes = blocker ? [blocker] : [];
+  const note = (kind: Note['kind'], text: string | undefined | false): void => {
+    if (text) notes.push({ kind, text, blocks: false });
+  };
+  if (pod.nodeName === '') {
+    note('scheduler', schedulerNote(pod, schedulerNames));
+    note(
+      'nominated',
+      pod.nominatedNodeName && `It is nominated for ${pod.nominatedNodeName}, where room is kept for it.`,
+    );
+  } else if (!blocker) {
+    const record = pod.annotations.get(PLACEMENT_ANNOTATION);
+    const by = record === undefined ? '' : ` berth bound it: ${record}`;
+    if (isPlaced) note('placed', `It is on ${pod.nodeName}, and is judged as if it were not there.${by}`);
+    else
+      note(
+        'nodeName',
+        `spec.nodeName bypasses the scheduler: the kubelet of ${pod.nodeName} runs the pod or fails it.`,
+      );
+  }
+  note('terminating', pod.terminating && 'It is being deleted.');
+  note(
+    'unjudged',
+    pod.deviceClaims.length > 0 &&
+      `berth cannot judge its device claims (${pod.deviceClaims.join(', ')}); kube-scheduler may refuse more nodes.`,
+  );
+  return notes;
+}

@@ -1,0 +1,37 @@
+import type { Pod } from '../../model/pod.ts';
+
+/** Binds trail their attempts by moments, so only attempts that were given up ever reach the end of this. */
+const KEPT = 1000;
+
+export interface Scored {
+  readonly node: string;
+  readonly total: number;
+}
+
+export interface Attempt {
+  readonly pod: Pod;
+  /** Set once the pod was scored. */
+  readonly scores?: {
+    readonly topTwo: readonly Scored[];
+    readonly totalOn: (nodeName: string) => number | undefined;
+  };
+}
+
+/** What filter and prioritize learned about a pod, for bind, which is told only its name. */
+export class Attempts {
+  readonly #byUid = new Map<string, Attempt>();
+
+  get(uid: string): Attempt | undefined {
+    return this.#byUid.get(uid);
+  }
+
+  set(attempt: Attempt): void {
+    this.#byUid.delete(attempt.pod.uid);
+    this.#byUid.set(attempt.pod.uid, attempt);
+    if (this.#byUid.size > KEPT) this.delete(this.#byUid.keys().next().value ?? '');
+  }
+
+  delete(uid: string): void {
+    this.#byUid.delete(uid);
+  }
+}

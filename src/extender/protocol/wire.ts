@@ -1,0 +1,176 @@
+// The extender protocol's messages. Envelope keys match in any letter case, as in Go.
+import { keyOf } from '../../model/meta.ts';
+import { type Node, readNode } from '../../model/node.ts';
+import { type Pod, readPod } from '../../model/pod.ts';
+import { Field } from '../../util/field.ts';
+import { parseJson, readBody } from './body.ts';
+import { LIMITS } from './limits.ts';
+
+const NAMES_KEY = ',"NodeNames":[';
+
+export interface NodesCall {
+  readonly pod: Pod;
+  readonly names: readonly string[];
+  /** `names` as they were sent, to echo when all pass. */
+  readonly namesJson?: string;
+  /** Each node's JSON by name, if they were sent whole. */
+  readonly whole: ReadonlyMap<string, Buffer> | undefined;
+}
+
+export interface BindCall {
+  readonly key: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly nodeName: string;
+}
+
+export interface Proposal {
+  readonly nodeName: string;
+  readonly victimUids: readonly string[];
+  /** The victims themselves, if they were sent whole. */
+  readonly sent: readonly Pod[];
+  readonly violations: number;
+}
+
+export interface PreemptCall {
+  readonly pod: Pod;
+  readonly proposals: readonly Proposal[];
+}
+
+export type ExplainCall = { readonly pod: Pod } | { readonly key: string };
+
+export interface Refusal {
+  readonly message: string;
+  readonly resolvable: boolean;
+}
+
+export interface FilterResult {
+  readonly passed: readonly string[];
+  readonly refused: ReadonlyMap<string, Refusal>;
+}
+
+export interface HostScore {
+  readonly Host: string;
+  readonly Score: number;
+}
+
+function readCallPod(call: Field): Pod {
+  const pod = call.atAnyCase('Pod').required();
+  if (pod.at('kind').text('Pod') !== 'Pod') pod.at('kind').expected('Pod');
+  return readPod(pod);
+}
+
+function readNames(field: Field): readonly string[] {
+  const { value } = field;
+  if (Array.isArray(value) && value.length > LIMITS.nodes) field.fail(`has more than ${LIMITS.nodes} nodes`);
+  return Array.isArray(value) && value.every((name) => typeof name === 'string') ? value : field.texts();
+}
+
+/** The list of names, if the body ends with it as kube-scheduler's does. */
+function trailingNames(text: string): string | undefined {
+  const key = text.indexOf(NAMES_KEY);
+  const start = key + NAMES_KEY.length - 1;
+  const end = text.indexOf(']', start) + 1;
+  return key >= 0 && text.slice(end).trim() === '}' ? text.slice(start, end) : undefined;
+}
+
+export function readNodesCall(bytes: Buffer): NodesCall {
+  const { call, text, wholeNodes } = readBody(bytes);
+  const pod = readCallPod(call);
+  const names = call.atAnyCase('NodeNames');
+  const nodes = call.atAnyCase('Nodes');
+  if (!nodes.present && !names.present) names.fail('is required, or else Nodes');
+  const listed = readNames(names);
+  if (listed.length > 0 || !nodes.present)
+    return { pod, names: listed, namesJson: trailingNames(text), whole: undefined };
+  if (nodes.atAnyCase('items').items().length > 0) nodes.fail('cannot be read');
+  const nameOf = (json: Buffer, index: number): string =>
+    Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', index])
+      .at('metadata')
+      .at('name')
+      .required()
+      .text();
+  const whole = new Map(wholeNodes.map((json, index) => [nameOf(json, index), json]));
+  return { pod, names: [...whole.keys()], whole };
+}
+
+export function readWholeNode(name: string, json: Buffer): Node {
+  return readNode(Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', name]));
+}
+
+export function readBindCall(bytes: Buffer): BindCall {
+  const { call } = readBody(bytes);
+  const text = (key: string): string => call.atAnyCase(key).required().text();
+  const name = text('PodName');
+  const namespace = text('PodNamespace');
+  return { key: keyOf(namespace, name), namespace, name, uid: text('PodUID'), nodeName: text('Node') };
+}
+
+export function readPreemptCall(bytes: Buffer): PreemptCall {
+  const { call } = readBody(bytes);
+  const pod = readCallPod(call);
+  const whole = call.atAnyCase('NodeNameToVictims');
+  const isWhole = whole.present && Object.keys(whole.object()).length > 0;
+  const field = isWhole ? whole : call.atAnyCase('NodeNameToMetaVictims');
+  const byNode = field.map((entry) => entry);
+  if (byNode.size > LIMITS.nodes) field.fail(`has more than ${LIMITS.nodes} nodes`);
+  const proposals = Array.from(byNode, ([nodeName, entry]): Proposal => {
+    const victims = entry
+      .atAnyCase('Pods')
+      .items()
+      .filter(({ present }) => present);
+    const sent = isWhole ? victims.map(readPod) : [];
+    const victimUids = isWhole
+      ? sent.map(({ uid }) => uid)
+      : victims.map((each) => each.atAnyCase('UID').required().text());
+    return { nodeName, victimUids, sent, violations: entry.atAnyCase('NumPDBViolations').integer() };
+  });
+  return { pod, proposals };
+}
+
+export function readExplainCall(bytes: Buffer): ExplainCall {
+  const { call } = readBody(bytes);
+  if (call.atAnyCase('pod').present) return { pod: readCallPod(call) };
+  const name = call.atAnyCase('name');
+  return {
+    key: keyOf(call.atAnyCase('namespace').text('default'), name.text() || name.fail('is required, or else pod')),
+  };
+}
+
+/** Node names need no escaping, and joining them is several times faster than JSON.stringify. */
+function writeNames(names: readonly string[]): string {
+  return names.length > 0 && /^[\w.-]*$/.test(names.join('')) ? `["${names.join('","')}"]` : JSON.stringify(names);
+}
+
+function writeRefusals(refused: FilterResult['refused'], resolvable: boolean): string {
+  const entries: string[] = [];
+  for (const [name, each] of refused) {
+    if (each.resolvable === resolvable) entries.push(`${JSON.stringify(name)}:${JSON.stringify(each.message)}`);
+  }
+  return `{${entries.join(',')}}`;
+}
+
+/** Answers in the form that was sent. */
+export function writeFilterReply(
+  { names, namesJson, whole }: NodesCall,
+  { passed, refused }: FilterResult,
+): string | Buffer {
+  const rest = `"FailedNodes":${writeRefusals(refused, true)},"FailedAndUnresolvableNodes":${writeRefusals(refused, false)},"Error":""}`;
+  const echo = passed === names ? namesJson : undefined;
+  if (!whole) return `{"Nodes":null,"NodeNames":${echo ?? writeNames(passed)},${rest}`;
+  const comma = Buffer.from(',');
+  return Buffer.concat([
+    Buffer.from('{"Nodes":{"metadata":{},"items":['),
+    ...passed.flatMap((name) => [comma, whole.get(name) ?? Buffer.of()]).slice(1),
+    Buffer.from(`]},"NodeNames":null,${rest}`),
+  ]);
+}
+
+export function writePreemptReply(allowed: readonly Proposal[]): string {
+  const entries = allowed.map(
+    ({ nodeName, victimUids, violations }) =>
+      [nodeName, { Pods: victimUids.map((UID) => ({ UID })), NumPDBViolations: violations }] as const,
+  );
+  return JSON.stringify({ NodeNameToMetaVictims: Object.fromEntries(entries) });
+}

@@ -1,0 +1,107 @@
+import type { Node } from '../../model/node.ts';
+import type { Pod } from '../../model/pod.ts';
+import { type Profile, profileFor } from '../../policy/policy.ts';
+import { filterNodes } from '../../scheduler/filter.ts';
+import { messageOf } from '../../util/errors.ts';
+import { within } from '../../util/timers.ts';
+import type { Attempt } from '../binding/attempts.ts';
+import { type Outcome, fetchPod, outcomeFrom } from '../binding/binder.ts';
+import { type Desk, type Live, contextFor, requireReady } from '../handle.ts';
+import { LIMITS, Unready } from '../protocol/limits.ts';
+import type { BindCall } from '../protocol/wire.ts';
+import { NO_SUCH_NODE } from './filter.ts';
+import { findStrangers, withOffered } from './offered.ts';
+
+/** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
+const ANSWER_MS = 4500;
+
+export interface BindResult extends Outcome {
+  readonly result: 'bound' | 'refused' | 'failed' | 'in_doubt';
+}
+
+function fromOutcome({ refusal }: Outcome, otherwise: BindResult['result']): BindResult {
+  return { refusal, result: refusal === undefined ? 'bound' : otherwise };
+}
+
+async function findPod({ attempts, cluster }: Desk, { api }: Live, call: BindCall): Promise<Pod | undefined> {
+  const isIt = (pod: Pod | undefined): boolean => pod?.uid === call.uid && pod.key === call.key;
+  const known = [attempts.get(call.uid)?.pod, cluster.stores.Pod.get(call.key)].find(isIt);
+  try {
+    return known ?? (await fetchPod(api, call.namespace, call.name));
+  } catch (error) {
+    throw new Unready(`berth has not seen this pod and cannot fetch it: ${messageOf(error)}`);
+  }
+}
+
+function recordOf(profile: Profile, attempt: Attempt | undefined, nodeName: string): string {
+  const total = attempt?.scores?.totalOn(nodeName);
+  const runnerUp = total === undefined ? undefined : attempt?.scores?.topTwo.find(({ node }) => node !== nodeName);
+  return JSON.stringify({ profile: profile.name, total, runnerUp });
+}
+
+function recheck(
+  desk: Desk,
+  pod: Pod,
+  profile: Profile,
+  nodeName: string,
+  strangers: readonly Node[],
+): string | undefined {
+  const context = { ...contextFor(desk), binding: true };
+  const trusted = desk.live?.binder.trustedNodeOf(pod);
+  return withOffered(desk, pod, [nodeName], strangers, (nodes) => {
+    const [refused] = filterNodes(pod, profile, nodes, context, trusted).refused.values();
+    if (refused) desk.metrics.count('rejections_total', refused.use.name);
+    return nodes.length === 0 ? NO_SUCH_NODE : refused?.rejection.reasons.join(', ');
+  });
+}
+
+async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult> {
+  const { uid, nodeName } = call;
+  const { binder } = live;
+  requireReady(desk);
+  const pod = await findPod(desk, live, call);
+  const strangers = await findStrangers(desk, { names: [nodeName], whole: undefined });
+
+  // From here until the place is taken, nothing may be awaited.
+  const seen = desk.cluster.placements.of(uid);
+  const settled = outcomeFrom(pod?.uid === uid && seen && !seen.held ? seen.pod : pod, uid, nodeName);
+  if (settled || !pod) return fromOutcome(settled ?? {}, 'refused');
+  const sentTo = binder.nodeOf(uid);
+  const earlier = binder.outcomeOf(uid);
+  if (sentTo === nodeName && earlier) return fromOutcome(await earlier, 'failed');
+  if (sentTo !== undefined) return { result: 'refused', refusal: `the pod's Binding to ${sentTo} was already sent` };
+  if (binder.unsettled.size >= LIMITS.concurrentBinds)
+    throw new Unready(`${LIMITS.concurrentBinds} binds are under way already`);
+
+  const profile = profileFor(desk.policy(), pod, desk.cluster);
+  const reason = recheck(desk, pod, profile, nodeName, strangers);
+  if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
+  return fromOutcome(await binder.bind(pod, nodeName, recordOf(profile, desk.attempts.get(uid), nodeName)), 'failed');
+}
+
+export async function bind(desk: Desk, call: BindCall): Promise<BindResult> {
+  const { live } = desk;
+  if (!live) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
+  const inDoubt = (): BindResult => ({
+    result: 'in_doubt',
+    refusal: 'the API server has not confirmed the Binding; berth keeps trying',
+  });
+  try {
+    const ended = await within(ANSWER_MS, place(desk, live, call), inDoubt);
+    const { result, refusal } = ended;
+    desk.metrics.count('binds_total', result);
+    desk.decisions.add({
+      at: desk.now(),
+      pod: call.key,
+      outcome: refusal ? 'refused' : 'bound',
+      text: refusal ?? call.nodeName,
+    });
+    desk.log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
+    return ended;
+  } finally {
+    if (desk.attempts.get(call.uid)?.pod.key === call.key) {
+      live.holds.releaseTentative(call.uid);
+      desk.attempts.delete(call.uid);
+    }
+  }
+}

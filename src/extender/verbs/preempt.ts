@@ -1,0 +1,89 @@
+import type { Budget } from '../../model/groupings.ts';
+import { type Profile, profileFor } from '../../policy/policy.ts';
+import type { Context } from '../../rules/rule.ts';
+import type { Review } from '../../scheduler/preemption/candidate.ts';
+import { type Objection, disruptionsOf } from '../../scheduler/preemption/protection.ts';
+import { type Desk, type Live, contextFor, requireReady } from '../handle.ts';
+import type { PreemptCall, Proposal } from '../protocol/wire.ts';
+import { budgetVersions, findOpening, reviewProposal, victimsOf } from '../requeue/prospects.ts';
+import type { Waiter } from '../requeue/unschedulable-pods.ts';
+import { findStrangers, withOffered } from './offered.ts';
+
+/** Why nobody should be evicted for this pod just yet. */
+function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Context): Objection | undefined {
+  if (!waiter?.wasJustRefused(context.now)) return undefined;
+  if (waiter.isEvicting(context.now)) {
+    return { cause: 'eviction under way', detail: 'victims were chosen for this pod a moment ago' };
+  }
+  if (waiter.isPatient(context.now)) {
+    return { cause: 'passing refusal', detail: 'berth refused a node for a cause that should pass' };
+  }
+  const opening = findOpening(waiter, profile, context);
+  return opening && { cause: 'fits elsewhere', detail: `the pod fits ${opening.name} without evicting anybody` };
+}
+
+/** kube-scheduler does not say which candidate it takes, so each budget is charged the most that one would cost. */
+function chargeBudgets(allowed: readonly Proposal[], { evictions }: Live, { cluster, now }: Context): void {
+  const worst = new Map<Budget, number>();
+  for (const proposal of allowed) {
+    for (const [budget, count] of disruptionsOf(victimsOf(proposal, cluster), cluster)) {
+      worst.set(budget, Math.max(count, worst.get(budget) ?? 0));
+    }
+  }
+  for (const [budget, count] of worst) evictions.charge(budget, count, now);
+}
+
+function report({ metrics, log }: Desk, pod: string, reviews: readonly Review[]): void {
+  for (const { veto, audited } of reviews) {
+    if (veto) metrics.count('preemption_vetoes_total', veto.cause);
+    if (audited) metrics.count('audit_preemption_vetoes_total', audited.cause);
+  }
+  const audited = reviews.find((review) => review.audited)?.audited;
+  if (audited) log.info({ pod, wouldVeto: audited }, 'audit');
+}
+
+async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
+  const { live, cluster } = desk;
+  requireReady(desk);
+  const names = proposals.map(({ nodeName }) => nodeName);
+  const strangers = await findStrangers(desk, { names, whole: undefined });
+  live?.holds.releaseTentative(pod.uid);
+  const context = contextFor(desk);
+  const profile = profileFor(desk.policy(), pod, cluster);
+
+  const reviews = withOffered(desk, pod, [], strangers, () => {
+    const wait = reasonToWait(live?.waiting.get(pod.uid), profile, context);
+    return proposals.map((each) =>
+      wait ? { veto: wait } : reviewProposal(pod, profile, each, context, live?.evictions),
+    );
+  });
+  const allowed = proposals.filter((_, index) => !reviews[index]?.veto);
+  const veto = reviews[0]?.veto;
+  report(desk, pod.key, reviews);
+
+  if (allowed.length === 0 && veto) {
+    const vetoed = proposals.map((each) => ({
+      proposal: { ...each, sent: [] },
+      budgets: budgetVersions(each, cluster),
+    }));
+    live?.waiting.enter(pod, context.now).noteVeto(vetoed, context.now);
+    desk.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
+    desk.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
+  } else {
+    live?.waiting.get(pod.uid)?.noteAllowedPreemption(context.now);
+    if (live) chargeBudgets(allowed, live, context);
+    desk.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
+  }
+  return allowed;
+}
+
+/** Returns the proposals that may go ahead. */
+export async function preempt(desk: Desk, call: PreemptCall): Promise<Proposal[]> {
+  try {
+    return await decide(desk, call);
+  } catch (error) {
+    // Unlike the other verbs, kube-scheduler does not try again after a failure.
+    desk.live?.waiting.enter(call.pod, desk.now()).noteFailedPreemption(desk.now());
+    throw error;
+  }
+}

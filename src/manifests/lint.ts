@@ -1,0 +1,106 @@
+// Slips in a pod spec that the API server would refuse, and that berth would otherwise read past in silence.
+import { PREFERRED, REQUIRED } from '../model/affinity.ts';
+import { type Field, isObject } from '../util/field.ts';
+import { nearest } from '../util/spelling.ts';
+
+const SELECTOR = ['matchLabels', 'matchExpressions'];
+const STAGES = [REQUIRED, PREFERRED];
+const POD_TERM = [
+  'labelSelector',
+  'topologyKey',
+  'namespaces',
+  'namespaceSelector',
+  'matchLabelKeys',
+  'mismatchLabelKeys',
+];
+const NODE_TERM = ['matchExpressions', 'matchFields'];
+
+/** Under each key, the keys that decide placement. */
+const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
+  spec: [
+    'containers',
+    'initContainers',
+    'nodeSelector',
+    'nodeName',
+    'affinity',
+    'tolerations',
+    'topologySpreadConstraints',
+    'priorityClassName',
+    'runtimeClassName',
+    'schedulerName',
+    'hostNetwork',
+    'volumes',
+    'resources',
+  ],
+  workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'template', 'volumeClaimTemplates'],
+  containers: ['resources', 'ports'],
+  initContainers: ['resources', 'ports'],
+  ports: ['hostPort', 'hostIP', 'containerPort', 'protocol'],
+  template: ['spec', 'metadata'],
+  resources: ['requests', 'limits', 'claims'],
+  requests: ['cpu', 'memory', 'ephemeral-storage'],
+  limits: ['cpu', 'memory', 'ephemeral-storage'],
+  tolerations: ['key', 'operator', 'value', 'effect', 'tolerationSeconds'],
+  affinity: ['nodeAffinity', 'podAffinity', 'podAntiAffinity'],
+  nodeAffinity: STAGES,
+  podAffinity: STAGES,
+  podAntiAffinity: STAGES,
+  [REQUIRED]: ['nodeSelectorTerms', ...POD_TERM],
+  [PREFERRED]: ['weight', 'preference', 'podAffinityTerm'],
+  podAffinityTerm: POD_TERM,
+  nodeSelectorTerms: NODE_TERM,
+  preference: NODE_TERM,
+  topologySpreadConstraints: [
+    'labelSelector',
+    'minDomains',
+    'matchLabelKeys',
+    'nodeTaintsPolicy',
+    'nodeAffinityPolicy',
+  ],
+  labelSelector: SELECTOR,
+  namespaceSelector: SELECTOR,
+  matchExpressions: ['key', 'operator', 'values'],
+};
+
+/** Under these keys, no other is allowed. */
+const CLOSED = new Set([
+  'labelSelector',
+  'namespaceSelector',
+  'resources',
+  'affinity',
+  'nodeAffinity',
+  'podAffinity',
+  'podAntiAffinity',
+  'template',
+]);
+
+const POD_LEVEL = [
+  'nodeSelector',
+  'affinity',
+  'tolerations',
+  'topologySpreadConstraints',
+  'priorityClassName',
+  'schedulerName',
+];
+
+/** Keys that slip to the wrong depth. */
+const MISPLACED: Readonly<Record<string, readonly string[]>> = {
+  workload: [...POD_LEVEL, 'containers'],
+  spec: ['nodeAffinity', 'podAffinity', 'podAntiAffinity', 'replicas'],
+  containers: [...POD_LEVEL, 'requests', 'limits'],
+};
+
+export function refuseMisspeltKeys(field: Field, under = 'spec'): void {
+  const known = KEYS_UNDER[under];
+  if (!known) return;
+  if (Array.isArray(field.value))
+    return field.items().forEach((item) => isObject(item.value) && refuseMisspeltKeys(item, under));
+  for (const key of isObject(field.value) ? Object.keys(field.value) : []) {
+    const meant = key.includes('/') ? undefined : nearest(key, known);
+    if (meant === key) refuseMisspeltKeys(field.at(key), key);
+    else if (meant) field.at(key).fail(`unknown field; did you mean ${meant}?`);
+    else if (CLOSED.has(under)) field.at(key).fail(`unknown field; the fields here are ${known.join(', ')}`);
+    else if (MISPLACED[under]?.includes(key))
+      field.at(key).fail('this field does not belong here; check its indentation');
+  }
+}

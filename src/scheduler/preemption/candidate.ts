@@ -1,0 +1,45 @@
+import { suppose } from '../../cache/suppose.ts';
+import type { Pod } from '../../model/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import type { Context } from '../../rules/rule.ts';
+import { sieveFor } from '../filter.ts';
+import { type Objection, type Promised, isBoundBy, objectionTo } from './protection.ts';
+
+/** A node on which preemption could make room. */
+export interface Candidate {
+  readonly nodeName: string;
+  /** Most important first. */
+  readonly victims: readonly Pod[];
+  /** How many victims break a disruption budget, as kube-scheduler counts. */
+  readonly violations: number;
+}
+
+export interface Review {
+  readonly veto?: Objection;
+  /** What a setting in audit would have vetoed. */
+  readonly audited?: Objection;
+}
+
+/** berth's say on a candidate: would the pod fit with the victims gone, and may they go? */
+export function reviewCandidate(
+  pod: Pod,
+  profile: Profile,
+  { nodeName, victims, violations }: Candidate,
+  context: Context,
+  promised?: Promised,
+): Review {
+  const node = context.cluster.nodes.get(nodeName);
+  if (!node) return { veto: { cause: 'unknown node', detail: `there is no node ${nodeName}` } };
+  const refused = suppose(context.cluster, { without: victims }, () => sieveFor(pod, profile, context).check(node));
+  if (refused) return { veto: { cause: refused.use.name, detail: refused.rejection.reasons.join(', ') } };
+
+  const settings = profile.preemption;
+  if (!isBoundBy(settings, pod)) return {};
+  const reported = settings.respectDisruptionBudgets && violations > 0;
+  const objection =
+    objectionTo(victims, settings, context, promised) ??
+    (reported
+      ? { cause: 'respectDisruptionBudgets', detail: 'the victims would break a disruption budget' }
+      : undefined);
+  return settings.audit ? { audited: objection } : { veto: objection };
+}

@@ -1,0 +1,82 @@
+import type { NodeInfo } from '../cache/node-info.ts';
+import type { Pod } from '../model/pod.ts';
+import type { Profile, ScoreUse } from '../policy/policy.ts';
+import type { Scores } from '../rules/normalize.ts';
+import type { Context, Scorer } from '../rules/rule.ts';
+import { hashText, mixHashes } from '../util/hash.ts';
+
+export interface Ranked {
+  readonly node: NodeInfo;
+  readonly total: number;
+}
+
+function scoreEach(nodes: readonly NodeInfo[], scorer: Scorer, into: Scores): void {
+  let index = 0;
+  for (const node of nodes) into[index++] = scorer.score(node);
+}
+
+function addWeighted(totals: Scores, scores: Scores, weight: number): void {
+  for (let index = 0; index < totals.length; index++)
+    totals[index] = (totals[index] ?? 0) + weight * (scores[index] ?? 0);
+}
+
+/** The scores of some nodes for one pod. Every array runs parallel to `nodes`. */
+export class Ranking {
+  readonly totals: Scores;
+  readonly byRule: { readonly use: ScoreUse; readonly scores: Scores }[] = [];
+  readonly #podHash: number;
+
+  constructor(
+    pod: Pod,
+    profile: Profile,
+    readonly nodes: readonly NodeInfo[],
+    context: Context,
+  ) {
+    this.#podHash = hashText(pod.key);
+    // One allocation for all the rules.
+    const table = new Float64Array(nodes.length * (profile.scores.length + 1));
+    const row = (index: number): Scores => table.subarray(index * nodes.length, (index + 1) * nodes.length);
+    this.totals = row(0);
+    for (const use of profile.scores) {
+      const scorer = use.prepare(pod, context, nodes);
+      if (!scorer) continue;
+      const scores = row(this.byRule.length + 1);
+      scoreEach(nodes, scorer, scores);
+      scorer.normalize?.(scores);
+      addWeighted(this.totals, scores, use.weight);
+      this.byRule.push({ use, scores });
+    }
+  }
+
+  /** Indexes into `nodes`, best first. */
+  order(): number[] {
+    return this.nodes.map((_, index) => index).toSorted((a, b) => this.#compare(a, b));
+  }
+
+  /** The best node and the runner-up, as far as there are any, without sorting the rest. */
+  topTwo(): Ranked[] {
+    let best = -1;
+    let second = -1;
+    for (let index = 0; index < this.totals.length; index++) {
+      if (second >= 0 && this.#compare(index, second) > 0) continue;
+      const isBest = best < 0 || this.#compare(index, best) < 0;
+      second = isBest ? best : index;
+      if (isBest) best = index;
+    }
+    return [this.at(best), this.at(second)].filter((ranked) => ranked !== undefined);
+  }
+
+  at(index: number): Ranked | undefined {
+    const node = index < 0 ? undefined : this.nodes[index];
+    return node && { node, total: this.totals[index] ?? 0 };
+  }
+
+  /** Ties fall differently for each pod, so that they do not herd, and the same way each time, so that they can be explained. */
+  #compare(a: number, b: number): number {
+    return (this.totals[b] ?? 0) - (this.totals[a] ?? 0) || this.#lot(a) - this.#lot(b);
+  }
+
+  #lot(index: number): number {
+    return mixHashes(this.#podHash, this.nodes[index]?.hash ?? 0);
+  }
+}

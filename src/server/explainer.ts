@@ -1,0 +1,67 @@
+import { explain } from '../explain/explain.ts';
+import type { Explanation } from '../explain/explanation.ts';
+import { type Desk, requireReady } from '../extender/handle.ts';
+import { LIMITS, Unready } from '../extender/protocol/limits.ts';
+import type { ExplainCall } from '../extender/protocol/wire.ts';
+import { InputError } from '../util/errors.ts';
+import { type Steps, pace } from '../util/steps.ts';
+
+const NODES_PER_STEP = 250;
+
+export class NotFound extends InputError {}
+
+/** Even turning 5,000 verdicts into JSON would hold up a verb. */
+function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
+  const parts = [Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"nodes":[`)];
+  for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
+    parts.push(
+      Buffer.from((start > 0 ? ',' : '') + JSON.stringify(nodes.slice(start, start + NODES_PER_STEP)).slice(1, -1)),
+    );
+    yield;
+  }
+  return Buffer.concat([...parts, Buffer.from(']}')]);
+}
+
+/** Explains one pod at a time, in slices, so that the verbs never wait long. */
+export class Explainer {
+  readonly #desk: Desk;
+  #queue: Promise<unknown> = Promise.resolve();
+  #queued = 0;
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  async json(call: ExplainCall): Promise<Buffer> {
+    return this.pace(toJson(await this.#inTurn(call)));
+  }
+
+  explain(key: string): Promise<Explanation> {
+    return this.#inTurn({ key });
+  }
+
+  async pace<T>(steps: Steps<T>): Promise<T> {
+    return (await pace(steps)).value;
+  }
+
+  async #inTurn(call: ExplainCall): Promise<Explanation> {
+    if (this.#queued >= LIMITS.concurrentExplains) {
+      throw new Unready(`${LIMITS.concurrentExplains} explanations are under way already; try again`);
+    }
+    const turn = this.#queue.then(() => this.pace(this.#steps(call)));
+    this.#queue = turn.then(
+      () => undefined,
+      () => undefined,
+    );
+    this.#queued++;
+    return turn.finally(() => this.#queued--);
+  }
+
+  #steps(call: ExplainCall): Steps<Explanation> {
+    const { cluster, policy, now, schedulerNames } = this.#desk;
+    requireReady(this.#desk);
+    const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
+    if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
+    return explain(pod, policy(), { cluster, now: now() }, schedulerNames);
+  }
+}

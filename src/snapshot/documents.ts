@@ -1,0 +1,76 @@
+// Kubernetes objects out of YAML or JSON files.
+import { LineCounter, parseAllDocuments } from 'yaml';
+import { InputError } from '../util/errors.ts';
+import { Field, FieldError, type JsonObject, type Origin, type Path, isObject } from '../util/field.ts';
+import { nameOf, readText } from '../util/text-file.ts';
+import { positionOf } from '../util/yaml-position.ts';
+import { parseDocuments } from '../util/yaml.ts';
+
+/** Finding a line takes a second, slower parse. */
+const LARGEST_LOCATED = 4 * 2 ** 20;
+
+export interface FileObject {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly value: JsonObject;
+  /** Runs a reader on the object. What it complains of gets the file and line. */
+  read<T>(reader: (object: Field) => T): T;
+}
+
+function lineIn(text: string, documentIndex: number, path: Path): string {
+  if (text.length > LARGEST_LOCATED) return '';
+  const lineCounter = new LineCounter();
+  const document = parseAllDocuments(text, { lineCounter, uniqueKeys: false })[documentIndex];
+  if (!document) return '';
+  const { line, column } = positionOf(document, lineCounter, path, 'value');
+  return `:${line}:${column}`;
+}
+
+export function objectsIn(text: string, name: string, origin: Origin): FileObject[] {
+  const objects: FileObject[] = [];
+
+  function collect(value: unknown, documentIndex: number, path: Path, list?: FileObject): void {
+    if (Array.isArray(value) && path.length === 0) {
+      return value.forEach((item, index) => collect(item, documentIndex, [index]));
+    }
+    function read<T>(reader: (object: Field) => T): T {
+      try {
+        return reader(Field.root(value, origin));
+      } catch (error) {
+        if (!(error instanceof FieldError)) throw error;
+        const subject = isObject(value) && isObject(value.metadata) ? [value.kind, value.metadata.name] : [];
+        const about = subject.filter((word) => typeof word === 'string').join(' ');
+        const at = name + lineIn(text, documentIndex, [...path, ...error.path]);
+        throw new InputError([at, about, error.message].filter(Boolean).join(': '), { cause: error });
+      }
+    }
+    // The items of a PodList, as the API server sends it, name no kind.
+    const object = read((field) => ({
+      value: field.object(),
+      kind: field.at('kind').text(list?.kind.replace(/List$/, '')) || field.at('kind').fail('is required'),
+      apiVersion: field.at('apiVersion').text(list?.kind === 'List' ? '' : list?.apiVersion),
+      read,
+    }));
+    if (!object.kind.endsWith('List') || !('items' in object.value)) return void objects.push(object);
+    const items = read((field) => field.at('items').list((item) => item.value, Infinity));
+    items.forEach((item, index) => collect(item, documentIndex, [...path, 'items', index], object));
+  }
+
+  for (const [index, document] of parseDocuments(text, name).entries()) {
+    const empty =
+      document === null || document === undefined || (isObject(document) && Object.keys(document).length === 0);
+    if (!empty) collect(document, index, []);
+  }
+  return objects;
+}
+
+export async function readObjects(path: string, origin: Origin): Promise<FileObject[]> {
+  return objectsIn(await readText(path), nameOf(path), origin);
+}
+
+/** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
+export function isKind(object: FileObject, { kind, apiVersion }: { kind: string; apiVersion: string }): boolean {
+  const groupOf = (version: string): string => (version.includes('/') ? (version.split('/')[0] ?? '') : '');
+  const group = groupOf(object.apiVersion);
+  return object.kind === kind && (group === groupOf(apiVersion) || !group.includes('.'));
+}

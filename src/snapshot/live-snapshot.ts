@@ -1,0 +1,48 @@
+// Reads a live cluster once, with no more than the right to list.
+import type { ApiClient } from '../kube/api-client.ts';
+import { takeIn } from '../kube/event-handlers.ts';
+import { hasStatus } from '../kube/exchange.ts';
+import { accessError, listPages } from '../kube/list.ts';
+import { type Collection, KINDS } from '../model/kinds.ts';
+import { InputError, type Warn, messageOf } from '../util/errors.ts';
+import { Field } from '../util/field.ts';
+import { ADMISSION_KINDS } from './admission-objects.ts';
+import { type Snapshot, emptySnapshot } from './snapshot.ts';
+
+/** Hands over every page, and returns the kinds that were listed. Only nodes and pods cannot be done without. */
+export async function listEverything(
+  api: ApiClient,
+  onPage: (collection: Collection, items: readonly unknown[]) => void | Promise<void>,
+  warn: Warn,
+): Promise<string[]> {
+  const listed: string[] = [];
+  for (const collection of [...KINDS, ...ADMISSION_KINDS]) {
+    try {
+      for await (const { items } of listPages(api, collection)) await onPage(collection, items);
+      listed.push(collection.kind);
+    } catch (error) {
+      const fault =
+        accessError(error, 'list', collection) ??
+        new InputError(`cannot list ${collection.plural}: ${messageOf(error)}`);
+      if (collection.kind === 'Node' || collection.kind === 'Pod' || !hasStatus(error, 403, 404)) throw fault;
+      warn(
+        `going on without ${collection.plural}, which ${error.status === 403 ? 'you may not list' : 'this cluster lacks'}`,
+      );
+    }
+  }
+  return listed;
+}
+
+export async function takeSnapshot(api: ApiClient, warn: Warn): Promise<Snapshot> {
+  const snapshot = emptySnapshot();
+  const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
+    const info = KINDS.find((each) => each.kind === kind);
+    for (const item of items) {
+      const field = Field.root(item);
+      if (info) takeIn(snapshot.cluster, info, item, (_, key, problem) => warn(`${kind} ${key}: ignoring ${problem}`));
+      else snapshot.admission.add({ kind, apiVersion, value: field.object(), read: (reader) => reader(field) });
+    }
+  };
+  for (const kind of await listEverything(api, onPage, warn)) snapshot.kinds.add(kind);
+  return snapshot;
+}

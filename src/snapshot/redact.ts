@@ -1,0 +1,114 @@
+// What a snapshot keeps of each object. Fields are kept by name, so a new one that holds a secret stays out.
+import type { Collection } from '../model/kinds.ts';
+import { LAST_APPLIED } from '../model/meta.ts';
+import { type JsonObject, isObject } from '../util/field.ts';
+
+/** `true` keeps a value whole. A shape applies to each item of a list. */
+type Shape = true | { readonly [key: string]: Shape };
+
+function fields(names: string, nested: Readonly<Record<string, Shape>> = {}): Shape {
+  return { ...Object.fromEntries(names.split(' ').map((name) => [name, true] as const)), ...nested };
+}
+
+const IN_TREE_DISKS = {
+  awsElasticBlockStore: fields('volumeID'),
+  gcePersistentDisk: fields('pdName readOnly'),
+  azureDisk: fields('diskURI'),
+  cinder: fields('volumeID'),
+  portworxVolume: fields('volumeID'),
+};
+const CONTAINER = fields('name image resources restartPolicy', {
+  ports: fields('containerPort hostPort hostIP protocol'),
+});
+const CONTAINER_STATUS = fields('name resources allocatedResources');
+const GROUP = { spec: fields('selector') };
+const METADATA = fields('name namespace uid labels creationTimestamp deletionTimestamp generation ownerReferences');
+
+const SHAPES: Readonly<Record<string, Shape>> = {
+  Node: {
+    spec: fields('unschedulable taints'),
+    status: fields('capacity allocatable images addresses', { conditions: fields('type status') }),
+  },
+  Pod: {
+    spec: fields(
+      'nodeName nodeSelector affinity tolerations topologySpreadConstraints schedulerName priority priorityClassName ' +
+        'preemptionPolicy overhead resources schedulingGates hostNetwork runtimeClassName',
+      {
+        containers: CONTAINER,
+        initContainers: CONTAINER,
+        securityContext: fields('fsGroup'),
+        resourceClaims: fields('name'),
+        volumes: fields('name persistentVolumeClaim emptyDir', {
+          ...IN_TREE_DISKS,
+          ephemeral: {},
+          iscsi: fields('iqn readOnly'),
+          rbd: fields('monitors pool image readOnly'),
+        }),
+      },
+    ),
+    status: fields('phase nominatedNodeName startTime', {
+      conditions: fields('type status reason lastTransitionTime'),
+      containerStatuses: CONTAINER_STATUS,
+      initContainerStatuses: CONTAINER_STATUS,
+    }),
+  },
+  Service: GROUP,
+  ReplicationController: GROUP,
+  ReplicaSet: GROUP,
+  StatefulSet: GROUP,
+  PodDisruptionBudget: fields('spec', {
+    status: fields('disruptionsAllowed currentHealthy desiredHealthy observedGeneration disruptedPods'),
+  }),
+  PersistentVolumeClaim: fields('spec', { status: fields('phase') }),
+  PersistentVolume: {
+    spec: fields('capacity accessModes storageClassName volumeMode volumeAttributesClassName claimRef nodeAffinity', {
+      ...IN_TREE_DISKS,
+      csi: fields('driver volumeHandle'),
+    }),
+    status: fields('phase'),
+  },
+  StorageClass: fields('provisioner volumeBindingMode allowedTopologies'),
+  CSINode: { spec: { drivers: fields('name allocatable') } },
+  CSIDriver: { spec: fields('storageCapacity') },
+  CSIStorageCapacity: fields('storageClassName nodeTopology capacity maximumVolumeSize'),
+  VolumeAttachment: { spec: fields('nodeName attacher', { source: fields('persistentVolumeName') }) },
+  PriorityClass: fields('value globalDefault preemptionPolicy'),
+  RuntimeClass: fields('handler overhead scheduling'),
+  LimitRange: fields('spec'),
+};
+
+/** Tools copy whole manifests, env values included, into annotations. These are the ones that rules read. */
+const READ_BY_RULES =
+  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods)$/;
+
+function pick(value: unknown, shape: Shape): unknown {
+  if (shape === true) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, shape));
+  return isObject(value) ? pickFields(value, shape) : undefined;
+}
+
+function pickFields(value: JsonObject, shape: Shape): JsonObject {
+  return Object.fromEntries(
+    Object.entries(shape).map(([key, inner]: [string, Shape]) => [key, pick(value[key], inner)]),
+  );
+}
+
+export function redact(
+  { apiVersion, kind }: Collection,
+  object: JsonObject,
+  moreAnnotations: readonly string[],
+): JsonObject {
+  const metadata = isObject(object.metadata) ? object.metadata : {};
+  const annotations = Object.entries(isObject(metadata.annotations) ? metadata.annotations : {}).filter(
+    ([key]) => READ_BY_RULES.test(key) || moreAnnotations.includes(key) || (kind === 'Node' && key !== LAST_APPLIED),
+  );
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      ...pickFields(metadata, METADATA),
+      ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
+    },
+    ...pickFields(object, SHAPES[kind] ?? {}),
+  };
+}

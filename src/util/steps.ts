@@ -1,0 +1,24 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const SLICE_MS = 2;
+
+/** Long work, cut into short steps so that a server can answer other calls between them. */
+export type Steps<T> = Generator<void, T, void>;
+
+export function finish<T>(steps: Steps<T>): T {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** Runs long work in slices, and lets other calls in between. */
+export async function pace<T>(steps: Steps<T>): Promise<{ value: T; busyMs: number }> {
+  for (let busyMs = 0; ; await sleep(1)) {
+    const start = performance.now();
+    let step = steps.next();
+    while (!step.done && performance.now() - start < SLICE_MS) step = steps.next();
+    busyMs += performance.now() - start;
+    if (step.done) return { value: step.value, busyMs };
+  }
+}

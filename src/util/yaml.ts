@@ -1,0 +1,37 @@
+// YAML or JSON text, read as kubectl reads it.
+import { CORE_SCHEMA, Type, YAMLException, loadAll } from 'js-yaml';
+import { InputError, messageOf } from './errors.ts';
+import { expandsPast } from './field.ts';
+
+const MOST_ALIASED_VALUES = 1_000_000;
+
+/** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. Of a repeated key, the last counts. */
+const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
+  explicit: ['binary', 'timestamp'].map((tag) => new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar' })),
+  implicit: [
+    new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
+    new Type('!yaml-1.1-bool', {
+      kind: 'scalar',
+      resolve: (text: string) => /^(?:[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$/.test(text),
+      construct: (text: string) => /^(?:yes|on)$/i.test(text),
+    }),
+  ],
+});
+
+export function parseDocuments(text: string, name: string): unknown[] {
+  try {
+    if (/^\s*[{[]/.test(text)) return [JSON.parse(text)];
+  } catch {
+    // It may be YAML in flow style, or several JSON documents. If not, YAML's message has the line.
+  }
+  try {
+    const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
+    const documents = loadAll(separated, null, { schema: KUBECTL_SCHEMA, json: true });
+    if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
+    return documents;
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw new InputError(`${name}: ${messageOf(error)}`);
+    const at = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : '';
+    throw new InputError(`${name}${at}: ${error.reason}`);
+  }
+}
