@@ -1,4 +1,9 @@
-import { type Budget, NAMESPACE_NAME_LABEL, type Namespace, type PodGroup } from '../model/groupings.ts';
+import {
+  NAMESPACE_NAME_LABEL,
+  type Namespace,
+  type PodDisruptionBudget,
+  type SelectorOwner,
+} from '../model/groupings.ts';
 import { KINDS, type Kind, type KubeObject } from '../model/kinds.ts';
 import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
@@ -36,20 +41,20 @@ export class Cluster {
     Node: new Store<Node>(),
     Pod: new Store<Pod>((pod) => (pod.nodeName === '' ? PENDING : undefined)),
     Namespace: new Store<Namespace>(),
-    Service: new Store<PodGroup>((service) => service.namespace),
-    ReplicationController: new Store<PodGroup>(),
-    ReplicaSet: new Store<PodGroup>(),
-    StatefulSet: new Store<PodGroup>(),
-    PodDisruptionBudget: new Store<Budget>((budget) => budget.namespace),
-    PersistentVolumeClaim: new Store<storage.Claim>(),
-    PersistentVolume: new Store<storage.Volume>(({ claim, className }) =>
+    Service: new Store<SelectorOwner>((service) => service.namespace),
+    ReplicationController: new Store<SelectorOwner>(),
+    ReplicaSet: new Store<SelectorOwner>(),
+    StatefulSet: new Store<SelectorOwner>(),
+    PodDisruptionBudget: new Store<PodDisruptionBudget>((budget) => budget.namespace),
+    PersistentVolumeClaim: new Store<storage.PersistentVolumeClaim>(),
+    PersistentVolume: new Store<storage.PersistentVolume>(({ claim, className }) =>
       claim ? volumesReservedFor(claim.key) : freeVolumesOf(className),
     ),
     StorageClass: new Store<storage.StorageClass>(),
     CSINode: new Store<storage.CsiNode>(),
     CSIDriver: new Store<storage.CsiDriver>(),
     CSIStorageCapacity: new Store<storage.StorageCapacity>((capacity) => capacity.className),
-    VolumeAttachment: new Store<storage.Attachment>((attachment) => attachment.nodeName),
+    VolumeAttachment: new Store<storage.VolumeAttachment>((attachment) => attachment.nodeName),
   } as const;
 
   get pendingPods(): ReadonlySet<Pod> {

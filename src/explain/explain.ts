@@ -3,8 +3,8 @@ import { supposing } from '../cache/suppose.ts';
 import { type Pod, unplaced } from '../model/pod.ts';
 import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import { type Failure, Sieve, isEnforced } from '../scheduler/filter-runner.ts';
-import { filterNodes, sieveFor } from '../scheduler/filter.ts';
+import { FilterRunner, type StatusDetail, isEnforced } from '../scheduler/filter-runner.ts';
+import { filterNodes, runnerFor } from '../scheduler/filter.ts';
 import { type Preemption, planPreemption } from '../scheduler/preemption/default-preemption.ts';
 import { Ranking } from '../scheduler/rank.ts';
 import { summarize } from '../scheduler/summary.ts';
@@ -25,12 +25,12 @@ function outlookOf(plan: Preemption): PreemptionOutlook {
 }
 
 /** The failures on each node that has some. Filters are prepared anew for each step, as the cluster may have changed. */
-function* failuresOn(nodes: readonly NodeInfo[], prepare: () => Sieve): Steps<Map<NodeInfo, Failure[]>> {
-  const failures = new Map<NodeInfo, Failure[]>();
+function* failuresOn(nodes: readonly NodeInfo[], prepare: () => FilterRunner): Steps<Map<NodeInfo, StatusDetail[]>> {
+  const failures = new Map<NodeInfo, StatusDetail[]>();
   for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
-    const sieve = prepare();
+    const runner = prepare();
     for (const node of nodes.slice(start, start + NODES_PER_STEP)) {
-      const found = node.exists ? sieve.failures(node) : [];
+      const found = node.exists ? runner.failures(node) : [];
       if (found.length > 0) failures.set(node, found);
     }
     yield;
@@ -42,9 +42,9 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   const all = context.cluster.nodes.all();
   const filtered = filterNodes(pod, profile, all, context);
   const ranking = new Ranking(pod, profile, filtered.fitting, context);
-  const failures = yield* failuresOn([...filtered.refused.keys()], () => sieveFor(pod, profile, context));
+  const failures = yield* failuresOn([...filtered.refused.keys()], () => runnerFor(pod, profile, context));
   const lenient = profile.filters.filter((use) => !isEnforced(use, pod, context.now));
-  const audited = yield* failuresOn(lenient.length > 0 ? all : [], () => new Sieve(pod, lenient, context));
+  const audited = yield* failuresOn(lenient.length > 0 ? all : [], () => new FilterRunner(pod, lenient, context));
   const auditOf = (node: NodeInfo): Pick<NodeVerdict, 'audit'> =>
     audited.has(node) ? { audit: audited.get(node) } : {};
 

@@ -1,14 +1,14 @@
 // The JSON of /explain and `berth explain -o json`.
-import type { Failure } from '../scheduler/filter-runner.ts';
+import type { StatusDetail } from '../scheduler/filter-runner.ts';
 import type { Fix } from './fixes.ts';
 import type { Note } from './notes.ts';
 
 export interface NodeVerdict {
   readonly name: string;
   readonly fits: boolean;
-  readonly failures: readonly Failure[];
+  readonly failures: readonly StatusDetail[];
   /** What filters in audit, or past their maxWait, would have refused. */
-  readonly audit?: readonly Failure[];
+  readonly audit?: readonly StatusDetail[];
   readonly total?: number;
   readonly scores?: Readonly<Record<string, { readonly score: number; readonly weight: number }>>;
 }

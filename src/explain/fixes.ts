@@ -4,7 +4,7 @@ import type { Pod } from '../model/pod.ts';
 import { amountOf } from '../model/resources.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import type { Failure } from '../scheduler/filter-runner.ts';
+import type { StatusDetail } from '../scheduler/filter-runner.ts';
 import { filterNodes } from '../scheduler/filter.ts';
 import type { Steps } from '../util/steps.ts';
 import { type Change, changeNode, changePod, changeProfile, describeChange, requestedAmount } from './changes.ts';
@@ -42,7 +42,7 @@ function guessesFor(
   pod: Pod,
   profile: Profile,
   node: NodeInfo,
-  failures: readonly Failure[],
+  failures: readonly StatusDetail[],
   context: Context,
 ): Guess[] {
   let ways: Remedies = [[]];
@@ -79,7 +79,7 @@ function nodesThatFit(pod: Pod, profile: Profile, { node, changes }: Guess, cont
 export function* findFixes(
   pod: Pod,
   profile: Profile,
-  failures: ReadonlyMap<NodeInfo, readonly Failure[]>,
+  failures: ReadonlyMap<NodeInfo, readonly StatusDetail[]>,
   context: Context,
 ): Steps<Fix[]> {
   const mildest = new Map<string, Guess>();

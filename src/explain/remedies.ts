@@ -5,7 +5,7 @@ import { matchesNodeSelector } from '../model/node-selector.ts';
 import type { Pod } from '../model/pod.ts';
 import { amountOf, isBasicResource } from '../model/resources.ts';
 import { CORDON_TAINT, keepsOut } from '../model/taints.ts';
-import { AVOIDS_POD, NO_COMPANION } from '../rules/upstream/inter-pod-affinity.ts';
+import { AFFINITY_UNMET, AVOIDS_POD } from '../rules/upstream/inter-pod-affinity.ts';
 import { portsClash } from '../rules/upstream/node-ports.ts';
 import { freeOn, shortResource } from '../rules/upstream/node-resources-fit.ts';
 import { type Change, requestChange } from './changes.ts';
@@ -41,7 +41,7 @@ function forSpread(pod: Pod): Remedies {
 
 function forPodAffinity(pod: Pod, reason: string): Remedies {
   if (AVOIDS_POD.reasons.includes(reason)) return [[{ type: 'dropPodAntiAffinity' }]];
-  if (!NO_COMPANION.reasons.includes(reason)) return [];
+  if (!AFFINITY_UNMET.reasons.includes(reason)) return [];
   // Unmet affinity hides unmet anti-affinity.
   const both: Change[] = [{ type: 'dropPodAffinity' }, { type: 'dropPodAntiAffinity' }];
   return [both.slice(0, 1), ...(pod.podTerms.some(({ kind }) => kind === 'antiAffinity') ? [both] : [])];

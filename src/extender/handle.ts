@@ -13,7 +13,7 @@ import { Convoy } from './convoy.ts';
 import { Unready } from './protocol/limits.ts';
 import { WaitingRoom } from './requeue/unschedulable-pods.ts';
 
-export interface DeskOptions extends Runtime {
+export interface HandleOptions extends Runtime {
   readonly cluster: Cluster;
   readonly mode: Mode;
   /** A call reads this once, so it sees one policy throughout. */
@@ -28,7 +28,7 @@ export interface DeskOptions extends Runtime {
 }
 
 /** Everything that the verbs work with. */
-export interface Desk extends DeskOptions {
+export interface Handle extends HandleOptions {
   readonly decisions: Decisions;
   readonly attempts: Attempts;
   /** What changes as calls come in. A snapshot has none of it: it is read-only. */
@@ -43,7 +43,7 @@ export interface Live {
   readonly evictions: EvictionLedger;
 }
 
-export function createDesk(options: DeskOptions, signal: AbortSignal): Desk {
+export function createHandle(options: HandleOptions, signal: AbortSignal): Handle {
   const { api, cluster } = options;
   const holds = new Holds(cluster);
   const live = api && {
@@ -56,13 +56,13 @@ export function createDesk(options: DeskOptions, signal: AbortSignal): Desk {
   return { ...options, decisions: new Decisions(), attempts: new Attempts(), live };
 }
 
-export function requireReady(desk: Desk): void {
-  const problem = desk.problem();
+export function requireReady(handle: Handle): void {
+  const problem = handle.problem();
   if (problem !== undefined) throw new Unready(`berth is not ready: ${problem}`);
 }
 
 /** For judging a call. Errors of rules are counted, and the first is logged. */
-export function contextFor({ cluster, now, metrics, log }: Desk): Context {
+export function contextFor({ cluster, now, metrics, log }: Handle): Context {
   let logged = false;
   return {
     cluster,

@@ -42,7 +42,12 @@ function salvage(info: KindInfo, object: JsonObject, first: FieldError): KubeObj
 }
 
 /** Returns the object's key, or undefined if it has none. */
-export function takeIn(cluster: Cluster, info: KindInfo, raw: unknown, onUnreadable: OnUnreadable): string | undefined {
+export function onAddOrUpdate(
+  cluster: Cluster,
+  info: KindInfo,
+  raw: unknown,
+  onUnreadable: OnUnreadable,
+): string | undefined {
   const field = Field.root(raw);
   const identity = attempt(() => readIdentity(field, info.namespaced));
   if (identity instanceof FieldError) {
@@ -62,7 +67,7 @@ export function takeIn(cluster: Cluster, info: KindInfo, raw: unknown, onUnreada
   return object?.key ?? key;
 }
 
-export function takeOut(cluster: Cluster, info: KindInfo, raw: unknown, onUnreadable: OnUnreadable): void {
+export function onDelete(cluster: Cluster, info: KindInfo, raw: unknown, onUnreadable: OnUnreadable): void {
   const identity = attempt(() => readIdentity(Field.root(raw), info.namespaced));
   if (identity instanceof FieldError) return onUnreadable(info.kind, undefined, identity.message);
   if (cluster.storeOf(info.kind).get(identity.key)?.uid === identity.uid) cluster.delete(info.kind, identity.key);

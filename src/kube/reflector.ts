@@ -5,7 +5,7 @@ import { messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { backoff, pause } from '../util/timers.ts';
 import type { ApiClient } from './api-client.ts';
-import { type OnUnreadable, takeIn, takeOut } from './event-handlers.ts';
+import { type OnUnreadable, onAddOrUpdate, onDelete } from './event-handlers.ts';
 import { ApiError, hasStatus } from './exchange.ts';
 import { LineReader } from './lines.ts';
 import { accessError, listPages, queryFor } from './list.ts';
@@ -27,7 +27,7 @@ function needsRelist(error: unknown): boolean {
 }
 
 /** Keeps one kind in the cluster in step with the API server, by list and watch. */
-export class Watcher {
+export class Reflector {
   readonly #api: ApiClient;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
@@ -104,7 +104,7 @@ export class Watcher {
     const listed = new Set<string | undefined>();
     let version = '';
     for await (const { items, resourceVersion } of listPages(this.#api, this.info, signal)) {
-      for (const item of items) listed.add(takeIn(this.#cluster, this.info, item, this.#onUnreadable));
+      for (const item of items) listed.add(onAddOrUpdate(this.#cluster, this.info, item, this.#onUnreadable));
       version ||= resourceVersion;
     }
     for (const { key } of this.#cluster.storeOf(this.info.kind).values()) {
@@ -150,8 +150,9 @@ export class Watcher {
       const [code, message] = [object.at('code').integer(), object.at('message').text()];
       throw code === 429 ? new ApiError(code, message, 1000) : new MustRelist(message);
     }
-    if (type === 'ADDED' || type === 'MODIFIED') takeIn(this.#cluster, this.info, object.value, this.#onUnreadable);
-    else if (type === 'DELETED') takeOut(this.#cluster, this.info, object.value, this.#onUnreadable);
+    if (type === 'ADDED' || type === 'MODIFIED')
+      onAddOrUpdate(this.#cluster, this.info, object.value, this.#onUnreadable);
+    else if (type === 'DELETED') onDelete(this.#cluster, this.info, object.value, this.#onUnreadable);
     this.#version = versionOf(object) ?? this.#version;
     this.#failures = 0;
     this.#heard();

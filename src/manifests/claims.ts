@@ -1,7 +1,7 @@
 // The claims that applying manifests would create.
 import { type Cluster, freeVolumesOf } from '../cache/cluster.ts';
 import { keyOf } from '../model/meta.ts';
-import { CLASS_ANNOTATION, type Claim, provisions, readClaim } from '../model/storage.ts';
+import { CLASS_ANNOTATION, type PersistentVolumeClaim, provisions, readClaim } from '../model/storage.ts';
 import { Field } from '../util/field.ts';
 
 export interface NewClaim {
@@ -18,7 +18,10 @@ function defaultClassOf({ stores }: Cluster): string {
 }
 
 /** Adds the claim unless it exists. Returns it if berth has to suppose that it gets bound. */
-export function createClaim({ template, namespace, name, ownerUid }: NewClaim, cluster: Cluster): Claim | undefined {
+export function createClaim(
+  { template, namespace, name, ownerUid }: NewClaim,
+  cluster: Cluster,
+): PersistentVolumeClaim | undefined {
   const { stores } = cluster;
   if (stores.PersistentVolumeClaim.get(keyOf(namespace, name))) return undefined;
   const annotations = template.at('metadata').at('annotations');

@@ -1,5 +1,5 @@
 // The pods that each kind of controller would create.
-import { type PodGroup, readPodGroup } from '../model/groupings.ts';
+import { type SelectorOwner, readSelectorOwner } from '../model/groupings.ts';
 import { selectorOf } from '../model/selector.ts';
 import { Field, type JsonObject } from '../util/field.ts';
 import { hashText } from '../util/hash.ts';
@@ -16,7 +16,7 @@ export interface Workload {
   readonly replicas: number;
   readonly firstIndex: number;
   /** What kube-scheduler's default spreading looks up. */
-  readonly group: PodGroup | undefined;
+  readonly group: SelectorOwner | undefined;
   readonly claimTemplates: readonly Field[];
   /** A pod as the controller would send it. It is a copy, but it knows where in the file it came from. */
   pod(name: string, index: number): Field;
@@ -94,11 +94,11 @@ function groupOf(
   owner: string,
   namespace: string,
   revision: string,
-): PodGroup | undefined {
+): SelectorOwner | undefined {
   const groupKind = kind === 'Deployment' ? 'ReplicaSet' : kind;
   if (groupKind !== 'ReplicaSet' && groupKind !== 'StatefulSet' && groupKind !== 'ReplicationController')
     return undefined;
-  const own = readPodGroup(groupKind, object);
+  const own = readSelectorOwner(groupKind, object);
   const labels = object.at('spec').at('template').at('metadata').at('labels').textMap();
   const selector = [
     ...(own.selector.length > 0 ? own.selector : selectorOf(labels)),

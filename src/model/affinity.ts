@@ -27,7 +27,7 @@ export interface SpreadConstraint {
 }
 
 /** Where a pod asks to run. */
-export interface Wishes {
+export interface PodConstraints {
   readonly nodeSelector: Labels;
   readonly nodeAffinity: NodeSelector | undefined;
   readonly nodePreferences: readonly NodePreference[];
@@ -75,7 +75,7 @@ function readSpread(field: Field, labels: Labels): SpreadConstraint | undefined 
   };
 }
 
-export function readWishes(spec: Field, namespace: string, labels: Labels): Wishes {
+export function readConstraints(spec: Field, namespace: string, labels: Labels): PodConstraints {
   const affinity = spec.at('affinity');
   const nodeAffinity = affinity.at('nodeAffinity');
   return {

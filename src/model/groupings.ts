@@ -8,14 +8,14 @@ export interface Namespace extends Identity {
   readonly labels: Labels;
 }
 
-export type GroupKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet';
+export type SelectorOwnerKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet';
 
-export interface PodGroup extends Identity {
-  readonly kind: GroupKind;
+export interface SelectorOwner extends Identity {
+  readonly kind: SelectorOwnerKind;
   readonly selector: Selector;
 }
 
-export interface Budget extends Identity {
+export interface PodDisruptionBudget extends Identity {
   readonly kind: 'PodDisruptionBudget';
   readonly selector: Selector;
   readonly disruptionsAllowed: number;
@@ -39,7 +39,7 @@ export function readNamespace(object: Field): Namespace {
   return { kind: 'Namespace', ...identity, labels };
 }
 
-export function readPodGroup(kind: GroupKind, object: Field): PodGroup {
+export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): SelectorOwner {
   const field = object.at('spec').at('selector');
   const plain = kind === 'Service' || kind === 'ReplicationController';
   const selector = plain ? selectorOf(field.textMap()) : (field.optional(readLabelSelector) ?? []);
@@ -58,7 +58,7 @@ function readWanted(spec: Field): (pods: number) => number {
   };
 }
 
-export function readBudget(object: Field): Budget {
+export function readBudget(object: Field): PodDisruptionBudget {
   const [spec, status] = [object.at('spec'), object.at('status')];
   const generation = object.at('metadata').at('generation').integer();
   return {

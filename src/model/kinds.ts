@@ -1,12 +1,12 @@
 import type { Field } from '../util/field.ts';
 import {
-  type Budget,
-  type GroupKind,
   type Namespace,
-  type PodGroup,
+  type PodDisruptionBudget,
+  type SelectorOwner,
+  type SelectorOwnerKind,
   readBudget,
   readNamespace,
-  readPodGroup,
+  readSelectorOwner,
 } from './groupings.ts';
 import { type Node, readNode } from './node.ts';
 import { type Pod, readPod } from './pod.ts';
@@ -16,15 +16,15 @@ export type KubeObject =
   | Node
   | Pod
   | Namespace
-  | PodGroup
-  | Budget
-  | storage.Claim
-  | storage.Volume
+  | SelectorOwner
+  | PodDisruptionBudget
+  | storage.PersistentVolumeClaim
+  | storage.PersistentVolume
   | storage.StorageClass
   | storage.CsiNode
   | storage.CsiDriver
   | storage.StorageCapacity
-  | storage.Attachment;
+  | storage.VolumeAttachment;
 
 export type Kind = KubeObject['kind'];
 
@@ -50,8 +50,8 @@ export function collection<K extends string>(
   return { kind, apiVersion, plural, namespaced: scope === 'namespaced' };
 }
 
-function podGroup(kind: GroupKind, apiVersion: string): KindInfo {
-  return { ...collection(kind, apiVersion, 'namespaced'), read: (object) => readPodGroup(kind, object) };
+function selectorOwner(kind: SelectorOwnerKind, apiVersion: string): KindInfo {
+  return { ...collection(kind, apiVersion, 'namespaced'), read: (object) => readSelectorOwner(kind, object) };
 }
 
 const STORAGE = 'storage.k8s.io/v1';
@@ -64,10 +64,10 @@ export const KINDS: readonly KindInfo[] = [
   NODES,
   PODS,
   { ...collection('Namespace', 'v1', 'cluster'), read: readNamespace },
-  podGroup('Service', 'v1'),
-  podGroup('ReplicationController', 'v1'),
-  podGroup('ReplicaSet', 'apps/v1'),
-  podGroup('StatefulSet', 'apps/v1'),
+  selectorOwner('Service', 'v1'),
+  selectorOwner('ReplicationController', 'v1'),
+  selectorOwner('ReplicaSet', 'apps/v1'),
+  selectorOwner('StatefulSet', 'apps/v1'),
   { ...collection('PodDisruptionBudget', 'policy/v1', 'namespaced'), read: readBudget },
   { ...collection('PersistentVolumeClaim', 'v1', 'namespaced'), read: storage.readClaim },
   { ...collection('PersistentVolume', 'v1', 'cluster'), read: storage.readVolume },

@@ -1,6 +1,6 @@
 import { NONE, compact } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';
-import { type Wishes, readWishes } from './affinity.ts';
+import { type PodConstraints, readConstraints } from './affinity.ts';
 import { type Attachable, type ExclusiveDisk, readExclusiveDisk, readInTreeVolume } from './disks.ts';
 import { type Identity, type Owner, keyOf, readAnnotations, readController, readIdentity } from './meta.ts';
 import { type PodResources, isSidecar, readPodResources } from './pod-resources.ts';
@@ -19,7 +19,7 @@ export interface ClaimUse {
   readonly ephemeral: boolean;
 }
 
-export interface Pod extends Identity, Wishes, PodResources {
+export interface Pod extends Identity, PodConstraints, PodResources {
   readonly kind: 'Pod';
   readonly labels: Labels;
   readonly annotations: Labels;
@@ -83,7 +83,7 @@ export function readPod(object: Field): Pod {
   const status = object.at('status');
   const identity = readIdentity(object, true);
   const labels = metadata.at('labels').textMap();
-  const wishes = readWishes(spec, identity.namespace, labels);
+  const constraints = readConstraints(spec, identity.namespace, labels);
   const resources = readPodResources(spec, status);
   const containers = spec.at('containers').items();
   const initContainers = spec.at('initContainers').items();
@@ -109,11 +109,11 @@ export function readPod(object: Field): Pod {
     controller: readController(metadata),
     createdAt: metadata.at('creationTimestamp').time(),
 
-    nodeSelector: wishes.nodeSelector,
-    nodeAffinity: wishes.nodeAffinity,
-    nodePreferences: wishes.nodePreferences,
-    podTerms: wishes.podTerms,
-    spread: wishes.spread,
+    nodeSelector: constraints.nodeSelector,
+    nodeAffinity: constraints.nodeAffinity,
+    nodePreferences: constraints.nodePreferences,
+    podTerms: constraints.podTerms,
+    spread: constraints.spread,
     requests: resources.requests,
     limits: resources.limits,
     overhead: resources.overhead,

@@ -16,7 +16,7 @@ interface VolumeTerms {
   readonly terminating: boolean;
 }
 
-export interface Claim extends Identity, VolumeTerms {
+export interface PersistentVolumeClaim extends Identity, VolumeTerms {
   readonly kind: 'PersistentVolumeClaim';
   readonly volumeName: string;
   readonly bound: boolean;
@@ -28,7 +28,7 @@ export interface Claim extends Identity, VolumeTerms {
   readonly bindsInTime?: boolean;
 }
 
-export interface Volume extends Identity, VolumeTerms {
+export interface PersistentVolume extends Identity, VolumeTerms {
   readonly kind: 'PersistentVolume';
   readonly labels: Labels;
   readonly available: boolean;
@@ -65,7 +65,7 @@ export interface StorageCapacity extends Identity {
   readonly largestVolume: number | undefined;
 }
 
-export interface Attachment extends Identity {
+export interface VolumeAttachment extends Identity {
   readonly kind: 'VolumeAttachment';
   readonly nodeName: string;
   readonly driver: string;
@@ -95,7 +95,7 @@ function readTerms(object: Field, size: Field): VolumeTerms {
   };
 }
 
-export function readClaim(object: Field): Claim {
+export function readClaim(object: Field): PersistentVolumeClaim {
   const spec = object.at('spec');
   const volumeName = spec.at('volumeName').text();
   return {
@@ -111,7 +111,7 @@ export function readClaim(object: Field): Claim {
   };
 }
 
-export function readVolume(object: Field): Volume {
+export function readVolume(object: Field): PersistentVolume {
   const spec = object.at('spec');
   const csi = spec.at('csi');
   return {
@@ -183,7 +183,7 @@ export function readStorageCapacity(object: Field): StorageCapacity {
   };
 }
 
-export function readAttachment(object: Field): Attachment {
+export function readAttachment(object: Field): VolumeAttachment {
   const spec = object.at('spec');
   return {
     kind: 'VolumeAttachment',

@@ -1,6 +1,6 @@
 import { nodeLoad } from '../rules/extra/node-load.ts';
 import { type JsonObject, isObject, valueAt } from '../util/field.ts';
-import { Findings } from './diagnostics.ts';
+import { Diagnostics } from './diagnostics.ts';
 import { type SideName, readEntries } from './entries.ts';
 import type { Policy, Profile } from './policy.ts';
 import { whyUnreachable } from './reachability.ts';
@@ -14,22 +14,27 @@ function compileRules(
   index: number,
   defaults: boolean,
   audit: boolean,
-  findings: Findings,
+  diagnostics: Diagnostics,
 ): Rules {
   const entries = (side: SideName): ReturnType<typeof readEntries> => {
     const uses = profile[`${side}s`];
-    return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], findings) : [];
+    return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics) : [];
   };
   return {
-    filters: filterUses(entries('filter'), defaults, audit, findings),
-    scores: scoreUses(entries('score'), defaults, findings),
+    filters: filterUses(entries('filter'), defaults, audit, diagnostics),
+    scores: scoreUses(entries('score'), defaults, diagnostics),
   };
 }
 
-/** Turns a parsed policy file into a policy, or into findings of which at least one is an error. */
-export function compilePolicy(raw: unknown, source: string, hash: string, findings: Findings): Policy | undefined {
-  const file = findings.parse(policySchema, raw, []);
-  // The rules are checked even if the rest is broken, so that one run shows every fault.
+/** Turns a parsed policy file into a policy, or into diagnostics of which at least one is an error. */
+export function compilePolicy(
+  raw: unknown,
+  source: string,
+  hash: string,
+  diagnostics: Diagnostics,
+): Policy | undefined {
+  const file = diagnostics.parse(policySchema, raw, []);
+  // The rules are checked even if the rest is broken, so that one run shows every error.
   const rawProfiles: unknown[] = isObject(raw) && Array.isArray(raw.profiles) ? raw.profiles : [];
   const rules = rawProfiles.map((profile, index) =>
     compileRules(
@@ -37,13 +42,13 @@ export function compilePolicy(raw: unknown, source: string, hash: string, findin
       index,
       file?.profiles[index]?.defaults ?? true,
       file?.audit ?? false,
-      findings,
+      diagnostics,
     ),
   );
   const names = rawProfiles.map((profile) => valueAt(profile, ['name']));
   for (const [index, name] of names.entries()) {
     if (typeof name === 'string' && names.indexOf(name) < index)
-      findings.error(['profiles', index, 'name'], `another profile is named ${name}`, 'value');
+      diagnostics.error(['profiles', index, 'name'], `another profile is named ${name}`, 'value');
   }
   if (!file) return undefined;
 
@@ -54,18 +59,22 @@ export function compilePolicy(raw: unknown, source: string, hash: string, findin
     const profile = { name, match, filters, scores, preemption: { ...file.preemption, ...preemption, audit } };
     const unreachable = whyUnreachable(profile, profiles);
     const path = ['profiles', index];
-    if (unreachable) findings.warn(path, `the profile ${name} can never match: ${unreachable}`);
-    if (profile.preemption.protect?.length === 0) findings.warn(path, 'an empty protect selector protects every pod');
+    if (unreachable) diagnostics.warn(path, `the profile ${name} can never match: ${unreachable}`);
+    if (profile.preemption.protect?.length === 0)
+      diagnostics.warn(path, 'an empty protect selector protects every pod');
     if (!defaults)
-      findings.warn([...path, 'defaults'], "kube-scheduler's own filters still apply unless its plugins are off too");
+      diagnostics.warn(
+        [...path, 'defaults'],
+        "kube-scheduler's own filters still apply unless its plugins are off too",
+      );
     profiles.push(profile);
   }
-  if (findings.failed) return undefined;
+  if (diagnostics.failed) return undefined;
 
   const fallback = {
     name: 'default',
     match: {},
-    ...compileRules({}, 0, true, audit, findings),
+    ...compileRules({}, 0, true, audit, diagnostics),
     preemption: { ...file.preemption, audit },
   };
   const usesLoad = profiles.some(({ filters, scores }) =>
@@ -80,7 +89,7 @@ export function defaultPolicy(): Policy {
     { apiVersion: 'berth/v1', kind: 'Policy' },
     'built-in default',
     'default',
-    new Findings(),
+    new Diagnostics(),
   );
   if (!policy) throw new Error('the built-in policy does not compile');
   return policy;

@@ -3,7 +3,7 @@ import { type Path, describeValue, valueAt } from '../util/field.ts';
 import { didYouMean, useOneOf } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
 
-export interface Finding {
+export interface Diagnostic {
   readonly severity: 'error' | 'warning';
   readonly path: Path;
   readonly part: 'key' | 'value';
@@ -42,15 +42,15 @@ function inPlainWords(issue: z.core.$ZodIssue, value: unknown): string {
   return issue.message.replace(/^Too (?:small|big): e/, 'e');
 }
 
-/** Collects every fault of a policy, so that one run reports them all. */
-export class Findings {
-  readonly all: Finding[] = [];
+/** Collects every diagnostic of a policy, so that one run reports them all. */
+export class Diagnostics {
+  readonly all: Diagnostic[] = [];
 
   get failed(): boolean {
     return this.all.some(({ severity }) => severity === 'error');
   }
 
-  error(path: Path, message: string, part: Finding['part'] = 'key'): undefined {
+  error(path: Path, message: string, part: Diagnostic['part'] = 'key'): undefined {
     this.all.push({ severity: 'error', path, part, message });
     return undefined;
   }

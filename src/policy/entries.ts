@@ -5,7 +5,7 @@ import type { Rule } from '../rules/rule.ts';
 import { type JsonObject, type Path, describeValue, isObject } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
-import type { Findings } from './diagnostics.ts';
+import type { Diagnostics } from './diagnostics.ts';
 
 export type SideName = 'filter' | 'score';
 
@@ -28,42 +28,51 @@ export function hasSide({ rules, strategy }: Meaning, side: SideName): boolean {
   return rules.length === 1 && rules.every((rule) => rule.score);
 }
 
-function readMeaning(key: string, named: unknown, side: SideName, path: Path, findings: Findings): Meaning | undefined {
+function readMeaning(
+  key: string,
+  named: unknown,
+  side: SideName,
+  path: Path,
+  diagnostics: Diagnostics,
+): Meaning | undefined {
   const [word, at, part] =
     named === undefined ? [key, path, 'key' as const] : [named, [...path, 'rule'], 'value' as const];
-  if (typeof word !== 'string') return findings.error(at, `expected the name of a rule, found ${describeValue(word)}`);
+  if (typeof word !== 'string')
+    return diagnostics.error(at, `expected the name of a rule, found ${describeValue(word)}`);
   const meaning = meaningOf(word);
   if (!meaning) {
     const names = MEANINGS.filter((each) => hasSide(each, side)).map(({ name }) => name);
     const hint = didYouMean(word, names) || '; `berth rules` lists them, and a name of your own needs the key `rule`';
-    return findings.error(at, `unknown rule ${quote(word)}${hint}`, part);
+    return diagnostics.error(at, `unknown rule ${quote(word)}${hint}`, part);
   }
   if (!hasSide(meaning, side)) {
-    return findings.error(
+    return diagnostics.error(
       at,
       `${meaning.name} is not a ${side}; it goes under ${side === 'score' ? 'filters' : 'scores'}`,
       part,
     );
   }
   if (named === undefined || meaningOf(key) === meaning) return meaning;
-  if (meaningOf(key)) return findings.error(path, `${key} is the name of a rule; give this use a name of its own`);
-  if (meaning.rules.length > 1) return findings.error(at, `${meaning.name} is a group; name one rule`, part);
-  return /^[\w.-]{1,63}$/.test(key) ? meaning : findings.error(path, 'a name has 1 to 63 letters, digits, -, _ and .');
+  if (meaningOf(key)) return diagnostics.error(path, `${key} is the name of a rule; give this use a name of its own`);
+  if (meaning.rules.length > 1) return diagnostics.error(at, `${meaning.name} is a group; name one rule`, part);
+  return /^[\w.-]{1,63}$/.test(key)
+    ? meaning
+    : diagnostics.error(path, 'a name has 1 to 63 letters, digits, -, _ and .');
 }
 
-function readEntry(key: string, given: unknown, side: SideName, path: Path, findings: Findings): Entry[] {
+function readEntry(key: string, given: unknown, side: SideName, path: Path, diagnostics: Diagnostics): Entry[] {
   const value = unquoteFlag(given);
   const { rule: named, ...settings } = isObject(value) ? value : ({} as JsonObject);
-  const meaning = readMeaning(key, named, side, path, findings);
+  const meaning = readMeaning(key, named, side, path, diagnostics);
   if (!meaning) return [];
   if (typeof value !== 'boolean' && !isObject(value)) {
     const hint = side === 'score' && typeof value === 'number' ? `; for a weight, write { weight: ${value} }` : '';
-    findings.error(path, `expected true, false or a map of settings, found ${describeValue(value)}${hint}`, 'value');
+    diagnostics.error(path, `expected true, false or a map of settings, found ${describeValue(value)}${hint}`, 'value');
     return [];
   }
   const { strategy } = meaning;
   if (strategy !== undefined && (settings.strategy ?? strategy) !== strategy) {
-    findings.error([...path, 'strategy'], `${meaning.name} already selects the strategy ${strategy}`);
+    diagnostics.error([...path, 'strategy'], `${meaning.name} already selects the strategy ${strategy}`);
     return [];
   }
   const full = value === false ? undefined : { ...settings, ...(strategy && { strategy }) };
@@ -89,19 +98,19 @@ function agree(off: Entry, other: Entry): boolean {
 }
 
 /** At most one entry for each rule in use. */
-export function readEntries(uses: JsonObject, side: SideName, path: Path, findings: Findings): Entry[] {
+export function readEntries(uses: JsonObject, side: SideName, path: Path, diagnostics: Diagnostics): Entry[] {
   if (Object.keys(uses).length > MOST_ENTRIES) {
-    findings.error(path, `has more than ${MOST_ENTRIES} rules`);
+    diagnostics.error(path, `has more than ${MOST_ENTRIES} rules`);
     return [];
   }
   const entries: Entry[] = [];
   for (const [key, value] of Object.entries(uses)) {
-    for (const entry of readEntry(key, value, side, [...path, key], findings)) {
+    for (const entry of readEntry(key, value, side, [...path, key], diagnostics)) {
       const twin = entries.find(
         (other) =>
           other.name.toLowerCase() === entry.name.toLowerCase() && !agree(entry, other) && !agree(other, entry),
       );
-      if (twin) findings.error(entry.path, `${entry.key} and ${twin.key} both set ${entry.name}; keep one`);
+      if (twin) diagnostics.error(entry.path, `${entry.key} and ${twin.key} both set ${entry.name}; keep one`);
       else entries.push(entry);
     }
   }

@@ -4,22 +4,22 @@ import { InputError, messageOf } from '../util/errors.ts';
 import { expandsPast, formatPath } from '../util/field.ts';
 import { type Position, positionAt, positionOf } from '../util/yaml-position.ts';
 import { compilePolicy } from './compile.ts';
-import { type Finding, Findings } from './diagnostics.ts';
+import { type Diagnostic, Diagnostics } from './diagnostics.ts';
 import type { Policy } from './policy.ts';
 
 export const LARGEST_POLICY_BYTES = 256 * 1024;
 const MOST_ALIASES = 1000;
 const MOST_VALUES = 100_000;
 
-export interface Fault extends Position {
-  readonly severity: Finding['severity'];
+export interface LocatedDiagnostic extends Position {
+  readonly severity: Diagnostic['severity'];
   readonly message: string;
 }
 
 export interface Parsed {
-  /** Undefined if any fault is an error. */
+  /** Undefined if any diagnostic is an error. */
   readonly policy: Policy | undefined;
-  readonly faults: readonly Fault[];
+  readonly diagnostics: readonly LocatedDiagnostic[];
 }
 
 function isEmpty({ contents }: Document): boolean {
@@ -27,25 +27,25 @@ function isEmpty({ contents }: Document): boolean {
 }
 
 /** Offsets with messages. Keys are compared here because the library's own check takes quadratic time. */
-function syntaxFaults(document: Document): [number, string][] {
-  const faults = [...document.errors, ...document.warnings].map(({ pos, message }): [number, string] => [
+function syntaxErrors(document: Document): [number, string][] {
+  const located = [...document.errors, ...document.warnings].map(({ pos, message }): [number, string] => [
     pos[0],
     message,
   ]);
-  if (faults.length > 0) return faults;
+  if (located.length > 0) return located;
   visit(document, {
     Map(_, { items }) {
       const seen = new Set<string>();
       for (const { key } of items) {
         if (!isScalar(key)) continue;
         const name = String(key.value);
-        if (seen.has(name)) faults.push([key.range?.[0] ?? 0, `duplicate key "${name}"; keep one`]);
-        if (name === '__proto__') faults.push([key.range?.[0] ?? 0, `unknown key "${name}"`]);
+        if (seen.has(name)) located.push([key.range?.[0] ?? 0, `duplicate key "${name}"; keep one`]);
+        if (name === '__proto__') located.push([key.range?.[0] ?? 0, `unknown key "${name}"`]);
         seen.add(name);
       }
     },
   });
-  return faults;
+  return located;
 }
 
 /** Throws if aliases make the value endless or huge. */
@@ -57,9 +57,9 @@ function expand(document: Document): unknown {
 
 export function parsePolicy(text: string, source: string): Parsed {
   const lineCounter = new LineCounter();
-  const refuse = (faults: [number, string][]): Parsed => ({
+  const refuse = (located: [number, string][]): Parsed => ({
     policy: undefined,
-    faults: faults
+    diagnostics: located
       .slice(0, 20)
       .map(([at, message]) => ({ severity: 'error', ...positionAt(lineCounter, at), message })),
   });
@@ -70,7 +70,7 @@ export function parsePolicy(text: string, source: string): Parsed {
       prettyErrors: false,
       uniqueKeys: false,
     });
-    const syntax = documents.flatMap(syntaxFaults);
+    const syntax = documents.flatMap(syntaxErrors);
     const [document, second] = documents.filter((each) => !isEmpty(each));
     if (syntax.length > 0) return refuse(syntax);
     if (!document)
@@ -79,28 +79,28 @@ export function parsePolicy(text: string, source: string): Parsed {
 
     const raw = expand(document);
     const hash = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 12);
-    const findings = new Findings();
-    const policy = compilePolicy(raw, source, hash, findings);
-    const faults = findings.all.map(({ severity, path, part, message }) => ({
+    const diagnostics = new Diagnostics();
+    const policy = compilePolicy(raw, source, hash, diagnostics);
+    const located = diagnostics.all.map(({ severity, path, part, message }) => ({
       severity,
       ...positionOf(document, lineCounter, path, part),
       message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
     }));
-    return { policy, faults: faults.toSorted((a, b) => a.line - b.line || a.column - b.column) };
+    return { policy, diagnostics: located.toSorted((a, b) => a.line - b.line || a.column - b.column) };
   } catch (error) {
     return refuse([[0, error instanceof RangeError ? 'it is nested too deeply' : messageOf(error)]]);
   }
 }
 
-export function formatFault(source: string, { line, column, severity, message }: Fault): string {
+export function formatDiagnostic(source: string, { line, column, severity, message }: LocatedDiagnostic): string {
   return `${source}:${line}:${column}: ${severity}: ${message}`;
 }
 
 /** The policy and its warnings. Throws an InputError that lists the errors. */
 export function requirePolicy(text: string, source: string): { policy: Policy; warnings: string[] } {
-  const { policy, faults } = parsePolicy(text, source);
-  const lines = (severity: Fault['severity']): string[] =>
-    faults.filter((fault) => fault.severity === severity).map((fault) => formatFault(source, fault));
+  const { policy, diagnostics } = parsePolicy(text, source);
+  const lines = (severity: LocatedDiagnostic['severity']): string[] =>
+    diagnostics.filter((each) => each.severity === severity).map((each) => formatDiagnostic(source, each));
   if (!policy) throw new InputError(lines('error').join('\n'));
   return { policy, warnings: lines('warning') };
 }

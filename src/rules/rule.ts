@@ -15,7 +15,7 @@ export interface Context {
   readonly onError?: (rule: string, problem: string) => void;
 }
 
-export interface Rejection {
+export interface Status {
   /** kube-scheduler counts equal reasons together, so they name no node. */
   readonly reasons: readonly string[];
   /** Whether evicting pods from the node could help. */
@@ -23,7 +23,7 @@ export interface Rejection {
 }
 
 export interface NodeFilter {
-  check(node: NodeInfo): Rejection | undefined;
+  check(node: NodeInfo): Status | undefined;
   /** The specifics behind one of the reasons that `check` gave. Only explanations ask. */
   detail(node: NodeInfo, reason: string): string;
 }
@@ -55,7 +55,7 @@ interface FilterTraits {
   /** The rule holds in any order of binds, so bind checks it again. */
   readonly atBind: boolean;
   /** Its rejections end by themselves shortly, so they are no reason to evict anybody. */
-  readonly passes?: boolean;
+  readonly transient?: boolean;
 }
 
 export interface Rule {
@@ -74,22 +74,22 @@ export function withoutArgs<T>(side: T): Side<T> {
   return withArgs(z.strictObject({}), () => side);
 }
 
-export function resolvable(...reasons: string[]): Rejection {
+export function resolvable(...reasons: string[]): Status {
   return { reasons, resolvable: true };
 }
 
-export function unresolvable(...reasons: string[]): Rejection {
+export function unresolvable(...reasons: string[]): Status {
   return { reasons, resolvable: false };
 }
 
 /** A filter with one reason, from a search for what stands in the pod's way. */
 export function rejectWhenFound<T>(
-  rejection: Rejection,
+  status: Status,
   find: (node: NodeInfo) => T | undefined,
   describe: (obstacle: T, node: NodeInfo) => string,
 ): NodeFilter {
   return {
-    check: (node) => (find(node) === undefined ? undefined : rejection),
+    check: (node) => (find(node) === undefined ? undefined : status),
     detail(node) {
       const obstacle = find(node);
       return obstacle === undefined ? '' : describe(obstacle, node);

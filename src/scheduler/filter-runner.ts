@@ -2,15 +2,15 @@ import type { NodeInfo } from '../cache/node-info.ts';
 import { suppose } from '../cache/suppose.ts';
 import type { Pod } from '../model/pod.ts';
 import type { FilterUse } from '../policy/policy.ts';
-import { type Context, type NodeFilter, type Rejection, unresolvable } from '../rules/rule.ts';
+import { type Context, type NodeFilter, type Status, unresolvable } from '../rules/rule.ts';
 import { NONE } from '../util/collections.ts';
 
-export interface Refused {
+export interface RuleStatus {
   readonly use: FilterUse;
-  readonly rejection: Rejection;
+  readonly status: Status;
 }
 
-export interface Failure {
+export interface StatusDetail {
   readonly rule: string;
   readonly reason: string;
   readonly resolvable: boolean;
@@ -42,35 +42,35 @@ function prepare(pod: Pod, uses: readonly FilterUse[], context: Context): Prepar
     if ('check' in result) {
       filters.push({ use, filter: result });
     } else if (!refusals.some(({ refusal }) => refusal === result.refusal)) {
-      const rejection = unresolvable(result.refusal);
-      refusals.push({ use, refusal: result.refusal, filter: { check: () => rejection, detail: () => result.detail } });
+      const status = unresolvable(result.refusal);
+      refusals.push({ use, refusal: result.refusal, filter: { check: () => status, detail: () => result.detail } });
     }
   }
   return refusals.length === 0 ? filters : [...refusals, ...filters];
 }
 
-function firstRefusal(filters: readonly Prepared[], node: NodeInfo): Refused | undefined {
+function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus | undefined {
   for (const { use, filter } of filters) {
-    const rejection = filter.check(node);
-    if (rejection) return { use, rejection };
+    const status = filter.check(node);
+    if (status) return { use, status };
   }
   return undefined;
 }
 
-function failuresOf(filters: readonly Prepared[], node: NodeInfo): Failure[] {
-  const failures: Failure[] = [];
+function failuresOf(filters: readonly Prepared[], node: NodeInfo): StatusDetail[] {
+  const failures: StatusDetail[] = [];
   for (const { use, filter } of filters) {
-    const rejection = filter.check(node);
-    if (!rejection) continue;
-    for (const reason of rejection.reasons) {
-      failures.push({ rule: use.name, reason, resolvable: rejection.resolvable, detail: filter.detail(node, reason) });
+    const status = filter.check(node);
+    if (!status) continue;
+    for (const reason of status.reasons) {
+      failures.push({ rule: use.name, reason, resolvable: status.resolvable, detail: filter.detail(node, reason) });
     }
   }
   return failures;
 }
 
 /** Some filters, prepared for one pod. It is good until the cluster changes. */
-export class Sieve {
+export class FilterRunner {
   readonly #pod: Pod;
   readonly #context: Context;
   readonly #filters: readonly Prepared[];
@@ -87,14 +87,14 @@ export class Sieve {
   }
 
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
-  check(node: NodeInfo): Refused | undefined {
+  check(node: NodeInfo): RuleStatus | undefined {
     const nominees = this.#nomineesOf(node);
     const crowded = nominees.length > 0 ? this.#beside(nominees, node, firstRefusal) : undefined;
     return crowded ?? firstRefusal(this.#filters, node);
   }
 
   /** Every reason of every rule that refuses the node, those of `check` first. */
-  failures(node: NodeInfo): Failure[] {
+  failures(node: NodeInfo): StatusDetail[] {
     const plain = failuresOf(this.#filters, node);
     const nominees = this.#nomineesOf(node);
     if (nominees.length === 0) return plain;

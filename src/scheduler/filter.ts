@@ -3,16 +3,16 @@ import type { Pod } from '../model/pod.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
-import { type Refused, Sieve, enforcedFilters, isEnforced } from './filter-runner.ts';
+import { FilterRunner, type RuleStatus, enforcedFilters, isEnforced } from './filter-runner.ts';
 
-export interface Filtered {
+export interface Diagnosis {
   readonly fitting: readonly NodeInfo[];
-  readonly refused: ReadonlyMap<NodeInfo, Refused>;
+  readonly refused: ReadonlyMap<NodeInfo, RuleStatus>;
   readonly podRefusal: string | undefined;
 }
 
-export function sieveFor(pod: Pod, profile: Profile, context: Context): Sieve {
-  return new Sieve(pod, enforcedFilters(profile.filters, pod, context.now), context);
+export function runnerFor(pod: Pod, profile: Profile, context: Context): FilterRunner {
+  return new FilterRunner(pod, enforcedFilters(profile.filters, pod, context.now), context);
 }
 
 /** On the node named `trusted`, kube-scheduler's verdict stands for the upstream rules. */
@@ -22,28 +22,28 @@ export function filterNodes(
   nodes: readonly NodeInfo[],
   context: Context,
   trusted = '',
-): Filtered {
+): Diagnosis {
   const uses = enforcedFilters(profile.filters, pod, context.now).filter(
     ({ rule }) => !context.binding || rule.filter?.atBind,
   );
-  const sieve = new Sieve(pod, uses, context);
+  const runner = new FilterRunner(pod, uses, context);
   const trustedNode = context.cluster.nodes.get(trusted);
   const fitting: NodeInfo[] = [];
-  const refused = new Map<NodeInfo, Refused>();
+  const refused = new Map<NodeInfo, RuleStatus>();
   for (const node of nodes) {
     const judge =
       node === trustedNode
-        ? new Sieve(
+        ? new FilterRunner(
             pod,
             uses.filter(({ upstream }) => !upstream),
             context,
           )
-        : sieve;
+        : runner;
     const refusal = judge.check(node);
     if (refusal) refused.set(node, refusal);
     else fitting.push(node);
   }
-  return { fitting, refused, podRefusal: sieve.podRefusal };
+  return { fitting, refused, podRefusal: runner.podRefusal };
 }
 
 /** How many of the nodes each filter in audit would have refused. */
@@ -56,8 +56,8 @@ export function auditNodes(
   const counts = new Map<string, number>();
   for (const use of profile.filters) {
     if (!use.audit || !isEnforced({ ...use, audit: false }, pod, context.now)) continue;
-    const sieve = new Sieve(pod, [use], context);
-    const count = countWhere(nodes, (node) => sieve.check(node) !== undefined);
+    const runner = new FilterRunner(pod, [use], context);
+    const count = countWhere(nodes, (node) => runner.check(node) !== undefined);
     if (count > 0) counts.set(use.name, count);
   }
   return counts;

@@ -1,14 +1,14 @@
 import { increment } from '../util/collections.ts';
-import type { Filtered } from './filter.ts';
+import type { Diagnosis } from './filter.ts';
 
 /** The verdict in kube-scheduler's words: "2/3 nodes are available: 1 Insufficient cpu." */
-export function summarize({ fitting, refused, podRefusal }: Filtered): string {
+export function summarize({ fitting, refused, podRefusal }: Diagnosis): string {
   const total = fitting.length + refused.size;
   if (total === 0) return 'no nodes available to schedule pods';
   const head = `${fitting.length}/${total} nodes are available`;
   if (podRefusal !== undefined && fitting.length === 0) return `${head}: ${podRefusal}.`;
   const counts = new Map<string, number>();
-  for (const { rejection } of refused.values()) for (const reason of rejection.reasons) increment(counts, reason);
+  for (const { status } of refused.values()) for (const reason of status.reasons) increment(counts, reason);
   const causes = Array.from(counts, ([reason, count]) => `${count} ${reason}`).toSorted();
   return causes.length === 0 ? `${head}.` : `${head}: ${causes.join(', ')}.`;
 }

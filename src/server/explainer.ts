@@ -1,6 +1,6 @@
 import { explain } from '../explain/explain.ts';
 import type { Explanation } from '../explain/explanation.ts';
-import { type Desk, requireReady } from '../extender/handle.ts';
+import { type Handle, requireReady } from '../extender/handle.ts';
 import { LIMITS, Unready } from '../extender/protocol/limits.ts';
 import type { ExplainCall } from '../extender/protocol/wire.ts';
 import { InputError } from '../util/errors.ts';
@@ -24,12 +24,12 @@ function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
 
 /** Explains one pod at a time, in slices, so that the verbs never wait long. */
 export class Explainer {
-  readonly #desk: Desk;
+  readonly #handle: Handle;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(handle: Handle) {
+    this.#handle = handle;
   }
 
   async json(call: ExplainCall): Promise<Buffer> {
@@ -58,8 +58,8 @@ export class Explainer {
   }
 
   #steps(call: ExplainCall): Steps<Explanation> {
-    const { cluster, policy, now, schedulerNames } = this.#desk;
-    requireReady(this.#desk);
+    const { cluster, policy, now, schedulerNames } = this.#handle;
+    requireReady(this.#handle);
     const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
     if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
     return explain(pod, policy(), { cluster, now: now() }, schedulerNames);

@@ -1,30 +1,30 @@
 import { getHeapStatistics } from 'node:v8';
 import type { FastifyInstance } from 'fastify';
 import type { LivePolicy } from '../config/policy-file.ts';
-import type { Desk } from '../extender/handle.ts';
-import type { Mirror } from '../kube/informers.ts';
+import type { Handle } from '../extender/handle.ts';
+import type { Informers } from '../kube/informers.ts';
 import { KINDS } from '../model/kinds.ts';
 import type { LoadPoller } from '../node-load/poller.ts';
 import type { MetricsRegistry, Readings } from '../telemetry/metrics.ts';
 
 export interface Observed {
   readonly version: string;
-  readonly desk: Desk;
-  readonly mirror: Mirror | undefined;
+  readonly handle: Handle;
+  readonly informers: Informers | undefined;
   readonly policy: LivePolicy;
   readonly load: LoadPoller;
 }
 
-function readGauges({ version, desk, mirror, policy, load }: Observed): Readings {
-  const { cluster, live } = desk;
-  const now = desk.now();
+function readGauges({ version, handle, informers, policy, load }: Observed): Readings {
+  const { cluster, live } = handle;
+  const now = handle.now();
   const heap = getHeapStatistics();
   const heldBack = live?.waiting.all().filter(({ adopted }) => !adopted) ?? [];
   return {
     build_info: [[version, 1]],
-    ready: desk.problem() === undefined ? 1 : 0,
+    ready: handle.problem() === undefined ? 1 : 0,
     cache_size: KINDS.map(({ kind }) => [kind, cluster.storeOf(kind).size]),
-    cache_staleness_seconds: (mirror?.watchers ?? []).flatMap(({ info, heardAt }) =>
+    cache_staleness_seconds: (informers?.reflectors ?? []).flatMap(({ info, heardAt }) =>
       heardAt === undefined ? [] : [[info.kind, (now - heardAt) / 1000] as const],
     ),
     holds: cluster.placements.held.size,
@@ -43,7 +43,7 @@ function readGauges({ version, desk, mirror, policy, load }: Observed): Readings
 export function addHealth(app: FastifyInstance, observed: Observed, metrics: MetricsRegistry): void {
   app.get('/healthz', () => 'ok\n');
   app.get('/readyz', (_request, reply) => {
-    const problem = observed.desk.problem();
+    const problem = observed.handle.problem();
     return reply.code(problem === undefined ? 200 : 503).send(`${problem ?? 'ok'}\n`);
   });
   app.get('/metrics', async (_request, reply) =>

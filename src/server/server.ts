@@ -3,11 +3,11 @@ import type { TlsOptions } from 'node:tls';
 import { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
-import { type Desk, type Live, createDesk } from '../extender/handle.ts';
+import { type Handle, type Live, createHandle } from '../extender/handle.ts';
 import { Waker } from '../extender/requeue/requeuer.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { type ClusterChoice, loadCredentials } from '../kube/credentials.ts';
-import { Mirror } from '../kube/informers.ts';
+import { Informers } from '../kube/informers.ts';
 import { LoadPoller } from '../node-load/poller.ts';
 import { readSnapshot } from '../snapshot/snapshot.ts';
 import type { MetricsRegistry } from '../telemetry/metrics.ts';
@@ -42,10 +42,10 @@ function convoyMsFor({ address, tls }: ServerOptions): number {
   return isLoopback(address.host) && !tls ? CONVOY_MS : 0;
 }
 
-async function keepUp(desk: Desk, { holds, binder }: Live, signal: AbortSignal): Promise<void> {
+async function keepUp(handle: Handle, { holds, binder }: Live, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    desk.metrics.count('holds_expired_total', undefined, holds.expire(desk.now()));
-    binder.confirm(desk.now());
+    handle.metrics.count('holds_expired_total', undefined, holds.expire(handle.now()));
+    binder.confirm(handle.now());
     await pause(UPKEEP_MS, signal);
   }
 }
@@ -57,7 +57,7 @@ export class Server {
   readonly #policy: LivePolicy;
   readonly #listeners: Listener[] = [];
   #api: ApiClient | undefined;
-  #desk: Desk | undefined;
+  #handle: Handle | undefined;
 
   constructor(runtime: Runtime & { readonly metrics: MetricsRegistry }) {
     this.#runtime = runtime;
@@ -78,10 +78,10 @@ export class Server {
     const cluster = snapshot === undefined ? new Cluster() : (await readSnapshot(snapshot)).cluster;
     const api = snapshot === undefined ? await ApiClient.connect(() => loadCredentials(options), now) : undefined;
     this.#api = api;
-    const mirror = api && new Mirror(api, cluster, runtime);
-    let started = mirror === undefined;
-    const problem = (): string | undefined => mirror?.problem(now()) ?? (started ? undefined : 'it is starting');
-    const desk = createDesk(
+    const informers = api && new Informers(api, cluster, runtime);
+    let started = informers === undefined;
+    const problem = (): string | undefined => informers?.problem(now()) ?? (started ? undefined : 'it is starting');
+    const handle = createHandle(
       {
         ...runtime,
         cluster,
@@ -94,16 +94,16 @@ export class Server {
       },
       signal,
     );
-    this.#desk = desk;
+    this.#handle = handle;
     const load = new LoadPoller(cluster, api, runtime);
-    const observed = { version, desk, mirror, policy, load };
+    const observed = { version, handle, informers, policy, load };
 
     const main = this.#addListener(tls?.options);
     tls?.follow((renewed) => main.renewTls(renewed), log, signal);
-    const explainer = new Explainer(desk);
-    main.serveVerbs(createEndpoints(desk, explainer));
+    const explainer = new Explainer(handle);
+    main.serveVerbs(createEndpoints(handle, explainer));
     addHealth(main.app, observed, metrics);
-    addPage(main.app, desk, explainer);
+    addPage(main.app, handle, explainer);
     const url = await main.listen(options.address, '--port');
     if (metricsAddress) {
       const side = this.#addListener();
@@ -111,10 +111,11 @@ export class Server {
       await side.listen(metricsAddress, '--metrics-port');
     }
 
-    await mirror?.start(signal);
+    await informers?.start(signal);
     started = true;
     void load.run(() => policy.current.load, signal);
-    if (desk.live) void Promise.all([keepUp(desk, desk.live, signal), new Waker(desk, desk.live).run(signal)]);
+    if (handle.live)
+      void Promise.all([keepUp(handle, handle.live, signal), new Waker(handle, handle.live).run(signal)]);
     const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
     if (!signal.aborted) log.info({ version, url, mode, policy: policy.current.source, ...sizes }, 'ready');
     return url;
@@ -127,7 +128,7 @@ export class Server {
   /** Finishes the binds in flight first. */
   async stop(): Promise<void> {
     await Promise.all(this.#listeners.map((listener) => listener.drain(STOP_PATIENCE_MS)));
-    const unsettled = this.#desk?.live?.binder.unsettled;
+    const unsettled = this.#handle?.live?.binder.unsettled;
     if (unsettled) await within(STOP_PATIENCE_MS, Promise.all(unsettled), () => []);
     this.#stopped.abort();
     await this.#api?.close();

@@ -1,5 +1,5 @@
 // From a verb's body to its reply, whichever way the call came in.
-import type { Desk } from '../extender/handle.ts';
+import type { Handle } from '../extender/handle.ts';
 import { LIMITS, TooLarge, Unready } from '../extender/protocol/limits.ts';
 import * as wire from '../extender/protocol/wire.ts';
 import { bind } from '../extender/verbs/bind.ts';
@@ -49,7 +49,7 @@ function faultOf(error: unknown): Fault {
 }
 
 function endpoint(
-  { log, metrics }: Desk,
+  { log, metrics }: Handle,
   verb: Verb,
   bodyLimit: number,
   work: (body: Buffer) => Promise<Answer>,
@@ -87,26 +87,26 @@ function rememberingLast(read: (body: Buffer) => wire.NodesCall): (body: Buffer)
   };
 }
 
-export function createEndpoints(desk: Desk, explainer: Explainer): Endpoints {
+export function createEndpoints(handle: Handle, explainer: Explainer): Endpoints {
   const readNodesCall = rememberingLast(wire.readNodesCall);
   return new Map([
-    endpoint(desk, 'filter', LIMITS.bodyBytes, async (body) => {
+    endpoint(handle, 'filter', LIMITS.bodyBytes, async (body) => {
       const call = readNodesCall(body);
-      const result = await filter(desk, call);
+      const result = await filter(handle, call);
       return { json: wire.writeFilterReply(call, result), refused: result.passed.length === 0 };
     }),
-    endpoint(desk, 'prioritize', LIMITS.bodyBytes, async (body) => ({
-      json: JSON.stringify(await prioritize(desk, readNodesCall(body))),
+    endpoint(handle, 'prioritize', LIMITS.bodyBytes, async (body) => ({
+      json: JSON.stringify(await prioritize(handle, readNodesCall(body))),
     })),
-    endpoint(desk, 'bind', LIMITS.smallBodyBytes, async (body) => {
-      const { refusal } = await bind(desk, wire.readBindCall(body));
+    endpoint(handle, 'bind', LIMITS.smallBodyBytes, async (body) => {
+      const { refusal } = await bind(handle, wire.readBindCall(body));
       return { json: JSON.stringify({ Error: refusal ?? '' }), refused: refusal !== undefined };
     }),
-    endpoint(desk, 'preempt', LIMITS.bodyBytes, async (body) => {
-      const allowed = await preempt(desk, wire.readPreemptCall(body));
+    endpoint(handle, 'preempt', LIMITS.bodyBytes, async (body) => {
+      const allowed = await preempt(handle, wire.readPreemptCall(body));
       return { json: wire.writePreemptReply(allowed), refused: allowed.length === 0 };
     }),
-    endpoint(desk, 'explain', LIMITS.smallBodyBytes, async (body) => ({
+    endpoint(handle, 'explain', LIMITS.smallBodyBytes, async (body) => ({
       json: await explainer.json(wire.readExplainCall(body)),
     })),
   ]);

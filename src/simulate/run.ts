@@ -1,12 +1,12 @@
 import type { NodeInfo } from '../cache/node-info.ts';
 import { blockerOf } from '../explain/notes.ts';
-import type { Budget } from '../model/groupings.ts';
+import type { PodDisruptionBudget } from '../model/groupings.ts';
 import { type Pod, belongsToNode, isStatic, pinnedTo, unplaced } from '../model/pod.ts';
 import { type Policy, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { unboundClaims } from '../rules/upstream/volume-binding.ts';
 import { volumePlanner } from '../rules/upstream/volume-plan.ts';
-import { Sieve } from '../scheduler/filter-runner.ts';
+import { FilterRunner } from '../scheduler/filter-runner.ts';
 import { filterNodes } from '../scheduler/filter.ts';
 import { planPreemption } from '../scheduler/preemption/default-preemption.ts';
 import { budgetsOf, disruptionsOf } from '../scheduler/preemption/protection.ts';
@@ -156,9 +156,9 @@ export class Run {
 
   #askKubelet(pod: Pod, node: NodeInfo): NodeInfo | string {
     const uses = this.#policy.fallback.filters.filter(({ name }) => KUBELET_RULES.has(name));
-    const refused = new Sieve(pod, uses, this.context).check(node);
+    const refused = new FilterRunner(pod, uses, this.context).check(node);
     return refused
-      ? `spec.nodeName bypasses the scheduler, and the kubelet would fail the pod: ${refused.rejection.reasons.join(', ')}.`
+      ? `spec.nodeName bypasses the scheduler, and the kubelet would fail the pod: ${refused.status.reasons.join(', ')}.`
       : node;
   }
 
@@ -181,7 +181,7 @@ export class Run {
   }
 
   /** As the disruption controller would, when a healthy pod goes or comes. */
-  #adjust(budget: Budget, by: number): void {
+  #adjust(budget: PodDisruptionBudget, by: number): void {
     const currentHealthy = budget.currentHealthy + by;
     // Below what it wants, a pod that comes only fills the gap.
     const fillsGap = by > 0 && budget.desiredHealthy > 0 && currentHealthy <= budget.desiredHealthy;

@@ -1,6 +1,6 @@
 // Reads a live cluster once, with no more than the right to list.
 import type { ApiClient } from '../kube/api-client.ts';
-import { takeIn } from '../kube/event-handlers.ts';
+import { onAddOrUpdate } from '../kube/event-handlers.ts';
 import { hasStatus } from '../kube/exchange.ts';
 import { accessError, listPages } from '../kube/list.ts';
 import { type Collection, KINDS } from '../model/kinds.ts';
@@ -39,7 +39,8 @@ export async function takeSnapshot(api: ApiClient, warn: Warn): Promise<Snapshot
     const info = KINDS.find((each) => each.kind === kind);
     for (const item of items) {
       const field = Field.root(item);
-      if (info) takeIn(snapshot.cluster, info, item, (_, key, problem) => warn(`${kind} ${key}: ignoring ${problem}`));
+      if (info)
+        onAddOrUpdate(snapshot.cluster, info, item, (_, key, problem) => warn(`${kind} ${key}: ignoring ${problem}`));
       else snapshot.admission.add({ kind, apiVersion, value: field.object(), read: (reader) => reader(field) });
     }
   };

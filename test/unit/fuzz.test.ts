@@ -77,8 +77,8 @@ test.each([
 test('policies: one that loads can judge a pod, and one that does not has a placed error', () => {
   fc.assert(
     fc.property(mutationsOf(policies, stringify), (text) => {
-      const { policy, faults } = parsePolicy(text, 'f');
-      const errors = faults.filter(
+      const { policy, diagnostics } = parsePolicy(text, 'f');
+      const errors = diagnostics.filter(
         ({ severity, line, message }) =>
           severity === 'error' && line >= 1 && !/Cannot read|is not a function/.test(message),
       );

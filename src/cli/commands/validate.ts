@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { readPolicyText } from '../../config/policy-file.ts';
 import { policyJsonSchema } from '../../policy/json-schema.ts';
-import { formatFault, parsePolicy } from '../../policy/parse.ts';
+import { formatDiagnostic, parsePolicy } from '../../policy/parse.ts';
 import { nameOf } from '../../util/text-file.ts';
 import { plural } from '../../util/text.ts';
 import { outputOption } from '../options.ts';
@@ -9,11 +9,12 @@ import { print, printJson } from '../output/terminal.ts';
 
 async function validate(path: string, { output }: { readonly output: 'text' | 'json' }): Promise<void> {
   const name = nameOf(path);
-  const { policy, faults } = parsePolicy(await readPolicyText(path), name);
+  const { policy, diagnostics } = parsePolicy(await readPolicyText(path), name);
   if (!policy) process.exitCode = 2;
-  if (output === 'json') return printJson({ valid: policy !== undefined, hash: policy?.hash, faults });
+  if (output === 'json') return printJson({ valid: policy !== undefined, hash: policy?.hash, faults: diagnostics });
   print((screen) => {
-    for (const fault of faults) screen.line([fault.severity === 'error' ? 'red' : 'yellow', formatFault(name, fault)]);
+    for (const each of diagnostics)
+      screen.line([each.severity === 'error' ? 'red' : 'yellow', formatDiagnostic(name, each)]);
     if (policy)
       screen.line(['green', `${name} is valid`], `: ${plural(policy.profiles.length, 'profile')}, hash ${policy.hash}`);
   });

@@ -4,7 +4,7 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
-import { sieveFor } from '../../scheduler/filter.ts';
+import { runnerFor } from '../../scheduler/filter.ts';
 import { type Review, reviewCandidate } from '../../scheduler/preemption/candidate.ts';
 import type { EvictionLedger } from '../../scheduler/preemption/eviction-ledger.ts';
 import { budgetsOf, isBoundBy } from '../../scheduler/preemption/protection.ts';
@@ -12,8 +12,8 @@ import type { Proposal } from '../protocol/wire.ts';
 import type { Waiter } from './unschedulable-pods.ts';
 
 function opennessFor(waiter: Waiter, profile: Profile, context: Context): (node: NodeInfo) => boolean {
-  const sieve = sieveFor(waiter.pod, profile, context);
-  return (node) => !sieve.check(node) && !waiter.isWrittenOff(node.name);
+  const runner = runnerFor(waiter.pod, profile, context);
+  return (node) => !runner.check(node) && !waiter.isWrittenOff(node.name);
 }
 
 /** A node that fits and that kube-scheduler may yet offer. */

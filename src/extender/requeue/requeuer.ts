@@ -7,7 +7,7 @@ import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace } from '../../util/steps.ts';
 import { pause } from '../../util/timers.ts';
 import { fetchPod } from '../binding/binder.ts';
-import type { Desk, Live } from '../handle.ts';
+import type { Handle, Live } from '../handle.ts';
 import { PLACEHOLDER_NODE, wakeRefused, wakeVetoed } from './patches.ts';
 import { allOpenings, budgetVersions, findOpening, reviewProposal } from './prospects.ts';
 import type { Waiter } from './unschedulable-pods.ts';
@@ -23,28 +23,28 @@ const LOOK_MS = 5000;
 
 /** kube-scheduler cannot know when berth would change its mind, so berth touches the pod, which has it retried. */
 export class Waker {
-  readonly #desk: Desk;
+  readonly #handle: Handle;
   readonly #live: Live;
   /** Waiters whose pod the watch has shown. */
   readonly #seen = new WeakSet<Waiter>();
   readonly #lookedAt = new WeakMap<Waiter, number>();
 
-  constructor(desk: Desk, live: Live) {
-    this.#desk = desk;
+  constructor(handle: Handle, live: Live) {
+    this.#handle = handle;
     this.#live = live;
   }
 
   async run(signal: AbortSignal): Promise<void> {
     this.#adoptPending();
     while (!signal.aborted) {
-      const { busyMs } = this.#desk.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
+      const { busyMs } = this.#handle.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
       await pause(Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS), signal);
     }
   }
 
   /** berth stores nothing, so after a restart any pending pod may be waiting for it. */
   #adoptPending(): void {
-    const { cluster, schedulerNames, now } = this.#desk;
+    const { cluster, schedulerNames, now } = this.#handle;
     let lowest = Infinity;
     for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
     for (const pod of cluster.pendingPods) {
@@ -57,7 +57,7 @@ export class Waker {
   }
 
   #isGone(waiter: Waiter, now: number): boolean {
-    const current = this.#desk.cluster.stores.Pod.get(waiter.pod.key);
+    const current = this.#handle.cluster.stores.Pod.get(waiter.pod.key);
     if (current?.uid !== waiter.pod.uid) {
       if (this.#seen.has(waiter)) return true;
       this.#askAfter(waiter, now);
@@ -78,12 +78,12 @@ export class Waker {
         (current) => (current?.uid === uid && current.nodeName === '' ? undefined : this.#live.waiting.leave(uid)),
         () => undefined,
       )
-      .finally(() => this.#lookedAt.set(waiter, this.#desk.now()));
+      .finally(() => this.#lookedAt.set(waiter, this.#handle.now()));
   }
 
   *#round(): Steps<void> {
     const { waiting } = this.#live;
-    const { now } = this.#desk;
+    const { now } = this.#handle;
     const waiters = waiting.all().toSorted((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
     const claims: Supposed[] = [];
     const claim = ({ pod, woken }: Waiter): void => {
@@ -109,7 +109,7 @@ export class Waker {
 
   /** Wakes the pod if another attempt would get further, and says whether it did. */
   *#consider(waiter: Waiter, claims: readonly Supposed[]): Steps<boolean> {
-    const { cluster, policy, now } = this.#desk;
+    const { cluster, policy, now } = this.#handle;
     const profile = profileFor(policy(), waiter.pod, cluster);
     const placed = claims.filter(({ pod }) => !cluster.placements.of(pod.uid));
     const opening = suppose(cluster, { placed }, () => {
@@ -141,7 +141,7 @@ export class Waker {
 
   /** Without a node, the pod is woken to preempt. */
   #wake(waiter: Waiter, nodeName: string | undefined, why: string): true {
-    const { cluster, log, metrics, decisions, now } = this.#desk;
+    const { cluster, log, metrics, decisions, now } = this.#handle;
     const { uid, key } = waiter.pod;
     const current = cluster.stores.Pod.get(key);
     const at = now();

@@ -6,11 +6,11 @@ import { messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
 import type { Attempt } from '../binding/attempts.ts';
 import { type Outcome, fetchPod, outcomeFrom } from '../binding/binder.ts';
-import { type Desk, type Live, contextFor, requireReady } from '../handle.ts';
+import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
 import { LIMITS, Unready } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
-import { findStrangers, withOffered } from './offered.ts';
+import { findUncachedNodes, withOffered } from './offered.ts';
 
 /** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
 const ANSWER_MS = 4500;
@@ -23,7 +23,7 @@ function fromOutcome({ refusal }: Outcome, otherwise: BindResult['result']): Bin
   return { refusal, result: refusal === undefined ? 'bound' : otherwise };
 }
 
-async function findPod({ attempts, cluster }: Desk, { api }: Live, call: BindCall): Promise<Pod | undefined> {
+async function findPod({ attempts, cluster }: Handle, { api }: Live, call: BindCall): Promise<Pod | undefined> {
   const isIt = (pod: Pod | undefined): boolean => pod?.uid === call.uid && pod.key === call.key;
   const known = [attempts.get(call.uid)?.pod, cluster.stores.Pod.get(call.key)].find(isIt);
   try {
@@ -40,30 +40,30 @@ function recordOf(profile: Profile, attempt: Attempt | undefined, nodeName: stri
 }
 
 function recheck(
-  desk: Desk,
+  handle: Handle,
   pod: Pod,
   profile: Profile,
   nodeName: string,
-  strangers: readonly Node[],
+  uncached: readonly Node[],
 ): string | undefined {
-  const context = { ...contextFor(desk), binding: true };
-  const trusted = desk.live?.binder.trustedNodeOf(pod);
-  return withOffered(desk, pod, [nodeName], strangers, (nodes) => {
+  const context = { ...contextFor(handle), binding: true };
+  const trusted = handle.live?.binder.trustedNodeOf(pod);
+  return withOffered(handle, pod, [nodeName], uncached, (nodes) => {
     const [refused] = filterNodes(pod, profile, nodes, context, trusted).refused.values();
-    if (refused) desk.metrics.count('rejections_total', refused.use.name);
-    return nodes.length === 0 ? NO_SUCH_NODE : refused?.rejection.reasons.join(', ');
+    if (refused) handle.metrics.count('rejections_total', refused.use.name);
+    return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
   });
 }
 
-async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult> {
+async function place(handle: Handle, live: Live, call: BindCall): Promise<BindResult> {
   const { uid, nodeName } = call;
   const { binder } = live;
-  requireReady(desk);
-  const pod = await findPod(desk, live, call);
-  const strangers = await findStrangers(desk, { names: [nodeName], whole: undefined });
+  requireReady(handle);
+  const pod = await findPod(handle, live, call);
+  const uncached = await findUncachedNodes(handle, { names: [nodeName], whole: undefined });
 
   // From here until the place is taken, nothing may be awaited.
-  const seen = desk.cluster.placements.of(uid);
+  const seen = handle.cluster.placements.of(uid);
   const settled = outcomeFrom(pod?.uid === uid && seen && !seen.held ? seen.pod : pod, uid, nodeName);
   if (settled || !pod) return fromOutcome(settled ?? {}, 'refused');
   const sentTo = binder.nodeOf(uid);
@@ -73,35 +73,35 @@ async function place(desk: Desk, live: Live, call: BindCall): Promise<BindResult
   if (binder.unsettled.size >= LIMITS.concurrentBinds)
     throw new Unready(`${LIMITS.concurrentBinds} binds are under way already`);
 
-  const profile = profileFor(desk.policy(), pod, desk.cluster);
-  const reason = recheck(desk, pod, profile, nodeName, strangers);
+  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const reason = recheck(handle, pod, profile, nodeName, uncached);
   if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
-  return fromOutcome(await binder.bind(pod, nodeName, recordOf(profile, desk.attempts.get(uid), nodeName)), 'failed');
+  return fromOutcome(await binder.bind(pod, nodeName, recordOf(profile, handle.attempts.get(uid), nodeName)), 'failed');
 }
 
-export async function bind(desk: Desk, call: BindCall): Promise<BindResult> {
-  const { live } = desk;
+export async function bind(handle: Handle, call: BindCall): Promise<BindResult> {
+  const { live } = handle;
   if (!live) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
   const inDoubt = (): BindResult => ({
     result: 'in_doubt',
     refusal: 'the API server has not confirmed the Binding; berth keeps trying',
   });
   try {
-    const ended = await within(ANSWER_MS, place(desk, live, call), inDoubt);
+    const ended = await within(ANSWER_MS, place(handle, live, call), inDoubt);
     const { result, refusal } = ended;
-    desk.metrics.count('binds_total', result);
-    desk.decisions.add({
-      at: desk.now(),
+    handle.metrics.count('binds_total', result);
+    handle.decisions.add({
+      at: handle.now(),
       pod: call.key,
       outcome: refusal ? 'refused' : 'bound',
       text: refusal ?? call.nodeName,
     });
-    desk.log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
+    handle.log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
     return ended;
   } finally {
-    if (desk.attempts.get(call.uid)?.pod.key === call.key) {
+    if (handle.attempts.get(call.uid)?.pod.key === call.key) {
       live.holds.releaseTentative(call.uid);
-      desk.attempts.delete(call.uid);
+      handle.attempts.delete(call.uid);
     }
   }
 }

@@ -2,20 +2,20 @@ import { suppose } from '../../cache/suppose.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
-import { type Filtered, auditNodes, filterNodes } from '../../scheduler/filter.ts';
+import { type Diagnosis, auditNodes, filterNodes } from '../../scheduler/filter.ts';
 import { summarize } from '../../scheduler/summary.ts';
 import { increment } from '../../util/collections.ts';
-import { type Desk, type Live, contextFor, requireReady } from '../handle.ts';
+import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
 import { Unready } from '../protocol/limits.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
-import { findStrangers, withOffered } from './offered.ts';
+import { findUncachedNodes, withOffered } from './offered.ts';
 
 export const NO_SUCH_NODE = "node(s) didn't exist any more";
 
 /** Whether the refusal is likely to end by itself: berth lags behind kube-scheduler, or a throttle or a hold is in the way. */
-function willPass(pod: Pod, profile: Profile, { refused }: Filtered, { holds }: Live, context: Context): boolean {
+function willPass(pod: Pod, profile: Profile, { refused }: Diagnosis, { holds }: Live, context: Context): boolean {
   for (const [node, { use }] of refused) {
-    if (use.upstream || use.rule.filter?.passes || node.name === pod.nominatedNodeName) return true;
+    if (use.upstream || use.rule.filter?.transient || node.name === pod.nominatedNodeName) return true;
   }
   const without = holds.tentativePods();
   if (without.length === 0) return false;
@@ -26,7 +26,7 @@ function willPass(pod: Pod, profile: Profile, { refused }: Filtered, { holds }: 
   );
 }
 
-function count({ metrics }: Desk, { refused }: Filtered, audited: ReadonlyMap<string, number>): void {
+function count({ metrics }: Handle, { refused }: Diagnosis, audited: ReadonlyMap<string, number>): void {
   const byUse = new Map<Profile['filters'][number], number>();
   for (const { use } of refused.values()) increment(byUse, use);
   for (const [{ name, upstream }, nodes] of byUse) {
@@ -36,12 +36,12 @@ function count({ metrics }: Desk, { refused }: Filtered, audited: ReadonlyMap<st
   for (const [name, nodes] of audited) metrics.count('audit_rejections_total', name, nodes);
 }
 
-function resultOf(names: readonly string[], { fitting, refused }: Filtered): FilterResult {
+function resultOf(names: readonly string[], { fitting, refused }: Diagnosis): FilterResult {
   if (fitting.length === names.length) return { passed: names, refused: new Map() };
   const passed = fitting.map(({ name }) => name);
   const refusals = new Map<string, Refusal>();
-  for (const [{ name }, { rejection }] of refused) {
-    refusals.set(name, { message: rejection.reasons.join(', '), resolvable: rejection.resolvable });
+  for (const [{ name }, { status }] of refused) {
+    refusals.set(name, { message: status.reasons.join(', '), resolvable: status.resolvable });
   }
   if (passed.length + refusals.size < names.length) {
     const judged = new Set([...passed, ...refusals.keys()]);
@@ -50,18 +50,18 @@ function resultOf(names: readonly string[], { fitting, refused }: Filtered): Fil
   return { passed, refused: refusals };
 }
 
-export async function filter(desk: Desk, call: NodesCall): Promise<FilterResult> {
+export async function filter(handle: Handle, call: NodesCall): Promise<FilterResult> {
   const { pod, names } = call;
-  const { live, log } = desk;
-  requireReady(desk);
-  const strangers = await findStrangers(desk, call);
+  const { live, log } = handle;
+  requireReady(handle);
+  const uncached = await findUncachedNodes(handle, call);
   const sentTo = live?.binder.nodeOf(pod.uid);
   if (sentTo !== undefined) throw new Unready(`the Binding of this pod to ${sentTo} is not settled yet`);
   live?.holds.releaseTentative(pod.uid);
 
-  const context = contextFor(desk);
-  const profile = profileFor(desk.policy(), pod, desk.cluster);
-  const { filtered, audited, passing } = withOffered(desk, pod, names, strangers, (nodes) => {
+  const context = contextFor(handle);
+  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const { filtered, audited, passing } = withOffered(handle, pod, names, uncached, (nodes) => {
     const verdict = filterNodes(pod, profile, nodes, context, live?.binder.trustedNodeOf(pod) ?? pod.nominatedNodeName);
     return {
       filtered: verdict,
@@ -70,7 +70,7 @@ export async function filter(desk: Desk, call: NodesCall): Promise<FilterResult>
     };
   });
   const result = resultOf(names, filtered);
-  count(desk, filtered, audited);
+  count(handle, filtered, audited);
   if (audited.size > 0)
     log.info({ pod: pod.key, profile: profile.name, wouldRefuse: Object.fromEntries(audited) }, 'audit');
 
@@ -78,11 +78,11 @@ export async function filter(desk: Desk, call: NodesCall): Promise<FilterResult>
   if (first === undefined) {
     const text = summarize(filtered);
     live?.waiting.refused(pod, names, passing, context.now);
-    desk.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text });
+    handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text });
     log.info({ pod: pod.key, profile: profile.name, summary: text }, 'refused every node');
   } else {
     live?.waiting.leave(pod.uid);
-    if (live) desk.attempts.set({ pod });
+    if (live) handle.attempts.set({ pod });
     // With one node left kube-scheduler skips prioritize: this is the winner.
     if (result.passed.length === 1) live?.holds.takeTentative(pod, first, context.now);
     log.debug({ pod: pod.key, profile: profile.name, offered: names.length, passed: result.passed.length }, 'filtered');

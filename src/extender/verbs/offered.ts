@@ -8,7 +8,7 @@ import { NONE } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { within } from '../../util/timers.ts';
-import type { Desk } from '../handle.ts';
+import type { Handle } from '../handle.ts';
 import { LIMITS, Unready } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 
@@ -16,7 +16,7 @@ import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 export const FETCH_MS = 3000;
 const FETCHES_AT_ONCE = 16;
 
-async function fetchNodes({ api }: Desk, names: readonly string[]): Promise<Node[]> {
+async function fetchNodes({ api }: Handle, names: readonly string[]): Promise<Node[]> {
   if (!api) return [];
   if (names.length > LIMITS.fetchedNodes) {
     throw new Unready(
@@ -39,21 +39,24 @@ async function fetchNodes({ api }: Desk, names: readonly string[]): Promise<Node
 }
 
 /** The nodes that exist but that the watch has not brought yet. They are lent to one call, and never kept. */
-export async function findStrangers(desk: Desk, { names, whole }: Omit<NodesCall, 'pod'>): Promise<readonly Node[]> {
-  if (desk.cluster.nodes.named(names).length === names.length) return NONE;
-  const unseen = [...new Set(names.filter((name) => !desk.cluster.nodes.get(name)))];
-  return whole ? unseen.map((name) => readWholeNode(name, whole.get(name) ?? Buffer.of())) : fetchNodes(desk, unseen);
+export async function findUncachedNodes(
+  handle: Handle,
+  { names, whole }: Omit<NodesCall, 'pod'>,
+): Promise<readonly Node[]> {
+  if (handle.cluster.nodes.named(names).length === names.length) return NONE;
+  const unseen = [...new Set(names.filter((name) => !handle.cluster.nodes.get(name)))];
+  return whole ? unseen.map((name) => readWholeNode(name, whole.get(name) ?? Buffer.of())) : fetchNodes(handle, unseen);
 }
 
 /** Judges the named nodes that exist, with the pod itself off its node. */
 export function withOffered<T>(
-  desk: Desk,
+  handle: Handle,
   pod: Pod,
   names: readonly string[],
-  strangers: readonly Node[],
+  uncached: readonly Node[],
   judge: (nodes: readonly NodeInfo[]) => T,
 ): T {
-  const { cluster } = desk;
-  const nodes = strangers.filter(({ name }) => !cluster.nodes.get(name));
+  const { cluster } = handle;
+  const nodes = uncached.filter(({ name }) => !cluster.nodes.get(name));
   return suppose(cluster, { nodes, without: [pod] }, () => judge(cluster.nodes.named(names)));
 }

@@ -1,13 +1,13 @@
-import type { Budget } from '../../model/groupings.ts';
+import type { PodDisruptionBudget } from '../../model/groupings.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import type { Review } from '../../scheduler/preemption/candidate.ts';
 import { type Objection, disruptionsOf } from '../../scheduler/preemption/protection.ts';
-import { type Desk, type Live, contextFor, requireReady } from '../handle.ts';
+import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
 import { budgetVersions, findOpening, reviewProposal, victimsOf } from '../requeue/prospects.ts';
 import type { Waiter } from '../requeue/unschedulable-pods.ts';
-import { findStrangers, withOffered } from './offered.ts';
+import { findUncachedNodes, withOffered } from './offered.ts';
 
 /** Why nobody should be evicted for this pod just yet. */
 function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Context): Objection | undefined {
@@ -24,7 +24,7 @@ function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Con
 
 /** kube-scheduler does not say which candidate it takes, so each budget is charged the most that one would cost. */
 function chargeBudgets(allowed: readonly Proposal[], { evictions }: Live, { cluster, now }: Context): void {
-  const worst = new Map<Budget, number>();
+  const worst = new Map<PodDisruptionBudget, number>();
   for (const proposal of allowed) {
     for (const [budget, count] of disruptionsOf(victimsOf(proposal, cluster), cluster)) {
       worst.set(budget, Math.max(count, worst.get(budget) ?? 0));
@@ -33,7 +33,7 @@ function chargeBudgets(allowed: readonly Proposal[], { evictions }: Live, { clus
   for (const [budget, count] of worst) evictions.charge(budget, count, now);
 }
 
-function report({ metrics, log }: Desk, pod: string, reviews: readonly Review[]): void {
+function report({ metrics, log }: Handle, pod: string, reviews: readonly Review[]): void {
   for (const { veto, audited } of reviews) {
     if (veto) metrics.count('preemption_vetoes_total', veto.cause);
     if (audited) metrics.count('audit_preemption_vetoes_total', audited.cause);
@@ -42,16 +42,16 @@ function report({ metrics, log }: Desk, pod: string, reviews: readonly Review[])
   if (audited) log.info({ pod, wouldVeto: audited }, 'audit');
 }
 
-async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
-  const { live, cluster } = desk;
-  requireReady(desk);
+async function decide(handle: Handle, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
+  const { live, cluster } = handle;
+  requireReady(handle);
   const names = proposals.map(({ nodeName }) => nodeName);
-  const strangers = await findStrangers(desk, { names, whole: undefined });
+  const uncached = await findUncachedNodes(handle, { names, whole: undefined });
   live?.holds.releaseTentative(pod.uid);
-  const context = contextFor(desk);
-  const profile = profileFor(desk.policy(), pod, cluster);
+  const context = contextFor(handle);
+  const profile = profileFor(handle.policy(), pod, cluster);
 
-  const reviews = withOffered(desk, pod, [], strangers, () => {
+  const reviews = withOffered(handle, pod, [], uncached, () => {
     const wait = reasonToWait(live?.waiting.get(pod.uid), profile, context);
     return proposals.map((each) =>
       wait ? { veto: wait } : reviewProposal(pod, profile, each, context, live?.evictions),
@@ -59,7 +59,7 @@ async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Prop
   });
   const allowed = proposals.filter((_, index) => !reviews[index]?.veto);
   const veto = reviews[0]?.veto;
-  report(desk, pod.key, reviews);
+  report(handle, pod.key, reviews);
 
   if (allowed.length === 0 && veto) {
     const vetoed = proposals.map((each) => ({
@@ -67,23 +67,23 @@ async function decide(desk: Desk, { pod, proposals }: PreemptCall): Promise<Prop
       budgets: budgetVersions(each, cluster),
     }));
     live?.waiting.enter(pod, context.now).noteVeto(vetoed, context.now);
-    desk.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
-    desk.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
+    handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
+    handle.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
   } else {
     live?.waiting.get(pod.uid)?.noteAllowedPreemption(context.now);
     if (live) chargeBudgets(allowed, live, context);
-    desk.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
+    handle.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }
   return allowed;
 }
 
 /** Returns the proposals that may go ahead. */
-export async function preempt(desk: Desk, call: PreemptCall): Promise<Proposal[]> {
+export async function preempt(handle: Handle, call: PreemptCall): Promise<Proposal[]> {
   try {
-    return await decide(desk, call);
+    return await decide(handle, call);
   } catch (error) {
     // Unlike the other verbs, kube-scheduler does not try again after a failure.
-    desk.live?.waiting.enter(call.pod, desk.now()).noteFailedPreemption(desk.now());
+    handle.live?.waiting.enter(call.pod, handle.now()).noteFailedPreemption(handle.now());
     throw error;
   }
 }

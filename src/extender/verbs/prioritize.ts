@@ -1,9 +1,9 @@
 import { profileFor } from '../../policy/policy.ts';
 import { largest } from '../../rules/normalize.ts';
 import { Ranking } from '../../scheduler/rank.ts';
-import { type Desk, contextFor, requireReady } from '../handle.ts';
+import { type Handle, contextFor, requireReady } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
-import { findStrangers, withOffered } from './offered.ts';
+import { findUncachedNodes, withOffered } from './offered.ts';
 
 const TOP_WIRE_SCORE = 10;
 
@@ -21,20 +21,20 @@ function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | un
   return (nodeName) => copy[nodes.findIndex(({ name }) => name === nodeName)];
 }
 
-export async function prioritize(desk: Desk, call: NodesCall): Promise<HostScore[]> {
+export async function prioritize(handle: Handle, call: NodesCall): Promise<HostScore[]> {
   const { pod, names } = call;
-  requireReady(desk);
-  const strangers = await findStrangers(desk, call);
-  const context = contextFor(desk);
-  const profile = profileFor(desk.policy(), pod, desk.cluster);
-  const ranking = withOffered(desk, pod, names, strangers, (nodes) => new Ranking(pod, profile, nodes, context));
+  requireReady(handle);
+  const uncached = await findUncachedNodes(handle, call);
+  const context = contextFor(handle);
+  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const ranking = withOffered(handle, pod, names, uncached, (nodes) => new Ranking(pod, profile, nodes, context));
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
   const best = topTwo[0];
-  if (desk.live) desk.attempts.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
-  desk.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
+  if (handle.live) handle.attempts.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
+  handle.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
 
-  if (desk.mode === 'advise' || !best) return inProportion(ranking);
-  desk.live?.holds.takeTentative(pod, best.node, context.now);
+  if (handle.mode === 'advise' || !best) return inProportion(ranking);
+  handle.live?.holds.takeTentative(pod, best.node, context.now);
   // A host that is left out counts 0.
   return [{ Host: best.node, Score: TOP_WIRE_SCORE }];
 }

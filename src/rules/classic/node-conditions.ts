@@ -28,9 +28,9 @@ export const checkNodeCondition: Rule = {
 };
 
 function pressureRule(kind: string, pods: string, appliesTo: (pod: Pod) => boolean = () => true): Rule {
-  const rejection = unresolvable(`node(s) had ${kind.toLowerCase()} pressure`);
+  const status = unresolvable(`node(s) had ${kind.toLowerCase()} pressure`);
   const relaxed: NodeFilter = {
-    check: (node) => (node.object.conditions.get(`${kind}Pressure`) === 'True' ? rejection : undefined),
+    check: (node) => (node.object.conditions.get(`${kind}Pressure`) === 'True' ? status : undefined),
     detail: () => `${kind}Pressure is True`,
   };
   return {

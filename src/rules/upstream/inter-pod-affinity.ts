@@ -11,7 +11,7 @@ import { flag, wholeNumber } from '../args.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
 
-export const NO_COMPANION = unresolvable("node(s) didn't match pod affinity rules");
+export const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
 export const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
 const AVOIDED_BY_POD = resolvable("node(s) didn't satisfy existing pods anti-affinity rules");
 
@@ -88,7 +88,7 @@ const filter: Filter = (pod, { cluster, binding }) => {
   const unmet = unmetAffinity(pod, affinity, cluster);
   return {
     check(node) {
-      if (unmet(node)) return NO_COMPANION;
+      if (unmet(node)) return AFFINITY_UNMET;
       if (firstOccupied(avoided, node)) return AVOIDS_POD;
       return firstOccupied(avoiding, node) && AVOIDED_BY_POD;
     },

@@ -3,7 +3,7 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { amountsOf, isExtendedResource } from '../../model/resources.ts';
 import { text } from '../args.ts';
-import { type Filter, type NodeFilter, type Rejection, type Rule, withArgs } from '../rule.ts';
+import { type Filter, type NodeFilter, type Rule, type Status, withArgs } from '../rule.ts';
 import { allocationScore } from './allocation-score.ts';
 
 const TOO_MANY_PODS = 'Too many pods';
@@ -25,7 +25,7 @@ export function shortResource(reason: string): string | undefined {
   return reason.startsWith(INSUFFICIENT) ? reason.slice(INSUFFICIENT.length) : undefined;
 }
 
-function shortages(node: NodeInfo, needs: Needs): Rejection | undefined {
+function shortages(node: NodeInfo, needs: Needs): Status | undefined {
   const short = needs.filter(([resource, amount]) => amount > freeOn(node, resource));
   const reasons = short.map(([resource]) => INSUFFICIENT + resource);
   if (node.podCount >= node.maxPods) reasons.unshift(TOO_MANY_PODS);

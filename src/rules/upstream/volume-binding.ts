@@ -2,7 +2,7 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { describeMismatch } from '../../model/node-selector.ts';
 import type { ClaimUse, Pod } from '../../model/pod.ts';
-import type { Claim } from '../../model/storage.ts';
+import type { PersistentVolumeClaim } from '../../model/storage.ts';
 import { type Filter, type PodRefusal, type Rule, unresolvable, withoutArgs } from '../rule.ts';
 import { reachesVolume, volumePlanner } from './volume-plan.ts';
 
@@ -21,11 +21,11 @@ export function missingClaim({ name, key, ephemeral }: ClaimUse): PodRefusal {
 }
 
 /** The pod's claims that have no volume yet. */
-export function unboundClaims(pod: Pod, { stores }: Cluster): Claim[] {
+export function unboundClaims(pod: Pod, { stores }: Cluster): PersistentVolumeClaim[] {
   return pod.claims.flatMap(({ key }) => stores.PersistentVolumeClaim.get(key) ?? []).filter(({ bound }) => !bound);
 }
 
-function unusable(claim: Claim, use: ClaimUse, pod: Pod): PodRefusal | undefined {
+function unusable(claim: PersistentVolumeClaim, use: ClaimUse, pod: Pod): PodRefusal | undefined {
   const subject = `persistentvolumeclaim "${claim.name}"`;
   if (claim.lost) {
     return { refusal: `${subject} bound to non-existent persistentvolume "${claim.volumeName}"`, detail: 'it is Lost' };
@@ -41,7 +41,7 @@ function unusable(claim: Claim, use: ClaimUse, pod: Pod): PodRefusal | undefined
 const filter: Filter = (pod, { cluster }) => {
   if (pod.claims.length === 0) return undefined;
   const { PersistentVolumeClaim: claims, PersistentVolume: volumes, StorageClass: classes } = cluster.stores;
-  const bound: Claim[] = [];
+  const bound: PersistentVolumeClaim[] = [];
   for (const use of pod.claims) {
     const claim = claims.get(use.key);
     const refusal = claim ? unusable(claim, use, pod) : missingClaim(use);

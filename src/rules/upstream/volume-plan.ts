@@ -5,21 +5,26 @@ import { SelectorIndex } from '../../cache/selector-index.ts';
 import { matchesNodeSelector } from '../../model/node-selector.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { type Labels, matches } from '../../model/selector.ts';
-import { type Claim, type StorageCapacity, type Volume, provisions } from '../../model/storage.ts';
+import {
+  type PersistentVolume,
+  type PersistentVolumeClaim,
+  type StorageCapacity,
+  provisions,
+} from '../../model/storage.ts';
 import { NONE } from '../../util/collections.ts';
 
 export interface VolumePlan {
   /** The claims that take an existing volume. The others are provisioned. */
-  readonly matched: ReadonlyMap<Claim, Volume>;
+  readonly matched: ReadonlyMap<PersistentVolumeClaim, PersistentVolume>;
   readonly obstacle?: { readonly kind: 'no volume' | 'no space'; readonly detail: string };
 }
 
 /** A volume's affinity sees a node's labels and never its name. */
-export function reachesVolume(labels: Labels, volume: Volume): boolean {
+export function reachesVolume(labels: Labels, volume: PersistentVolume): boolean {
   return matchesNodeSelector(volume.nodeAffinity, { name: '', labels });
 }
 
-function couldHold(volume: Volume, claim: Claim): boolean {
+function couldHold(volume: PersistentVolume, claim: PersistentVolumeClaim): boolean {
   return (
     volume.className === claim.className &&
     volume.bytes >= claim.bytes &&
@@ -30,13 +35,16 @@ function couldHold(volume: Volume, claim: Claim): boolean {
 }
 
 /** Returns a search for the smallest free volume that suits the claim and that a node reaches. */
-function volumeSearch(claim: Claim, { stores }: Cluster): (labels: Labels, taken: Volume[]) => Volume | undefined {
+function volumeSearch(
+  claim: PersistentVolumeClaim,
+  { stores }: Cluster,
+): (labels: Labels, taken: PersistentVolume[]) => PersistentVolume | undefined {
   const reserved = [...stores.PersistentVolume.group(volumesReservedFor(claim.key))].find(
     (volume) => couldHold(volume, claim) && ['', claim.uid].includes(volume.claim?.uid ?? ''),
   );
   if (reserved) return (labels) => (reachesVolume(labels, reserved) ? reserved : undefined);
 
-  const free = new SelectorIndex<Volume>();
+  const free = new SelectorIndex<PersistentVolume>();
   for (const volume of stores.PersistentVolume.group(freeVolumesOf(claim.className))) {
     const hasModes = claim.accessModes.every((mode) => volume.accessModes.includes(mode));
     if (!volume.available || !hasModes || !couldHold(volume, claim) || !matches(claim.selector, volume.labels))
@@ -47,11 +55,17 @@ function volumeSearch(claim: Claim, { stores }: Cluster): (labels: Labels, taken
     free
       .candidates(labels)
       .filter((volume) => !taken.includes(volume) && reachesVolume(labels, volume))
-      .reduce<Volume | undefined>((best, volume) => (best && best.bytes <= volume.bytes ? best : volume), undefined);
+      .reduce<PersistentVolume | undefined>(
+        (best, volume) => (best && best.bytes <= volume.bytes ? best : volume),
+        undefined,
+      );
 }
 
 /** Returns a search for what keeps a volume from being made for the claim. */
-function provisioningCheck(claim: Claim, { stores }: Cluster): (labels: Labels) => VolumePlan['obstacle'] {
+function provisioningCheck(
+  claim: PersistentVolumeClaim,
+  { stores }: Cluster,
+): (labels: Labels) => VolumePlan['obstacle'] {
   const { provisioner = '', allowedTopologies } = stores.StorageClass.get(claim.className) ?? {};
   const wants = `claim ${claim.name} (${formatAmount('storage', claim.bytes)} of class ${claim.className})`;
   if (!provisions(provisioner)) {
@@ -71,7 +85,10 @@ function provisioningCheck(claim: Claim, { stores }: Cluster): (labels: Labels) 
   };
 }
 
-export function volumePlanner(claims: readonly Claim[], cluster: Cluster): (node: NodeInfo) => VolumePlan {
+export function volumePlanner(
+  claims: readonly PersistentVolumeClaim[],
+  cluster: Cluster,
+): (node: NodeInfo) => VolumePlan {
   const pinned = claims.filter(({ selectedNode }) => selectedNode !== undefined);
   const smallestFirst = claims.filter((claim) => !pinned.includes(claim)).toSorted((a, b) => a.bytes - b.bytes);
   const steps = [...pinned, ...smallestFirst].map((claim) => ({
@@ -80,7 +97,7 @@ export function volumePlanner(claims: readonly Claim[], cluster: Cluster): (node
     cannotProvision: provisioningCheck(claim, cluster),
   }));
   return (node) => {
-    const matched = new Map<Claim, Volume>();
+    const matched = new Map<PersistentVolumeClaim, PersistentVolume>();
     const elsewhere = pinned.find(({ selectedNode }) => selectedNode !== node.name);
     if (elsewhere) {
       const detail = `claim ${elsewhere.name} is being provisioned for ${elsewhere.selectedNode}`;

@@ -2,7 +2,7 @@ import { suppose } from '../../cache/suppose.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
-import { sieveFor } from '../filter.ts';
+import { runnerFor } from '../filter.ts';
 import { type Objection, type Promised, isBoundBy, objectionTo } from './protection.ts';
 
 /** A node on which preemption could make room. */
@@ -30,8 +30,8 @@ export function reviewCandidate(
 ): Review {
   const node = context.cluster.nodes.get(nodeName);
   if (!node) return { veto: { cause: 'unknown node', detail: `there is no node ${nodeName}` } };
-  const refused = suppose(context.cluster, { without: victims }, () => sieveFor(pod, profile, context).check(node));
-  if (refused) return { veto: { cause: refused.use.name, detail: refused.rejection.reasons.join(', ') } };
+  const refused = suppose(context.cluster, { without: victims }, () => runnerFor(pod, profile, context).check(node));
+  if (refused) return { veto: { cause: refused.use.name, detail: refused.status.reasons.join(', ') } };
 
   const settings = profile.preemption;
   if (!isBoundBy(settings, pod)) return {};

@@ -8,7 +8,7 @@ import type { Context } from '../../rules/rule.ts';
 import { hashText, mixHashes } from '../../util/hash.ts';
 import type { Steps } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
-import { Sieve, enforcedFilters } from '../filter-runner.ts';
+import { FilterRunner, enforcedFilters } from '../filter-runner.ts';
 import { type Candidate, reviewCandidate } from './candidate.ts';
 import { budgetsOf } from './protection.ts';
 
@@ -49,7 +49,7 @@ function victimsOn(node: NodeInfo, pod: Pod, uses: readonly FilterUse[], context
   if (lower.size === 0) return undefined;
   const sorted = [...lower.keys()].toSorted(byImportance(now));
   const violating = overdrawing(sorted, cluster);
-  const fits = (): boolean => !new Sieve(pod, uses, context).check(node);
+  const fits = (): boolean => !new FilterRunner(pod, uses, context).check(node);
 
   return suppose(cluster, { without: sorted }, () => {
     if (!fits()) return undefined;
@@ -93,8 +93,8 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
 
   // kube-scheduler's dry run knows only its own filters.
   const uses = enforcedFilters(profile.filters, pod, now).filter(({ upstream }) => upstream);
-  const sieve = new Sieve(pod, uses, context);
-  const hopeful = cluster.nodes.all().filter((node) => sieve.check(node)?.rejection.resolvable);
+  const runner = new FilterRunner(pod, uses, context);
+  const hopeful = cluster.nodes.all().filter((node) => runner.check(node)?.status.resolvable);
   if (hopeful.length === 0) {
     return { obstacle: "no node fails only for causes that kube-scheduler's preemption can remove" };
   }

@@ -1,4 +1,4 @@
-import type { Budget } from '../../model/groupings.ts';
+import type { PodDisruptionBudget } from '../../model/groupings.ts';
 
 const REMEMBER_MS = 20_000;
 
@@ -12,12 +12,12 @@ interface Entry {
 export class EvictionLedger {
   readonly #entries = new Map<string, Entry>();
 
-  outstanding({ uid, resourceVersion }: Budget, now: number): number {
+  outstanding({ uid, resourceVersion }: PodDisruptionBudget, now: number): number {
     const entry = this.#entries.get(uid);
     return entry?.version === resourceVersion && now < entry.until ? entry.count : 0;
   }
 
-  charge(budget: Budget, count: number, now: number): void {
+  charge(budget: PodDisruptionBudget, count: number, now: number): void {
     for (const [uid, { until }] of this.#entries) if (now >= until) this.#entries.delete(uid);
     const total = this.outstanding(budget, now) + count;
     this.#entries.set(budget.uid, { version: budget.resourceVersion, count: total, until: now + REMEMBER_MS });

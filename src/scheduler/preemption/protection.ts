@@ -1,6 +1,6 @@
 // The policy's `preemption` settings: which victims may not be evicted.
 import type { Cluster } from '../../cache/cluster.ts';
-import type { Budget } from '../../model/groupings.ts';
+import type { PodDisruptionBudget } from '../../model/groupings.ts';
 import type { Pod } from '../../model/pod.ts';
 import { matches } from '../../model/selector.ts';
 import type { PreemptionSettings } from '../../policy/policy.ts';
@@ -17,16 +17,16 @@ export interface Objection {
 }
 
 /** Evictions that were allowed against a budget and that its status may not show yet. */
-export type Promised = (budget: Budget) => number;
+export type Promised = (budget: PodDisruptionBudget) => number;
 
-export function budgetsOf(pod: Pod, cluster: Cluster): Budget[] {
+export function budgetsOf(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
   const budgets = [...cluster.stores.PodDisruptionBudget.group(pod.namespace)];
   return budgets.filter(({ selector }) => matches(selector, pod.labels));
 }
 
 /** How many disruptions evicting the victims would cost each budget. */
-export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<Budget, number> {
-  const counts = new Map<Budget, number>();
+export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<PodDisruptionBudget, number> {
+  const counts = new Map<PodDisruptionBudget, number>();
   for (const victim of victims) {
     if (victim.terminating) continue;
     for (const budget of budgetsOf(victim, cluster))
@@ -36,7 +36,7 @@ export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<Bu
 }
 
 /** What the status allows, less the pods that it still counts as healthy but that are gone or about to go. */
-function disruptionsLeft(budget: Budget, cluster: Cluster, promised: number): number {
+function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, promised: number): number {
   if (!budget.observed) return 0;
   const members = cluster.placements.matching([budget.namespace], budget.selector);
   const alive = countWhere(members, ({ pod, held }) => !held && !pod.terminating);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { formatFault, parsePolicy } from '../../../src/policy/parse.ts';
+import { formatDiagnostic, parsePolicy } from '../../../src/policy/parse.ts';
 import { decodeText } from '../../../src/util/text-file.ts';
 import { node, object, pod, policy, times } from '../../support/objects.ts';
 import { Scene, ago } from '../../support/scene.ts';
@@ -8,8 +8,8 @@ const HEAD = 'apiVersion: berth/v1\nkind: Policy\n';
 const profile = (body: string) => `${HEAD}profiles:\n  - name: p\n    ${body}\n`;
 const faultsOf = (text: string, severity: string) =>
   parsePolicy(text, 'f')
-    .faults.filter((fault) => fault.severity === severity)
-    .map((fault) => formatFault('f', fault));
+    .diagnostics.filter((fault) => fault.severity === severity)
+    .map((fault) => formatDiagnostic('f', fault));
 const never = { expression: 'false', reason: 'no' };
 
 describe('choosing a profile', () => {
@@ -113,7 +113,7 @@ describe('a file as people save it', () => {
   });
 });
 
-describe('faults', () => {
+describe('diagnostics', () => {
   const expression = (source: string) => profile(`filters: { Expression: { expression: ${JSON.stringify(source)} } }`);
   const bomb = times(9, (level) => `a${level + 1}: &a${level + 1} [${`*a${level}, `.repeat(9)}]`).join('\n');
   test.each([
@@ -163,7 +163,7 @@ describe('faults', () => {
 
   test('one run reports them all, in order', () => {
     const text = `${HEAD}audit: 3\nprofiles:\n  - name: p\n    mach: {}\n    filters:\n      Nope: true\n      StartupThrottle: { max: 0 }\n`;
-    expect(parsePolicy(text, 'f').faults.map(({ line }) => line)).toEqual([3, 6, 8, 9]);
+    expect(parsePolicy(text, 'f').diagnostics.map(({ line }) => line)).toEqual([3, 6, 8, 9]);
   });
 });
 

@@ -50,7 +50,7 @@ const MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector
 const PORT_TAKEN = resolvable("node(s) didn't have free ports for the requested pod ports");
 const NO_CPU = resolvable('Insufficient cpu');
 const SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
-const NO_COMPANION = unresolvable("node(s) didn't match pod affinity rules");
+const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
 const NO_VOLUME = unresolvable("node(s) didn't find available persistent volumes to bind");
 const TOO_MANY = resolvable('node(s) exceed max volume count');
 
@@ -258,7 +258,7 @@ const TABLES = {
       'one in another namespace',
       [placed({ ...db, namespace: 'x' })],
       { affinity: { podAffinity: required(podTerm('db')) } },
-      NO_COMPANION,
+      AFFINITY_UNMET,
     ],
     [
       'found by namespaceSelector',
@@ -270,14 +270,14 @@ const TABLES = {
       'one pod must match all terms',
       [placed(db), placed({ labels: { app: 'web' } }, 'web')],
       { affinity: { podAffinity: required(podTerm('db'), podTerm('web')) } },
-      NO_COMPANION,
+      AFFINITY_UNMET,
     ],
     ['the first of its kind', [], { ...db, affinity: { podAffinity: required(podTerm('db')) } }, PASSES],
     [
       'a nominated pod is no companion',
       [nominated(db)],
       { affinity: { podAffinity: required(podTerm('db')) } },
-      NO_COMPANION,
+      AFFINITY_UNMET,
     ],
     [
       'anti-affinity',

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { createDesk } from '../../../src/extender/handle.ts';
+import { createHandle } from '../../../src/extender/handle.ts';
 import { LIMITS } from '../../../src/extender/protocol/limits.ts';
 import { bind } from '../../../src/extender/verbs/bind.ts';
 import { filter } from '../../../src/extender/verbs/filter.ts';
@@ -45,16 +45,16 @@ async function setUp(rules = policy()) {
     schedulerNames: [],
     convoyMs: 500,
   };
-  return { sent, desk: createDesk({ ...options, mode: 'decide' }, new AbortController().signal) };
+  return { sent, handle: createHandle({ ...options, mode: 'decide' }, new AbortController().signal) };
 }
 
 test('a Binding that waits for a convoy has its place, which a later pod under looser rules cannot take', async () => {
   const capped = { name: 'capped', match: { namespaces: ['strict'] }, filters: { CheckNodeMemoryLimits: true } };
-  const { desk, sent } = await setUp(policy(capped));
+  const { handle, sent } = await setUp(policy(capped));
   const place = async (name: string, options = {}) => {
     const each = podNamed(name, options);
-    expect((await filter(desk, { pod: each, names: ['a'], whole: undefined })).passed).toEqual(['a']);
-    const outcome = bind(desk, { ...each, nodeName: 'a' });
+    expect((await filter(handle, { pod: each, names: ['a'], whole: undefined })).passed).toEqual(['a']);
+    const outcome = bind(handle, { ...each, nodeName: 'a' });
     await turn();
     return { outcome };
   };
@@ -62,14 +62,14 @@ test('a Binding that waits for a convoy has its place, which a later pod under l
   const first = [await place('p0'), await place('p1'), await place('p2')];
   const convoy = [await place('earlier', { namespace: 'strict', ...large }), await place('later', large)];
   expect(sent.filter((path) => /earlier|later/.test(path))).toEqual([]);
-  expect(desk.live?.binder.nodeOf('earlier')).toBe('a');
+  expect(handle.live?.binder.nodeOf('earlier')).toBe('a');
   const outcomes = await Promise.all([...first, ...convoy].map(({ outcome }) => outcome));
   expect(outcomes.map(({ result, refusal }) => refusal ?? result)).toEqual(times(5, () => 'bound'));
   expect(sent).toHaveLength(5);
 });
 
 test('one explanation more than the limit is refused, and the next is served again', async () => {
-  const explainer = new Explainer((await setUp()).desk);
+  const explainer = new Explainer((await setUp()).handle);
   const ask = () => explainer.json({ pod: podNamed('asked') });
   const admitted = times(LIMITS.concurrentExplains, ask);
   await expect(ask()).rejects.toThrow(`${LIMITS.concurrentExplains} explanations are under way already`);
