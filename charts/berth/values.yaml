@@ -44,7 +44,7 @@ scheduler:
     requests:
       cpu: 100m
       memory: 256Mi
-  # It asks berth's /readyz, so that a replica whose berth is broken gives up the lease.
+  # It asks berth's /healthz/scheduler, so that a replica whose berth alone is broken gives up the lease.
   livenessProbe:
     periodSeconds: 5
     timeoutSeconds: 4

@@ -10,7 +10,7 @@ export interface Placement {
   readonly pod: Pod;
   readonly node: NodeInfo;
   readonly since: number;
-  readonly held: boolean;
+  readonly assumed: boolean;
 }
 
 class Sum implements Resources {

@@ -18,14 +18,14 @@ export class Placements {
   readonly #byNamespace = new Map<string, LabelIndex>();
   readonly #byClaim = new MultiMap<string, Placement>();
   readonly #byOwner = new MultiMap<string, Placement>();
-  readonly #held = new Set<Placement>();
+  readonly #assumed = new Set<Placement>();
 
   constructor(nodes: NodeTable) {
     this.#nodes = nodes;
   }
 
-  get held(): ReadonlySet<Placement> {
-    return this.#held;
+  get assumed(): ReadonlySet<Placement> {
+    return this.#assumed;
   }
 
   of(uid: string): Placement | undefined {
@@ -52,9 +52,9 @@ export class Placements {
   }
 
   /** Puts a pod on a node, taking it from wherever it was. */
-  place(pod: Pod, nodeName: string, since: number, held: boolean): void {
+  place(pod: Pod, nodeName: string, since: number, assumed: boolean): void {
     this.remove(pod.uid);
-    const placement: Placement = { pod, node: this.#nodes.open(nodeName), since, held };
+    const placement: Placement = { pod, node: this.#nodes.open(nodeName), since, assumed };
     const owner = ownerKey(pod);
     this.#byUid.set(pod.uid, placement);
     placement.node.add(placement);
@@ -62,7 +62,7 @@ export class Placements {
     this.terms.add(placement);
     for (const claim of pod.claims) this.#byClaim.add(claim.key, placement);
     if (owner !== undefined) this.#byOwner.add(owner, placement);
-    if (held) this.#held.add(placement);
+    if (assumed) this.#assumed.add(placement);
   }
 
   remove(uid: string): void {
@@ -79,6 +79,6 @@ export class Placements {
     this.terms.delete(placement);
     for (const claim of pod.claims) this.#byClaim.delete(claim.key, placement);
     if (owner !== undefined) this.#byOwner.delete(owner, placement);
-    this.#held.delete(placement);
+    this.#assumed.delete(placement);
   }
 }

@@ -27,7 +27,7 @@ export function suppose<T>(cluster: Cluster, change: Supposition, ask: () => T):
   const takeOff = (uid: string): void => {
     const was = placements.of(uid);
     placements.remove(uid);
-    undo.push(() => (was ? placements.place(was.pod, was.node.name, was.since, was.held) : placements.remove(uid)));
+    undo.push(() => (was ? placements.place(was.pod, was.node.name, was.since, was.assumed) : placements.remove(uid)));
   };
   try {
     for (const node of change.nodes ?? []) {

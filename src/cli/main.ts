@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../util/errors.ts';
+import { packageVersion } from '../util/version.ts';
 import { explainCommand } from './commands/explain.ts';
 import { rulesCommand } from './commands/rules.ts';
 import { schedulerConfigCommand } from './commands/scheduler-config.ts';
@@ -9,7 +10,6 @@ import { serveCommand } from './commands/serve.ts';
 import { simulateCommand } from './commands/simulate.ts';
 import { snapshotCommand } from './commands/snapshot.ts';
 import { schemaCommand, validateCommand } from './commands/validate.ts';
-import { packageVersion } from './options.ts';
 import { tell } from './output/terminal.ts';
 
 const BAD_INPUT = 2;

@@ -1,11 +1,4 @@
-import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { Field } from '../util/field.ts';
-
-export function packageVersion(): string {
-  const manifest: unknown = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
-  return Field.root(manifest).at('version').text();
-}
 
 /** Empty, switched off, or the address that Kubernetes injects for a Service of the same name. */
 const MEANS_UNSET = /^(?:|(?:tcp|udp|sctp):\/\/.*)$/;

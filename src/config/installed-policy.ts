@@ -1,5 +1,5 @@
 import type { ApiClient } from '../kube/api-client.ts';
-import { hasStatus } from '../kube/exchange.ts';
+import { hasStatus } from '../kube/api-error.ts';
 import { readIdentity } from '../model/meta.ts';
 import { requirePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/policy.ts';

@@ -20,23 +20,28 @@ export class LivePolicy {
   /** Why the file as it stands is not in force. */
   problem: string | undefined;
   readonly #runtime: Runtime;
+  #file: { readonly path: string; readonly text: string } | undefined;
   #watch: FileWatch | undefined;
 
-  constructor(runtime: Runtime) {
+  private constructor(runtime: Runtime) {
     this.#runtime = runtime;
   }
 
   /** Throws if the file is broken to begin with. */
-  async follow(path: string, signal: AbortSignal): Promise<void> {
+  static async read(path: string | undefined, runtime: Runtime): Promise<LivePolicy> {
+    const live = new LivePolicy(runtime);
+    if (path === undefined) return live;
     const text = await readPolicyText(path);
-    this.#adopt(text, path);
-    if (path === STANDARD_INPUT) return;
-    this.#watch = watchContent(
-      text,
-      () => readPolicyText(path),
-      (content) => this.#onChange(content, path),
-      signal,
-    );
+    live.#adopt(text, path);
+    if (path !== STANDARD_INPUT) live.#file = { path, text };
+    return live;
+  }
+
+  follow(signal: AbortSignal): void {
+    if (!this.#file) return;
+    const { path, text } = this.#file;
+    const onChange = (content: string | Error): void => this.#onChange(content, path);
+    this.#watch = watchContent(text, () => readPolicyText(path), onChange, signal);
   }
 
   async reload(): Promise<void> {

@@ -1,12 +1,18 @@
-import { isDeepStrictEqual } from 'node:util';
+import { createInterface } from 'node:readline';
+import { isDeepStrictEqual, promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import { InputError, messageOf } from '../util/errors.ts';
-import { within } from '../util/timers.ts';
+import { isObject } from '../util/field.ts';
+import { pause, within } from '../util/timers.ts';
+import { ApiError, hasStatus } from './api-error.ts';
 import type { Credentials } from './credentials.ts';
-import { ApiError, type Receiver, exchange, hasStatus } from './exchange.ts';
 
 const CONNECTIONS = 48;
 const CONNECT_TIMEOUT_MS = 5000;
+/** After this much silence the kernel probes a connection, and so notices a peer that is gone. */
+const TCP_KEEP_ALIVE_MS = 10_000;
+const MOST_THROTTLED_TRIES = 10;
 const CREDENTIALS_LAST_MS = 60_000;
 /** A credential plugin can hang. */
 const RENEWAL_PATIENCE_MS = 30_000;
@@ -18,38 +24,29 @@ export interface ApiRequest {
   readonly body?: unknown;
   /** The longest silence, before the answer or within it. */
   readonly timeoutMs?: number;
+  /** Another limit for silence within the answer; 0 for none. */
+  readonly bodyTimeoutMs?: number;
   readonly signal?: AbortSignal;
   /** Lists and watches have connections of their own, so that they never queue behind a burst of slow binds. */
   readonly lane?: keyof Lanes;
+  /** Called when a connection is ready and the body is about to be written. If it throws, nothing is sent. */
+  readonly beforeWrite?: () => void;
 }
 
 interface Lanes {
   readonly calls: Dispatcher;
-  readonly mirror: Dispatcher;
+  readonly informers: Dispatcher;
 }
 
 function dispatcherFor({ server, proxy, tls }: Credentials): Dispatcher {
-  const connect = { ...tls, timeout: CONNECT_TIMEOUT_MS };
+  const connect = { ...tls, timeout: CONNECT_TIMEOUT_MS, keepAliveInitialDelay: TCP_KEEP_ALIVE_MS };
   return proxy
     ? new ProxyAgent({ uri: proxy, requestTls: connect, connections: CONNECTIONS })
     : new Pool(new URL(server).origin, { connect, connections: CONNECTIONS, keepAliveTimeout: 30_000 });
 }
 
 function lanesFor(credentials: Credentials): Lanes {
-  return { calls: dispatcherFor(credentials), mirror: dispatcherFor(credentials) };
-}
-
-/** What every request starts from. */
-interface Route {
-  readonly origin: string;
-  readonly prefix: string;
-  readonly headers: readonly string[];
-}
-
-function routeFor({ server, headers }: Credentials): Route {
-  const { origin, pathname } = new URL(server);
-  const all = { ...headers, accept: 'application/json', 'user-agent': 'berth' };
-  return { origin, prefix: pathname.replace(/\/$/, ''), headers: Object.entries(all).flat() };
+  return { calls: dispatcherFor(credentials), informers: dispatcherFor(credentials) };
 }
 
 function contentTypeOf({ method, body }: ApiRequest): string {
@@ -57,12 +54,23 @@ function contentTypeOf({ method, body }: ApiRequest): string {
   return Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
 }
 
+/** undici reads an iterable only once it has a connection to write it to. */
+function* bodyWhenWritten(bytes: Buffer, beforeWrite: () => void): Generator<Buffer> {
+  beforeWrite();
+  yield bytes;
+}
+
+async function errorFrom({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
+  const status = await body.json().catch(() => undefined);
+  const message = isObject(status) && typeof status.message === 'string' ? status.message : `status ${statusCode}`;
+  return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000);
+}
+
 /** Calls the API server over pooled connections, and renews its credentials every minute and when they are refused. */
 export class ApiClient {
   readonly #load: () => Promise<Credentials>;
   readonly #now: () => number;
   #credentials: Credentials;
-  #route: Route;
   #lanes: Lanes;
   #loadedAt: number;
   #renewal: Promise<void> | undefined;
@@ -71,7 +79,6 @@ export class ApiClient {
     this.#load = load;
     this.#now = now;
     this.#credentials = credentials;
-    this.#route = routeFor(credentials);
     this.#lanes = lanesFor(credentials);
     this.#loadedAt = now();
   }
@@ -103,9 +110,30 @@ export class ApiClient {
   }
 
   async json(request: ApiRequest): Promise<unknown> {
-    const chunks: Buffer[] = [];
-    await this.send(request, { onData: (chunk) => void chunks.push(chunk) });
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return (await this.#request(request)).body.json();
+  }
+
+  /** Asks for gzip, and waits as long as a 429 says before it tries again. */
+  async list(request: ApiRequest): Promise<unknown> {
+    for (let tries = 1; ; tries++) {
+      try {
+        const { headers, body } = await this.#request(request, { 'accept-encoding': 'gzip' });
+        const bytes = Buffer.from(await body.arrayBuffer());
+        // The API server compresses only large answers.
+        return JSON.parse(String(headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes));
+      } catch (error) {
+        if (!hasStatus(error, 429) || tries >= MOST_THROTTLED_TRIES) throw error;
+        await pause(error.retryAfterMs || 1000, request.signal);
+      }
+    }
+  }
+
+  /** Resolves when the watch is open, with one line for each event. Abort the request to leave early. */
+  async watch(request: ApiRequest): Promise<AsyncIterable<string>> {
+    const { body } = await this.#request(request);
+    return createInterface({ input: body })
+      .on('error', () => undefined)
+      [Symbol.asyncIterator]();
   }
 
   /** Undefined if there is no such object. */
@@ -118,35 +146,48 @@ export class ApiClient {
     }
   }
 
-  /** Resolves when a successful answer has ended. Throws an ApiError for any other. */
-  async send(request: ApiRequest, receiver: Receiver = {}): Promise<void> {
-    if (this.#now() - this.#loadedAt > CREDENTIALS_LAST_MS) void this.#renew();
-    try {
-      await this.#sendOnce(request, receiver);
-    } catch (error) {
-      if (!hasStatus(error, 401)) throw error;
-      await this.#renew();
-      await this.#sendOnce(request, receiver);
-    }
+  /** A write is made once its status says so, whatever becomes of the answer's body. */
+  async write(request: ApiRequest): Promise<void> {
+    (await this.#request(request)).body.on('error', () => undefined).resume();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#lanes.calls.destroy(), this.#lanes.mirror.destroy()]);
+    await Promise.all([this.#lanes.calls.destroy(), this.#lanes.informers.destroy()]);
   }
 
-  #sendOnce(request: ApiRequest, receiver: Receiver): Promise<void> {
-    const { method = 'GET', path, body, timeoutMs = 30_000, signal, lane = 'calls' } = request;
-    const { origin, prefix, headers } = this.#route;
-    const options = {
+  /** Throws an ApiError for an error status. */
+  async #request(request: ApiRequest, extraHeaders = {}): Promise<Dispatcher.ResponseData> {
+    if (this.#now() - this.#loadedAt > CREDENTIALS_LAST_MS) void this.#renew();
+    let response = await this.#send(request, extraHeaders);
+    if (response.statusCode === 401) {
+      await Promise.all([response.body.dump(), this.#renew()]);
+      response = await this.#send(request, extraHeaders);
+    }
+    if (response.statusCode >= 300) throw await errorFrom(response);
+    return response;
+  }
+
+  #send(request: ApiRequest, extraHeaders: object): Promise<Dispatcher.ResponseData> {
+    const { method = 'GET', path, body, timeoutMs = 30_000, signal, lane = 'calls', beforeWrite } = request;
+    const { origin, pathname } = new URL(this.server);
+    const bytes = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    return this.#lanes[lane].request({
       origin,
       method,
-      path: prefix + path,
-      headers: headers.concat('content-type', contentTypeOf(request)),
-      body: body === undefined ? undefined : JSON.stringify(body),
+      path: pathname.replace(/\/$/, '') + path,
+      headers: {
+        ...this.#credentials.headers,
+        accept: 'application/json',
+        'user-agent': 'berth',
+        ...(bytes && { 'content-type': contentTypeOf(request), 'content-length': String(bytes.length) }),
+        ...extraHeaders,
+      },
+      // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- undici documents iterables, but its types lack them
+      body: bytes && beforeWrite ? (bodyWhenWritten(bytes, beforeWrite) as unknown as Buffer) : bytes,
       headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
-    };
-    return exchange(this.#lanes[lane], options, receiver, signal);
+      bodyTimeout: request.bodyTimeoutMs ?? timeoutMs,
+      signal,
+    });
   }
 
   #renew(): Promise<void> {
@@ -162,10 +203,9 @@ export class ApiClient {
     // A kubeconfig that has come to point at another cluster must not move berth there.
     if (fresh.server !== this.server) return;
     if (!isDeepStrictEqual(fresh.tls, this.#credentials.tls)) {
-      Promise.all([this.#lanes.calls.close(), this.#lanes.mirror.close()]).catch(() => undefined);
+      Promise.all([this.#lanes.calls.close(), this.#lanes.informers.close()]).catch(() => undefined);
       this.#lanes = lanesFor(fresh);
     }
     this.#credentials = fresh;
-    this.#route = routeFor(fresh);
   }
 }

@@ -1,8 +1,6 @@
 import { type Collection, pathOf } from '../model/kinds.ts';
-import { InputError } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import type { ApiClient } from './api-client.ts';
-import { hasStatus } from './exchange.ts';
 
 /** Small enough that reading a page keeps a verb waiting only for milliseconds. */
 const PAGE_SIZE = '250';
@@ -20,23 +18,19 @@ export function queryFor(collection: Collection, parameters: Record<string, stri
   return `${pathOf(collection)}?${query.toString()}`;
 }
 
-export async function* listPages(api: ApiClient, collection: Collection, signal?: AbortSignal): AsyncGenerator<Page> {
+export async function* listPages(
+  api: Pick<ApiClient, 'list'>,
+  collection: Collection,
+  signal?: AbortSignal,
+): AsyncGenerator<Page> {
   let token = '';
   do {
     const path = queryFor(collection, { limit: PAGE_SIZE, ...(token && { continue: token }) });
-    const list = Field.root(await api.json({ path, signal, timeoutMs: PAGE_TIMEOUT_MS, lane: 'mirror' }));
+    const list = Field.root(await api.list({ path, signal, timeoutMs: PAGE_TIMEOUT_MS, lane: 'informers' }));
     token = list.at('metadata').at('continue').text();
     yield {
       items: list.at('items').list((item) => item.value, Infinity),
       resourceVersion: list.at('metadata').at('resourceVersion').required().text(),
     };
   } while (token !== '');
-}
-
-/** What to tell the user if the error means that berth is not let in. */
-export function accessError(error: unknown, verbs: string, { plural }: Collection): InputError | undefined {
-  if (hasStatus(error, 401))
-    return new InputError('the API server does not accept the credentials; renew them or log in again');
-  if (!hasStatus(error, 403)) return undefined;
-  return new InputError(`missing permission: grant ${verbs} on ${plural} in a ClusterRole (${error.message})`);
 }

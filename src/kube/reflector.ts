@@ -1,21 +1,22 @@
 import type { Cluster } from '../cache/cluster.ts';
-import type { KindInfo } from '../model/kinds.ts';
+import { type KindInfo, pathOf } from '../model/kinds.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { messageOf } from '../util/errors.ts';
-import { Field } from '../util/field.ts';
-import { backoff, pause } from '../util/timers.ts';
+import { Field, valueAt } from '../util/field.ts';
+import { backoff } from '../util/timers.ts';
 import type { ApiClient } from './api-client.ts';
+import { ApiError, accessError, hasStatus } from './api-error.ts';
 import { type OnUnreadable, onAddOrUpdate, onDelete } from './event-handlers.ts';
-import { ApiError, hasStatus } from './exchange.ts';
-import { LineReader } from './lines.ts';
-import { accessError, listPages, queryFor } from './list.ts';
+import { listPages, queryFor } from './list.ts';
 
-/** The server ends each watch after about this long, which tells a quiet connection from a dead one. */
-const WATCH_SECONDS = 8;
-const SILENCE_MARGIN_MS = 3000;
+/** A watch lasts from this to twice as long, as in client-go. */
+const WATCH_SECONDS = 300;
+const OPEN_TIMEOUT_MS = 10_000;
 const LONGEST_BACKOFF_MS = 4000;
-const BROKEN_TOLERATED_MS = 10_000;
-const UNHEARD_TOLERATED_MS = 25_000;
+/** How long berth goes on answering from a kind that is not known to be current. */
+const TOLERATED_MS = 10_000;
+/** A list that took no longer than this is current, and needs no catching up. */
+const QUICK_LIST_MS = 1500;
 
 /** The watch cannot go on from where it was. */
 class MustRelist extends Error {}
@@ -26,72 +27,110 @@ function needsRelist(error: unknown): boolean {
   return isAhead || error instanceof MustRelist || hasStatus(error, 410);
 }
 
-/** Keeps one kind in the cluster in step with the API server, by list and watch. */
+function versionOf(object: Field): string | undefined {
+  const version = valueAt(object.value, ['metadata', 'resourceVersion']);
+  return typeof version === 'string' && version !== '' ? version : undefined;
+}
+
+export type ReflectorApi = Pick<ApiClient, 'list' | 'watch'>;
+
+/** Keeps one kind in the cache current, by list and watch. */
 export class Reflector {
-  readonly #api: ApiClient;
+  /** The resource version that the cache has reached. Unset when a list is due. */
+  version: string | undefined;
+  /** When the server last sent anything. */
+  heardAt: number | undefined;
+  /** The error of the last request, until another makes progress. */
+  failure: unknown;
+  readonly #api: ReflectorApi;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
-  #version: string | undefined;
-  #heardAt: number | undefined;
-  #trouble: { readonly since: number; readonly cause: string } | undefined;
+  /** Set while the cache may lack events. From `unreadyAt` on, berth does not answer. */
+  #behind: { readonly unreadyAt: number; readonly problem: string } | undefined;
+  #requests = new AbortController();
   /** Since a watch last worked. A list does not reset it, or a watch that always ends in a relist would never back off. */
   #failures = 0;
 
   constructor(
     readonly info: KindInfo,
-    api: ApiClient,
+    api: ReflectorApi,
     cluster: Cluster,
     runtime: Runtime,
   ) {
     this.#api = api;
     this.#cluster = cluster;
     this.#runtime = runtime;
-  }
-
-  /** When the server last proved this kind to be in step. */
-  get heardAt(): number | undefined {
-    return this.#heardAt;
+    this.#behind = { unreadyAt: 0, problem: `${info.plural} are not listed yet` };
   }
 
   /** Why the kind cannot be relied on, if it cannot. */
   problem(now: number): string | undefined {
-    if (this.#heardAt === undefined) return `${this.info.plural} are not listed yet`;
-    const broken = this.#trouble !== undefined && now - this.#trouble.since > BROKEN_TOLERATED_MS;
-    if (!broken && now - this.#heardAt <= UNHEARD_TOLERATED_MS) return undefined;
-    return `the watch of ${this.info.plural} is broken (${this.#trouble?.cause ?? 'it is silent'})`;
+    return this.#behind && now >= this.#behind.unreadyAt ? this.#behind.problem : undefined;
+  }
+
+  /** Replaces a watch that may be dead, and catches up. Meanwhile the cache still counts as current. */
+  renewWatch(): void {
+    if (this.#behind) return;
+    this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, TOLERATED_MS);
+    this.#requests.abort();
+  }
+
+  /** The same after berth was stalled, when the cache is known to be old. */
+  catchUpNow(): void {
+    this.#fallBehind(this.#behind?.problem ?? `it was stalled, and is catching up on ${this.info.plural}`, 0);
+    this.#requests.abort();
   }
 
   /** Runs until `signal` aborts. It rejects only if berth is not let in before its first watch. */
   async run(signal: AbortSignal, onWatching: () => void): Promise<void> {
     let admitted = false;
+    signal.addEventListener('abort', () => this.#requests.abort());
     while (!signal.aborted) {
+      this.#requests = new AbortController();
       try {
-        await this.#watch((this.#version ??= await this.#list(signal)), signal, () => {
+        this.version ??= await this.#list(signal);
+        if (this.#behind) await this.#catchUp();
+        await this.#watch(WATCH_SECONDS + Math.floor(Math.random() * WATCH_SECONDS), () => {
           admitted = true;
           onWatching();
         });
       } catch (error) {
         const denied = accessError(error, 'list and watch', this.info);
         if (denied && !admitted) throw denied;
-        if (!signal.aborted) await pause(this.#fail(error, messageOf(denied ?? error)), signal);
+        if (this.#requests.signal.aborted) continue;
+        this.#requests.abort();
+        await this.#runtime.pause(this.#fail(error, denied), signal);
       }
     }
   }
 
-  /** Returns how long to wait. */
-  #fail(error: unknown, cause: string): number {
-    const { now, log, metrics } = this.#runtime;
-    if (needsRelist(error)) this.#version = undefined;
-    if (cause !== this.#trouble?.cause) log.warn({ kind: this.info.kind }, `the watch failed and is retried: ${cause}`);
-    metrics.count('watch_failures_total', this.info.kind);
-    this.#trouble = { since: this.#trouble?.since ?? now(), cause };
-    return Math.max(backoff(this.#failures++, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
+  #fallBehind(problem: string, toleratedMs: number): void {
+    const unreadyAt = Math.min(this.#behind?.unreadyAt ?? Infinity, this.#runtime.now() + toleratedMs);
+    this.#behind = { unreadyAt, problem };
+  }
+
+  #caughtUp(): void {
+    if (this.#failures > 0) this.#runtime.log.info({ kind: this.info.kind }, 'the watch is in step again');
+    this.#behind = undefined;
   }
 
   #heard(): void {
-    if (this.#trouble) this.#runtime.log.info({ kind: this.info.kind }, 'the watch is in step again');
-    this.#heardAt = this.#runtime.now();
-    this.#trouble = undefined;
+    this.heardAt = this.#runtime.now();
+    this.failure = undefined;
+  }
+
+  /** Returns how long to wait. */
+  #fail(error: unknown, denied: Error | undefined): number {
+    const { log, metrics } = this.#runtime;
+    const { kind, plural } = this.info;
+    const cause = messageOf(denied ?? error);
+    const problem = `the watch of ${plural} is broken (${cause})`;
+    if (needsRelist(error)) this.version = undefined;
+    if (problem !== this.#behind?.problem) log.warn({ kind }, `the watch failed and is retried: ${cause}`);
+    metrics.count('watch_failures_total', kind);
+    this.failure = error;
+    this.#fallBehind(problem, TOLERATED_MS);
+    return Math.max(backoff(this.#failures++, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
   }
 
   readonly #onUnreadable: OnUnreadable = (kind, key, problem) => {
@@ -99,71 +138,89 @@ export class Reflector {
     this.#runtime.metrics.count('unreadable_objects_total', kind);
   };
 
-  /** Pages go straight into the cluster, so a relist needs no second copy. What was not listed goes at the end. */
+  /** Pages go straight into the cache, so a relist needs no second copy. What was not listed is deleted at the end. */
   async #list(signal: AbortSignal): Promise<string> {
+    const startedAt = this.#runtime.now();
     const listed = new Set<string | undefined>();
     let version = '';
     for await (const { items, resourceVersion } of listPages(this.#api, this.info, signal)) {
-      for (const item of items) listed.add(onAddOrUpdate(this.#cluster, this.info, item, this.#onUnreadable));
+      for (const item of items) listed.add(this.#store(item));
       version ||= resourceVersion;
+      this.#heard();
     }
     for (const { key } of this.#cluster.storeOf(this.info.kind).values()) {
       if (!listed.has(key)) this.#cluster.delete(this.info.kind, key);
     }
-    this.#heard();
+    if (this.#runtime.now() - startedAt <= QUICK_LIST_MS) this.#caughtUp();
     return version;
   }
 
-  async #watch(resourceVersion: string, signal: AbortSignal, onOpen: () => void): Promise<void> {
-    // After a failure, a short watch proves recovery soon, even for a kind in which nothing happens.
-    const seconds = this.#trouble ? 1 : WATCH_SECONDS + Math.floor(Math.random() * 3);
-    const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: String(seconds) };
-    const timeoutMs = seconds * 1000 + SILENCE_MARGIN_MS;
-    const events = new LineReader((line) => this.#apply(line));
-    let openedAt = 0;
-    await this.#api.send(
-      { path: queryFor(this.info, parameters), timeoutMs, signal, lane: 'mirror' },
-      {
-        onOpen: () => {
-          openedAt = this.#runtime.now();
-          onOpen();
-        },
-        onData: (chunk) => events.push(chunk),
-      },
-    );
-    if (events.isMidLine) throw new Error('the watch was cut in the middle of an event');
-    if (this.#runtime.now() - openedAt < 500) throw new Error('the watch ended at once');
+  /**
+   * An open watch does not show whether its backlog has been read. Watches of one second do: the cache is current once
+   * one of them brings no change, or reaches the version that the server had when this began.
+   */
+  async #catchUp(): Promise<void> {
+    const { signal } = this.#requests;
+    const path = `${pathOf(this.info)}?limit=1`;
+    const list = await this.#api.list({ path, signal, timeoutMs: OPEN_TIMEOUT_MS, lane: 'informers' });
+    const target = Number(versionOf(Field.root(list)));
+    while ((await this.#watch(1)) > 0 && !(Number(this.version) >= target));
+    signal.throwIfAborted();
+    this.#caughtUp();
     this.#failures = 0;
-    this.#heard();
   }
 
-  #apply(line: string): void {
-    let type: string;
-    let object: Field;
-    try {
-      const event = Field.root(JSON.parse(line));
-      [type, object] = [event.at('type').required().text(), event.at('object')];
-    } catch (error) {
-      throw new MustRelist(`an event cannot be read: ${messageOf(error)}`);
+  /** Returns how many objects changed. */
+  async #watch(seconds: number, onOpen?: () => void): Promise<number> {
+    const { now } = this.#runtime;
+    const path = queryFor(this.info, {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion: this.version ?? '',
+      timeoutSeconds: String(seconds),
+    });
+    const { signal } = this.#requests;
+    // A watch that is meant to end at once must not hang on a dead connection. A long one is checked by Informers.
+    const bodyTimeoutMs = seconds > 1 ? 0 : OPEN_TIMEOUT_MS;
+    const lines = await this.#api.watch({ path, signal, timeoutMs: OPEN_TIMEOUT_MS, bodyTimeoutMs, lane: 'informers' });
+    const openedAt = now();
+    let changes = 0;
+    onOpen?.();
+    for await (const line of lines) {
+      if (line.trim() !== '' && this.#apply(line)) changes++;
+      this.#heard();
+      if (now() - openedAt > TOLERATED_MS) this.#failures = 0;
     }
+    if (now() - openedAt < 500) throw new Error('the watch ended at once');
+    this.#heard();
+    return changes;
+  }
+
+  #store(object: unknown): string | undefined {
+    return onAddOrUpdate(this.#cluster, this.info, object, this.#onUnreadable);
+  }
+
+  /** Returns whether an object changed. */
+  #apply(line: string): boolean {
+    const { type, object } = this.#read(line);
     if (type === 'ERROR') {
       const [code, message] = [object.at('code').integer(), object.at('message').text()];
       throw code === 429 ? new ApiError(code, message, 1000) : new MustRelist(message);
     }
-    if (type === 'ADDED' || type === 'MODIFIED')
-      onAddOrUpdate(this.#cluster, this.info, object.value, this.#onUnreadable);
+    if (type === 'ADDED' || type === 'MODIFIED') this.#store(object.value);
     else if (type === 'DELETED') onDelete(this.#cluster, this.info, object.value, this.#onUnreadable);
-    this.#version = versionOf(object) ?? this.#version;
-    this.#failures = 0;
-    this.#heard();
+    this.version = versionOf(object) ?? this.version;
+    return type !== 'BOOKMARK';
   }
-}
 
-function versionOf(object: Field): string | undefined {
-  try {
-    return object.at('metadata').at('resourceVersion').required().text();
-  } catch {
-    // The object has been reported already. The next one moves the version on.
-    return undefined;
+  /** An event that was cut off comes again with the next watch. Only one that keeps failing needs a relist. */
+  #read(line: string): { type: string; object: Field } {
+    try {
+      const event = Field.root(JSON.parse(line));
+      return { type: event.at('type').required().text(), object: event.at('object') };
+    } catch {
+      const problem = 'it was cut in the middle of an event, or the event cannot be read';
+      throw this.#failures >= 3 ? new MustRelist(problem) : new Error(problem);
+    }
   }
 }

@@ -42,7 +42,7 @@ export async function sampleLoad(
       samples.set(name, { cpu: cpu.get(name), memory: memory.get(name), sampledAt: now, expiresAt: now + maxAge });
     }
   } else if (api) {
-    samples = readNodeMetrics(await api.json({ path: METRICS_API, signal }), cluster, maxAge, now);
+    samples = readNodeMetrics(await api.list({ path: METRICS_API, signal }), cluster, maxAge, now);
   } else {
     throw new Error('a snapshot has no metrics API');
   }

@@ -1,14 +1,12 @@
 import { explain } from '../explain/explain.ts';
 import type { Explanation } from '../explain/explanation.ts';
 import { type Handle, requireReady } from '../extender/handle.ts';
-import { LIMITS, Unready } from '../extender/protocol/limits.ts';
+import { LIMITS } from '../extender/protocol/limits.ts';
 import type { ExplainCall } from '../extender/protocol/wire.ts';
-import { InputError } from '../util/errors.ts';
+import { NotFound, Unready } from '../util/errors.ts';
 import { type Steps, pace } from '../util/steps.ts';
 
 const NODES_PER_STEP = 250;
-
-export class NotFound extends InputError {}
 
 /** Even turning 5,000 verdicts into JSON would hold up a verb. */
 function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
@@ -48,7 +46,7 @@ export class Explainer {
     if (this.#queued >= LIMITS.concurrentExplains) {
       throw new Unready(`${LIMITS.concurrentExplains} explanations are under way already; try again`);
     }
-    const turn = this.#queue.then(() => this.pace(this.#steps(call)));
+    const turn = this.#queue.then(() => requireReady(this.#handle)).then(() => this.pace(this.#steps(call)));
     this.#queue = turn.then(
       () => undefined,
       () => undefined,
@@ -59,7 +57,6 @@ export class Explainer {
 
   #steps(call: ExplainCall): Steps<Explanation> {
     const { cluster, policy, now, schedulerNames } = this.#handle;
-    requireReady(this.#handle);
     const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
     if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
     return explain(pod, policy(), { cluster, now: now() }, schedulerNames);

@@ -1,8 +1,8 @@
 // Reads a live cluster once, with no more than the right to list.
 import type { ApiClient } from '../kube/api-client.ts';
+import { accessError, hasStatus } from '../kube/api-error.ts';
 import { onAddOrUpdate } from '../kube/event-handlers.ts';
-import { hasStatus } from '../kube/exchange.ts';
-import { accessError, listPages } from '../kube/list.ts';
+import { listPages } from '../kube/list.ts';
 import { type Collection, KINDS } from '../model/kinds.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';

@@ -1,7 +1,8 @@
-import { Counter, Gauge, Histogram, Registry, exponentialBuckets } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics, exponentialBuckets } from 'prom-client';
 
 const PREFIX = 'berth_';
-const LARGEST_BATCH = 256;
+/** Gauges of prom-client that are named like counters, which promtool refuses. Each is the sum of another. */
+const MISNAMED_GAUGES = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
 
 export const VERBS = ['filter', 'prioritize', 'bind', 'preempt', 'explain'] as const;
 export type Verb = (typeof VERBS)[number];
@@ -81,21 +82,10 @@ interface MetricOptions {
   readonly registers: Registry[];
 }
 
-/** An update costs several times as much alone between two calls as among its like, so they wait for a scrape. */
-class Batch {
-  readonly #steps: (() => void)[] = [];
-
-  add(step: () => void): void {
-    if (this.#steps.push(step) >= LARGEST_BATCH) this.run();
-  }
-
-  run(): void {
-    for (const step of this.#steps.splice(0)) step();
-  }
-}
-
 export function createMetrics(): MetricsRegistry {
   const registry = new Registry();
+  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
+  for (const name of MISNAMED_GAUGES) registry.removeSingleMetric(name);
   const options = (name: string, help: string, ...labels: (string | undefined)[]): MetricOptions => ({
     name: PREFIX + name,
     help,
@@ -121,23 +111,17 @@ export function createMetrics(): MetricsRegistry {
     Object.entries<Definition>(GAUGES).map(([name, { help, label }]) => [name, new Gauge(options(name, help, label))]),
   );
 
-  const updates = new Batch();
   return {
     contentType: registry.contentType,
     count(name, label, by = 1) {
-      updates.add(() => {
-        const counter = counters.get(name);
-        (label === undefined ? counter : counter?.labels(label))?.inc(by);
-      });
+      const counter = counters.get(name);
+      (label === undefined ? counter : counter?.labels(label))?.inc(by);
     },
     call(verb, result, seconds) {
-      updates.add(() => {
-        calls.inc({ verb, result });
-        durations.observe({ verb }, seconds);
-      });
+      calls.inc({ verb, result });
+      durations.observe({ verb }, seconds);
     },
     render(readings) {
-      updates.run();
       for (const [name, reading] of Object.entries(readings)) {
         const gauge = gauges.get(name);
         gauge?.reset();

@@ -13,3 +13,8 @@ export function codeOf(error: unknown): string | undefined {
 
 /** Tells the user of something that does not stop the work. */
 export type Warn = (message: string) => void;
+
+/** berth is not in a state to answer. The same call may work later. */
+export class Unready extends Error {}
+
+export class NotFound extends InputError {}

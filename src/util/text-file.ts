@@ -1,5 +1,8 @@
 import { constants } from 'node:buffer';
 import { createReadStream } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { MaxBufferError, getStreamAsBuffer } from 'get-stream';
 import { InputError, codeOf, messageOf } from './errors.ts';
 import { formatBytes } from './text.ts';
 
@@ -21,27 +24,21 @@ export function fileError(path: string, error: unknown): InputError {
   });
 }
 
-/** UTF-8, or UTF-16 with a byte-order mark, as PowerShell's redirect writes. */
-export function decodeText(bytes: Buffer): string {
-  const mark = bytes.toString('hex', 0, 2);
-  return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
-}
-
 /** Gives up as soon as there are too many. */
-export async function readBytes(chunks: AsyncIterable<Buffer>, limit: number): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of chunks) {
-    size += chunk.length;
-    if (size > limit) throw new Error(`it is larger than the limit of ${formatBytes(limit)} bytes`);
-    parts.push(chunk);
+export async function readBytes(stream: Readable, limit: number): Promise<Buffer> {
+  try {
+    return await getStreamAsBuffer(stream, { maxBuffer: limit });
+  } catch (error) {
+    throw error instanceof MaxBufferError
+      ? new Error(`it is larger than the limit of ${formatBytes(limit)} bytes`)
+      : error;
   }
-  return Buffer.concat(parts);
 }
 
+/** UTF-8, or UTF-16 with a byte-order mark, as PowerShell's redirect writes. */
 export async function readText(path: string, limit: number = constants.MAX_STRING_LENGTH): Promise<string> {
   try {
-    return decodeText(await readBytes(path === STANDARD_INPUT ? process.stdin : createReadStream(path), limit));
+    return legacyHookDecode(await readBytes(path === STANDARD_INPUT ? process.stdin : createReadStream(path), limit));
   } catch (error) {
     throw fileError(path, error);
   }

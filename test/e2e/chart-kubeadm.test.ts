@@ -55,7 +55,12 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubeadm'))('the kubeadm exam
     });
     const [scheduler, sidecar] = manifest.spec.containers;
     expect(scheduler.command).toContain('--config=/etc/kubernetes/berth/scheduler-config.yaml');
-    expect(scheduler.livenessProbe.httpGet).toEqual({ scheme: 'HTTP', host: '127.0.0.1', port: 8888, path: '/readyz' });
+    expect(scheduler.livenessProbe.httpGet).toEqual({
+      scheme: 'HTTP',
+      host: '127.0.0.1',
+      port: 8888,
+      path: '/healthz/scheduler',
+    });
 
     const { certFile, keyFile } = authority.client('system:kube-scheduler');
     const kubeconfig = stage.plane.kubeconfigFor({ 'client-certificate': certFile, 'client-key': keyFile });

@@ -73,6 +73,40 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     expect(await expectInvariants(stage, server)).toEqual({ second: 'a' });
   });
 
+  test('after a stall, a bind that was waiting sees the pods that came meanwhile', async () => {
+    await stage.create(node('a'));
+    const late = await stage.plane.create(pod('late', { cpu: '3' }));
+    const proxy = await FaultProxy.start(stage.plane);
+    const server = await stage.berth({ kubeconfig: proxy.kubeconfig });
+    // The watch that was open during the stall never brings the other pod.
+    const before = proxy.seen(watchOf('pods'));
+    proxy.onEvents('pods', (line, call) => (before.includes(call) ? undefined : line));
+    server.signal('SIGSTOP');
+    const answer = bind(server, late, 'a');
+    await Promise.all([stage.create(pod('other', { cpu: '3', nodeName: 'a' })), sleep(2000)]);
+    server.signal('SIGCONT');
+    expect(await answer).toContain('Insufficient cpu');
+    expect(await stage.plane.placed()).toEqual({ other: 'a' });
+  });
+
+  test('no Binding is sent once kube-scheduler has hung up', async () => {
+    await stage.create(node('a'));
+    const { metadata } = await stage.plane.create(pod('subject'));
+    const proxy = await FaultProxy.start(stage.plane);
+    const server = await stage.berth({ kubeconfig: proxy.kubeconfig });
+    const throttled = proxy.on(bindingOf(), (call) => call.refuse(429, 'slow down', { 'retry-after': '1' }), 1);
+    const caller = new AbortController();
+    const body = JSON.stringify({ PodName: 'subject', PodNamespace: 'default', PodUID: metadata.uid, Node: 'a' });
+    const answer = fetch(`${server.url}/bind`, { method: 'POST', body, signal: caller.signal });
+    await throttled.struck();
+    caller.abort();
+    await expect(answer).rejects.toThrow('aborted');
+    await untilMetric(server, 'berth_holds', 0);
+    // A stop waits for every Binding that is still to be settled.
+    expect(await server.stop('SIGTERM')).toBe(0);
+    expect([proxy.seen(bindingOf()).length, await stage.plane.placed()]).toEqual([1, {}]);
+  });
+
   test('a nominated pod is not let into the place of a Binding in doubt', async () => {
     const proxy = await FaultProxy.start(stage.plane);
     await stage.create(node('a'));

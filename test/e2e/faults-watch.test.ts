@@ -34,7 +34,7 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     await makeRoom();
     expect(await stage.verdict('next')).toContain('Insufficient cpu');
     expect(await expectInvariants(stage, server)).toEqual({ next: 'a' });
-    expect(await untilLogged(server, 'the watch failed')).toContain('Timeout');
+    await untilLogged(server, 'the watch of pods is silent');
   });
 
   test('an event that is cut in mid-line is fetched again, without a relist', async () => {
@@ -140,6 +140,7 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     const refusal = { status: 503, text: expect.stringMatching(why) };
     expect(await server.send('/readyz')).toEqual(refusal);
     expect((await server.send('/healthz')).status).toBe(200);
+    expect(await server.send('/healthz/scheduler')).toEqual(refusal);
     expect((await filter(server, Pod, 'a')).Error).toMatch(why);
     expect(await bind(server, Pod, 'a')).toMatch(why);
     expect(await server.send('/prioritize', JSON.stringify({ Pod, NodeNames: ['a'] }))).toEqual(refusal);
@@ -198,6 +199,7 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     stalled.lift();
     proxy.cut(bindingOf());
     await Promise.all(binds);
+    await stage.scheduler(server);
     expect(Object.keys(await expectInvariants(stage, server))).toHaveLength(300);
   });
 });

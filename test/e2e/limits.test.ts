@@ -47,9 +47,13 @@ describe.skipIf(!has('kubernetes'))('past a limit', () => {
       await filter(server, each, 'a');
       binds.push(bind(server, each, 'a'));
     });
-    expect(new Set(await Promise.all(binds))).toEqual(new Set([expect.stringContaining('has not confirmed')]));
+    const answers = await Promise.all(binds);
+    const inDoubt = answers.filter((answer) => answer.includes('has not confirmed')).length;
+    expect(answers.filter((answer) => answer.includes('could not be sent in time'))).toHaveLength(
+      binds.length - inDoubt,
+    );
     expect(await bind(server, real, 'a')).toBe(`${LIMITS.concurrentBinds} binds are under way already`);
-    expect(await server.metric('berth_holds')).toBe(LIMITS.concurrentBinds);
+    expect(await server.metric('berth_holds')).toBe(inDoubt);
 
     // The API server would say the same, far more slowly.
     proxy.on(

@@ -53,7 +53,7 @@ test.each([
 test('a body that is too large is refused before it is sent', async () => {
   const socket = connect(server.port, '127.0.0.1');
   socket.write(
-    `POST /filter HTTP/1.1\r\nhost: x\r\ncontent-type: application/json\r\ncontent-length: ${LIMITS.bodyBytes + 1}\r\n\r\n`,
+    `POST /filter HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: ${LIMITS.bodyBytes + 1}\r\n\r\n`,
   );
   expect((await socket.toArray()).join('')).toMatch(/^HTTP\/1.1 200[^]*"Error":"the body is larger than 256Mi bytes"/);
 });

@@ -1,6 +1,5 @@
 // The wire protocol, against the built server on a snapshot.
-import { Client } from 'undici';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { BerthServer } from '../support/berth.ts';
 import { list, node, pod, policy } from '../support/objects.ts';
 import { Scratch, freePort } from '../support/processes.ts';
@@ -165,31 +164,6 @@ test.each([
     status,
     text: expect.stringContaining(message),
   });
-});
-
-test.each([
-  ['filter', { Pod, Nodes: null, NodeNames: ['empty', 'half'] }],
-  ['filter', { Pod, NodeNames: [...names, 'größe'] }],
-  ['filter', { Pod, Nodes: { items: nodes } }],
-  ['filter', {}],
-  ['prioritize', { Pod, NodeNames: names }],
-  ['prioritize', {}],
-  ['bind', { PodName: 'p', PodNamespace: 'default', PodUID: 'u', Node: 'empty' }],
-  ['preempt', { Pod, NodeNameToMetaVictims: { full: { Pods: [{ UID: 'v' }] } } }],
-  ['explain', { name: 'nobody' }],
-])('%s answers the same on the fast path and through Fastify (row %#)', async (verb, call) => {
-  const ask = async (extra: Record<string, string>) => {
-    // A connection that has left the fast path stays off it.
-    const client = new Client(advise.url);
-    onTestFinished(() => client.destroy());
-    const options = { method: 'POST', path: `/${verb}`, body: JSON.stringify(call), headers: extra };
-    const { statusCode, headers, body } = await client.request(options);
-    const type = String(headers['content-type']).split(';')[0];
-    return { viaFastify: 'date' in headers, statusCode, type, text: await body.text() };
-  };
-  const fast = await ask({});
-  expect(fast).toMatchObject({ viaFastify: false, type: 'application/json' });
-  expect(await ask({ accept: '*/*' })).toEqual({ ...fast, viaFastify: true });
 });
 
 test('a call from another web page is refused', async () => {

@@ -75,7 +75,7 @@ export const watchOf =
 export const listOf =
   (plural: string): Match =>
   ({ url }) =>
-    url.pathname.endsWith(`/${plural}`) && url.searchParams.has('limit');
+    url.pathname.endsWith(`/${plural}`) && Number(url.searchParams.get('limit')) > 1;
 export const bindingOf =
   (podName = ''): Match =>
   ({ url }) =>

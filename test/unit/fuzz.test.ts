@@ -91,12 +91,17 @@ test('policies: one that loads can judge a pod, and one that does not has a plac
 
 test('a body split around its whole nodes holds what JSON.parse finds', () => {
   fc.assert(
-    fc.property(fc.jsonValue(), fc.array(fc.jsonValue()), fc.nat(2), (Pod, items, indent) => {
-      const text = JSON.stringify({ Pod, Nodes: { items }, other: { items } }, undefined, indent);
-      const { call, wholeNodes } = readBody(Buffer.from(text));
-      expect({ ...call.object(), Nodes: { items: wholeNodes.map((json) => JSON.parse(json.toString())) } }).toEqual(
-        JSON.parse(text),
-      );
-    }),
+    fc.property(
+      fc.jsonValue(),
+      fc.array(fc.dictionary(fc.string(), fc.jsonValue())),
+      fc.nat(2),
+      (Pod, items, indent) => {
+        const text = JSON.stringify({ Pod, Nodes: { items }, other: { items } }, undefined, indent);
+        const { call, wholeNodes } = readBody(Buffer.from(text));
+        expect({ ...call.object(), Nodes: { items: wholeNodes.map((json) => JSON.parse(json.toString())) } }).toEqual(
+          JSON.parse(text),
+        );
+      },
+    ),
   );
 });

@@ -205,7 +205,7 @@ describe('state', () => {
             );
           if (type === 'ask') judgements(cluster);
         }
-        for (const held of cluster.placements.held) cluster.placements.remove(held.pod.uid);
+        for (const held of cluster.placements.assumed) cluster.placements.remove(held.pod.uid);
 
         const rebuilt = new Cluster();
         for (const object of [...storage, ...[...latest.values()].toReversed()]) rebuilt.set(object);

@@ -112,10 +112,10 @@ readinessProbe:
     path: /healthz
     port: {{ $scheduler.port }}
   timeoutSeconds: 4
-{{- /* berth's readiness, not its own health: it must not keep the lease while berth cannot answer. */}}
+{{- /* This asks berth: kube-scheduler must not keep the lease while berth alone is broken. */}}
 livenessProbe:
   httpGet:
-    path: /readyz
+    path: /healthz/scheduler
     port: {{ .Values.metrics.port }}
   {{- with $scheduler.livenessProbe }}{{ toYaml . | nindent 2 }}{{ end }}
 resources: {{- toYaml $scheduler.resources | nindent 2 }}

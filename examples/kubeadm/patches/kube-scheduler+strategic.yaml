@@ -2,12 +2,14 @@
 spec:
   containers:
     - name: kube-scheduler
-      # It must not keep the lease while berth cannot answer.
+      # It must not keep the lease while berth alone is broken.
       livenessProbe:
-        httpGet: { scheme: HTTP, host: 127.0.0.1, port: 8888, path: /readyz }
+        httpGet: { scheme: HTTP, host: 127.0.0.1, port: 8888, path: /healthz/scheduler }
         failureThreshold: 3
       startupProbe:
         httpGet: { scheme: HTTP, host: 127.0.0.1, port: 8888, path: /readyz }
+        # Ten minutes for the first list of a large cluster.
+        failureThreshold: 60
     - name: berth
       # Your build. A static pod cannot use a pull Secret.
       image: berth:0.1.0

@@ -1,10 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
+import type { FastifyInstance } from 'fastify';
 import { MODES, type Mode } from '../../config/modes.ts';
-import type { ServerOptions } from '../../server/server.ts';
+import { isLoopback } from '../../server/address.ts';
+import type { Server, ServerOptions } from '../../server/server.ts';
 import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
-import { InputError } from '../../util/errors.ts';
-import { option, packageVersion, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { InputError, codeOf, messageOf } from '../../util/errors.ts';
+import { option, repeated, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
@@ -19,51 +21,60 @@ interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot
   readonly tlsCertFile?: string;
   readonly tlsKeyFile?: string;
   readonly clientCaFile?: string;
+  readonly allowedHost?: readonly string[];
   readonly insecure?: boolean;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 }
 
-function serverOptions(flags: Flags, onLoopback: boolean): ServerOptions {
-  const { host, port, metricsHost, metricsPort, tlsCertFile: cert, tlsKeyFile: key, clientCaFile: clientCa } = flags;
-  if ((cert ?? key ?? clientCa) !== undefined && (cert === undefined || key === undefined)) {
+function tlsFiles({ tlsCertFile: cert, tlsKeyFile: key, clientCaFile: clientCa }: Flags): ServerOptions['tls'] {
+  if (cert !== undefined && key !== undefined) return { cert, key, clientCa };
+  if ((cert ?? key ?? clientCa) !== undefined)
     throw new InputError('TLS needs both --tls-cert-file and --tls-key-file');
+  return undefined;
+}
+
+/** `flag` is the one that chooses the port. */
+async function listen(app: FastifyInstance, host: string, port: number, flag: string): Promise<void> {
+  try {
+    await app.listen({ host, port });
+  } catch (error) {
+    throw new InputError(
+      codeOf(error) === 'EADDRINUSE'
+        ? `port ${port} on ${host} is in use; stop what uses it or choose another with ${flag}`
+        : `cannot listen on ${host}:${port} (${messageOf(error)}); choose another address`,
+    );
   }
-  if (!onLoopback && clientCa === undefined && !flags.insecure) {
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const { host, port, metricsHost, metricsPort, schedulerName: schedulerNames, allowedHost: allowedHosts } = flags;
+  const tls = tlsFiles(flags);
+  if (!isLoopback(host) && tls?.clientCa === undefined && !flags.insecure) {
     throw new InputError(
       `whoever reaches ${host} could place pods; use mutual TLS (--tls-cert-file, --tls-key-file, --client-ca-file) or pass --insecure`,
     );
   }
   if (metricsHost !== undefined && metricsPort === undefined)
     throw new InputError('--metrics-host needs --metrics-port');
-  return {
-    ...flags,
-    version: packageVersion(),
-    schedulerNames: flags.schedulerName ?? [],
-    address: { host, port },
-    metricsAddress: metricsPort === undefined ? undefined : { host: metricsHost ?? host, port: metricsPort },
-    tls: cert === undefined || key === undefined ? undefined : { cert, key, clientCa },
-  };
-}
 
-async function serve(flags: Flags): Promise<void> {
-  // Loaded here, so that the other commands start without Fastify.
-  const [{ Server }, { isLoopback }, { createMetrics }] = await Promise.all([
-    import('../../server/server.ts'),
-    import('../../server/listener.ts'),
-    import('../../telemetry/metrics.ts'),
-  ]);
-  const options = serverOptions(flags, isLoopback(flags.host));
   setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const log = createLogger(flags.logLevel);
-  const server = new Server({ now: Date.now, log, metrics: createMetrics() });
+  let server: Server | undefined;
   const stop = (signal: string): void => {
     log.info({ signal }, 'stopping');
-    void server.stop().then(() => process.exit(0));
+    Promise.resolve(server?.stop())
+      .catch((error: unknown) => log.error({ err: error }, 'internal error while stopping'))
+      .finally(() => process.exit(0));
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
-  process.on('SIGHUP', () => void server.reloadPolicy());
+  process.on('SIGHUP', () => void server?.reloadPolicy());
+  // Loaded here, so that the other commands start without Fastify.
+  const { createServer } = await import('../../server/server.ts');
+  server = await createServer({ ...flags, tls, schedulerNames, allowedHosts, log });
   try {
-    await server.start(options);
+    await listen(server.app, host, port, '--port');
+    if (metricsPort !== undefined) await listen(server.metricsApp, metricsHost ?? host, metricsPort, '--metrics-port');
+    await server.start();
   } catch (error) {
     await server.stop();
     throw error;
@@ -85,6 +96,9 @@ export function serveCommand(): Command {
     option('--tls-key-file <file>', 'its key'),
     option('--client-ca-file <file>', 'admit only clients with a certificate from this authority'),
     option('--insecure', 'allow an address other than loopback without mutual TLS'),
+    option('--allowed-host <name>', 'a name other than localhost by which plain loopback may be called').argParser(
+      repeated,
+    ),
     option('--log-level <level>', 'debug logs every decision').choices(LOG_LEVELS).default('info'),
   ];
   return withOptions(command, options).action(serve);

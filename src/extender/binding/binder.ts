@@ -1,15 +1,14 @@
-import type { Holds } from '../../cache/assumed-pods.ts';
+import type { AssumedPods } from '../../cache/assumed-pods.ts';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
-import { ApiError, hasStatus } from '../../kube/exchange.ts';
-import { accessError } from '../../kube/list.ts';
+import { ApiError, accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS, pathOf } from '../../model/kinds.ts';
 import { PLACEMENT_ANNOTATION, type Pod, readPod } from '../../model/pod.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
+import { countWhere } from '../../util/collections.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
-import { backoff, pause } from '../../util/timers.ts';
-import type { Convoy } from '../convoy.ts';
+import { backoff } from '../../util/timers.ts';
 
 const SEND_TIMEOUT_MS = 3000;
 /** The API server drops a write whose client has left, and admission webhooks may take 30 s. */
@@ -22,18 +21,39 @@ const WRITE_LIFETIME_MS = 65_000;
 /** How long the watch gets to show a bound pod before berth looks for itself. */
 const CONFIRM_MS = 10_000;
 
-/** Undefined if the pod is bound to the node; else why it definitely is not. */
+/** `refusal` says why the pod is definitely not bound to the node. Without it, the pod is bound. */
 export type Outcome = { readonly refusal?: string };
 
-interface Binding {
+export const TOO_LATE = 'the Binding could not be sent in time';
+
+type BinderApi = Pick<ApiClient, 'find' | 'write'>;
+
+export interface BindRequest {
   readonly pod: Pod;
   readonly nodeName: string;
-  readonly outcome: Promise<Outcome>;
-  readonly sentAt: number;
-  settledAt?: number;
+  /** The value of the placement annotation. */
+  readonly record: string;
+  /** False once kube-scheduler has hung up, or has been told that the bind failed. */
+  readonly isAwaited: () => boolean;
 }
 
-export async function fetchPod(api: ApiClient, namespace: string, name: string): Promise<Pod | undefined> {
+interface Binding extends BindRequest {
+  readonly startedAt: number;
+  /** A write has left, and its answer has not come. */
+  inFlight: boolean;
+  /** A write got no definite answer, so it may have committed or may still. */
+  inDoubt: boolean;
+  outcome?: Promise<Outcome>;
+  settledAt?: number;
+  /** For a bound pod that the watch has not shown: when to ask the API server about it. */
+  confirmAt?: number;
+}
+
+export async function fetchPod(
+  api: Pick<ApiClient, 'find'>,
+  namespace: string,
+  name: string,
+): Promise<Pod | undefined> {
   const found = await api.find(pathOf(PODS, namespace, name), SEND_TIMEOUT_MS);
   return found === undefined ? undefined : readPod(Field.root(found));
 }
@@ -49,29 +69,24 @@ export function outcomeFrom(current: Pod | undefined, uid: string, nodeName: str
 
 /** Sends Bindings. A stalled write can still commit, so a place is freed only by a definite refusal or by the watch. */
 export class Binder {
-  readonly #api: ApiClient;
+  readonly #api: BinderApi;
   readonly #cluster: Cluster;
-  readonly #holds: Holds;
-  readonly #convoy: Convoy;
+  readonly #assumed: AssumedPods;
   readonly #runtime: Runtime;
   readonly #signal: AbortSignal;
   readonly #bindings = new Map<string, Binding>();
   readonly #unsettled = new Set<Promise<Outcome>>();
-  readonly #doubted = new Set<string>();
-  /** UID of a bound pod that the watch has not shown, to the time of the next look. */
-  readonly #unconfirmed = new Map<string, number>();
 
-  constructor(api: ApiClient, cluster: Cluster, holds: Holds, convoy: Convoy, runtime: Runtime, signal: AbortSignal) {
+  constructor(api: BinderApi, cluster: Cluster, assumed: AssumedPods, runtime: Runtime, signal: AbortSignal) {
     this.#api = api;
     this.#cluster = cluster;
-    this.#holds = holds;
-    this.#convoy = convoy;
+    this.#assumed = assumed;
     this.#runtime = runtime;
     this.#signal = signal;
   }
 
   get inDoubt(): number {
-    return this.#doubted.size;
+    return countWhere(this.#bindings.values(), ({ inDoubt }) => inDoubt);
   }
 
   get unsettled(): ReadonlySet<Promise<Outcome>> {
@@ -80,7 +95,7 @@ export class Binder {
 
   /** The node that a Binding was sent for, until that is refused or the watch has the last word. */
   nodeOf(uid: string): string | undefined {
-    return this.#holds.isHeld(uid) ? this.#bindings.get(uid)?.nodeName : undefined;
+    return this.#assumed.has(uid) ? this.#bindings.get(uid)?.nodeName : undefined;
   }
 
   outcomeOf(uid: string): Promise<Outcome> | undefined {
@@ -89,91 +104,108 @@ export class Binder {
 
   /**
    * The node on which kube-scheduler's verdict stands: the pod's nominated one, where berth may still see a victim.
-   * Not while a slow Binding holds a place there, which kube-scheduler may not be counting.
+   * Not while a slow Binding has a pod assumed there, which kube-scheduler may not be counting.
    */
   trustedNodeOf({ nominatedNodeName }: Pod): string {
-    for (const { pod, held } of this.#cluster.nodes.get(nominatedNodeName)?.placements ?? []) {
-      const binding = held ? this.#bindings.get(pod.uid) : undefined;
-      if (binding && (binding.settledAt ?? this.#runtime.now()) - binding.sentAt > PROMPT_MS) return '';
+    for (const { pod, assumed } of this.#cluster.nodes.get(nominatedNodeName)?.placements ?? []) {
+      const binding = assumed ? this.#bindings.get(pod.uid) : undefined;
+      if (binding && (binding.settledAt ?? this.#runtime.now()) - binding.startedAt > PROMPT_MS) return '';
     }
     return nominatedNodeName;
   }
 
-  /** Takes the place before it returns. The promise settles only once the outcome is certain. */
-  bind(pod: Pod, nodeName: string, record: string): Promise<Outcome> {
-    this.#holds.takeFirm(pod, nodeName, this.#runtime.now());
-    const outcome: Promise<Outcome> = this.#settle(pod, nodeName, record).then((result) => {
+  /** Assumes the pod before it returns. The promise settles only once the outcome is certain. */
+  bind(request: BindRequest): Promise<Outcome> {
+    const { now, log } = this.#runtime;
+    const { pod, nodeName } = request;
+    const binding: Binding = { ...request, startedAt: now(), inFlight: false, inDoubt: false };
+    this.#assumed.assume(pod, nodeName, now());
+    this.#bindings.set(pod.uid, binding);
+    const outcome: Promise<Outcome> = this.#settle(binding).then((result) => {
+      const { refusal } = result;
       this.#unsettled.delete(outcome);
-      if (this.#doubted.delete(pod.uid)) {
-        this.#runtime.log.info(
-          { pod: pod.key, node: nodeName },
-          `a Binding in doubt is settled: ${result.refusal ?? 'bound'}`,
-        );
-      }
-      const binding = this.#bindings.get(pod.uid);
-      if (binding?.outcome !== outcome) return result;
-      binding.settledAt = this.#runtime.now();
-      if (result.refusal === undefined) this.#unconfirmed.set(pod.uid, this.#runtime.now() + CONFIRM_MS);
-      else this.#forget(pod.uid);
+      if (binding.inDoubt)
+        log.info({ pod: pod.key, node: nodeName }, `a Binding in doubt is settled: ${refusal ?? 'bound'}`);
+      binding.inDoubt = false;
+      binding.settledAt = now();
+      if (refusal === undefined) binding.confirmAt = now() + CONFIRM_MS;
+      else this.#forget(binding);
       return result;
     });
-    this.#bindings.set(pod.uid, { pod, nodeName, outcome, sentAt: this.#runtime.now() });
     this.#unsettled.add(outcome);
-    return outcome;
+    return (binding.outcome = outcome);
   }
 
-  /** A pod that was bound and deleted while the watch was down leaves no event to end its hold. */
+  /** Frees the pod's place if no write of its Binding can commit. Returns whether the place is free. */
+  withdraw(uid: string): boolean {
+    const binding = this.#bindings.get(uid);
+    if (binding && (binding.inFlight || binding.inDoubt || binding.settledAt !== undefined)) return false;
+    if (binding) this.#forget(binding);
+    return true;
+  }
+
+  /** A pod that was bound and deleted while the watch was down leaves no event that would free its place. */
   confirm(now: number): void {
-    for (const [uid, due] of this.#unconfirmed) {
-      const pod = this.#bindings.get(uid)?.pod;
-      if (!pod || !this.#holds.isHeld(uid)) {
-        this.#forget(uid);
-      } else if (now >= due) {
-        this.#unconfirmed.set(uid, now + CONFIRM_MS);
+    for (const binding of this.#bindings.values()) {
+      const { pod, confirmAt } = binding;
+      if (confirmAt === undefined) continue;
+      if (!this.#assumed.has(pod.uid)) {
+        this.#forget(binding);
+      } else if (now >= confirmAt) {
+        binding.confirmAt = now + CONFIRM_MS;
         fetchPod(this.#api, pod.namespace, pod.name).then(
-          (current) => (current?.uid === uid && !current.finished ? undefined : this.#forget(uid)),
+          (current) => (current?.uid === pod.uid && !current.finished ? undefined : this.#forget(binding)),
           () => undefined,
         );
       }
     }
   }
 
-  #forget(uid: string): void {
-    this.#holds.release(uid);
-    this.#bindings.delete(uid);
-    this.#unconfirmed.delete(uid);
+  #isCurrent(binding: Binding): boolean {
+    return this.#bindings.get(binding.pod.uid) === binding;
   }
 
-  async #settle(pod: Pod, nodeName: string, record: string): Promise<Outcome> {
-    const { now, log } = this.#runtime;
-    // Only the sending waits. A check that waited would count later pods against this one.
-    await this.#convoy.join(now());
+  #forget(binding: Binding): void {
+    if (!this.#isCurrent(binding)) return;
+    this.#assumed.forget(binding.pod.uid);
+    this.#bindings.delete(binding.pod.uid);
+  }
+
+  /** Once kube-scheduler has given up, only a write that may have committed is repeated, to learn its outcome. */
+  #maySend(binding: Binding): boolean {
+    return binding.inDoubt || (this.#isCurrent(binding) && binding.isAwaited());
+  }
+
+  async #settle(binding: Binding): Promise<Outcome> {
+    const { now, pause, log } = this.#runtime;
+    const { pod, nodeName } = binding;
     let mayCommitUntil = 0;
     let timeoutMs = SEND_TIMEOUT_MS;
     for (let failures = 0; ; failures++) {
-      const error = await this.#send(pod, nodeName, record, timeoutMs).then(
-        () => undefined,
-        (failure: unknown) => failure ?? 'failed',
-      );
+      const error = await this.#send(binding, timeoutMs);
       if (error === undefined) return {};
+      const refused = error instanceof ApiError && error.status < 500 && error.status !== 408;
+      if (binding.inFlight && !refused) {
+        if (!binding.inDoubt) {
+          log.warn({ pod: pod.key, node: nodeName }, `a Binding is in doubt and is sent again: ${messageOf(error)}`);
+        }
+        binding.inDoubt = true;
+        mayCommitUntil = now() + WRITE_LIFETIME_MS;
+      }
+      binding.inFlight = false;
       if (codeOf(error) === 'UND_ERR_HEADERS_TIMEOUT') timeoutMs = Math.min(LONGEST_SEND_MS, 2 * timeoutMs);
       const known = hasStatus(error, 404, 409) ? await this.#look(pod, nodeName) : undefined;
       if (known) return known;
 
-      const refused = error instanceof ApiError && error.status < 500 && error.status !== 408;
-      if (!refused) mayCommitUntil = now() + WRITE_LIFETIME_MS;
-      // A refusal speaks only for the write that it answers.
-      const retry = hasStatus(error, 409, 429) && failures < 3;
-      if (now() >= mayCommitUntil && !retry) {
-        return { refusal: messageOf(accessError(error, 'create', { ...PODS, plural: 'pods/binding' }) ?? error) };
-      }
-      if (!refused && !this.#doubted.has(pod.uid)) {
-        this.#doubted.add(pod.uid);
-        log.warn({ pod: pod.key, node: nodeName }, `a Binding is in doubt and is sent again: ${messageOf(error)}`);
+      // An error status speaks only for the write that it answers, and not for an earlier one.
+      const isFinal = refused && now() >= mayCommitUntil && !(hasStatus(error, 409, 429) && failures < 3);
+      if (isFinal || !this.#maySend(binding)) {
+        return { refusal: messageOf(accessError(error, 'create', { plural: 'pods/binding' }) ?? error) };
       }
       await pause(Math.max(backoff(failures, LONGEST_BACKOFF_MS), refused ? error.retryAfterMs : 0), this.#signal);
       if (this.#signal.aborted) return { refusal: 'berth stopped before the Binding was settled' };
-      if (!this.#holds.isHeld(pod.uid)) {
+      if (!this.#maySend(binding)) return { refusal: TOO_LATE };
+      if (!this.#assumed.has(pod.uid)) {
         return (
           outcomeFrom(this.#cluster.stores.Pod.get(pod.key), pod.uid, nodeName) ?? { refusal: 'the pod has changed' }
         );
@@ -181,15 +213,22 @@ export class Binder {
     }
   }
 
-  #send({ namespace, name, uid }: Pod, nodeName: string, record: string, timeoutMs: number): Promise<void> {
+  /** Resolves with the error, if there is one. */
+  #send(binding: Binding, timeoutMs: number): Promise<unknown> {
+    const { namespace, name, uid } = binding.pod;
     const body = {
       apiVersion: 'v1',
       kind: 'Binding',
-      metadata: { name, uid, annotations: { [PLACEMENT_ANNOTATION]: record } },
-      target: { kind: 'Node', name: nodeName },
+      metadata: { name, uid, annotations: { [PLACEMENT_ANNOTATION]: binding.record } },
+      target: { kind: 'Node', name: binding.nodeName },
+    };
+    // The request may wait long for a connection, so this is asked at the last moment.
+    const beforeWrite = (): void => {
+      binding.inFlight = this.#maySend(binding);
+      if (!binding.inFlight) throw new Error(TOO_LATE);
     };
     const path = `${pathOf(PODS, namespace, name)}/binding`;
-    return this.#api.send({ method: 'POST', path, body, timeoutMs });
+    return this.#api.write({ method: 'POST', path, body, timeoutMs, beforeWrite }).catch((error: unknown) => error);
   }
 
   #look({ namespace, name, uid }: Pod, nodeName: string): Promise<Outcome | undefined> {

@@ -1,5 +1,3 @@
-import { InputError } from '../../util/errors.ts';
-
 /** What one call may hold. docs/reference.md gives the reasons. */
 export const LIMITS = {
   bodyBytes: 256 * 2 ** 20,
@@ -16,8 +14,3 @@ export const LIMITS = {
   concurrentBinds: 2000,
   concurrentExplains: 8,
 } as const;
-
-/** berth is not in a state to answer. The same call may work later. */
-export class Unready extends Error {}
-
-export class TooLarge extends InputError {}

@@ -6,13 +6,9 @@ import { Field } from '../../util/field.ts';
 import { parseJson, readBody } from './body.ts';
 import { LIMITS } from './limits.ts';
 
-const NAMES_KEY = ',"NodeNames":[';
-
 export interface NodesCall {
   readonly pod: Pod;
   readonly names: readonly string[];
-  /** `names` as they were sent, to echo when all pass. */
-  readonly namesJson?: string;
   /** Each node's JSON by name, if they were sent whole. */
   readonly whole: ReadonlyMap<string, Buffer> | undefined;
 }
@@ -67,36 +63,23 @@ function readNames(field: Field): readonly string[] {
   return Array.isArray(value) && value.every((name) => typeof name === 'string') ? value : field.texts();
 }
 
-/** The list of names, if the body ends with it as kube-scheduler's does. */
-function trailingNames(text: string): string | undefined {
-  const key = text.indexOf(NAMES_KEY);
-  const start = key + NAMES_KEY.length - 1;
-  const end = text.indexOf(']', start) + 1;
-  return key >= 0 && text.slice(end).trim() === '}' ? text.slice(start, end) : undefined;
-}
-
 export function readNodesCall(bytes: Buffer): NodesCall {
-  const { call, text, wholeNodes } = readBody(bytes);
+  const { call, wholeNodes } = readBody(bytes);
   const pod = readCallPod(call);
   const names = call.atAnyCase('NodeNames');
   const nodes = call.atAnyCase('Nodes');
   if (!nodes.present && !names.present) names.fail('is required, or else Nodes');
   const listed = readNames(names);
-  if (listed.length > 0 || !nodes.present)
-    return { pod, names: listed, namesJson: trailingNames(text), whole: undefined };
+  if (listed.length > 0 || !nodes.present) return { pod, names: listed, whole: undefined };
   if (nodes.atAnyCase('items').items().length > 0) nodes.fail('cannot be read');
   const nameOf = (json: Buffer, index: number): string =>
-    Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', index])
-      .at('metadata')
-      .at('name')
-      .required()
-      .text();
+    Field.root(parseJson(json), 'api', ['Nodes', 'items', index]).at('metadata').at('name').required().text();
   const whole = new Map(wholeNodes.map((json, index) => [nameOf(json, index), json]));
   return { pod, names: [...whole.keys()], whole };
 }
 
 export function readWholeNode(name: string, json: Buffer): Node {
-  return readNode(Field.root(parseJson(json.toString()), 'api', ['Nodes', 'items', name]));
+  return readNode(Field.root(parseJson(json), 'api', ['Nodes', 'items', name]));
 }
 
 export function readBindCall(bytes: Buffer): BindCall {
@@ -138,32 +121,24 @@ export function readExplainCall(bytes: Buffer): ExplainCall {
   };
 }
 
-/** Node names need no escaping, and joining them is several times faster than JSON.stringify. */
-function writeNames(names: readonly string[]): string {
-  return names.length > 0 && /^[\w.-]*$/.test(names.join('')) ? `["${names.join('","')}"]` : JSON.stringify(names);
-}
-
-function writeRefusals(refused: FilterResult['refused'], resolvable: boolean): string {
-  const entries: string[] = [];
-  for (const [name, each] of refused) {
-    if (each.resolvable === resolvable) entries.push(`${JSON.stringify(name)}:${JSON.stringify(each.message)}`);
-  }
-  return `{${entries.join(',')}}`;
+function failedNodes(refused: FilterResult['refused'], resolvable: boolean): Record<string, string> {
+  const entries = [...refused].filter(([, each]) => each.resolvable === resolvable);
+  return Object.fromEntries(entries.map(([name, { message }]) => [name, message]));
 }
 
 /** Answers in the form that was sent. */
-export function writeFilterReply(
-  { names, namesJson, whole }: NodesCall,
-  { passed, refused }: FilterResult,
-): string | Buffer {
-  const rest = `"FailedNodes":${writeRefusals(refused, true)},"FailedAndUnresolvableNodes":${writeRefusals(refused, false)},"Error":""}`;
-  const echo = passed === names ? namesJson : undefined;
-  if (!whole) return `{"Nodes":null,"NodeNames":${echo ?? writeNames(passed)},${rest}`;
+export function writeFilterReply({ whole }: NodesCall, { passed, refused }: FilterResult): string | Buffer {
+  const rest = {
+    FailedNodes: failedNodes(refused, true),
+    FailedAndUnresolvableNodes: failedNodes(refused, false),
+    Error: '',
+  };
+  if (!whole) return JSON.stringify({ Nodes: null, NodeNames: passed, ...rest });
   const comma = Buffer.from(',');
   return Buffer.concat([
     Buffer.from('{"Nodes":{"metadata":{},"items":['),
     ...passed.flatMap((name) => [comma, whole.get(name) ?? Buffer.of()]).slice(1),
-    Buffer.from(`]},"NodeNames":null,${rest}`),
+    Buffer.from(`]},"NodeNames":null,${JSON.stringify(rest).slice(1)}`),
   ]);
 }
 

@@ -8,12 +8,12 @@ export const WAKE_ANNOTATION = 'berth/woken-at';
 /** Not a node, so that it keeps no room anywhere and cannot be mistaken for kube-scheduler's own nomination. */
 export const PLACEHOLDER_NODE = 'berth-retry.invalid';
 
-function patch(api: ApiClient, { namespace, name }: Pod, body: unknown): Promise<unknown> {
+function patch(api: Pick<ApiClient, 'json'>, { namespace, name }: Pod, body: unknown): Promise<unknown> {
   return api.json({ method: 'PATCH', path: `${pathOf(PODS, namespace, name)}/status`, body, timeoutMs: 5000 });
 }
 
 /** For a pod that an extender's filter refused, any change will do. */
-export async function wakeRefused(api: ApiClient, pod: Pod, at: string): Promise<void> {
+export async function wakeRefused(api: Pick<ApiClient, 'json'>, pod: Pod, at: string): Promise<void> {
   await patch(api, pod, { metadata: { uid: pod.uid, annotations: { [WAKE_ANNOTATION]: at } } });
 }
 
@@ -21,7 +21,7 @@ export async function wakeRefused(api: ApiClient, pod: Pod, at: string): Promise
  * A pod whose preemption was vetoed may have been refused by kube-scheduler's own filters alone, and those ignore
  * annotations. They do take the end of a nomination for room that has come free.
  */
-export async function wakeVetoed(api: ApiClient, pod: Pod, at: string): Promise<void> {
+export async function wakeVetoed(api: Pick<ApiClient, 'json'>, pod: Pod, at: string): Promise<void> {
   // The version and the test keep both writes off a nomination that kube-scheduler makes meanwhile.
   const { uid, resourceVersion } = pod;
   const status = { nominatedNodeName: PLACEHOLDER_NODE };

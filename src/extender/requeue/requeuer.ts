@@ -1,13 +1,12 @@
 import { type Supposed, suppose } from '../../cache/suppose.ts';
-import { hasStatus } from '../../kube/exchange.ts';
-import { accessError } from '../../kube/list.ts';
+import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS } from '../../model/kinds.ts';
 import { profileFor } from '../../policy/policy.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace } from '../../util/steps.ts';
 import { pause } from '../../util/timers.ts';
 import { fetchPod } from '../binding/binder.ts';
-import type { Handle, Live } from '../handle.ts';
+import type { Handle } from '../handle.ts';
 import { PLACEHOLDER_NODE, wakeRefused, wakeVetoed } from './patches.ts';
 import { allOpenings, budgetVersions, findOpening, reviewProposal } from './prospects.ts';
 import type { Waiter } from './unschedulable-pods.ts';
@@ -22,14 +21,14 @@ const CLAIM_MS = 3000;
 const LOOK_MS = 5000;
 
 /** kube-scheduler cannot know when berth would change its mind, so berth touches the pod, which has it retried. */
-export class Waker {
+export class Requeuer {
   readonly #handle: Handle;
-  readonly #live: Live;
+  readonly #live: Required<Pick<Handle, 'api' | 'unschedulable' | 'evictions'>>;
   /** Waiters whose pod the watch has shown. */
   readonly #seen = new WeakSet<Waiter>();
   readonly #lookedAt = new WeakMap<Waiter, number>();
 
-  constructor(handle: Handle, live: Live) {
+  constructor(handle: Handle, live: Required<Pick<Handle, 'api' | 'unschedulable' | 'evictions'>>) {
     this.#handle = handle;
     this.#live = live;
   }
@@ -37,7 +36,7 @@ export class Waker {
   async run(signal: AbortSignal): Promise<void> {
     this.#adoptPending();
     while (!signal.aborted) {
-      const { busyMs } = this.#handle.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
+      const { busyMs } = this.#handle.informers?.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
       await pause(Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS), signal);
     }
   }
@@ -49,8 +48,8 @@ export class Waker {
     for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
     for (const pod of cluster.pendingPods) {
       const ours = schedulerNames.length === 0 || schedulerNames.includes(pod.schedulerName);
-      if (!ours || this.#live.waiting.get(pod.uid)) continue;
-      const waiter = this.#live.waiting.enter(pod, now());
+      if (!ours || this.#live.unschedulable.get(pod.uid)) continue;
+      const waiter = this.#live.unschedulable.enter(pod, now());
       waiter.adopt();
       waiter.owedPreemption = pod.mayPreempt && pod.priority > lowest;
     }
@@ -75,14 +74,15 @@ export class Waker {
     this.#lookedAt.set(waiter, Infinity);
     void fetchPod(this.#live.api, namespace, name)
       .then(
-        (current) => (current?.uid === uid && current.nodeName === '' ? undefined : this.#live.waiting.leave(uid)),
+        (current) =>
+          current?.uid === uid && current.nodeName === '' ? undefined : this.#live.unschedulable.leave(uid),
         () => undefined,
       )
       .finally(() => this.#lookedAt.set(waiter, this.#handle.now()));
   }
 
   *#round(): Steps<void> {
-    const { waiting } = this.#live;
+    const { unschedulable: waiting } = this.#live;
     const { now } = this.#handle;
     const waiters = waiting.all().toSorted((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
     const claims: Supposed[] = [];
@@ -156,7 +156,7 @@ export class Waker {
         log.info({ pod: key }, `woke a waiting pod: ${why}`);
       },
       (error: unknown) => {
-        if (hasStatus(error, 404)) return this.#live.waiting.leave(uid);
+        if (hasStatus(error, 404)) return this.#live.unschedulable.leave(uid);
         // If kube-scheduler has called since, that call has the last word.
         if (waiter.woken?.at === at) {
           waiter.owedPreemption = wasOwed;

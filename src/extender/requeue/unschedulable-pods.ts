@@ -177,7 +177,7 @@ export class Waiter {
 }
 
 /** The pods that sleep in kube-scheduler's queue on berth's word. */
-export class WaitingRoom {
+export class UnschedulablePods {
   readonly #byUid = new Map<string, Waiter>();
 
   get(uid: string): Waiter | undefined {

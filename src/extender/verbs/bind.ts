@@ -2,12 +2,12 @@ import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
 import { filterNodes } from '../../scheduler/filter.ts';
-import { messageOf } from '../../util/errors.ts';
+import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
 import type { Attempt } from '../binding/attempts.ts';
-import { type Outcome, fetchPod, outcomeFrom } from '../binding/binder.ts';
-import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
-import { LIMITS, Unready } from '../protocol/limits.ts';
+import { type Binder, type Outcome, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
+import { type Handle, contextFor, requireReady } from '../handle.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
 import { findUncachedNodes, withOffered } from './offered.ts';
@@ -19,15 +19,21 @@ export interface BindResult extends Outcome {
   readonly result: 'bound' | 'refused' | 'failed' | 'in_doubt';
 }
 
+const NOT_SENT: BindResult = { result: 'failed', refusal: TOO_LATE };
+const IN_DOUBT: BindResult = {
+  result: 'in_doubt',
+  refusal: 'the API server has not confirmed the Binding; berth keeps trying',
+};
+
 function fromOutcome({ refusal }: Outcome, otherwise: BindResult['result']): BindResult {
   return { refusal, result: refusal === undefined ? 'bound' : otherwise };
 }
 
-async function findPod({ attempts, cluster }: Handle, { api }: Live, call: BindCall): Promise<Pod | undefined> {
+async function findPod({ attempts, cluster, api }: Handle, call: BindCall): Promise<Pod | undefined> {
   const isIt = (pod: Pod | undefined): boolean => pod?.uid === call.uid && pod.key === call.key;
-  const known = [attempts.get(call.uid)?.pod, cluster.stores.Pod.get(call.key)].find(isIt);
+  const known = [attempts?.get(call.uid)?.pod, cluster.stores.Pod.get(call.key)].find(isIt);
   try {
-    return known ?? (await fetchPod(api, call.namespace, call.name));
+    return known ?? (api && (await fetchPod(api, call.namespace, call.name)));
   } catch (error) {
     throw new Unready(`berth has not seen this pod and cannot fetch it: ${messageOf(error)}`);
   }
@@ -47,7 +53,7 @@ function recheck(
   uncached: readonly Node[],
 ): string | undefined {
   const context = { ...contextFor(handle), binding: true };
-  const trusted = handle.live?.binder.trustedNodeOf(pod);
+  const trusted = handle.binder?.trustedNodeOf(pod);
   return withOffered(handle, pod, [nodeName], uncached, (nodes) => {
     const [refused] = filterNodes(pod, profile, nodes, context, trusted).refused.values();
     if (refused) handle.metrics.count('rejections_total', refused.use.name);
@@ -55,16 +61,23 @@ function recheck(
   });
 }
 
-async function place(handle: Handle, live: Live, call: BindCall): Promise<BindResult> {
+async function checkAndBind(
+  handle: Handle,
+  binder: Binder,
+  call: BindCall,
+  isAwaited: () => boolean,
+): Promise<BindResult> {
   const { uid, nodeName } = call;
-  const { binder } = live;
-  requireReady(handle);
-  const pod = await findPod(handle, live, call);
+  await requireReady(handle);
+  const pod = await findPod(handle, call);
   const uncached = await findUncachedNodes(handle, { names: [nodeName], whole: undefined });
+  // berth may have been stalled during those fetches.
+  await requireReady(handle);
 
-  // From here until the place is taken, nothing may be awaited.
+  // From here until the pod is assumed, nothing may be awaited.
+  if (!isAwaited()) return NOT_SENT;
   const seen = handle.cluster.placements.of(uid);
-  const settled = outcomeFrom(pod?.uid === uid && seen && !seen.held ? seen.pod : pod, uid, nodeName);
+  const settled = outcomeFrom(pod?.uid === uid && seen && !seen.assumed ? seen.pod : pod, uid, nodeName);
   if (settled || !pod) return fromOutcome(settled ?? {}, 'refused');
   const sentTo = binder.nodeOf(uid);
   const earlier = binder.outcomeOf(uid);
@@ -76,32 +89,31 @@ async function place(handle: Handle, live: Live, call: BindCall): Promise<BindRe
   const profile = profileFor(handle.policy(), pod, handle.cluster);
   const reason = recheck(handle, pod, profile, nodeName, uncached);
   if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
-  return fromOutcome(await binder.bind(pod, nodeName, recordOf(profile, handle.attempts.get(uid), nodeName)), 'failed');
+  const record = recordOf(profile, handle.attempts?.get(uid), nodeName);
+  return fromOutcome(await binder.bind({ pod, nodeName, record, isAwaited }), 'failed');
 }
 
-export async function bind(handle: Handle, call: BindCall): Promise<BindResult> {
-  const { live } = handle;
-  if (!live) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
-  const inDoubt = (): BindResult => ({
-    result: 'in_doubt',
-    refusal: 'the API server has not confirmed the Binding; berth keeps trying',
-  });
+/** `hungUp` resolves if the caller closes the connection before it has its answer. */
+export async function bind(handle: Handle, call: BindCall, hungUp: Promise<void>): Promise<BindResult> {
+  const { binder, attempts, assumed, now, log, metrics, decisions } = handle;
+  if (!binder) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
+  let deadline = now() + ANSWER_MS;
+  const giveUp = (): BindResult => {
+    deadline = -Infinity;
+    return binder.withdraw(call.uid) ? NOT_SENT : IN_DOUBT;
+  };
   try {
-    const ended = await within(ANSWER_MS, place(handle, live, call), inDoubt);
+    const binding = checkAndBind(handle, binder, call, () => now() < deadline);
+    const ended = await within(ANSWER_MS, Promise.race([binding, hungUp.then(giveUp)]), giveUp);
     const { result, refusal } = ended;
-    handle.metrics.count('binds_total', result);
-    handle.decisions.add({
-      at: handle.now(),
-      pod: call.key,
-      outcome: refusal ? 'refused' : 'bound',
-      text: refusal ?? call.nodeName,
-    });
-    handle.log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
+    metrics.count('binds_total', result);
+    decisions.add({ at: now(), pod: call.key, outcome: refusal ? 'refused' : 'bound', text: refusal ?? call.nodeName });
+    log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
     return ended;
   } finally {
-    if (handle.attempts.get(call.uid)?.pod.key === call.key) {
-      live.holds.releaseTentative(call.uid);
-      handle.attempts.delete(call.uid);
+    if (attempts?.get(call.uid)?.pod.key === call.key) {
+      assumed?.unreserve(call.uid);
+      attempts.delete(call.uid);
     }
   }
 }

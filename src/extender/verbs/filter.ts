@@ -1,3 +1,4 @@
+import type { AssumedPods } from '../../cache/assumed-pods.ts';
 import { suppose } from '../../cache/suppose.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
@@ -5,19 +6,19 @@ import type { Context } from '../../rules/rule.ts';
 import { type Diagnosis, auditNodes, filterNodes } from '../../scheduler/filter.ts';
 import { summarize } from '../../scheduler/summary.ts';
 import { increment } from '../../util/collections.ts';
-import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
-import { Unready } from '../protocol/limits.ts';
+import { Unready } from '../../util/errors.ts';
+import { type Handle, contextFor, requireReady } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { findUncachedNodes, withOffered } from './offered.ts';
 
 export const NO_SUCH_NODE = "node(s) didn't exist any more";
 
 /** Whether the refusal is likely to end by itself: berth lags behind kube-scheduler, or a throttle or a hold is in the way. */
-function willPass(pod: Pod, profile: Profile, { refused }: Diagnosis, { holds }: Live, context: Context): boolean {
+function willPass(pod: Pod, profile: Profile, { refused }: Diagnosis, assumed: AssumedPods, context: Context): boolean {
   for (const [node, { use }] of refused) {
     if (use.upstream || use.rule.filter?.transient || node.name === pod.nominatedNodeName) return true;
   }
-  const without = holds.tentativePods();
+  const without = assumed.reservedPods();
   if (without.length === 0) return false;
   return suppose(
     context.cluster,
@@ -52,21 +53,31 @@ function resultOf(names: readonly string[], { fitting, refused }: Diagnosis): Fi
 
 export async function filter(handle: Handle, call: NodesCall): Promise<FilterResult> {
   const { pod, names } = call;
-  const { live, log } = handle;
-  requireReady(handle);
+  const { log } = handle;
+  handle.informers?.noteCall(pod.resourceVersion);
+  await requireReady(handle);
   const uncached = await findUncachedNodes(handle, call);
-  const sentTo = live?.binder.nodeOf(pod.uid);
+  const sentTo = handle.binder?.nodeOf(pod.uid);
   if (sentTo !== undefined) throw new Unready(`the Binding of this pod to ${sentTo} is not settled yet`);
-  live?.holds.releaseTentative(pod.uid);
+  handle.assumed?.unreserve(pod.uid);
 
   const context = contextFor(handle);
   const profile = profileFor(handle.policy(), pod, handle.cluster);
   const { filtered, audited, passing } = withOffered(handle, pod, names, uncached, (nodes) => {
-    const verdict = filterNodes(pod, profile, nodes, context, live?.binder.trustedNodeOf(pod) ?? pod.nominatedNodeName);
+    const verdict = filterNodes(
+      pod,
+      profile,
+      nodes,
+      context,
+      handle.binder?.trustedNodeOf(pod) ?? pod.nominatedNodeName,
+    );
     return {
       filtered: verdict,
       audited: auditNodes(pod, profile, verdict.fitting, context),
-      passing: live !== undefined && verdict.fitting.length === 0 && willPass(pod, profile, verdict, live, context),
+      passing:
+        handle.assumed !== undefined &&
+        verdict.fitting.length === 0 &&
+        willPass(pod, profile, verdict, handle.assumed, context),
     };
   });
   const result = resultOf(names, filtered);
@@ -77,14 +88,14 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const first = result.passed[0];
   if (first === undefined) {
     const text = summarize(filtered);
-    live?.waiting.refused(pod, names, passing, context.now);
+    handle.unschedulable?.refused(pod, names, passing, context.now);
     handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text });
     log.info({ pod: pod.key, profile: profile.name, summary: text }, 'refused every node');
   } else {
-    live?.waiting.leave(pod.uid);
-    if (live) handle.attempts.set({ pod });
+    handle.unschedulable?.leave(pod.uid);
+    handle.attempts?.set({ pod });
     // With one node left kube-scheduler skips prioritize: this is the winner.
-    if (result.passed.length === 1) live?.holds.takeTentative(pod, first, context.now);
+    if (result.passed.length === 1) handle.assumed?.reserve(pod, first, context.now);
     log.debug({ pod: pod.key, profile: profile.name, offered: names.length, passed: result.passed.length }, 'filtered');
   }
   return result;

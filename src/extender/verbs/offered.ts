@@ -5,11 +5,11 @@ import { NODES, pathOf } from '../../model/kinds.ts';
 import { type Node, readNode } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { NONE } from '../../util/collections.ts';
-import { messageOf } from '../../util/errors.ts';
+import { Unready, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { within } from '../../util/timers.ts';
 import type { Handle } from '../handle.ts';
-import { LIMITS, Unready } from '../protocol/limits.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 
 /** Within kube-scheduler's default time-out of five seconds. */

@@ -2,8 +2,9 @@ import type { PodDisruptionBudget } from '../../model/groupings.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import type { Review } from '../../scheduler/preemption/candidate.ts';
+import type { EvictionLedger } from '../../scheduler/preemption/eviction-ledger.ts';
 import { type Objection, disruptionsOf } from '../../scheduler/preemption/protection.ts';
-import { type Handle, type Live, contextFor, requireReady } from '../handle.ts';
+import { type Handle, contextFor, requireReady } from '../handle.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
 import { budgetVersions, findOpening, reviewProposal, victimsOf } from '../requeue/prospects.ts';
 import type { Waiter } from '../requeue/unschedulable-pods.ts';
@@ -23,7 +24,7 @@ function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Con
 }
 
 /** kube-scheduler does not say which candidate it takes, so each budget is charged the most that one would cost. */
-function chargeBudgets(allowed: readonly Proposal[], { evictions }: Live, { cluster, now }: Context): void {
+function chargeBudgets(allowed: readonly Proposal[], evictions: EvictionLedger, { cluster, now }: Context): void {
   const worst = new Map<PodDisruptionBudget, number>();
   for (const proposal of allowed) {
     for (const [budget, count] of disruptionsOf(victimsOf(proposal, cluster), cluster)) {
@@ -43,18 +44,18 @@ function report({ metrics, log }: Handle, pod: string, reviews: readonly Review[
 }
 
 async function decide(handle: Handle, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
-  const { live, cluster } = handle;
-  requireReady(handle);
+  const { cluster } = handle;
+  await requireReady(handle);
   const names = proposals.map(({ nodeName }) => nodeName);
   const uncached = await findUncachedNodes(handle, { names, whole: undefined });
-  live?.holds.releaseTentative(pod.uid);
+  handle.assumed?.unreserve(pod.uid);
   const context = contextFor(handle);
   const profile = profileFor(handle.policy(), pod, cluster);
 
   const reviews = withOffered(handle, pod, [], uncached, () => {
-    const wait = reasonToWait(live?.waiting.get(pod.uid), profile, context);
+    const wait = reasonToWait(handle.unschedulable?.get(pod.uid), profile, context);
     return proposals.map((each) =>
-      wait ? { veto: wait } : reviewProposal(pod, profile, each, context, live?.evictions),
+      wait ? { veto: wait } : reviewProposal(pod, profile, each, context, handle.evictions),
     );
   });
   const allowed = proposals.filter((_, index) => !reviews[index]?.veto);
@@ -66,12 +67,12 @@ async function decide(handle: Handle, { pod, proposals }: PreemptCall): Promise<
       proposal: { ...each, sent: [] },
       budgets: budgetVersions(each, cluster),
     }));
-    live?.waiting.enter(pod, context.now).noteVeto(vetoed, context.now);
+    handle.unschedulable?.enter(pod, context.now).noteVeto(vetoed, context.now);
     handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
     handle.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
   } else {
-    live?.waiting.get(pod.uid)?.noteAllowedPreemption(context.now);
-    if (live) chargeBudgets(allowed, live, context);
+    handle.unschedulable?.get(pod.uid)?.noteAllowedPreemption(context.now);
+    if (handle.evictions) chargeBudgets(allowed, handle.evictions, context);
     handle.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }
   return allowed;
@@ -83,7 +84,7 @@ export async function preempt(handle: Handle, call: PreemptCall): Promise<Propos
     return await decide(handle, call);
   } catch (error) {
     // Unlike the other verbs, kube-scheduler does not try again after a failure.
-    handle.live?.waiting.enter(call.pod, handle.now()).noteFailedPreemption(handle.now());
+    handle.unschedulable?.enter(call.pod, handle.now()).noteFailedPreemption(handle.now());
     throw error;
   }
 }

@@ -23,18 +23,18 @@ function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | un
 
 export async function prioritize(handle: Handle, call: NodesCall): Promise<HostScore[]> {
   const { pod, names } = call;
-  requireReady(handle);
+  await requireReady(handle);
   const uncached = await findUncachedNodes(handle, call);
   const context = contextFor(handle);
   const profile = profileFor(handle.policy(), pod, handle.cluster);
   const ranking = withOffered(handle, pod, names, uncached, (nodes) => new Ranking(pod, profile, nodes, context));
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
   const best = topTwo[0];
-  if (handle.live) handle.attempts.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
+  handle.attempts?.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
   handle.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
 
   if (handle.mode === 'advise' || !best) return inProportion(ranking);
-  handle.live?.holds.takeTentative(pod, best.node, context.now);
+  handle.assumed?.reserve(pod, best.node, context.now);
   // A host that is left out counts 0.
   return [{ Host: best.node, Score: TOP_WIRE_SCORE }];
 }

@@ -21,8 +21,8 @@ function loadOf(node: NodeInfo, resource: Measured, warmUp: number, { cluster, n
   const measured = sample?.[resource];
   if (!sample || measured === undefined || now > sample.expiresAt) return undefined;
   let unseen = 0;
-  for (const { pod, since, held } of node.placements) {
-    if (held || since > sample.sampledAt - warmUp) unseen += pod.scoredWhenPlaced[resource];
+  for (const { pod, since, assumed } of node.placements) {
+    if (assumed || since > sample.sampledAt - warmUp) unseen += pod.scoredWhenPlaced[resource];
   }
   return 100 * measured + (node.allocatable[resource] > 0 ? (100 * unseen) / node.allocatable[resource] : 0);
 }

@@ -39,7 +39,7 @@ export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<Po
 function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, promised: number): number {
   if (!budget.observed) return 0;
   const members = cluster.placements.matching([budget.namespace], budget.selector);
-  const alive = countWhere(members, ({ pod, held }) => !held && !pod.terminating);
+  const alive = countWhere(members, ({ pod, assumed }) => !assumed && !pod.terminating);
   return budget.disruptionsAllowed - Math.max(promised, budget.currentHealthy - alive, 0);
 }
 

@@ -1,93 +1,113 @@
-// What takes a minute of the clock. The rest of the binder is tested against a real API server.
-import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
-import { Holds } from '../../../src/cache/assumed-pods.ts';
+// What takes a minute of the clock, or an exact order of events. The rest is tested against a real API server.
+import { expect, test } from 'vitest';
+import { AssumedPods } from '../../../src/cache/assumed-pods.ts';
 import { Cluster } from '../../../src/cache/cluster.ts';
 import { Binder } from '../../../src/extender/binding/binder.ts';
-import { Convoy } from '../../../src/extender/convoy.ts';
-import { ApiClient } from '../../../src/kube/api-client.ts';
+import { ApiError } from '../../../src/kube/api-error.ts';
 import { readNode } from '../../../src/model/node.ts';
 import { readPod } from '../../../src/model/pod.ts';
-import { createLogger } from '../../../src/telemetry/logger.ts';
-import { createMetrics } from '../../../src/telemetry/metrics.ts';
 import { Field } from '../../../src/util/field.ts';
+import { TestRuntime } from '../../support/clock.ts';
 import { node, pod } from '../../support/objects.ts';
-import { freePort, until } from '../../support/processes.ts';
 
 const manifest = pod('subject', { metadata: { uid: 'one' } });
 const subject = readPod(Field.root(manifest));
 const nominee = readPod(Field.root(pod('nominee', { status: { nominatedNodeName: 'a' } })));
 
-/** Bindings get these statuses in turn, and the last one from then on. */
-async function setUp(...statuses: number[]) {
-  const world = { now: 0, sent: 0, looks: 0, exists: true };
-  const server = createServer(({ method, url }, response) => {
-    if (method === 'POST') return void response.writeHead(statuses[world.sent++] ?? statuses.at(-1) ?? 0).end('{}');
-    if (url !== '/version') world.looks++;
-    response.writeHead(world.exists ? 200 : 404).end(JSON.stringify(manifest));
-  });
-  const port = await freePort();
-  await new Promise<void>((resolve) => server.listen(port, '127.0.0.1', resolve));
-  const now = () => world.now;
-  const credentials = { server: `http://127.0.0.1:${port}`, proxy: undefined, namespace: '', tls: {}, headers: {} };
-  const api = await ApiClient.connect(() => Promise.resolve(credentials), now);
-  const stopped = new AbortController();
-  onTestFinished(async () => {
-    stopped.abort();
-    await api.close();
-    server.close();
-  });
+/** Bindings get these statuses in turn, and the last one from then on. 0 stands for a connection that is refused. */
+function setUp(...statuses: number[]) {
+  const runtime = new TestRuntime();
+  const world = { tries: 0, sent: 0, looks: 0, exists: true, awaited: true, queueMs: 0 };
+  const api = {
+    async write({ beforeWrite }) {
+      const status = statuses[world.tries++] ?? statuses.at(-1);
+      await runtime.pause(world.queueMs);
+      if (status === 0) throw new Error('connection refused');
+      beforeWrite();
+      world.sent++;
+      if (status >= 300) throw new ApiError(status, `status ${status}`);
+    },
+    find: async () => (world.looks++, world.exists ? manifest : undefined),
+  };
   const cluster = new Cluster();
   cluster.set(readNode(Field.root(node('a'))));
-  const holds = new Holds(cluster);
-  const runtime = { now, log: createLogger('silent'), metrics: createMetrics() };
-  return { world, holds, binder: new Binder(api, cluster, holds, new Convoy(0), runtime, stopped.signal) };
+  const assumed = new AssumedPods(cluster);
+  const binder = new Binder(api, cluster, assumed, runtime, new AbortController().signal);
+  const bind = () => binder.bind({ pod: subject, nodeName: 'a', record: '{}', isAwaited: () => world.awaited });
+  return { world, runtime, assumed, binder, bind };
 }
 
-test('a refusal frees the place only once an earlier write can no longer commit', async () => {
-  const { world, holds, binder } = await setUp(504, 403);
-  const outcome = binder.bind(subject, 'a', '{}');
-  await until('the first refusal', () => world.sent >= 2, 30, 5);
-  world.now = 64_999;
-  const sent = world.sent;
-  await until('two more refusals', () => world.sent >= sent + 2);
-  expect([holds.isHeld('one'), binder.inDoubt]).toEqual([true, 1]);
-  world.now = 65_000;
+test('an error status frees the place only once an earlier write can no longer commit', async () => {
+  const { world, runtime, assumed, binder, bind } = setUp(504, 403);
+  const outcome = bind();
+  await runtime.advance(1);
+  world.awaited = false;
+  expect(binder.withdraw('one')).toBe(false);
+  await runtime.advance(64_998);
+  expect([world.sent > 20, assumed.has('one'), binder.inDoubt]).toEqual([true, true, 1]);
+  await runtime.advance(3001);
   expect((await outcome).refusal).toContain('grant create on pods/binding');
-  expect([holds.isHeld('one'), binder.inDoubt]).toEqual([false, 0]);
+  expect([assumed.has('one'), binder.inDoubt]).toEqual([false, 0]);
 });
 
 test.for([409, 429])('%i is tried four times, and is never a doubt', async (status) => {
-  const { world, holds, binder } = await setUp(status);
-  expect(await binder.bind(subject, 'a', '{}')).toEqual({ refusal: `status ${status}` });
-  expect([world.sent, holds.isHeld('one')]).toEqual([4, false]);
+  const { world, runtime, assumed, bind } = setUp(status);
+  const outcome = bind();
+  await runtime.advance(5000);
+  expect(await outcome).toEqual({ refusal: `status ${status}` });
+  expect([world.sent, assumed.has('one')]).toEqual([4, false]);
 });
 
-test('a bound pod that the watch never shows is held for as long as it exists', async () => {
-  const { world, holds, binder } = await setUp(201);
-  expect(await binder.bind(subject, 'a', '{}')).toEqual({});
-  binder.confirm(9999);
-  binder.confirm(10_000);
-  binder.confirm(19_999);
-  await until('a look', () => world.looks > 0);
+test.for([
+  ['waits for a connection', [201], 5000, 0],
+  ['cannot connect', [0, 201], 0, 0],
+  ['was throttled', [429, 201], 0, 1],
+] as const)('once kube-scheduler has given up, a Binding that %s is dropped', async ([, statuses, queueMs, sent]) => {
+  const { world, runtime, assumed, binder, bind } = setUp(...statuses);
+  world.queueMs = queueMs;
+  const outcome = bind();
+  await runtime.advance(1);
+  world.awaited = false;
+  expect([binder.withdraw('one'), assumed.has('one')]).toEqual([true, false]);
+  await runtime.advance(10_000);
+  expect([await outcome, world.sent]).toEqual([{ refusal: 'the Binding could not be sent in time' }, sent]);
+});
+
+test('a Binding that was withdrawn does not free the place of the next one', async () => {
+  const { world, runtime, assumed, binder, bind } = setUp(201);
+  world.queueMs = 5000;
+  const first = bind();
+  binder.withdraw('one');
+  world.queueMs = 0;
+  const second = bind();
+  await runtime.advance(6000);
+  expect([(await first).refusal, await second]).toEqual([expect.stringContaining('in time'), {}]);
+  expect([world.sent, assumed.has('one')]).toEqual([1, true]);
+});
+
+test('a bound pod that the watch never shows is assumed for as long as it exists', async () => {
+  const { world, runtime, assumed, binder, bind } = setUp(201);
+  await Promise.all([bind(), runtime.advance(0)]);
+  for (const now of [9999, 10_000, 19_999]) binder.confirm(now);
+  await runtime.advance(0);
   expect([world.looks, binder.nodeOf('one')]).toEqual([1, 'a']);
   world.exists = false;
   binder.confirm(20_000);
-  await until('the hold to end', () => !holds.isHeld('one'));
-  expect(world.looks).toBe(2);
+  await runtime.advance(0);
+  expect([world.looks, assumed.has('one')]).toEqual([2, false]);
 });
 
 test.for([
   [1000, 'a'],
   [1001, ''],
 ] as const)('beside a Binding that took %i ms, the trusted node is "%s"', async ([took, trusted]) => {
-  const { world, holds, binder } = await setUp(201);
-  const outcome = binder.bind(subject, 'a', '{}');
-  world.now = took;
+  const { world, runtime, assumed, binder, bind } = setUp(201);
+  world.queueMs = took;
+  const outcome = bind();
+  runtime.time = took;
   expect(binder.trustedNodeOf(nominee)).toBe(trusted);
-  await outcome;
-  world.now = 5000;
+  await Promise.all([outcome, runtime.advance(5000)]);
   expect(binder.trustedNodeOf(nominee)).toBe(trusted);
-  holds.release('one');
+  assumed.forget('one');
   expect(binder.trustedNodeOf(nominee)).toBe('a');
 });

@@ -1,82 +1,81 @@
 import { once } from 'node:events';
 import { type RequestListener, createServer } from 'node:http';
-import * as fc from 'fast-check';
-import { Pool } from 'undici';
+import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { type Receiver, exchange } from '../../../src/kube/exchange.ts';
-import { LineReader } from '../../../src/kube/lines.ts';
+import { ApiClient } from '../../../src/kube/api-client.ts';
+import { times } from '../../support/objects.ts';
 import { freePort, until } from '../../support/processes.ts';
 
-/** Over one connection. */
 async function clientOf(listener: RequestListener) {
   const port = await freePort();
-  const server = createServer(listener).listen(port, '127.0.0.1');
+  const server = createServer((request, response) =>
+    request.url === '/version' ? response.end('{}') : listener(request, response),
+  ).listen(port, '127.0.0.1');
   await once(server, 'listening');
-  const pool = new Pool(`http://127.0.0.1:${port}`, { connections: 1 });
-  onTestFinished(() => pool.destroy().then(() => server.close().closeAllConnections()));
-  return (path: string, receiver: Receiver = {}, signal?: AbortSignal) =>
-    exchange(pool, { method: 'GET', path }, receiver, signal);
+  const credentials = { server: `http://127.0.0.1:${port}`, proxy: undefined, namespace: '', tls: {}, headers: {} };
+  const api = await ApiClient.connect(() => Promise.resolve(credentials), Date.now);
+  onTestFinished(() => api.close().then(() => server.close().closeAllConnections()));
+  return api;
 }
 
-test('a refusal has its status and message, even if its body is cut, and never reaches the receiver', async () => {
-  const get = await clientOf(({ url }, response) => {
+test('an error has its status and message, even if its body is cut', async () => {
+  const api = await clientOf(({ url }, response) => {
     response.writeHead(429, { 'retry-after': '2' });
     if (url === '/whole') response.end('{"message":"slow down"}');
     else response.write('{"mess', () => response.destroy());
   });
-  const receiver = { onOpen: () => expect.unreachable(), onData: () => expect.unreachable() };
-  await expect(get('/whole', receiver)).rejects.toMatchObject({
+  await expect(api.json({ path: '/whole' })).rejects.toMatchObject({
     status: 429,
     message: 'slow down',
     retryAfterMs: 2000,
   });
-  await expect(get('/cut', receiver)).rejects.toMatchObject({ status: 429, message: 'status 429' });
+  await expect(api.json({ path: '/cut' })).rejects.toMatchObject({ status: 429, message: 'status 429' });
 });
 
-test('a success whose body is cut fails only for a receiver that reads the body', async () => {
-  const get = await clientOf((_request, response) => response.writeHead(201).write('{"ki', () => response.destroy()));
-  await expect(get('/binding')).resolves.toBeUndefined();
-  await expect(get('/list', { onData: () => {} })).rejects.toMatchObject({ code: 'UND_ERR_SOCKET' });
+test('a success whose body is cut fails only for a caller that reads the body', async () => {
+  const api = await clientOf((_request, response) => response.writeHead(201).write('{"ki', () => response.destroy()));
+  await expect(api.write({ path: '/binding' })).resolves.toBeUndefined();
+  await expect(api.json({ path: '/list' })).rejects.toMatchObject({ code: 'UND_ERR_SOCKET' });
 });
 
-test('what the receiver throws ends the request, and frees its connection', async () => {
-  const get = await clientOf(({ url }, response) => (url === '/endless' ? response.write('x') : response.end()));
-  const problem = new Error('unreadable');
-  const onData = () => {
-    throw problem;
-  };
-  await expect(get('/endless', { onData })).rejects.toBe(problem);
-  await get('/next');
-});
-
-test('an abort ends a request under way, and one that still waits is never sent', async () => {
-  const seen: unknown[] = [];
-  const get = await clientOf(({ url }, response) => {
-    seen.push(url);
-    if (url === '/next') response.end();
+test('a list asks for gzip, and is tried again when Retry-After says', async () => {
+  const calls: number[] = [];
+  const api = await clientOf(({ headers }, response) => {
+    if (calls.push(Date.now()) === 1) response.writeHead(429, { 'retry-after': '1' }).end();
+    else response.writeHead(200, { 'content-encoding': headers['accept-encoding'] }).end(gzipSync('{"items":[]}'));
   });
-  const [running, waiting] = [new AbortController(), new AbortController()];
-  const [first, second] = [get('/running', {}, running.signal), get('/waiting', {}, waiting.signal)];
-  await until('the first request', () => seen.length > 0);
-  waiting.abort();
-  await expect(second).rejects.toThrow('aborted');
-  running.abort();
-  await expect(first).rejects.toThrow('aborted');
-  await expect(get('/late', {}, running.signal)).rejects.toThrow('aborted');
-  await get('/next');
-  expect(seen).toEqual(['/running', '/next']);
+  expect(await api.list({ path: '/pods' })).toEqual({ items: [] });
+  expect(calls[1] - calls[0]).toBeGreaterThanOrEqual(990);
 });
 
-test('lines are the same wherever the chunks were cut, even within a character', () => {
-  const bytes = Buffer.from('{"a":"größe"}\n\n{"b":"🚢"}\n \nrest');
-  fc.assert(
-    fc.property(fc.array(fc.nat(bytes.length)), (offsets) => {
-      const lines: string[] = [];
-      const reader = new LineReader((line) => lines.push(line));
-      const cuts = [0, ...offsets.toSorted((a, b) => a - b)];
-      for (const [index, start] of cuts.entries()) reader.push(bytes.subarray(start, cuts[index + 1]));
-      expect([lines, reader.isMidLine]).toEqual([['{"a":"größe"}', '{"b":"🚢"}'], true]);
-    }),
-    { seed: 6 },
+test('a write that waits for a connection can still be called off, and then nothing of it is sent', async () => {
+  const open = [];
+  const api = await clientOf(({ url }, response) => open.push({ url, response }));
+  const busy = times(48, () => api.write({ method: 'POST', path: '/busy', body: {} }));
+  await until('every connection to be busy', () => open.length === 48);
+  let wanted = true;
+  const beforeWrite = () => {
+    if (!wanted) throw new Error('called off');
+  };
+  const late = expect(api.write({ method: 'POST', path: '/late', body: {}, beforeWrite })).rejects.toThrow(
+    'called off',
   );
+  wanted = false;
+  for (const { response } of open) response.end();
+  await Promise.all([late, ...busy]);
+  expect(open.map(({ url }) => url)).not.toContain('/late');
+});
+
+test('the lines of a watch are the same wherever the chunks were cut, even within a character', async () => {
+  const bytes = Buffer.from('{"a":"größe"}\n{"b":"🚢"}\n');
+  const api = await clientOf((_request, response) => {
+    const send = (at: number) =>
+      at === bytes.length
+        ? response.end()
+        : response.write(bytes.subarray(at, at + 1), () => setTimeout(send, 1, at + 1));
+    send(0);
+  });
+  const lines = [];
+  for await (const line of await api.watch({ path: '/pods' })) lines.push(line);
+  expect(lines).toEqual(['{"a":"größe"}', '{"b":"🚢"}']);
 });

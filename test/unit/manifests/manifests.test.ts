@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { decodeText } from '../../../src/util/text-file.ts';
+import { readText } from '../../../src/util/text-file.ts';
 import { ZONE, list, node, object, pod, workload } from '../../support/objects.ts';
+import { Scratch } from '../../support/processes.ts';
 import { Scene } from '../../support/scene.ts';
 import { claimSpec, storageClass } from '../../support/storage-objects.ts';
 
@@ -73,7 +74,9 @@ describe('files as people save them', () => {
       'JSON documents in a row',
       [object('v1', 'Secret', 's'), big].map((each) => JSON.stringify(each, undefined, 2)).join('\n'),
     ],
-  ])('%s', (_title, content) => expect(placed(decodeText(Buffer.from(content)))).toEqual(['w-0 a', 'w-1 a']));
+  ])('%s', async (_title, content) =>
+    expect(placed(await readText(new Scratch().write('app.yaml', Buffer.from(content))))).toEqual(['w-0 a', 'w-1 a']),
+  );
 });
 
 test.each([

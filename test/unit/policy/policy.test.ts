@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { formatDiagnostic, parsePolicy } from '../../../src/policy/parse.ts';
-import { decodeText } from '../../../src/util/text-file.ts';
+import { readText } from '../../../src/util/text-file.ts';
 import { node, object, pod, policy, times } from '../../support/objects.ts';
+import { Scratch } from '../../support/processes.ts';
 import { Scene, ago } from '../../support/scene.ts';
 
 const HEAD = 'apiVersion: berth/v1\nkind: Policy\n';
@@ -82,8 +83,8 @@ describe('filters that are not enforced', () => {
 describe('a file as people save it', () => {
   const clean = profile('filters: { StartupThrottle: { max: 3, audit: true } }');
   const utf16 = Buffer.from(`\ufeff${clean}`, 'utf16le');
-  const summary = (bytes: Buffer) => {
-    const { policy: read } = parsePolicy(decodeText(bytes), 'f');
+  const summary = async (bytes: Buffer) => {
+    const { policy: read } = parsePolicy(await readText(new Scratch().write('policy.yaml', bytes)), 'f');
     const objects = [
       node('a'),
       ...times(3, (index) => pod(`o${index}`, { nodeName: 'a', status: { startTime: ago(1) } })),
@@ -108,8 +109,10 @@ describe('a file as people save it', () => {
       'JSON with tabs',
       Buffer.from(JSON.stringify(policy({ filters: { StartupThrottle: { max: 3, audit: true } } }), undefined, '\t')),
     ],
-  ])('%s', (_title, bytes) => {
-    expect(summary(bytes)).toEqual([expect.objectContaining({ detail: expect.stringContaining('3 of at most 3') })]);
+  ])('%s', async (_title, bytes) => {
+    expect(await summary(bytes)).toEqual([
+      expect.objectContaining({ detail: expect.stringContaining('3 of at most 3') }),
+    ]);
   });
 });
 

@@ -1,0 +1,29 @@
+import type { Collection } from '../model/kinds.ts';
+import { InputError } from '../util/errors.ts';
+
+/** The API server answered with an error status. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** What to tell the user if the error means that berth is not let in. */
+export function accessError(
+  error: unknown,
+  verbs: string,
+  { plural }: Pick<Collection, 'plural'>,
+): InputError | undefined {
+  if (hasStatus(error, 401))
+    return new InputError('the API server does not accept the credentials; renew them or log in again');
+  if (!hasStatus(error, 403)) return undefined;
+  return new InputError(`missing permission: grant ${verbs} on ${plural} in a ClusterRole (${error.message})`);
+}

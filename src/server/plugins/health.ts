@@ -1,0 +1,58 @@
+import { getHeapStatistics } from 'node:v8';
+import type { FastifyPluginCallback, FastifyReply } from 'fastify';
+import type { LivePolicy } from '../../config/policy-file.ts';
+import type { Handle } from '../../extender/handle.ts';
+import type { Informers } from '../../kube/informers.ts';
+import { KINDS } from '../../model/kinds.ts';
+import type { LoadPoller } from '../../node-load/poller.ts';
+import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
+
+export interface Observed {
+  readonly version: string;
+  readonly handle: Handle;
+  readonly informers: Informers | undefined;
+  readonly policy: LivePolicy;
+  readonly load: LoadPoller;
+  readonly metrics: MetricsRegistry;
+}
+
+function readGauges({ version, handle, informers, policy, load }: Observed): Readings {
+  const { cluster, binder, unschedulable } = handle;
+  const now = handle.now();
+  const heap = getHeapStatistics();
+  const heldBack = unschedulable?.all().filter(({ adopted }) => !adopted) ?? [];
+  return {
+    build_info: [[version, 1]],
+    ready: informers?.problem() === undefined ? 1 : 0,
+    cache_size: KINDS.map(({ kind }) => [kind, cluster.storeOf(kind).size]),
+    cache_staleness_seconds: (informers?.reflectors ?? []).flatMap(({ info, heardAt }) =>
+      heardAt === undefined ? [] : [[info.kind, (now - heardAt) / 1000] as const],
+    ),
+    holds: cluster.placements.assumed.size,
+    bindings_in_doubt: binder?.inDoubt ?? 0,
+    waiting_pods: heldBack.length,
+    longest_wait_seconds: heldBack.reduce((longest, { since }) => Math.max(longest, now - since), 0) / 1000,
+    policy_info: [[policy.current.hash, 1]],
+    policy_last_reload_successful: policy.problem === undefined ? 1 : 0,
+    load_sample_age_seconds: load.ages(now),
+    resident_memory_bytes: process.memoryUsage.rss(),
+    heap_used_bytes: heap.used_heap_size,
+    heap_limit_bytes: heap.heap_size_limit,
+  };
+}
+
+function answerProbe(reply: FastifyReply, problem: string | undefined): FastifyReply {
+  return reply.code(problem === undefined ? 200 : 503).send(`${problem ?? 'ok'}\n`);
+}
+
+export const health: FastifyPluginCallback<Observed> = (app, observed, done) => {
+  const { informers, metrics } = observed;
+  app.get('/healthz', () => 'ok\n');
+  // For the liveness probe of a kube-scheduler in the same pod, whose restart gives up the lease.
+  app.get('/healthz/scheduler', (_request, reply) => answerProbe(reply, informers?.problemOfItsOwn()));
+  app.get('/readyz', async (_request, reply) => answerProbe(reply, await informers?.problemAfterCatchUp()));
+  app.get('/metrics', async (_request, reply) =>
+    reply.type(metrics.contentType).send(await metrics.render(readGauges(observed))),
+  );
+  done();
+};
