@@ -25,5 +25,7 @@ rules:
   - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list] }
   # For NodeLoad without Prometheus.
   - { apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list] }
-  # To find the installed policy. This shows every ConfigMap; leave it out and pass --policy if that is too much.
+  # To find the installed policy. The right to list ConfigMaps is needed only in berth's namespace, so it can move to a
+  # Role there. Without these two, pass --policy.
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings], verbs: [list] }
   - { apiGroups: [''], resources: [configmaps], verbs: [list] }

@@ -66,7 +66,8 @@ export async function openCluster(flags: SourceFlags, warn: Warn, rival?: Policy
     const namespace = flags.namespace ?? api?.namespace ?? 'default';
     return { snapshot, policy, schedulerNames: installed?.schedulerNames ?? [], namespace };
   }
-  if (flags.snapshot === undefined) return withApi(flags, async (api) => open(api, await takeSnapshot(api, warn)));
+  if (flags.snapshot === undefined)
+    return withApi(flags, async (api) => open(api, await takeSnapshot(api, Date.now(), warn)));
   const snapshot = await readSnapshot(flags.snapshot);
   if (!snapshot.kinds.has('Node')) warn('the dump has no Node objects');
   else if (!snapshot.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');

@@ -3,6 +3,7 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import type { Informers } from '../kube/informers.ts';
+import { type Pod, withWaitingSince } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { EvictionLedger } from '../scheduler/preemption/eviction-ledger.ts';
@@ -54,6 +55,13 @@ export function createHandle(options: HandleOptions, signal: AbortSignal): Handl
 export async function requireReady({ informers }: Pick<Handle, 'informers'>): Promise<void> {
   const problem = await informers?.problemAfterCatchUp();
   if (problem !== undefined) throw new Unready(`berth is not ready: ${problem}`);
+}
+
+/** Waits until berth can judge the pod of a call, and returns the pod with what the cache knows of its wait. */
+export async function receivePod(handle: Pick<Handle, 'informers' | 'cluster' | 'now'>, pod: Pod): Promise<Pod> {
+  handle.informers?.noteCall(pod.resourceVersion);
+  await requireReady(handle);
+  return withWaitingSince(pod, handle.cluster.stores.Pod.get(pod.key), handle.now());
 }
 
 /** For judging a call. Errors of rules are counted, and the first is logged. */

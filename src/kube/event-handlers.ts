@@ -2,6 +2,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { KindInfo, KubeObject } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
+import { withWaitingSince } from '../model/pod.ts';
 import { Field, FieldError, type JsonObject, isObject } from '../util/field.ts';
 
 /** Hears of an object that could not be read whole. */
@@ -46,6 +47,7 @@ export function onAddOrUpdate(
   cluster: Cluster,
   info: KindInfo,
   raw: unknown,
+  now: number,
   onUnreadable: OnUnreadable,
 ): string | undefined {
   const field = Field.root(raw);
@@ -61,7 +63,7 @@ export function onAddOrUpdate(
   const read = attempt(() => info.read(field));
   if (read instanceof FieldError) onUnreadable(info.kind, key, read.message);
   const object = read instanceof FieldError ? salvage(info, field.object(), read) : read;
-  if (object) cluster.set(object);
+  if (object) cluster.set(object.kind === 'Pod' ? withWaitingSince(object, cluster.stores.Pod.get(key), now) : object);
   // No later event will name the earlier object of this name.
   else if (known && known.uid !== uid) cluster.delete(info.kind, key);
   return object?.key ?? key;

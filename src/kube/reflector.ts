@@ -197,7 +197,7 @@ export class Reflector {
   }
 
   #store(object: unknown): string | undefined {
-    return onAddOrUpdate(this.#cluster, this.info, object, this.#onUnreadable);
+    return onAddOrUpdate(this.#cluster, this.info, object, this.#runtime.now(), this.#onUnreadable);
   }
 
   /** Returns whether an object changed. */

@@ -25,6 +25,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly annotations: Labels;
   readonly controller: Owner | undefined;
   readonly createdAt: number | undefined;
+  /** Since when it could be scheduled, which is where maxWait starts. Undefined stands for now. */
+  readonly waitingSince: number | undefined;
   readonly terminating: boolean;
 
   readonly nodeName: string;
@@ -56,6 +58,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
 
 export const ANY_IP = '0.0.0.0';
 export const PLACEMENT_ANNOTATION = 'berth/placement';
+/** Kubernetes does not record when a pod's scheduling gates were removed, so berth does. */
+export const WAITING_SINCE_ANNOTATION = 'berth/waiting-since';
 
 /** Placed pods are many and are not scheduled again, so their bulky annotations are not kept. */
 const LONGEST_ANNOTATION_WHEN_PLACED = 512;
@@ -94,6 +98,12 @@ export function readPod(object: Field): Pod {
   const condition = (type: string): Field | undefined => conditions.find((item) => item.at('type').value === type);
   const scheduled = condition('PodScheduled');
   const ready = condition('Ready');
+  const createdAt = metadata.at('creationTimestamp').time();
+  const gates = spec.at('schedulingGates').list((gate) => gate.at('name').text());
+  const recorded = Date.parse(metadata.at('annotations').at(WAITING_SINCE_ANNOTATION).text());
+  // The API server sets this reason, and it stays until a scheduler has tried the pod.
+  const isJustUngated = scheduled?.at('reason').value === 'SchedulingGated';
+  const waitingSince = recorded >= (createdAt ?? 0) ? recorded : isJustUngated ? undefined : createdAt;
 
   // Spelled out, not spread: V8 then gives every pod the same compact layout.
   return {
@@ -107,7 +117,8 @@ export function readPod(object: Field): Pod {
     labels,
     annotations: readAnnotations(metadata, nodeName === '' ? Infinity : LONGEST_ANNOTATION_WHEN_PLACED),
     controller: readController(metadata),
-    createdAt: metadata.at('creationTimestamp').time(),
+    createdAt,
+    waitingSince: gates.length > 0 ? undefined : waitingSince,
 
     nodeSelector: constraints.nodeSelector,
     nodeAffinity: constraints.nodeAffinity,
@@ -137,7 +148,7 @@ export function readPod(object: Field): Pod {
       .at('securityContext')
       .at('fsGroup')
       .optional((group) => group.integer()),
-    gates: spec.at('schedulingGates').list((gate) => gate.at('name').text()),
+    gates,
     deviceClaims: spec.at('resourceClaims').list((claim) => claim.at('name').text()),
 
     finished: phase === 'Succeeded' || phase === 'Failed',
@@ -147,6 +158,14 @@ export function readPod(object: Field): Pod {
     scheduledAt: nodeName === '' ? undefined : scheduled?.at('lastTransitionTime').time(),
     startedAt: status.at('startTime').time(),
   };
+}
+
+/** Settles `waitingSince` for a pod that is seen at `now`, given what was known of a pod of its name before. */
+export function withWaitingSince(pod: Pod, known: Pod | undefined, now: number): Pod {
+  if (pod.nodeName !== '' || pod.gates.length > 0) return pod;
+  const before = known?.uid === pod.uid ? (known.waitingSince ?? now) : undefined;
+  const waitingSince = Math.max(pod.waitingSince ?? before ?? now, before ?? 0);
+  return waitingSince === pod.waitingSince ? pod : { ...pod, waitingSince };
 }
 
 export function usesVolumes(pod: Pod): boolean {

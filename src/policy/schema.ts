@@ -39,7 +39,9 @@ export const preemptionSchema = z.strictObject({
 
 export const filterKeys = z.object({
   audit: flag.default(false).describe('Count, log and explain its rejections, but enforce none.'),
-  maxWait: duration.optional().describe('A pod this old is no longer held back by it.'),
+  maxWait: duration
+    .optional()
+    .describe('A pod that could have been scheduled for this long is no longer held back by it.'),
 });
 
 export const scoreKeys = z.object({

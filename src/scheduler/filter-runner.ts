@@ -26,7 +26,7 @@ interface Prepared {
 
 /** Whether a filter may hold this pod back now. */
 export function isEnforced({ audit, maxWait }: FilterUse, pod: Pod, now: number): boolean {
-  return !audit && (maxWait === undefined || now - (pod.createdAt ?? now) < maxWait);
+  return !audit && (maxWait === undefined || now - (pod.waitingSince ?? now) < maxWait);
 }
 
 export function enforcedFilters(uses: readonly FilterUse[], pod: Pod, now: number): FilterUse[] {

@@ -98,7 +98,13 @@ export class Run {
     if (!pod.controller) this.lost.push({ ...about(pod), reason: 'it has no controller, so nothing makes it again' });
     if (!pod.controller || !comesBack || isStatic(pod)) return;
     const fresh = belongsToNode(pod) ? pinnedTo(unplaced(pod), pod.nodeName) : unplaced(pod);
-    const again = { ...fresh, createdAt: this.context.now, startedAt: undefined, ready: undefined };
+    const again = {
+      ...fresh,
+      createdAt: this.context.now,
+      waitingSince: this.context.now,
+      startedAt: undefined,
+      ready: undefined,
+    };
     this.#queue.set(pod.key, { pod: again, avoid, debts: debts.map(({ key }) => key) });
   }
 

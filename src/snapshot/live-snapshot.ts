@@ -33,14 +33,16 @@ export async function listEverything(
   return listed;
 }
 
-export async function takeSnapshot(api: ApiClient, warn: Warn): Promise<Snapshot> {
+export async function takeSnapshot(api: ApiClient, now: number, warn: Warn): Promise<Snapshot> {
   const snapshot = emptySnapshot();
   const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
     const info = KINDS.find((each) => each.kind === kind);
     for (const item of items) {
       const field = Field.root(item);
       if (info)
-        onAddOrUpdate(snapshot.cluster, info, item, (_, key, problem) => warn(`${kind} ${key}: ignoring ${problem}`));
+        onAddOrUpdate(snapshot.cluster, info, item, now, (_, key, problem) =>
+          warn(`${kind} ${key}: ignoring ${problem}`),
+        );
       else snapshot.admission.add({ kind, apiVersion, value: field.object(), read: (reader) => reader(field) });
     }
   };

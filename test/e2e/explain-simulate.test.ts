@@ -2,8 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
-import { ROOT, berth } from '../support/berth.ts';
+import { berth } from '../support/berth.ts';
 import { objectPath } from '../support/control-plane.ts';
 import { Dice } from '../support/dice.ts';
 import * as make from '../support/objects.ts';
@@ -157,24 +156,6 @@ describe.skipIf(!has('kubernetes'))('on a real cluster', () => {
       }
     }
     expect(tried.size).toBe(10);
-  });
-
-  test('the documented read-only rights are enough, and the installed policy is found', async () => {
-    const { plane } = stage;
-    const role = parse(readFileSync(join(ROOT, 'examples/read-only-role.yaml'), 'utf8'));
-    const kubeconfig = plane.kubeconfigFor({ token: await plane.tokenFor('reader', role.rules) });
-    const data = { 'policy.yaml': JSON.stringify(policy({ name: 'installed' })) };
-    const configMap = make.object('v1', 'ConfigMap', 'berth', {
-      metadata: { labels: { 'berth/policy': 'true' }, annotations: { 'berth/scheduler-name': 'berth' } },
-      data,
-    });
-    await stage.create(node('a'), pod('p'), configMap);
-    const { code, stdout, stderr } = await berth(['explain', 'p', '--kubeconfig', kubeconfig]);
-    await plane.remove(configMap);
-    expect([code, stderr]).toEqual([0, '']);
-    expect(stdout).toMatch(
-      /Policy: ConfigMap default\/berth; profile: installed\nNote: Its schedulerName is default-scheduler, not berth/,
-    );
   });
 
   test('a snapshot holds no env values, commands or secrets, and knows which kinds are empty', async () => {

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { objectPath } from '../support/control-plane.ts';
 import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
+import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { perNode, useStage } from '../support/stage.ts';
 
@@ -49,6 +50,23 @@ describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', (
     await stage.create(pod('p'));
     await expect.poll(placedNames, SOON).toEqual(['p']);
     expect(await server.metric('berth_wakeups_total{result="sent"}')).toBe(1);
+  });
+
+  test("maxWait starts when a pod's gates are removed, and that time is kept on the pod", async () => {
+    const rules = policy({ filters: { Expression: { expression: 'false', maxWait: '2s' } } });
+    await stage.create(node('a'));
+    const gated = await stage.plane.create(pod('p', { schedulingGates: [{ name: 'example.com/queue' }] }));
+    await stage.start({ policy: rules });
+    await until(
+      'the pod to be older than maxWait',
+      () => Date.now() > Date.parse(gated.metadata.creationTimestamp) + 3000,
+    );
+    const ungatedAt = Date.now();
+    await stage.plane.api('PATCH', objectPath(pod('p')), { spec: { schedulingGates: null } });
+    await expect.poll(placedNames, SOON).toEqual(['p']);
+    expect(Date.now() - ungatedAt).toBeGreaterThanOrEqual(2000);
+    const [{ metadata }] = await stage.plane.pods();
+    expect(Date.parse(metadata.annotations['berth/waiting-since'])).toBeGreaterThanOrEqual(ungatedAt);
   });
 
   test('a preemptor is woken when its victim has run for minRuntime', async () => {

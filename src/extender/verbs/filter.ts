@@ -7,7 +7,7 @@ import { type Diagnosis, auditNodes, filterNodes } from '../../scheduler/filter.
 import { summarize } from '../../scheduler/summary.ts';
 import { increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
-import { type Handle, contextFor, requireReady } from '../handle.ts';
+import { type Handle, contextFor, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { findUncachedNodes, withOffered } from './offered.ts';
 
@@ -52,10 +52,9 @@ function resultOf(names: readonly string[], { fitting, refused }: Diagnosis): Fi
 }
 
 export async function filter(handle: Handle, call: NodesCall): Promise<FilterResult> {
-  const { pod, names } = call;
+  const { names } = call;
   const { log } = handle;
-  handle.informers?.noteCall(pod.resourceVersion);
-  await requireReady(handle);
+  const pod = await receivePod(handle, call.pod);
   const uncached = await findUncachedNodes(handle, call);
   const sentTo = handle.binder?.nodeOf(pod.uid);
   if (sentTo !== undefined) throw new Unready(`the Binding of this pod to ${sentTo} is not settled yet`);

@@ -4,7 +4,7 @@ import type { Context } from '../../rules/rule.ts';
 import type { Review } from '../../scheduler/preemption/candidate.ts';
 import type { EvictionLedger } from '../../scheduler/preemption/eviction-ledger.ts';
 import { type Objection, disruptionsOf } from '../../scheduler/preemption/protection.ts';
-import { type Handle, contextFor, requireReady } from '../handle.ts';
+import { type Handle, contextFor, receivePod } from '../handle.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
 import { budgetVersions, findOpening, reviewProposal, victimsOf } from '../requeue/prospects.ts';
 import type { Waiter } from '../requeue/unschedulable-pods.ts';
@@ -43,9 +43,9 @@ function report({ metrics, log }: Handle, pod: string, reviews: readonly Review[
   if (audited) log.info({ pod, wouldVeto: audited }, 'audit');
 }
 
-async function decide(handle: Handle, { pod, proposals }: PreemptCall): Promise<Proposal[]> {
+async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Promise<Proposal[]> {
   const { cluster } = handle;
-  await requireReady(handle);
+  const pod = await receivePod(handle, sent);
   const names = proposals.map(({ nodeName }) => nodeName);
   const uncached = await findUncachedNodes(handle, { names, whole: undefined });
   handle.assumed?.unreserve(pod.uid);

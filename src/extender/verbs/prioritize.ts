@@ -1,7 +1,7 @@
 import { profileFor } from '../../policy/policy.ts';
 import { largest } from '../../rules/normalize.ts';
 import { Ranking } from '../../scheduler/rank.ts';
-import { type Handle, contextFor, requireReady } from '../handle.ts';
+import { type Handle, contextFor, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
 import { findUncachedNodes, withOffered } from './offered.ts';
 
@@ -22,8 +22,8 @@ function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | un
 }
 
 export async function prioritize(handle: Handle, call: NodesCall): Promise<HostScore[]> {
-  const { pod, names } = call;
-  await requireReady(handle);
+  const { names } = call;
+  const pod = await receivePod(handle, call.pod);
   const uncached = await findUncachedNodes(handle, call);
   const context = contextFor(handle);
   const profile = profileFor(handle.policy(), pod, handle.cluster);

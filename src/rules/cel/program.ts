@@ -14,7 +14,6 @@ const LARGEST_PATTERN = 1000;
 const LIMITS = { maxAstNodes: 500, maxDepth: 50 };
 /** A step is roughly one operation, one character matched or eight characters read. */
 const STEPS_PER_NODE = 20_000;
-const STEPS_PER_POD = 2_000_000;
 const REMEMBERED_MATCHES = 10_000;
 
 export interface Program {
@@ -49,9 +48,10 @@ function matcherOf(pattern: string, spend: (steps: number) => void): (text: stri
   if (size > LARGEST_PATTERN) throw new Error(`the pattern ${quote(pattern)} is too complex`);
   const results = new Map<string, boolean>();
   return (text) => {
+    // A remembered result costs the same, or a node's verdict would depend on the nodes before it.
+    spend(text.length * Math.ceil(size / 16));
     let result = results.get(text);
     if (result === undefined) {
-      spend(text.length * Math.ceil(size / 16));
       if (results.size >= REMEMBERED_MATCHES) results.clear();
       result = compiled.matcher(text).find();
       if (text.length <= 317) results.set(text, result);
@@ -101,17 +101,13 @@ function build(source: string, types: readonly string[]): Program {
     source,
     forPod(pod, now) {
       const podVariable = new PodVariable(pod);
-      let podStepsLeft = STEPS_PER_POD;
       return (node) => {
-        if (podStepsLeft <= 0) return tooCostly;
         stepsLeft = STEPS_PER_NODE;
         try {
           const result: unknown = evaluate({ node: new NodeVariable(node, now), pod: podVariable });
           return Number.isNaN(result) ? new Error('the result is not a number') : result;
         } catch (failure) {
           return new Error(firstLine(failure));
-        } finally {
-          podStepsLeft -= STEPS_PER_NODE - Math.max(0, stepsLeft);
         }
       };
     },

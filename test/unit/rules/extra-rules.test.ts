@@ -139,12 +139,21 @@ describe('Expression', () => {
     expect(notes).toContainEqual(expect.objectContaining({ kind: 'ruleError', text: expect.stringContaining(why) }));
   });
 
-  test('the steps for one pod are bounded, however many nodes there are', () => {
+  test("a node's verdict does not depend on how many nodes came before it", () => {
+    const labels = Object.fromEntries(times(30, (index) => [`label-${index}`, 'x']));
     const scene = new Scene(
-      times(300, (index) => node(`n${index}`)),
-      policy({ scores: { Expression: { expression: "pod.annotations['big'] != ''" } } }),
+      times(5000, (index) => node(`n${index}`, { labels })),
+      policy({ filters: { Expression: { expression: "node.labels.all(key, !key.startsWith('bad'))" } } }),
     );
-    const scores = Object.values(scene.scores(pod('p', options), 'Expression'));
-    expect(scores.filter(Boolean)).toHaveLength(160);
+    expect(scene.fits(pod('p'))).toHaveLength(5000);
+  });
+
+  test('nor on which texts were matched before it', () => {
+    const labels = Object.fromEntries(times(300, (index) => [`label-${index}`.padEnd(63, 'x'), 'x']));
+    const scene = new Scene(
+      times(3, (index) => node(`n${index}`, { labels })),
+      policy({ filters: { Expression: { expression: "node.labels.all(key, key.matches('^[kl]'))" } } }),
+    );
+    expect(scene.explain(pod('p')).summary).toMatch(/^0\/3 .* 3 node\(s\) made the expression .* too many steps/);
   });
 });
