@@ -2,8 +2,16 @@ import type { Pod } from '../model/pod.ts';
 import type { Cluster } from './cluster.ts';
 
 const RESERVATION_MS = 10_000;
+/** A steered pod may have a long way through kube-scheduler's queue. */
+export const STEERING_MS = 60_000;
 /** kube-scheduler waits up to ten minutes for volumes before it binds. */
-const PROVISIONING_MS = 660_000;
+const LONG_LIFE_MS = { provisioning: 660_000, steered: 2 * STEERING_MS };
+
+interface Reservation {
+  readonly pod: Pod;
+  readonly since: number;
+  readonly kind: 'chosen' | 'provisioning' | 'steered';
+}
 
 /**
  * Pods that count on a node before the watch shows them there. Until its Binding is sent, such a pod is only reserved,
@@ -11,7 +19,7 @@ const PROVISIONING_MS = 660_000;
  */
 export class AssumedPods {
   readonly #cluster: Cluster;
-  readonly #reserved = new Map<string, { readonly since: number; readonly provisioning: boolean }>();
+  readonly #reserved = new Map<string, Reservation>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -22,23 +30,34 @@ export class AssumedPods {
   }
 
   reservedPods(): Pod[] {
-    return [...this.#reserved.keys()].flatMap((uid) => (this.has(uid) && this.#cluster.placements.of(uid)?.pod) || []);
+    return this.#pods(() => true);
   }
 
-  /** Does nothing for a pod that is bound, or whose Binding was sent. */
+  /** The pods that berth nominated a node for, of less than this priority. kube-scheduler has not chosen it yet. */
+  steeredPods(below = Infinity): Pod[] {
+    return this.#pods(({ kind, pod }) => kind === 'steered' && pod.priority < below);
+  }
+
+  /** Whether the pod's attempt chose this node, so that every later pod has counted it there. */
+  wasChosen(uid: string, nodeName: string): boolean {
+    const { kind = 'steered' } = this.#reserved.get(uid) ?? {};
+    return kind !== 'steered' && this.#cluster.placements.of(uid)?.nodeName === nodeName;
+  }
+
+  /** For the winner of an attempt. It does nothing for a pod that is bound, or whose Binding was sent. */
   reserve(pod: Pod, nodeName: string, now: number): void {
-    const { placements, stores } = this.#cluster;
-    if (placements.of(pod.uid) && !(this.has(pod.uid) && this.#reserved.has(pod.uid))) return;
-    const provisioning = pod.claims.some(({ key }) => !stores.PersistentVolumeClaim.get(key)?.bound);
-    placements.place(pod, nodeName, now, true);
-    this.#reserved.set(pod.uid, { since: now, provisioning });
+    const isProvisioning = pod.claims.some(({ key }) => !this.#cluster.stores.PersistentVolumeClaim.get(key)?.bound);
+    this.#reserve({ pod, since: now, kind: isProvisioning ? 'provisioning' : 'chosen' }, nodeName);
+  }
+
+  reserveForSteering(pod: Pod, nodeName: string, now: number): void {
+    this.#reserve({ pod, since: now, kind: 'steered' }, nodeName);
   }
 
   /** For a pod whose Binding is being sent. It stays until `forget`. */
   assume(pod: Pod, nodeName: string, now: number): void {
     const current = this.#cluster.placements.of(pod.uid);
-    if (current?.pod !== pod || current.node.name !== nodeName)
-      this.#cluster.placements.place(pod, nodeName, now, true);
+    if (current?.pod !== pod || current.nodeName !== nodeName) this.#cluster.placements.place(pod, nodeName, now, true);
     this.#reserved.delete(pod.uid);
   }
 
@@ -54,14 +73,26 @@ export class AssumedPods {
   /** Returns how many reservations ran out. */
   expire(now: number): number {
     let expired = 0;
-    for (const [uid, { since, provisioning }] of this.#reserved) {
+    for (const [uid, { since, kind }] of this.#reserved) {
       const isAssumed = this.has(uid);
-      if (isAssumed && now - since < (provisioning && this.#isPending(uid) ? PROVISIONING_MS : RESERVATION_MS))
-        continue;
+      const lifeMs = kind !== 'chosen' && this.#isPending(uid) ? LONG_LIFE_MS[kind] : RESERVATION_MS;
+      if (isAssumed && now - since < lifeMs) continue;
       if (isAssumed) expired++;
       this.forget(uid);
     }
     return expired;
+  }
+
+  #reserve(reservation: Reservation, nodeName: string): void {
+    const { pod, since } = reservation;
+    const { placements } = this.#cluster;
+    if (placements.of(pod.uid) && !(this.has(pod.uid) && this.#reserved.has(pod.uid))) return;
+    placements.place(pod, nodeName, since, true);
+    this.#reserved.set(pod.uid, reservation);
+  }
+
+  #pods(test: (reservation: Reservation) => boolean): Pod[] {
+    return [...this.#reserved.values()].filter((each) => test(each) && this.has(each.pod.uid)).map(({ pod }) => pod);
   }
 
   /** A call can arrive after the pod's deletion, and then no event is left to end its reservation. */

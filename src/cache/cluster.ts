@@ -1,15 +1,8 @@
-import {
-  NAMESPACE_NAME_LABEL,
-  type Namespace,
-  type PodDisruptionBudget,
-  type SelectorOwner,
-} from '../model/groupings.ts';
-import { KINDS, type Kind, type KubeObject } from '../model/kinds.ts';
-import type { Node } from '../model/node.ts';
+import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
+import type { Kind, KubeObject } from '../model/kinds.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Labels } from '../model/selector.ts';
-import type * as storage from '../model/storage.ts';
-import { MultiMap, NO_ENTRIES } from '../util/collections.ts';
+import { NO_ENTRIES } from '../util/collections.ts';
 import { NodeTable } from './node-table.ts';
 import { Placements } from './placements.ts';
 import { Store } from './store.ts';
@@ -28,34 +21,65 @@ const PENDING = 'pending';
 export const freeVolumesOf = (className: string): string => `class ${className}`;
 export const volumesReservedFor = (claimKey: string): string => `claim ${claimKey}`;
 
-/** The cluster as berth knows it. Objects change only through `set` and `delete`, which keep the indexes true. */
-export class Cluster {
-  readonly nodes = new NodeTable();
-  readonly placements = new Placements(this.nodes);
-  /** Node name to the pending pods that preemption has promised it to. */
-  readonly nominations = new MultiMap<string, Pod>();
-  /** Node name to its latest load sample. */
-  load: ReadonlyMap<string, NodeUse> = NO_ENTRIES;
+type Stores = {
+  readonly [K in Kind]: Store<K extends SelectorOwnerKind ? SelectorOwner : Extract<KubeObject, { kind: K }>>;
+};
 
-  readonly stores = {
-    Node: new Store<Node>(),
-    Pod: new Store<Pod>((pod) => (pod.nodeName === '' ? PENDING : undefined)),
-    Namespace: new Store<Namespace>(),
-    Service: new Store<SelectorOwner>((service) => service.namespace),
-    ReplicationController: new Store<SelectorOwner>(),
-    ReplicaSet: new Store<SelectorOwner>(),
-    StatefulSet: new Store<SelectorOwner>(),
-    PodDisruptionBudget: new Store<PodDisruptionBudget>((budget) => budget.namespace),
-    PersistentVolumeClaim: new Store<storage.PersistentVolumeClaim>(),
-    PersistentVolume: new Store<storage.PersistentVolume>(({ claim, className }) =>
+function createStores(parent?: Stores): Stores {
+  return {
+    Node: new Store(parent?.Node),
+    Pod: new Store(parent?.Pod, (pod) => (pod.nodeName === '' ? PENDING : undefined)),
+    Namespace: new Store(parent?.Namespace),
+    Service: new Store(parent?.Service, (service) => service.namespace),
+    ReplicationController: new Store(parent?.ReplicationController),
+    ReplicaSet: new Store(parent?.ReplicaSet),
+    StatefulSet: new Store(parent?.StatefulSet),
+    PodDisruptionBudget: new Store(parent?.PodDisruptionBudget, (budget) => budget.namespace),
+    PersistentVolumeClaim: new Store(parent?.PersistentVolumeClaim),
+    PersistentVolume: new Store(parent?.PersistentVolume, ({ claim, className }) =>
       claim ? volumesReservedFor(claim.key) : freeVolumesOf(className),
     ),
-    StorageClass: new Store<storage.StorageClass>(),
-    CSINode: new Store<storage.CsiNode>(),
-    CSIDriver: new Store<storage.CsiDriver>(),
-    CSIStorageCapacity: new Store<storage.StorageCapacity>((capacity) => capacity.className),
-    VolumeAttachment: new Store<storage.VolumeAttachment>((attachment) => attachment.nodeName),
-  } as const;
+    StorageClass: new Store(parent?.StorageClass),
+    CSINode: new Store(parent?.CSINode),
+    CSIDriver: new Store(parent?.CSIDriver),
+    CSIStorageCapacity: new Store(parent?.CSIStorageCapacity, (capacity) => capacity.className),
+    VolumeAttachment: new Store(parent?.VolumeAttachment, (attachment) => attachment.nodeName),
+  };
+}
+
+/** The cache: the cluster as berth knows it. Objects change only through `set` and `delete`, which keep the indexes true. */
+export class Cluster {
+  readonly stores: Stores;
+  readonly nodes: NodeTable;
+  readonly placements: Placements;
+  /** The pending pods that have a nominated node, grouped by that node. */
+  readonly nominations: Store<Pod>;
+  /** Node name to its latest load sample. */
+  load: ReadonlyMap<string, NodeUse>;
+
+  constructor(parent?: Cluster) {
+    this.stores = createStores(parent?.stores);
+    this.nodes = new NodeTable(parent?.nodes);
+    this.placements = new Placements(this.nodes, parent?.placements);
+    this.nominations = new Store(parent?.nominations, (pod) => pod.nominatedNodeName);
+    this.load = parent?.load ?? NO_ENTRIES;
+  }
+
+  /**
+   * A copy-on-write view for a dry run. Changing it never changes this cluster, and costs only what is changed. Later
+   * changes to this cluster show in the fork, except on the objects and nodes that the fork has changed.
+   */
+  fork(): Cluster {
+    return new Cluster(this);
+  }
+
+  /** A fork in which these pods are on no node, or this cluster itself if none of them is on one. */
+  without(pods: readonly Pod[]): Cluster {
+    if (!pods.some(({ uid }) => this.placements.of(uid))) return this;
+    const fork = this.fork();
+    for (const { uid } of pods) fork.placements.remove(uid);
+    return fork;
+  }
 
   get pendingPods(): ReadonlySet<Pod> {
     return this.stores.Pod.group(PENDING);
@@ -81,23 +105,15 @@ export class Cluster {
     const pod = kind === 'Pod' ? this.stores.Pod.get(key) : undefined;
     if (pod) {
       this.placements.remove(pod.uid);
-      this.nominations.delete(pod.nominatedNodeName, pod);
+      this.nominations.delete(key);
     }
     this.storeOf(kind).delete(key);
-  }
-
-  /** The objects and load, without holds. */
-  copy(): Cluster {
-    const copy = new Cluster();
-    for (const { kind } of KINDS) for (const object of this.storeOf(kind).values()) copy.set(object);
-    copy.load = this.load;
-    return copy;
   }
 
   #setPod(pod: Pod): void {
     const previous = this.stores.Pod.get(pod.key);
     if (previous && (previous.uid !== pod.uid || previous.nodeName !== '')) this.placements.remove(previous.uid);
-    if (previous) this.nominations.delete(previous.nominatedNodeName, previous);
+    if (previous?.nominatedNodeName) this.nominations.delete(pod.key);
     if (pod.finished) {
       this.placements.remove(pod.uid);
       return this.stores.Pod.delete(pod.key);
@@ -106,7 +122,7 @@ export class Cluster {
     if (pod.nodeName !== '') {
       this.placements.place(pod, pod.nodeName, pod.scheduledAt ?? pod.startedAt ?? pod.createdAt ?? 0, false);
     } else if (pod.nominatedNodeName !== '') {
-      this.nominations.add(pod.nominatedNodeName, pod);
+      this.nominations.set(pod);
     }
   }
 }

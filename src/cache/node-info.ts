@@ -3,13 +3,13 @@ import { type Pod, usesVolumes } from '../model/pod.ts';
 import { NO_RESOURCES, type Resources, amountOf } from '../model/resources.ts';
 import { NONE, NO_ENTRIES } from '../util/collections.ts';
 import { hashText } from '../util/hash.ts';
-import { Figure, type Row } from './figures.ts';
 
-/** A pod on a node: seen there, or held there by berth. */
+/** A pod on a node. */
 export interface Placement {
   readonly pod: Pod;
-  readonly node: NodeInfo;
+  readonly nodeName: string;
   readonly since: number;
+  /** berth counts it there, but the watch has not shown it there. */
   readonly assumed: boolean;
 }
 
@@ -62,14 +62,9 @@ function absentNode(name: string): Node {
 export class NodeInfo {
   /** False while only pods name this node. */
   exists = false;
-  readonly #page: Float64Array;
-  readonly #start: number;
-  /** These two are copied from `object`, which spares a decision the visit. */
-  unschedulable = false;
-  taints: Node['taints'] = NONE;
   object: Node;
   readonly hash: number;
-  readonly placements = new Set<Placement>();
+  placements = new Set<Placement>();
   portUsers: readonly Pod[] = NONE;
   volumeUsers: readonly Pod[] = NONE;
   requested = new Sum();
@@ -78,24 +73,21 @@ export class NodeInfo {
   limits = new Sum();
   #exact = true;
 
-  /** `slot` is a small number, unique among the nodes of a cluster, for tables by node. */
-  constructor(
-    readonly name: string,
-    readonly slot: number,
-    { page, start }: Row,
-  ) {
-    this.#page = page;
-    this.#start = start;
+  constructor(readonly name: string) {
     this.object = absentNode(name);
     this.hash = hashText(name);
   }
 
   get podCount(): number {
-    return this.#figure(Figure.pods);
+    return this.placements.size;
   }
 
   get maxPods(): number {
-    return this.#figure(Figure.maxPods);
+    return this.object.maxPods;
+  }
+
+  get taints(): Node['taints'] {
+    return this.object.taints;
   }
 
   get allocatable(): Resources {
@@ -103,23 +95,28 @@ export class NodeInfo {
   }
 
   allocatableOf(resource: string): number {
-    return this.#amount(Figure.allocatable, resource) ?? amountOf(this.allocatable, resource);
+    return amountOf(this.allocatable, resource);
   }
 
   requestedOf(resource: string): number {
-    return this.#amount(Figure.requested, resource) ?? amountOf(this.requested, resource);
+    return amountOf(this.requested, resource);
   }
 
-  scoredOf(resource: string): number {
-    return this.#amount(Figure.scored, resource) ?? amountOf(this.scored, resource);
+  clone(): NodeInfo {
+    const copyOf = (sum: Sum): Sum => Object.assign(new Sum(), sum);
+    const copy = Object.assign(new NodeInfo(this.name), this, {
+      placements: new Set(this.placements),
+      requested: copyOf(this.requested),
+      scored: copyOf(this.scored),
+      limits: copyOf(this.limits),
+    });
+    copy.#exact = this.#exact;
+    return copy;
   }
 
   setObject(object: Node | undefined): void {
     this.exists = object !== undefined;
     this.object = object ?? absentNode(this.name);
-    this.unschedulable = this.object.unschedulable;
-    this.taints = this.object.taints;
-    this.#publish();
   }
 
   add(placement: Placement): void {
@@ -128,40 +125,15 @@ export class NodeInfo {
     if (pod.hostPorts.length > 0) this.portUsers = [...this.portUsers, pod];
     if (usesVolumes(pod)) this.volumeUsers = [...this.volumeUsers, pod];
     this.#count(pod, 1);
-    this.#publish();
   }
 
   remove(placement: Placement): void {
     const { pod } = placement;
-    this.placements.delete(placement);
+    if (!this.placements.delete(placement)) return;
     if (pod.hostPorts.length > 0) this.portUsers = this.portUsers.filter((user) => user !== pod);
     if (usesVolumes(pod)) this.volumeUsers = this.volumeUsers.filter((user) => user !== pod);
     if (this.#exact) this.#count(pod, -1);
     else this.#recount();
-    this.#publish();
-  }
-
-  #figure(figure: number): number {
-    return this.#page[this.#start + figure] ?? 0;
-  }
-
-  #amount(kind: number, resource: string): number | undefined {
-    if (resource === 'cpu') return this.#figure(kind + Figure.cpu);
-    return resource === 'memory' ? this.#figure(kind + Figure.memory) : undefined;
-  }
-
-  #publish(): void {
-    const page = this.#page;
-    const start = this.#start;
-    const write = (kind: number, { cpu, memory }: Resources): void => {
-      page[start + kind + Figure.cpu] = cpu;
-      page[start + kind + Figure.memory] = memory;
-    };
-    write(Figure.allocatable, this.allocatable);
-    write(Figure.requested, this.requested);
-    write(Figure.scored, this.scored);
-    page[start + Figure.pods] = this.placements.size;
-    page[start + Figure.maxPods] = this.object.maxPods;
   }
 
   #count(pod: Pod, sign: 1 | -1): void {
@@ -170,7 +142,7 @@ export class NodeInfo {
     if (!this.limits.add(pod.limits, sign)) this.#exact = false;
   }
 
-  /** A pod that asked for exabytes has swallowed the low digits of a sum. */
+  /** A pod that asked for exabytes made a sum too large for floating point, so subtracting it would leave an error. */
   #recount(): void {
     [this.requested, this.scored, this.limits, this.#exact] = [new Sum(), new Sum(), new Sum(), true];
     for (const { pod } of this.placements) this.#count(pod, 1);

@@ -1,120 +1,104 @@
 import type { Node } from '../model/node.ts';
 import { sameLabels } from '../model/selector.ts';
 import { formatTaint } from '../model/taints.ts';
-import { NO_ENTRIES, entryOf } from '../util/collections.ts';
-import { FigureTable } from './figures.ts';
+import { entryOf } from '../util/collections.ts';
+import { LayeredMap } from '../util/layered-map.ts';
 import { NodeInfo } from './node-info.ts';
 import { Topology } from './topology.ts';
 
-const MOST_DERIVED = 512;
+const MOST_REMEMBERED = 512;
 
 function sameLayout(a: Node, b: Node): boolean {
   return sameLabels(a.labels, b.labels) && a.taints.map(formatTaint).join() === b.taints.map(formatTaint).join();
 }
 
+function remember<T>(memo: Map<string, T>, key: string, compute: () => T): T {
+  if (memo.size >= MOST_REMEMBERED && !memo.has(key)) memo.clear();
+  return entryOf(memo, key, compute);
+}
+
 /** The nodes by name, and what is worked out from their layout: which exist, with what labels and taints. */
 export class NodeTable {
-  readonly #byName = new Map<string, NodeInfo>();
-  readonly #freeSlots: number[] = [];
-  /** Image name to its size on each node that has it. */
-  readonly #images = new Map<string, Map<NodeInfo, number>>();
+  readonly #parent: NodeTable | undefined;
+  readonly #byName: LayeredMap<string, NodeInfo>;
+  /** Image name to the number of nodes that have it. */
+  readonly #imageCounts: LayeredMap<string, number>;
   readonly #topologies = new Map<string, Topology>();
   readonly #counts = new Map<string, number>();
-  readonly #figures = new FigureTable();
-  /** By slot, the node that was last named after that one. */
-  readonly #followers: (NodeInfo | undefined)[] = [];
+  #hasOwnLayout = false;
   #all: readonly NodeInfo[] | undefined;
-  #lastNamed: { readonly names: readonly string[]; readonly nodes: readonly NodeInfo[] } | undefined;
+
+  constructor(parent?: NodeTable) {
+    this.#parent = parent;
+    this.#byName = new LayeredMap(parent && parent.#byName);
+    this.#imageCounts = new LayeredMap(parent && parent.#imageCounts);
+  }
+
+  get size(): number {
+    return this.#layoutOwner().all().length;
+  }
 
   get(name: string): NodeInfo | undefined {
     const node = this.#byName.get(name);
     return node?.exists ? node : undefined;
   }
 
-  /** Those of the nodes that exist. One decision asks several times, so the last answer is kept. */
-  named(names: readonly string[]): readonly NodeInfo[] {
-    if (this.#lastNamed?.names === names) return this.#lastNamed.nodes;
-    const nodes: NodeInfo[] = [];
-    let previous: NodeInfo | undefined;
-    for (const name of names) {
-      // kube-scheduler lists nodes in much the same order each time, and checking a guess is cheaper than hashing a name.
-      const guess = previous && this.#followers[previous.slot];
-      const node = guess?.name === name && guess.exists ? guess : this.get(name);
-      if (!node) continue;
-      if (previous && node !== guess) this.#followers[previous.slot] = node;
-      nodes.push((previous = node));
-    }
-    this.#lastNamed = { names, nodes };
-    return nodes;
-  }
-
-  /** The same array until the layout changes. */
   all(): readonly NodeInfo[] {
+    if (this.#parent && !this.#byName.isChanged) return this.#parent.all();
     return (this.#all ??= [...this.#byName.values()].filter((node) => node.exists));
   }
 
   topology(key: string): Topology {
-    return remember(this.#topologies, key, () => new Topology(key, this.all()));
+    const owner = this.#layoutOwner();
+    return remember(owner.#topologies, key, () => new Topology(key, owner.all()));
   }
 
   /** Remembers a count that depends only on the layout, until that changes. */
-  layoutCount(question: string, count: () => number): number {
-    return remember(this.#counts, question, count);
+  layoutCount(question: string, count: (nodes: readonly NodeInfo[]) => number): number {
+    const owner = this.#layoutOwner();
+    return remember(owner.#counts, question, () => count(owner.all()));
   }
 
-  holdersOf(image: string): ReadonlyMap<NodeInfo, number> {
-    return this.#images.get(image) ?? NO_ENTRIES;
+  countWithImage(image: string): number {
+    return this.#imageCounts.get(image) ?? 0;
   }
 
   set(object: Node): void {
-    const node = this.open(object.name);
-    if (!node.exists || !sameLayout(node.object, object)) this.#forgetLayout();
-    this.#setObject(node, object);
+    this.update(object.name, (node) => this.#setObject(node, object));
   }
 
   delete(name: string): void {
-    const node = this.get(name);
-    if (!node) return;
-    this.#forgetLayout();
-    this.#setObject(node, undefined);
-    this.close(node);
+    this.update(name, (node) => this.#setObject(node, undefined));
   }
 
-  /** The entry for a name, whether or not such a node exists. */
-  open(name: string): NodeInfo {
-    return entryOf(this.#byName, name, () => {
-      const slot = this.#freeSlots.pop() ?? this.#byName.size;
-      this.#followers[slot] = undefined;
-      return new NodeInfo(name, slot, this.#figures.row(slot));
-    });
+  /** Changes the entry of a name, whether or not such a node exists. A fork first copies its parent's entry. */
+  update(name: string, change: (node: NodeInfo) => void): void {
+    const known = this.#byName.get(name);
+    const node = known && this.#byName.covers(name) ? known : (known?.clone() ?? new NodeInfo(name));
+    if (node !== known) this.#byName.set(name, node);
+    if (node !== known && node.exists) this.#all &&= this.#all.map((each) => (each === known ? node : each));
+    change(node);
+    if (!node.exists && node.podCount === 0) this.#byName.delete(name);
   }
 
-  /** Drops an entry that has neither a node nor pods. */
-  close(node: NodeInfo): void {
-    if (node.exists || node.podCount > 0) return;
-    this.#byName.delete(node.name);
-    this.#freeSlots.push(node.slot);
+  /** A fork shares what its parent has worked out, until it changes the layout itself. */
+  #layoutOwner(): NodeTable {
+    return this.#parent && !this.#hasOwnLayout ? this.#parent.#layoutOwner() : this;
   }
 
   #setObject(node: NodeInfo, object: Node | undefined): void {
-    for (const image of node.object.images.keys()) {
-      if (object?.images.has(image)) continue;
-      const holders = this.#images.get(image);
-      if (holders?.delete(node) && holders.size === 0) this.#images.delete(image);
+    if (!object || !node.exists || !sameLayout(node.object, object)) {
+      this.#hasOwnLayout = true;
+      this.#all = undefined;
+      this.#topologies.clear();
+      this.#counts.clear();
     }
-    for (const [image, size] of object?.images ?? []) entryOf(this.#images, image, () => new Map()).set(node, size);
+    for (const image of object?.images.keys() ?? []) this.#imageCounts.set(image, this.countWithImage(image) + 1);
+    for (const image of node.object.images.keys()) {
+      const count = this.countWithImage(image) - 1;
+      if (count > 0) this.#imageCounts.set(image, count);
+      else this.#imageCounts.delete(image);
+    }
     node.setObject(object);
   }
-
-  #forgetLayout(): void {
-    this.#all = undefined;
-    this.#lastNamed = undefined;
-    this.#topologies.clear();
-    this.#counts.clear();
-  }
-}
-
-function remember<T>(memo: Map<string, T>, key: string, compute: () => T): T {
-  if (memo.size >= MOST_DERIVED && !memo.has(key)) memo.clear();
-  return entryOf(memo, key, compute);
 }

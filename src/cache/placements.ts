@@ -1,84 +1,105 @@
 import type { Pod } from '../model/pod.ts';
-import type { Selector } from '../model/selector.ts';
+import type { Labels, Selector } from '../model/selector.ts';
 import { MultiMap, entryOf } from '../util/collections.ts';
+import { LayeredMap } from '../util/layered-map.ts';
 import { LabelIndex } from './label-index.ts';
 import type { Placement } from './node-info.ts';
 import type { NodeTable } from './node-table.ts';
-import { TermIndex } from './term-index.ts';
+import { type CarriedTerm, TermIndex } from './term-index.ts';
 
 export function ownerKey({ namespace, controller }: Pod): string | undefined {
   return controller && `${namespace}/${controller.kind}/${controller.name}`;
 }
 
-/** Which pod is on which node, indexed every way that rules look pods up. */
+/**
+ * Which pod is on which node, indexed every way that rules look pods up. A fork indexes only the pods that it has
+ * placed, and adds those of its parent that it has not moved or removed.
+ */
 export class Placements {
-  readonly terms = new TermIndex();
   readonly #nodes: NodeTable;
-  readonly #byUid = new Map<string, Placement>();
+  readonly #parent: Placements | undefined;
+  readonly #byUid: LayeredMap<string, Placement>;
   readonly #byNamespace = new Map<string, LabelIndex>();
   readonly #byClaim = new MultiMap<string, Placement>();
   readonly #byOwner = new MultiMap<string, Placement>();
+  readonly #terms = new TermIndex();
   readonly #assumed = new Set<Placement>();
 
-  constructor(nodes: NodeTable) {
+  constructor(nodes: NodeTable, parent?: Placements) {
     this.#nodes = nodes;
-  }
-
-  get assumed(): ReadonlySet<Placement> {
-    return this.#assumed;
+    this.#parent = parent;
+    this.#byUid = new LayeredMap(parent && parent.#byUid);
   }
 
   of(uid: string): Placement | undefined {
     return this.#byUid.get(uid);
   }
 
-  namespaces(): Iterable<string> {
-    return this.#byNamespace.keys();
+  assumed(): Placement[] {
+    return this.#withInherited([...this.#assumed], this.#parent?.assumed());
   }
 
-  matching(namespaces: Iterable<string>, selector: Selector): Placement[] {
+  namespaces(): string[] {
+    return [...new Set([...(this.#parent?.namespaces() ?? []), ...this.#byNamespace.keys()])];
+  }
+
+  matching(namespaces: readonly string[], selector: Selector): Placement[] {
     const found: Placement[] = [];
     for (const namespace of namespaces) this.#byNamespace.get(namespace)?.collect(selector, found);
-    return found;
+    return this.#withInherited(found, this.#parent?.matching(namespaces, selector));
   }
 
-  usingClaim(key: string): ReadonlySet<Placement> {
-    return this.#byClaim.get(key);
+  usingClaim(key: string): Placement[] {
+    return this.#withInherited([...this.#byClaim.get(key)], this.#parent?.usingClaim(key));
   }
 
   /** The placed pods that have the same controller as `pod`. */
-  siblingsOf(pod: Pod): ReadonlySet<Placement> {
-    return this.#byOwner.get(ownerKey(pod) ?? '');
+  siblingsOf(pod: Pod): Placement[] {
+    return this.#withInherited([...this.#byOwner.get(ownerKey(pod) ?? '')], this.#parent?.siblingsOf(pod));
+  }
+
+  /** The affinity terms of placed pods that select `pod`. */
+  termsSelecting(pod: Pod, namespaceLabels: Labels): CarriedTerm[] {
+    const inherited = (this.#parent?.termsSelecting(pod, namespaceLabels) ?? []).map(({ term, carriers }) => ({
+      term,
+      carriers: new Map([...carriers].filter(([carrier]) => !this.#byUid.covers(carrier.pod.uid))),
+    }));
+    return [...inherited, ...this.#terms.selecting(pod.labels, pod.namespace, namespaceLabels)];
   }
 
   /** Puts a pod on a node, taking it from wherever it was. */
   place(pod: Pod, nodeName: string, since: number, assumed: boolean): void {
     this.remove(pod.uid);
-    const placement: Placement = { pod, node: this.#nodes.open(nodeName), since, assumed };
+    const placement: Placement = { pod, nodeName, since, assumed };
     const owner = ownerKey(pod);
     this.#byUid.set(pod.uid, placement);
-    placement.node.add(placement);
+    this.#nodes.update(nodeName, (node) => node.add(placement));
     entryOf(this.#byNamespace, pod.namespace, () => new LabelIndex()).add(placement);
-    this.terms.add(placement);
+    this.#terms.add(placement);
     for (const claim of pod.claims) this.#byClaim.add(claim.key, placement);
     if (owner !== undefined) this.#byOwner.add(owner, placement);
     if (assumed) this.#assumed.add(placement);
   }
 
   remove(uid: string): void {
-    const placement = this.#byUid.get(uid);
+    const placement = this.of(uid);
     if (!placement) return;
-    const { pod, node } = placement;
+    const isIndexedHere = this.#byUid.covers(uid);
+    this.#byUid.delete(uid);
+    this.#nodes.update(placement.nodeName, (node) => node.remove(placement));
+    if (!isIndexedHere) return;
+    const { pod } = placement;
     const owner = ownerKey(pod);
     const labels = this.#byNamespace.get(pod.namespace);
-    this.#byUid.delete(uid);
-    node.remove(placement);
-    this.#nodes.close(node);
     labels?.delete(placement);
     if (labels?.empty) this.#byNamespace.delete(pod.namespace);
-    this.terms.delete(placement);
+    this.#terms.delete(placement);
     for (const claim of pod.claims) this.#byClaim.delete(claim.key, placement);
     if (owner !== undefined) this.#byOwner.delete(owner, placement);
     this.#assumed.delete(placement);
+  }
+
+  #withInherited(own: Placement[], inherited: Placement[] | undefined): Placement[] {
+    return inherited?.filter(({ pod }) => !this.#byUid.covers(pod.uid)).concat(own) ?? own;
   }
 }

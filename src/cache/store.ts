@@ -1,14 +1,19 @@
 import type { Identity } from '../model/meta.ts';
 import { MultiMap } from '../util/collections.ts';
+import { LayeredMap } from '../util/layered-map.ts';
 
 /** The objects of one kind by key, and by one grouping of the kind's choice. */
 export class Store<T extends Identity> {
-  readonly #byKey = new Map<string, T>();
+  readonly #byKey: LayeredMap<string, T>;
+  /** In a fork, only the objects that the fork has set. */
   readonly #groups = new MultiMap<string, T>();
   readonly #groupOf: ((object: T) => string | undefined) | undefined;
+  readonly #parent: Store<T> | undefined;
 
-  constructor(groupOf?: (object: T) => string | undefined) {
+  constructor(parent: Store<T> | undefined, groupOf?: (object: T) => string | undefined) {
+    this.#byKey = new LayeredMap(parent && parent.#byKey);
     this.#groupOf = groupOf;
+    this.#parent = parent;
   }
 
   get size(): number {
@@ -24,7 +29,10 @@ export class Store<T extends Identity> {
   }
 
   group(name: string): ReadonlySet<T> {
-    return this.#groups.get(name);
+    if (!this.#parent) return this.#groups.get(name);
+    const inherited = this.#parent.group(name);
+    if (!this.#byKey.isChanged) return inherited;
+    return new Set([...[...inherited].filter(({ key }) => !this.#byKey.covers(key)), ...this.#groups.get(name)]);
   }
 
   set(object: T): void {

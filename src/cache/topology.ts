@@ -4,20 +4,18 @@ export const NO_DOMAIN = -1;
 
 /** The nodes as one label divides them. Each value of the label is a domain, known by a small number. */
 export class Topology {
-  readonly #domainBySlot: Int32Array;
+  readonly #domainByNode = new Map<string, number>();
   readonly #domainByValue = new Map<string, number>();
 
   constructor(
     readonly key: string,
     nodes: readonly NodeInfo[],
   ) {
-    const slots = nodes.reduce((count, node) => Math.max(count, node.slot + 1), 0);
-    this.#domainBySlot = new Int32Array(slots).fill(NO_DOMAIN);
     for (const node of nodes) {
       const value = node.object.labels.get(key);
       if (value === undefined) continue;
       if (!this.#domainByValue.has(value)) this.#domainByValue.set(value, this.#domainByValue.size);
-      this.#domainBySlot[node.slot] = this.domainNamed(value);
+      this.#domainByNode.set(node.name, this.domainNamed(value));
     }
   }
 
@@ -25,8 +23,8 @@ export class Topology {
     return this.#domainByValue.size;
   }
 
-  domainOf(node: NodeInfo): number {
-    return this.#domainBySlot[node.slot] ?? NO_DOMAIN;
+  domainOf(nodeName: string): number {
+    return this.#domainByNode.get(nodeName) ?? NO_DOMAIN;
   }
 
   domainNamed(value: string): number {
@@ -34,7 +32,7 @@ export class Topology {
   }
 
   has(node: NodeInfo): boolean {
-    return this.domainOf(node) !== NO_DOMAIN;
+    return this.#domainByNode.has(node.name);
   }
 
   /** "zone=a" */
@@ -49,12 +47,12 @@ export class Tally {
 
   constructor(readonly topology: Topology) {}
 
-  add(node: NodeInfo, amount = 1): void {
-    const domain = this.topology.domainOf(node);
+  add(nodeName: string, amount = 1): void {
+    const domain = this.topology.domainOf(nodeName);
     if (domain !== NO_DOMAIN) this.sums.set(domain, (this.sums.get(domain) ?? 0) + amount);
   }
 
   at(node: NodeInfo): number {
-    return this.sums.get(this.topology.domainOf(node)) ?? 0;
+    return this.sums.get(this.topology.domainOf(node.name)) ?? 0;
   }
 }

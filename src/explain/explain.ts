@@ -1,9 +1,8 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { supposing } from '../cache/suppose.ts';
 import { type Pod, unplaced } from '../model/pod.ts';
 import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import { FilterRunner, type StatusDetail, isEnforced } from '../scheduler/filter-runner.ts';
+import { FilterRunner, type StatusDetail, type StatusWithSuggestions, isEnforced } from '../scheduler/filter-runner.ts';
 import { filterNodes, runnerFor } from '../scheduler/filter.ts';
 import { type Preemption, planPreemption } from '../scheduler/preemption/default-preemption.ts';
 import { Ranking } from '../scheduler/rank.ts';
@@ -18,6 +17,10 @@ const NODES_PER_STEP = 250;
 
 type Judgement = Pick<Explanation, 'summary' | 'nodes' | 'fixes' | 'preemption'>;
 
+function asJson({ rule, reason, resolvable, detail }: StatusDetail): StatusDetail {
+  return { rule, reason, resolvable, detail };
+}
+
 function outlookOf(plan: Preemption): PreemptionOutlook {
   if ('obstacle' in plan) return { helps: false, reason: plan.obstacle };
   const victims = plan.victims.map(({ namespace, name, priority }) => ({ namespace, name, priority }));
@@ -25,12 +28,15 @@ function outlookOf(plan: Preemption): PreemptionOutlook {
 }
 
 /** The failures on each node that has some. Filters are prepared anew for each step, as the cluster may have changed. */
-function* failuresOn(nodes: readonly NodeInfo[], prepare: () => FilterRunner): Steps<Map<NodeInfo, StatusDetail[]>> {
-  const failures = new Map<NodeInfo, StatusDetail[]>();
+function* failuresOn(
+  nodes: readonly NodeInfo[],
+  prepare: () => FilterRunner,
+): Steps<Map<NodeInfo, StatusWithSuggestions[]>> {
+  const failures = new Map<NodeInfo, StatusWithSuggestions[]>();
   for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
     const runner = prepare();
     for (const node of nodes.slice(start, start + NODES_PER_STEP)) {
-      const found = node.exists ? runner.failures(node) : [];
+      const found = node.exists ? runner.details(node) : [];
       if (found.length > 0) failures.set(node, found);
     }
     yield;
@@ -46,7 +52,7 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   const lenient = profile.filters.filter((use) => !isEnforced(use, pod, context.now));
   const audited = yield* failuresOn(lenient.length > 0 ? all : [], () => new FilterRunner(pod, lenient, context));
   const auditOf = (node: NodeInfo): Pick<NodeVerdict, 'audit'> =>
-    audited.has(node) ? { audit: audited.get(node) } : {};
+    audited.has(node) ? { audit: audited.get(node)?.map(asJson) } : {};
 
   const nodes: NodeVerdict[] = [];
   for (const index of ranking.order()) {
@@ -69,7 +75,7 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
     [...failures].toSorted(([a, x], [b, y]) => x.length - y.length || compareText(a.name, b.name)),
   );
   for (const [node, found] of nearestFirst)
-    nodes.push({ name: node.name, fits: false, failures: found, ...auditOf(node) });
+    nodes.push({ name: node.name, fits: false, failures: found.map(asJson), ...auditOf(node) });
 
   const verdict = { summary: summarize(filtered), nodes };
   if (filtered.fitting.length > 0) return verdict;
@@ -89,14 +95,17 @@ export function* explain(
   const namesake = given.uid === given.key ? cluster.stores.Pod.get(given.key) : undefined;
   const pod = namesake ? { ...given, uid: namesake.uid } : given;
   const placement = cluster.placements.of(pod.uid);
-  const isPlaced = placement !== undefined && placement.node.name === pod.nodeName;
+  const isPlaced = placement !== undefined && placement.nodeName === pod.nodeName;
   const profile = profileFor(policy, pod, cluster);
 
   const errors = new Set<string>();
   const onError = (rule: string, problem: string): void =>
     void errors.add(`${rule} could not be evaluated: ${problem}`);
-  const steps = judge(isPlaced ? unplaced(pod) : pod, profile, { ...context, onError });
-  const judgement = yield* supposing(cluster, { without: [pod] }, steps);
+  const judgement = yield* judge(isPlaced ? unplaced(pod) : pod, profile, {
+    ...context,
+    cluster: cluster.without([pod]),
+    onError,
+  });
   const notes = notesOn(pod, isPlaced, cluster, schedulerNames);
   for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
   return {

@@ -1,14 +1,11 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { suppose } from '../cache/suppose.ts';
 import type { Pod } from '../model/pod.ts';
-import { amountOf } from '../model/resources.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import type { StatusDetail } from '../scheduler/filter-runner.ts';
+import type { Change, Suggestions } from '../rules/suggestion.ts';
+import type { StatusWithSuggestions } from '../scheduler/filter-runner.ts';
 import { filterNodes } from '../scheduler/filter.ts';
 import type { Steps } from '../util/steps.ts';
-import { type Change, changeNode, changePod, changeProfile, describeChange, requestedAmount } from './changes.ts';
-import { type Remedies, remediesFor } from './remedies.ts';
 
 const MOST_CHANGES = 4;
 const MOST_TRIALS = 24;
@@ -17,7 +14,7 @@ const NAMED_NODES = 5;
 
 export interface Fix {
   readonly description: string;
-  readonly changes: readonly Change[];
+  readonly changes: readonly Change['json'][];
   /** How many nodes the pod fits once the changes are made. */
   readonly nodeCount: number;
   /** The first few of them. */
@@ -33,59 +30,50 @@ interface Guess {
   readonly kept: number;
 }
 
-function topicOf(change: Change): string {
-  if (change.type === 'request') return `request ${change.resource}`;
-  return describeChange('node' in change ? { ...change, node: '' } : change);
+function auditRule(rule: string): Change {
+  return {
+    json: { type: 'auditRule', rule },
+    description: `set audit: true on the policy's rule ${rule}`,
+    audits: rule,
+  };
 }
 
-function guessesFor(
-  pod: Pod,
-  profile: Profile,
-  node: NodeInfo,
-  failures: readonly StatusDetail[],
-  context: Context,
-): Guess[] {
-  let ways: Remedies = [[]];
-  for (const { rule, reason } of failures) {
-    const remedies: Remedies = profile.filters.find(({ name }) => name === rule)?.upstream
-      ? remediesFor(rule, reason, pod, node, context.cluster)
-      : [[{ type: 'auditRule', rule }]];
-    ways = ways.flatMap((way) => remedies.map((remedy) => [...way, ...remedy]));
+/** Every way to take one suggestion for each reason on the node. */
+function guessesFor(profile: Profile, node: NodeInfo, statuses: readonly StatusWithSuggestions[]): Guess[] {
+  let ways: Suggestions = [[]];
+  for (const { rule, suggest } of statuses) {
+    const isOwn = !profile.filters.find(({ name }) => name === rule)?.upstream;
+    const suggestions = [...suggest(), ...(isOwn ? [[auditRule(rule)]] : [])];
+    ways = ways.flatMap((way) => suggestions.map((changes) => [...way, ...changes]));
   }
   return ways.map((way) => {
-    const byTopic = new Map(way.map((change) => [topicOf(change), change]));
-    const shares = way.map((change) =>
-      change.type === 'request' ? requestedAmount(change) / amountOf(pod.requests, change.resource) : 1,
-    );
-    return { node, changes: [...byTopic.values()], topics: [...byTopic.keys()], kept: Math.min(...shares) };
+    const byTopic = new Map(way.map((change) => [change.topic ?? change.description, change]));
+    const kept = Math.min(...way.map(({ keeps = 1 }) => keeps));
+    return { node, changes: [...byTopic.values()], topics: [...byTopic.keys()], kept };
   });
 }
 
 function nodesThatFit(pod: Pod, profile: Profile, { node, changes }: Guess, context: Context): string[] {
-  const { cluster } = context;
-  const changed = changes.reduce(changeNode, node.object);
-  return suppose(cluster, { nodes: changed === node.object || !node.exists ? [] : [changed] }, () => {
-    const result = filterNodes(
-      changes.reduce(changePod, pod),
-      changes.reduce(changeProfile, profile),
-      cluster.nodes.all(),
-      context,
-    );
-    return result.fitting.map(({ name }) => name).toSorted();
-  });
+  const cluster = context.cluster.fork();
+  const changedNode = changes.reduce((each, { toNode }) => toNode?.(each) ?? each, node.object);
+  if (changedNode !== node.object && node.exists) cluster.set(changedNode);
+  const changedPod = changes.reduce((each, { toPod }) => toPod?.(each) ?? each, pod);
+  const filters = profile.filters.filter(({ name }) => !changes.some(({ audits }) => audits === name));
+  const { fitting } = filterNodes(changedPod, { ...profile, filters }, cluster.nodes.all(), { ...context, cluster });
+  return fitting.map(({ name }) => name).toSorted();
 }
 
 /** The smallest changes that make the pod fit, each proved by judging the changed input. */
 export function* findFixes(
   pod: Pod,
   profile: Profile,
-  failures: ReadonlyMap<NodeInfo, readonly StatusDetail[]>,
+  failures: ReadonlyMap<NodeInfo, readonly StatusWithSuggestions[]>,
   context: Context,
 ): Steps<Fix[]> {
   const mildest = new Map<string, Guess>();
   let seen = 0;
   for (const [node, onNode] of failures) {
-    for (const guess of guessesFor(pod, profile, node, onNode, context)) {
+    for (const guess of guessesFor(profile, node, onNode)) {
       const key = guess.topics.join();
       if (guess.changes.length <= MOST_CHANGES && guess.kept > (mildest.get(key)?.kept ?? -1)) mildest.set(key, guess);
     }
@@ -104,8 +92,8 @@ export function* findFixes(
     const nodes = nodesThatFit(pod, profile, guess, context);
     if (nodes.length === 0) continue;
     proved.push(guess);
-    const { changes } = guess;
-    const description = changes.map(describeChange).join(', and ');
+    const changes = guess.changes.map(({ json }) => json);
+    const description = guess.changes.map((change) => change.description).join(', and ');
     if (fixes.push({ description, changes, nodeCount: nodes.length, nodes: nodes.slice(0, NAMED_NODES) }) >= MOST_FIXES)
       break;
   }

@@ -1,7 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
-import { PLACEMENT_ANNOTATION, type Pod } from '../model/pod.ts';
+import { PLACEMENT_ANNOTATION, POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pod.ts';
 
-/** What decides a pod's fate apart from the rules, or lies beyond what berth can judge. */
+/** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
   readonly kind:
     | 'placed'
@@ -24,7 +24,7 @@ export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
     const text = `spec.nodeName is ${pod.nodeName}, but there is no such node, so the pod cannot start.`;
     return { kind: 'nodeName', text, blocks: true };
   }
-  if (pod.gates.length > 0) {
+  if (otherGates(pod).length > 0) {
     const text = `No scheduler tries it until its scheduling gates are removed: ${pod.gates.join(', ')}.`;
     return { kind: 'gates', text, blocks: true };
   }
@@ -40,6 +40,14 @@ export function schedulerNote({ schedulerName, unschedulable }: Pod, known: read
   return `Its schedulerName is ${schedulerName}: it stays pending unless a scheduler of that name runs.`;
 }
 
+function policyGateNote({ schedulerName }: Pod, known: readonly string[]): Note {
+  const blocks = known.length > 0 && !known.includes(schedulerName);
+  const text = blocks
+    ? `It has the gate ${POLICY_GATE}, which berth removes only from the pods of its own scheduler.`
+    : `It has the gate ${POLICY_GATE}. berth removes that when the policy has a place for it, if berth runs and may patch pods.`;
+  return { kind: 'gates', text, blocks };
+}
+
 export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, schedulerNames: readonly string[]): Note[] {
   const blocker = blockerOf(pod, cluster);
   const notes = blocker ? [blocker] : [];
@@ -48,6 +56,7 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
   };
   if (pod.nodeName === '') {
     note('scheduler', schedulerNote(pod, schedulerNames));
+    if (isBehindPolicyGate(pod)) notes.push(policyGateNote(pod, schedulerNames));
     note(
       'nominated',
       pod.nominatedNodeName && `It is nominated for ${pod.nominatedNodeName}, where room is kept for it.`,

@@ -5,8 +5,7 @@ import type { ApiClient } from '../kube/api-client.ts';
 import type { Informers } from '../kube/informers.ts';
 import { type Pod, withWaitingSince } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Context } from '../rules/rule.ts';
-import { EvictionLedger } from '../scheduler/preemption/eviction-ledger.ts';
+import { EvictionLedger } from '../scheduler/disruption-budgets.ts';
 import { Decisions } from '../telemetry/decisions.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { Unready } from '../util/errors.ts';
@@ -47,7 +46,7 @@ export function createHandle(options: HandleOptions, signal: AbortSignal): Handl
     attempts: new Attempts(),
     assumed,
     binder: new Binder(api, cluster, assumed, options, signal),
-    unschedulable: new UnschedulablePods(),
+    unschedulable: new UnschedulablePods(assumed),
     evictions: new EvictionLedger(),
   };
 }
@@ -64,16 +63,15 @@ export async function receivePod(handle: Pick<Handle, 'informers' | 'cluster' | 
   return withWaitingSince(pod, handle.cluster.stores.Pod.get(pod.key), handle.now());
 }
 
-/** For judging a call. Errors of rules are counted, and the first is logged. */
-export function contextFor({ cluster, now, metrics, log }: Runtime & Pick<Handle, 'cluster'>): Context {
-  let logged = false;
-  return {
-    cluster,
-    now: now(),
-    onError(rule, problem) {
-      metrics.count('rule_errors_total', rule);
-      if (!logged) log.warn({ rule }, `a rule could not be evaluated: ${problem}`);
-      logged = true;
-    },
-  };
+/** The cluster in which a pod is judged: without the pod itself, and without steered pods that it outranks. */
+export function clusterFor(pod: Pod, { cluster, assumed }: Pick<Handle, 'cluster' | 'assumed'>): Cluster {
+  return cluster.without([pod, ...(assumed?.steeredPods(pod.priority) ?? [])]);
+}
+
+/** The pending pods of the schedulers that call berth. */
+export function pendingPodsOf({ cluster, schedulerNames }: Pick<Handle, 'cluster' | 'schedulerNames'>): Pod[] {
+  return [...cluster.pendingPods].filter(
+    ({ schedulerName, terminating }) =>
+      !terminating && (schedulerNames.length === 0 || schedulerNames.includes(schedulerName)),
+  );
 }

@@ -84,11 +84,11 @@ class Applier {
     if (kind !== 'DaemonSet') return Array.from({ length: replicas }, (_, index) => make(index));
 
     const { pod: sample } = make(0);
-    const running = new Map(Array.from(cluster.placements.siblingsOf(sample), ({ node, pod }) => [node, pod]));
+    const running = new Map(Array.from(cluster.placements.siblingsOf(sample), ({ nodeName, pod }) => [nodeName, pod]));
     const nodes = cluster.nodes.all().filter((node) => wantsDaemon(sample, node.object));
     return nodes.map((node, index) => {
       const { pod, json } = make(index);
-      return { pod: pinnedTo(pod, node.name), json, replaces: running.get(node) };
+      return { pod: pinnedTo(pod, node.name), json, replaces: running.get(node.name) };
     });
   }
 

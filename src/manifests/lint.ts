@@ -1,5 +1,6 @@
 // Slips in a pod spec that the API server would refuse, and that berth would otherwise read past in silence.
 import { PREFERRED, REQUIRED } from '../model/affinity.ts';
+import { POD_SPEC_FIELDS } from '../model/placement-fields.ts';
 import { type Field, isObject } from '../util/field.ts';
 import { nearest } from '../util/spelling.ts';
 
@@ -17,21 +18,8 @@ const NODE_TERM = ['matchExpressions', 'matchFields'];
 
 /** Under each key, the keys that decide placement. */
 const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
-  spec: [
-    'containers',
-    'initContainers',
-    'nodeSelector',
-    'nodeName',
-    'affinity',
-    'tolerations',
-    'topologySpreadConstraints',
-    'priorityClassName',
-    'runtimeClassName',
-    'schedulerName',
-    'hostNetwork',
-    'volumes',
-    'resources',
-  ],
+  // schedulingGroup is a field too, and must not pass for a slip of schedulingGates.
+  spec: [...POD_SPEC_FIELDS, 'schedulingGroup'],
   workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'template', 'volumeClaimTemplates'],
   containers: ['resources', 'ports'],
   initContainers: ['resources', 'ports'],
@@ -74,18 +62,12 @@ const CLOSED = new Set([
   'template',
 ]);
 
-const POD_LEVEL = [
-  'nodeSelector',
-  'affinity',
-  'tolerations',
-  'topologySpreadConstraints',
-  'priorityClassName',
-  'schedulerName',
-];
+/** These two are fields of a container as well. */
+const POD_LEVEL = POD_SPEC_FIELDS.filter((key) => key !== 'resources' && key !== 'securityContext');
 
 /** Keys that slip to the wrong depth. */
 const MISPLACED: Readonly<Record<string, readonly string[]>> = {
-  workload: [...POD_LEVEL, 'containers'],
+  workload: POD_LEVEL,
   spec: ['nodeAffinity', 'podAffinity', 'podAntiAffinity', 'replicas'],
   containers: [...POD_LEVEL, 'requests', 'limits'],
 };

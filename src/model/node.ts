@@ -3,7 +3,7 @@ import type { Field } from '../util/field.ts';
 import { type Identity, readAnnotations, readIdentity } from './meta.ts';
 import { type Resources, readMilliList, roundUp } from './resources.ts';
 import type { Labels } from './selector.ts';
-import { type Taint, readTaint } from './taints.ts';
+import { CORDON_TAINT, type Taint, readTaint } from './taints.ts';
 
 export interface Node extends Identity {
   readonly kind: 'Node';
@@ -50,4 +50,9 @@ export function readNode(object: Field): Node {
     images: readImages(status.at('images')),
     addresses: status.at('addresses').list((item) => item.at('address').text()),
   };
+}
+
+/** Kubernetes keeps a taint in step with the cordon. */
+export function withCordon(node: Node, unschedulable: boolean): Node {
+  return { ...node, unschedulable, taints: node.taints.filter(({ key }) => unschedulable || key !== CORDON_TAINT.key) };
 }

@@ -57,6 +57,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
 }
 
 export const ANY_IP = '0.0.0.0';
+/** A scheduling gate that berth removes when the policy has a place for the pod. */
+export const POLICY_GATE = 'berth/policy';
 export const PLACEMENT_ANNOTATION = 'berth/placement';
 /** Kubernetes does not record when a pod's scheduling gates were removed, so berth does. */
 export const WAITING_SINCE_ANNOTATION = 'berth/waiting-since';
@@ -81,6 +83,15 @@ function readClaimUse(volume: Field, pod: Identity): ClaimUse | undefined {
   return name === undefined ? undefined : { name, key: keyOf(pod.namespace, name), ephemeral };
 }
 
+/** The gates that are not berth's to remove. */
+export function otherGates({ gates }: Pick<Pod, 'gates'>): readonly string[] {
+  return gates.filter((gate) => gate !== POLICY_GATE);
+}
+
+export function isBehindPolicyGate({ gates }: Pod): boolean {
+  return gates.length === 1 && gates[0] === POLICY_GATE;
+}
+
 export function readPod(object: Field): Pod {
   const metadata = object.at('metadata');
   const spec = object.at('spec');
@@ -102,7 +113,7 @@ export function readPod(object: Field): Pod {
   const gates = spec.at('schedulingGates').list((gate) => gate.at('name').text());
   const recorded = Date.parse(metadata.at('annotations').at(WAITING_SINCE_ANNOTATION).text());
   // The API server sets this reason, and it stays until a scheduler has tried the pod.
-  const isJustUngated = scheduled?.at('reason').value === 'SchedulingGated';
+  const isJustUngated = gates.length === 0 && scheduled?.at('reason').value === 'SchedulingGated';
   const waitingSince = recorded >= (createdAt ?? 0) ? recorded : isJustUngated ? undefined : createdAt;
 
   // Spelled out, not spread: V8 then gives every pod the same compact layout.
@@ -118,7 +129,7 @@ export function readPod(object: Field): Pod {
     annotations: readAnnotations(metadata, nodeName === '' ? Infinity : LONGEST_ANNOTATION_WHEN_PLACED),
     controller: readController(metadata),
     createdAt,
-    waitingSince: gates.length > 0 ? undefined : waitingSince,
+    waitingSince: otherGates({ gates }).length > 0 ? undefined : waitingSince,
 
     nodeSelector: constraints.nodeSelector,
     nodeAffinity: constraints.nodeAffinity,
@@ -162,7 +173,7 @@ export function readPod(object: Field): Pod {
 
 /** Settles `waitingSince` for a pod that is seen at `now`, given what was known of a pod of its name before. */
 export function withWaitingSince(pod: Pod, known: Pod | undefined, now: number): Pod {
-  if (pod.nodeName !== '' || pod.gates.length > 0) return pod;
+  if (pod.nodeName !== '' || otherGates(pod).length > 0) return pod;
   const before = known?.uid === pod.uid ? (known.waitingSince ?? now) : undefined;
   const waitingSince = Math.max(pod.waitingSince ?? before ?? now, before ?? 0);
   return waitingSince === pod.waitingSince ? pod : { ...pod, waitingSince };

@@ -8,8 +8,10 @@ export interface FilterUse {
   readonly name: string;
   readonly rule: Rule;
   readonly prepare: Filter;
-  /** kube-scheduler runs this filter too. */
+  /** It is one of kube-scheduler's own filters. */
   readonly upstream: boolean;
+  /** kube-scheduler's configuration switches it off, so only berth checks it. */
+  readonly delegated?: boolean;
   readonly audit: boolean;
   readonly maxWait: number | undefined;
 }
@@ -68,6 +70,10 @@ function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {
 
 export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
   return policy.profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? policy.fallback;
+}
+
+export function runsInScheduler({ upstream, delegated }: FilterUse): boolean {
+  return upstream && !delegated;
 }
 
 /** Whether berth may refuse nodes that kube-scheduler passes. */

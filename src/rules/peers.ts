@@ -61,8 +61,10 @@ export function groupMembers(
     return livePeers(pod, selector, cluster);
   }
   if (!pod.controller) return undefined;
-  return [...cluster.placements.siblingsOf(pod)].filter(
-    ({ pod: peer }) =>
-      !peer.terminating && REVISION_LABELS.every((key) => peer.labels.get(key) === pod.labels.get(key)),
-  );
+  return cluster.placements
+    .siblingsOf(pod)
+    .filter(
+      ({ pod: peer }) =>
+        !peer.terminating && REVISION_LABELS.every((key) => peer.labels.get(key) === pod.labels.get(key)),
+    );
 }

@@ -3,11 +3,12 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Scores } from './normalize.ts';
+import type { Suggestions } from './suggestion.ts';
 
 export interface Context {
   readonly cluster: Cluster;
   readonly now: number;
-  /** Set for the re-check at bind, where only what holds in any order of binds may refuse. */
+  /** Set for the check at bind. Binds come in any order, so a pod's affinity and nominated pods do not count there. */
   readonly binding?: boolean;
   /** The nominated pods that count as placed just now. */
   readonly nominees?: readonly Pod[];
@@ -15,6 +16,7 @@ export interface Context {
   readonly onError?: (rule: string, problem: string) => void;
 }
 
+/** Why one rule refuses one node. */
 export interface Status {
   /** kube-scheduler counts equal reasons together, so they name no node. */
   readonly reasons: readonly string[];
@@ -52,10 +54,12 @@ export interface Side<T> {
 }
 
 interface FilterTraits {
-  /** The rule holds in any order of binds, so bind checks it again. */
+  /** The rule's verdict does not depend on the order of binds, so bind checks it again. */
   readonly atBind: boolean;
-  /** Its rejections end by themselves shortly, so they are no reason to evict anybody. */
+  /** Its refusals end by themselves shortly, so they are no reason to evict anybody. */
   readonly transient?: boolean;
+  /** Guesses at what would make the node pass, for one of the reasons that the filter gave. */
+  readonly suggest?: (pod: Pod, node: NodeInfo, reason: string) => Suggestions;
 }
 
 export interface Rule {
@@ -86,13 +90,13 @@ export function unresolvable(...reasons: string[]): Status {
 export function rejectWhenFound<T>(
   status: Status,
   find: (node: NodeInfo) => T | undefined,
-  describe: (obstacle: T, node: NodeInfo) => string,
+  describe: (found: T, node: NodeInfo) => string,
 ): NodeFilter {
   return {
     check: (node) => (find(node) === undefined ? undefined : status),
     detail(node) {
-      const obstacle = find(node);
-      return obstacle === undefined ? '' : describe(obstacle, node);
+      const found = find(node);
+      return found === undefined ? '' : describe(found, node);
     },
   };
 }

@@ -1,20 +1,24 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { suppose } from '../cache/suppose.ts';
 import type { Pod } from '../model/pod.ts';
 import type { FilterUse } from '../policy/policy.ts';
 import { type Context, type NodeFilter, type Status, unresolvable } from '../rules/rule.ts';
-import { NONE } from '../util/collections.ts';
+import type { Suggestions } from '../rules/suggestion.ts';
 
 export interface RuleStatus {
   readonly use: FilterUse;
   readonly status: Status;
 }
 
+/** One reason of one rule on one node, as an explanation shows it. */
 export interface StatusDetail {
   readonly rule: string;
   readonly reason: string;
   readonly resolvable: boolean;
   readonly detail: string;
+}
+
+export interface StatusWithSuggestions extends StatusDetail {
+  readonly suggest: () => Suggestions;
 }
 
 interface Prepared {
@@ -57,16 +61,17 @@ function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus 
   return undefined;
 }
 
-function failuresOf(filters: readonly Prepared[], node: NodeInfo): StatusDetail[] {
-  const failures: StatusDetail[] = [];
-  for (const { use, filter } of filters) {
-    const status = filter.check(node);
-    if (!status) continue;
-    for (const reason of status.reasons) {
-      failures.push({ rule: use.name, reason, resolvable: status.resolvable, detail: filter.detail(node, reason) });
-    }
-  }
-  return failures;
+function detailsOf(pod: Pod, filters: readonly Prepared[], node: NodeInfo): StatusWithSuggestions[] {
+  return filters.flatMap(({ use, filter }) => {
+    const { reasons = [], resolvable = false } = filter.check(node) ?? {};
+    return reasons.map((reason) => ({
+      rule: use.name,
+      reason,
+      resolvable,
+      detail: filter.detail(node, reason),
+      suggest: () => use.rule.filter?.suggest?.(pod, node, reason) ?? [],
+    }));
+  });
 }
 
 /** Some filters, prepared for one pod. It is good until the cluster changes. */
@@ -88,41 +93,38 @@ export class FilterRunner {
 
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
   check(node: NodeInfo): RuleStatus | undefined {
-    const nominees = this.#nomineesOf(node);
-    const crowded = nominees.length > 0 ? this.#beside(nominees, node, firstRefusal) : undefined;
-    return crowded ?? firstRefusal(this.#filters, node);
+    const crowded = this.#withNominees(node);
+    return (crowded && firstRefusal(crowded.filters, crowded.node)) ?? firstRefusal(this.#filters, node);
   }
 
   /** Every reason of every rule that refuses the node, those of `check` first. */
-  failures(node: NodeInfo): StatusDetail[] {
-    const plain = failuresOf(this.#filters, node);
-    const nominees = this.#nomineesOf(node);
-    if (nominees.length === 0) return plain;
-    const note = `counting nominated ${nominees.map(({ key }) => key).join(', ')}`;
-    const crowded = this.#beside(nominees, node, failuresOf).map((failure) =>
-      plain.some(({ detail }) => detail === failure.detail)
-        ? failure
-        : { ...failure, detail: `${failure.detail}, ${note}` },
+  details(node: NodeInfo): StatusWithSuggestions[] {
+    const plain = detailsOf(this.#pod, this.#filters, node);
+    const crowded = this.#withNominees(node);
+    if (!crowded) return plain;
+    const note = `counting nominated ${crowded.nominees.map(({ key }) => key).join(', ')}`;
+    const first = detailsOf(this.#pod, crowded.filters, crowded.node).map((each) =>
+      plain.some(({ detail }) => detail === each.detail) ? each : { ...each, detail: `${each.detail}, ${note}` },
     );
-    return [...crowded, ...plain.filter(({ rule }) => !crowded.some((failure) => failure.rule === rule))];
+    return [...first, ...plain.filter(({ rule }) => !first.some((each) => each.rule === rule))];
   }
 
-  #nomineesOf(node: NodeInfo): readonly Pod[] {
-    const { cluster, binding } = this.#context;
+  /** The node and the filters on a fork in which the node's nominated pods are placed, if it has any that count. */
+  #withNominees({ name }: NodeInfo): { node: NodeInfo; filters: Prepared[]; nominees: Pod[] } | undefined {
+    const { cluster, binding, now } = this.#context;
     // A nomination may be younger than the decision that is being bound.
-    if (cluster.nominations.size === 0 || binding) return NONE;
+    const nominated = binding ? undefined : cluster.nominations.group(name);
+    if (!nominated?.size) return undefined;
     const { uid, priority } = this.#pod;
-    return [...cluster.nominations.get(node.name)].filter(
+    const nominees = [...nominated].filter(
       (other) => other.priority >= priority && other.uid !== uid && !cluster.placements.of(other.uid),
     );
-  }
-
-  /** As upstream, a rule that had nothing to say about the pod is not asked again. */
-  #beside<T>(nominees: readonly Pod[], node: NodeInfo, judge: (filters: Prepared[], node: NodeInfo) => T): T {
+    if (nominees.length === 0) return undefined;
+    const fork = cluster.fork();
+    for (const pod of nominees) fork.placements.place(pod, name, now, true);
+    const node = fork.nodes.get(name);
+    // As upstream, a rule that had nothing to say about the pod is not asked again.
     const uses = this.#filters.map(({ use }) => use);
-    const placed = nominees.map((pod) => ({ pod, nodeName: node.name, since: this.#context.now }));
-    return suppose(this.#context.cluster, { placed }, () =>
-      judge(prepare(this.#pod, uses, { ...this.#context, nominees }), node),
-    );
+    return node && { node, nominees, filters: prepare(this.#pod, uses, { ...this.#context, cluster: fork, nominees }) };
   }
 }

@@ -1,10 +1,11 @@
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
-import type { Profile } from '../policy/policy.ts';
+import { type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
 import { FilterRunner, type RuleStatus, enforcedFilters, isEnforced } from './filter-runner.ts';
 
+/** What the filters made of some nodes for one pod. */
 export interface Diagnosis {
   readonly fitting: readonly NodeInfo[];
   readonly refused: ReadonlyMap<NodeInfo, RuleStatus>;
@@ -15,7 +16,7 @@ export function runnerFor(pod: Pod, profile: Profile, context: Context): FilterR
   return new FilterRunner(pod, enforcedFilters(profile.filters, pod, context.now), context);
 }
 
-/** On the node named `trusted`, kube-scheduler's verdict stands for the upstream rules. */
+/** On the node named `trusted`, kube-scheduler's verdict stands for the filters that it runs. */
 export function filterNodes(
   pod: Pod,
   profile: Profile,
@@ -35,7 +36,7 @@ export function filterNodes(
       node === trustedNode
         ? new FilterRunner(
             pod,
-            uses.filter(({ upstream }) => !upstream),
+            uses.filter((use) => !runsInScheduler(use)),
             context,
           )
         : runner;

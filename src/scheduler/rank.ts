@@ -71,7 +71,7 @@ export class Ranking {
     return node && { node, total: this.totals[index] ?? 0 };
   }
 
-  /** Ties fall differently for each pod, so that they do not herd, and the same way each time, so that they can be explained. */
+  /** Ties fall differently for each pod, so that pods spread over equal nodes, and the same way each time, so that they can be explained. */
   #compare(a: number, b: number): number {
     return (this.totals[b] ?? 0) - (this.totals[a] ?? 0) || this.#lot(a) - this.#lot(b);
   }

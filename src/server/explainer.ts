@@ -8,7 +8,7 @@ import { type Steps, pace } from '../util/steps.ts';
 
 const NODES_PER_STEP = 250;
 
-/** Even turning 5,000 verdicts into JSON would hold up a verb. */
+/** Even turning 5,000 verdicts into JSON would delay a verb. */
 function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
   const parts = [Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"nodes":[`)];
   for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
@@ -39,7 +39,7 @@ export class Explainer {
   }
 
   async pace<T>(steps: Steps<T>): Promise<T> {
-    return (await pace(steps)).value;
+    return (await pace(steps, this.#handle.pause)).value;
   }
 
   async #inTurn(call: ExplainCall): Promise<Explanation> {

@@ -6,6 +6,7 @@ import { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
 import { type Handle, createHandle } from '../extender/handle.ts';
+import { Gatekeeper } from '../extender/requeue/gatekeeper.ts';
 import { Requeuer } from '../extender/requeue/requeuer.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { type ClusterChoice, loadCredentials } from '../kube/credentials.ts';
@@ -98,10 +99,13 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       if (signal.aborted) return;
       const inBackground = (name: string, loop: () => Promise<void>): void => keepRunning(name, loop, runtime, signal);
       inBackground('the poll of node load', () => load.run(() => policy.current.load, signal));
-      const { unschedulable, evictions } = handle;
-      if (api && unschedulable && evictions) {
-        const requeuer = new Requeuer(handle, { api, unschedulable, evictions });
+      const { assumed, unschedulable, evictions } = handle;
+      if (api && assumed && unschedulable && evictions) {
+        const requeuer = new Requeuer({ ...handle, api, assumed, unschedulable, evictions });
+        requeuer.adoptPendingPods();
         inBackground('the expiry of assumed pods', () => expireAssumedPods(handle, signal));
+        const gatekeeper = new Gatekeeper({ ...handle, api });
+        inBackground('the removal of gates', () => gatekeeper.run(signal));
         inBackground('the requeuer', () => requeuer.run(signal));
       }
       const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };

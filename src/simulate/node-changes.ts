@@ -1,8 +1,7 @@
 // The what-if flags that change nodes. None of them moves a pod by itself.
 import type { Cluster } from '../cache/cluster.ts';
-import { withCordon } from '../explain/changes.ts';
 import { HOSTNAME_LABEL, keyOf } from '../model/meta.ts';
-import type { Node } from '../model/node.ts';
+import { type Node, withCordon } from '../model/node.ts';
 import { belongsToNode } from '../model/pod.ts';
 import { EFFECTS, type Effect } from '../model/taints.ts';
 import { NONE, NO_ENTRIES } from '../util/collections.ts';

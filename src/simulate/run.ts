@@ -1,17 +1,26 @@
 import type { NodeInfo } from '../cache/node-info.ts';
 import { blockerOf } from '../explain/notes.ts';
-import type { PodDisruptionBudget } from '../model/groupings.ts';
-import { type Pod, belongsToNode, isStatic, pinnedTo, unplaced } from '../model/pod.ts';
-import { type Policy, profileFor } from '../policy/policy.ts';
+import {
+  POLICY_GATE,
+  type Pod,
+  belongsToNode,
+  isBehindPolicyGate,
+  isStatic,
+  pinnedTo,
+  unplaced,
+} from '../model/pod.ts';
+import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { unboundClaims } from '../rules/upstream/volume-binding.ts';
 import { volumePlanner } from '../rules/upstream/volume-plan.ts';
+import { budgetsOf, disruptionsOf, withHealthy } from '../scheduler/disruption-budgets.ts';
 import { FilterRunner } from '../scheduler/filter-runner.ts';
 import { filterNodes } from '../scheduler/filter.ts';
+import { placeBehindGate } from '../scheduler/policy-gate.ts';
 import { planPreemption } from '../scheduler/preemption/default-preemption.ts';
-import { budgetsOf, disruptionsOf } from '../scheduler/preemption/protection.ts';
 import { Ranking } from '../scheduler/rank.ts';
 import { summarize } from '../scheduler/summary.ts';
+import { NONE, compact } from '../util/collections.ts';
 import { finish } from '../util/steps.ts';
 import type { Evicted, Pending, Placed, Troubled } from './report.ts';
 
@@ -37,7 +46,7 @@ export function about({ namespace, name, nodeName }: Pod): Placed {
   return { namespace, name, node: nodeName };
 }
 
-/** Plays kube-scheduler and the controllers on a cluster that it may change. */
+/** Acts as kube-scheduler and the controllers on a cluster that it may change. */
 export class Run {
   readonly placed = new Map<string, Placed>();
   readonly evicted: Evicted[] = [];
@@ -88,7 +97,7 @@ export class Run {
   evict(pod: Pod, reason: string, { afterSeconds = 0, comesBack = true, avoid = '' } = {}): void {
     const { cluster } = this.context;
     const debts = pod.ready === false ? [] : [...disruptionsOf([pod], cluster).keys()];
-    for (const budget of debts) this.#adjust(budget, -1);
+    for (const budget of debts) cluster.set(withHealthy(budget, -1));
     cluster.delete('Pod', pod.key);
     if (pod.terminating) return;
     this.placed.delete(pod.key);
@@ -143,12 +152,11 @@ export class Run {
     if (named) return this.#askKubelet(pod, named);
 
     const profile = profileFor(this.#policy, pod, cluster);
-    const nominated = cluster.nodes.get(pod.nominatedNodeName);
-    if (nominated) {
-      for (const { pod: other } of nominated.placements)
-        if (other.terminating && other.priority < pod.priority) this.evict(other, '');
-      if (filterNodes(pod, profile, [nominated], context).fitting.length > 0) return nominated;
+    if (isBehindPolicyGate(pod) && !placeBehindGate(pod, profile, context)) {
+      return `It stays behind the gate ${POLICY_GATE}. ${summarize(filterNodes(pod, profile, cluster.nodes.all(), context))}`;
     }
+    const nominated = this.#tryNominatedNode(pod, profile);
+    if (nominated) return nominated;
     const nodes = avoid ? cluster.nodes.all().filter(({ name }) => name !== avoid) : cluster.nodes.all();
     const filtered = filterNodes(pod, profile, nodes, context);
     const [best] = new Ranking(pod, profile, filtered.fitting, context).topTwo();
@@ -158,6 +166,15 @@ export class Run {
     if (!plan || 'obstacle' in plan) return summarize(filtered);
     for (const victim of plan.victims) this.evict(victim, `preempted by ${pod.key}`);
     return cluster.nodes.get(plan.nodeName) ?? summarize(filtered);
+  }
+
+  /** The victims that are terminating there end first. */
+  #tryNominatedNode(pod: Pod, profile: Profile): NodeInfo | undefined {
+    const { nodes } = this.context.cluster;
+    for (const { pod: other } of nodes.get(pod.nominatedNodeName)?.placements ?? []) {
+      if (other.terminating && other.priority < pod.priority) this.evict(other, '');
+    }
+    return filterNodes(pod, profile, compact([nodes.get(pod.nominatedNodeName)]), this.context).fitting[0];
   }
 
   #askKubelet(pod: Pod, node: NodeInfo): NodeInfo | string {
@@ -179,19 +196,10 @@ export class Run {
       cluster.set(volume ? { ...claim, volumeName: volume.name, bound: true } : { ...claim, selectedNode: node.name });
       if (volume) cluster.set({ ...volume, available: false, claim: { key: claim.key, uid: claim.uid } });
     }
-    const placed = { ...pod, nodeName: node.name, nominatedNodeName: '', scheduledAt: now };
+    const placed = { ...pod, gates: NONE, nodeName: node.name, nominatedNodeName: '', scheduledAt: now };
     cluster.set(placed);
-    for (const budget of budgetsOf(pod, cluster)) if (debts.includes(budget.key)) this.#adjust(budget, 1);
+    for (const budget of budgetsOf(pod, cluster)) if (debts.includes(budget.key)) cluster.set(withHealthy(budget, 1));
     this.#queue.delete(pod.key);
     this.placed.set(pod.key, about(placed));
-  }
-
-  /** As the disruption controller would, when a healthy pod goes or comes. */
-  #adjust(budget: PodDisruptionBudget, by: number): void {
-    const currentHealthy = budget.currentHealthy + by;
-    // Below what it wants, a pod that comes only fills the gap.
-    const fillsGap = by > 0 && budget.desiredHealthy > 0 && currentHealthy <= budget.desiredHealthy;
-    const disruptionsAllowed = budget.disruptionsAllowed + (fillsGap ? 0 : by);
-    this.context.cluster.set({ ...budget, disruptionsAllowed, currentHealthy });
   }
 }

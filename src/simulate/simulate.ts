@@ -1,14 +1,14 @@
-import { isDeepStrictEqual } from 'node:util';
 import { schedulerNote } from '../explain/notes.ts';
 import { applyManifests } from '../manifests/apply.ts';
+import { asksTheSame } from '../model/placement-fields.ts';
 import type { Pod } from '../model/pod.ts';
-import type { Toleration } from '../model/taints.ts';
 import type { Policy } from '../policy/policy.ts';
+import { withStatus } from '../scheduler/disruption-budgets.ts';
 import type { FileObject } from '../snapshot/documents.ts';
 import { namespaceGap, storageGap } from '../snapshot/gaps.ts';
-import type { Snapshot } from '../snapshot/snapshot.ts';
+import { type Snapshot, forkSnapshot } from '../snapshot/snapshot.ts';
 import type { Warn } from '../util/errors.ts';
-import { drainAndSchedule, evictForTaints, observeBudgets } from './evictions.ts';
+import { drainAndSchedule, evictForTaints } from './evictions.ts';
 import { type NodeChanges, changeNodes } from './node-changes.ts';
 import type { Report } from './report.ts';
 import { Run, type RunOptions } from './run.ts';
@@ -23,28 +23,15 @@ export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
   readonly warn: Warn;
 }
 
-/** Whether two versions of a pod are alike to a scheduler, so that applying the new one tells nothing. */
-function asksTheSame(a: Pod, b: Pod): boolean {
-  const keys = ['requests', 'nodeSelector', 'nodeAffinity', 'podTerms', 'hostPorts', 'priority', 'claims'] as const;
-  const hardSpread = ({ spread }: Pod): unknown =>
-    spread.filter(({ hard }) => hard).map(({ topologyKey, maxSkew }) => [topologyKey, maxSkew]);
-  const tolerated = (toleration: Toleration): boolean =>
-    b.tolerations.some((other) => isDeepStrictEqual(other, toleration));
-  return (
-    keys.every((key) => isDeepStrictEqual(a[key], b[key])) &&
-    isDeepStrictEqual(hardSpread(a), hardSpread(b)) &&
-    a.tolerations.every(tolerated)
-  );
-}
-
-/** Changes the snapshot's cluster, so give it a copy if the original is still needed. */
-export function simulate(snapshot: Snapshot, policy: Policy, scenario: Scenario): Report {
+/** It runs on a fork, and leaves the snapshot as it is. */
+export function simulate(original: Snapshot, policy: Policy, scenario: Scenario): Report {
+  const snapshot = forkSnapshot(original);
   const { cluster } = snapshot;
   const { manifests, namespace, now, warn, onProgress } = scenario;
   const before = usageOf(cluster);
   const { drained, tainted } = changeNodes(scenario, cluster, now);
   const created = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: false });
-  observeBudgets(cluster);
+  for (const budget of [...cluster.stores.PodDisruptionBudget.values()]) cluster.set(withStatus(budget, cluster));
   if (drained.size > 0 && !snapshot.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0) {
     warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
   }
@@ -52,8 +39,8 @@ export function simulate(snapshot: Snapshot, policy: Policy, scenario: Scenario)
   const gapFor = (pod: Pod): string | undefined => {
     const doubt = namespaceGap(pod, snapshot);
     if (doubt !== undefined) warn(doubt);
-    const stranger = schedulerNote(pod, scenario.schedulerNames ?? []);
-    if (stranger !== undefined) warn(`a pod is shown as berth would place it. ${stranger}`);
+    const otherScheduler = schedulerNote(pod, scenario.schedulerNames ?? []);
+    if (otherScheduler !== undefined) warn(`a pod is shown as berth would place it. ${otherScheduler}`);
     if (pod.deviceClaims.length > 0)
       warn('berth cannot judge device claims, so a pod that has some may not fit where it is shown');
     return storageGap(pod, snapshot);

@@ -58,12 +58,20 @@ function systemClass(name: string, value: number): [string, PriorityClass] {
 
 /** The objects from which the API server completes a new pod. No rule reads them, so the server does not watch them. */
 export class AdmissionObjects {
-  readonly priorityClasses = new Map([
-    systemClass('system-cluster-critical', 2_000_000_000),
-    systemClass('system-node-critical', 2_000_001_000),
-  ]);
-  readonly runtimeClasses = new Map<string, RuntimeClass>();
-  readonly containerDefaults = new Map<string, ContainerDefaults>();
+  readonly priorityClasses: Map<string, PriorityClass>;
+  readonly runtimeClasses: Map<string, RuntimeClass>;
+  readonly containerDefaults: Map<string, ContainerDefaults>;
+
+  constructor(original?: AdmissionObjects) {
+    this.priorityClasses = new Map(
+      original?.priorityClasses ?? [
+        systemClass('system-cluster-critical', 2_000_000_000),
+        systemClass('system-node-critical', 2_000_001_000),
+      ],
+    );
+    this.runtimeClasses = new Map(original?.runtimeClasses);
+    this.containerDefaults = new Map(original?.containerDefaults);
+  }
 
   /** Returns false for an object of another kind. */
   add(object: FileObject): boolean {

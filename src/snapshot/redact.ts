@@ -1,25 +1,9 @@
 // What a snapshot keeps of each object. Fields are kept by name, so a new one that holds a secret stays out.
 import type { Collection } from '../model/kinds.ts';
 import { LAST_APPLIED } from '../model/meta.ts';
+import { IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/placement-fields.ts';
 import { type JsonObject, isObject } from '../util/field.ts';
 
-/** `true` keeps a value whole. A shape applies to each item of a list. */
-type Shape = true | { readonly [key: string]: Shape };
-
-function fields(names: string, nested: Readonly<Record<string, Shape>> = {}): Shape {
-  return { ...Object.fromEntries(names.split(' ').map((name) => [name, true] as const)), ...nested };
-}
-
-const IN_TREE_DISKS = {
-  awsElasticBlockStore: fields('volumeID'),
-  gcePersistentDisk: fields('pdName readOnly'),
-  azureDisk: fields('diskURI'),
-  cinder: fields('volumeID'),
-  portworxVolume: fields('volumeID'),
-};
-const CONTAINER = fields('name image resources restartPolicy', {
-  ports: fields('containerPort hostPort hostIP protocol'),
-});
 const CONTAINER_STATUS = fields('name resources allocatedResources');
 const GROUP = { spec: fields('selector') };
 const METADATA = fields('name namespace uid labels creationTimestamp deletionTimestamp generation ownerReferences');
@@ -30,22 +14,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
     status: fields('capacity allocatable images addresses', { conditions: fields('type status') }),
   },
   Pod: {
-    spec: fields(
-      'nodeName nodeSelector affinity tolerations topologySpreadConstraints schedulerName priority priorityClassName ' +
-        'preemptionPolicy overhead resources schedulingGates hostNetwork runtimeClassName',
-      {
-        containers: CONTAINER,
-        initContainers: CONTAINER,
-        securityContext: fields('fsGroup'),
-        resourceClaims: fields('name'),
-        volumes: fields('name persistentVolumeClaim emptyDir', {
-          ...IN_TREE_DISKS,
-          ephemeral: {},
-          iscsi: fields('iqn readOnly'),
-          rbd: fields('monitors pool image readOnly'),
-        }),
-      },
-    ),
+    spec: POD_SPEC_SHAPE,
     status: fields('phase nominatedNodeName startTime', {
       conditions: fields('type status reason lastTransitionTime'),
       containerStatuses: CONTAINER_STATUS,

@@ -23,6 +23,10 @@ export function emptySnapshot(): Snapshot {
   return { cluster: new Cluster(), admission: new AdmissionObjects(), kinds: new Set() };
 }
 
+export function forkSnapshot({ cluster, admission, kinds }: Snapshot): Snapshot {
+  return { cluster: cluster.fork(), admission: new AdmissionObjects(admission), kinds: new Set(kinds) };
+}
+
 /** Refuses a kind that looks like a slip for one of `kinds`. Custom resources may be called anything. */
 export function refuseNearMiss(object: FileObject, kinds: readonly string[]): void {
   const group = object.apiVersion.split('/')[0] ?? '';

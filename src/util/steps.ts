@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
 const SLICE_MS = 2;
 
 /** Long work, cut into short steps so that a server can answer other calls between them. */
@@ -13,8 +11,11 @@ export function finish<T>(steps: Steps<T>): T {
 }
 
 /** Runs long work in slices, and lets other calls in between. */
-export async function pace<T>(steps: Steps<T>): Promise<{ value: T; busyMs: number }> {
-  for (let busyMs = 0; ; await sleep(1)) {
+export async function pace<T>(
+  steps: Steps<T>,
+  pause: (ms: number) => Promise<void>,
+): Promise<{ value: T; busyMs: number }> {
+  for (let busyMs = 0; ; await pause(1)) {
     const start = performance.now();
     let step = steps.next();
     while (!step.done && performance.now() - start < SLICE_MS) step = steps.next();

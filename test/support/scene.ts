@@ -47,7 +47,6 @@ export class Scene {
     return Object.fromEntries(this.explain(pod).nodes.map(({ name, scores }) => [name, scores?.[rule]?.score]));
   }
 
-  /** It changes the scene. */
   simulate(manifests: string | readonly Manifest[], changes: Partial<Scenario> = {}): Report {
     const warn = (message: string): void => void this.warnings.push(message);
     return simulate(this.snapshot, this.policy, {

@@ -2,7 +2,6 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Cluster } from '../../src/cache/cluster.ts';
 import { SelectorIndex } from '../../src/cache/selector-index.ts';
-import { suppose } from '../../src/cache/suppose.ts';
 import { explain } from '../../src/explain/explain.ts';
 import { KINDS } from '../../src/model/kinds.ts';
 import { readPod } from '../../src/model/pod.ts';
@@ -172,7 +171,7 @@ describe('state', () => {
       'node',
       'delete node',
       'hold',
-      'suppose',
+      'fork',
       'ask',
     ),
     pod: fc.nat(9).map((index) => `p${index}`),
@@ -199,19 +198,52 @@ describe('state', () => {
           if (type === 'delete node') remove('Node', nodeName);
           if (type === 'hold' && !cluster.placements.of(placed.uid))
             cluster.placements.place(placed, nodeName, NOW, true);
-          if (type === 'suppose')
-            suppose(cluster, { placed: [{ pod: placed, nodeName, since: 0 }], nodes: [read(node(nodeName))] }, () =>
-              judgements(cluster),
-            );
+          if (type === 'fork') {
+            const fork = cluster.fork();
+            fork.set(placed);
+            fork.set(read(node(nodeName)));
+            fork.delete('Pod', `default/p${seed % 10}`);
+            judgements(fork);
+          }
           if (type === 'ask') judgements(cluster);
         }
-        for (const held of cluster.placements.assumed) cluster.placements.remove(held.pod.uid);
+        for (const held of cluster.placements.assumed()) cluster.placements.remove(held.pod.uid);
 
         const rebuilt = new Cluster();
         for (const object of [...storage, ...[...latest.values()].toReversed()]) rebuilt.set(object);
         expect(judgements(cluster)).toEqual(judgements(rebuilt));
       }),
       { numRuns: 100 },
+    );
+  });
+
+  test('forks of forks judge like a cluster that went through the same events, and change nothing below', () => {
+    fc.assert(
+      fc.property(fc.array(event, { minLength: 20, maxLength: 60 }), (events) => {
+        const plain = new Cluster();
+        const layers = [{ cluster: new Cluster(), before: undefined }];
+        const toBoth = (change) => [plain, layers.at(-1).cluster].forEach(change);
+        for (const object of storage) toBoth((cluster) => cluster.set(object));
+        for (const { type, pod: name, node: nodeName, uid, seed } of events) {
+          const made = read(randomPod(new Dice(seed), name, nodeName));
+          const placed = { ...made, namespace: 'default', key: `default/${name}`, uid: `${name}-${uid}` };
+          const top = layers.at(-1);
+          if (type === 'pod') toBoth((cluster) => cluster.set(placed));
+          if (type === 'pending pod')
+            toBoth((cluster) => cluster.set({ ...placed, nodeName: '', nominatedNodeName: nodeName }));
+          if (type === 'delete pod') toBoth((cluster) => cluster.delete('Pod', placed.key));
+          if (type === 'node') toBoth((cluster) => cluster.set(read(randomNode(new Dice(seed), nodeName))));
+          if (type === 'delete node') toBoth((cluster) => cluster.delete('Node', nodeName));
+          if (type === 'ask') judgements(top.cluster);
+          if (type !== 'fork') continue;
+          top.before = judgements(top.cluster);
+          layers.push({ cluster: top.cluster.fork(), before: undefined });
+        }
+        const { cluster: last } = layers.pop();
+        expect([judgements(last), last.stores.Pod.size]).toEqual([judgements(plain), plain.stores.Pod.size]);
+        for (const { cluster, before } of layers) expect(judgements(cluster)).toEqual(before);
+      }),
+      { numRuns: 60 },
     );
   });
 

@@ -1,10 +1,7 @@
 import { Command, Option } from 'commander';
-import type { Cluster } from '../../cache/cluster.ts';
 import { readPolicy } from '../../config/policy-file.ts';
 import { readManifests } from '../../manifests/files.ts';
-import type { Policy } from '../../policy/policy.ts';
 import type { NodeChanges } from '../../simulate/node-changes.ts';
-import type { Report } from '../../simulate/report.ts';
 import { simulate } from '../../simulate/simulate.ts';
 import { type SourceFlags, createWarn, openCluster, requireOneReader } from '../open-cluster.ts';
 import { manifestOptions, outputOption, repeated, sourceOptions, withOptions } from '../options.ts';
@@ -48,9 +45,8 @@ async function runSimulation(flags: Flags): Promise<void> {
     now: Date.now(),
     onProgress: progressLine(),
   };
-  const run = (cluster: Cluster, under: Policy): Report => simulate({ ...snapshot, cluster }, under, scenario);
-  const compare = rival && run(snapshot.cluster.copy(), rival);
-  const report = run(snapshot.cluster, policy);
+  const compare = rival && simulate(snapshot, rival, scenario);
+  const report = simulate(snapshot, policy, scenario);
 
   process.exitCode = report.pending.length + report.blocked.length > 0 ? 1 : 0;
   if (flags.output === 'json') printJson({ ...report, compare });

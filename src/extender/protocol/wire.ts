@@ -36,6 +36,7 @@ export interface PreemptCall {
 
 export type ExplainCall = { readonly pod: Pod } | { readonly key: string };
 
+/** Why a node is refused, as the reply has it. */
 export interface Refusal {
   readonly message: string;
   readonly resolvable: boolean;

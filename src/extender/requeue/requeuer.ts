@@ -1,172 +1,224 @@
-import { type Supposed, suppose } from '../../cache/suppose.ts';
+// kube-scheduler cannot know when berth would change its answer, or which node outside its sample berth would accept.
+// So berth looks at the pods that it turned away, and patches one when another attempt would get further.
+import { STEERING_MS } from '../../cache/assumed-pods.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
-import { PODS } from '../../model/kinds.ts';
-import { profileFor } from '../../policy/policy.ts';
+import type { Pod } from '../../model/pod.ts';
+import { type Profile, profileFor } from '../../policy/policy.ts';
+import { isMakingRoom } from '../../scheduler/preemption/default-preemption.ts';
+import { Ranking } from '../../scheduler/rank.ts';
+import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
+import type { Field } from '../../util/field.ts';
 import { type Steps, pace } from '../../util/steps.ts';
-import { pause } from '../../util/timers.ts';
 import { fetchPod } from '../binding/binder.ts';
-import type { Handle } from '../handle.ts';
-import { PLACEHOLDER_NODE, wakeRefused, wakeVetoed } from './patches.ts';
-import { allOpenings, budgetVersions, findOpening, reviewProposal } from './prospects.ts';
-import type { Waiter } from './unschedulable-pods.ts';
+import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
+import { budgetVersions, reviewProposal } from '../proposals.ts';
+import { nodesToSteerTo } from './candidates.ts';
+import { PLACEHOLDER_NODE, clearNomination, nominate, touch, wakeVetoed } from './patches.ts';
+import { type Event, type Phase, hasJustEvicted, isInGrace } from './state.ts';
+import type { UnschedulablePod } from './unschedulable-pods.ts';
 
-const ROUND_MS = 400;
-/** Rounds take at most about a tenth of berth's time. */
+const TICK_MS = 50;
+/** The least time between two looks at a pod for which nothing could be done. */
+const LOOK_EVERY_MS = 400;
+/** With many such pods it is longer, so that looking takes about a tenth of berth's time. */
 const REST_PER_BUSY_MS = 10;
-const WAKES_PER_ROUND = 40;
-/** How long a woken pod counts on its node, so that one free place wakes one pod. */
-const CLAIM_MS = 3000;
-/** How often berth asks after a waiting pod that the watch has not shown. */
-const LOOK_MS = 5000;
+const MOST_PATCHES_IN_FLIGHT = 32;
+/** How long kube-scheduler gets to record a failed attempt, which would clear a nomination written before it. */
+const RECORDING_MS = 1000;
+/** Longer than kube-scheduler's longest back-off. */
+const RETRY_EXPECTED_MS = 12_000;
+/** How often berth asks the API server about a pod that the watch has not shown. */
+const ASK_EVERY_MS = 5000;
 
-/** kube-scheduler cannot know when berth would change its mind, so berth touches the pod, which has it retried. */
+export type RequeuerHandle = Runtime &
+  Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
+  Required<Pick<Handle, 'api' | 'assumed' | 'unschedulable' | 'evictions'>>;
+
 export class Requeuer {
-  readonly #handle: Handle;
-  readonly #live: Required<Pick<Handle, 'api' | 'unschedulable' | 'evictions'>>;
-  /** Waiters whose pod the watch has shown. */
-  readonly #seen = new WeakSet<Waiter>();
-  readonly #lookedAt = new WeakMap<Waiter, number>();
+  readonly #handle: RequeuerHandle;
+  readonly #askedAt = new WeakMap<UnschedulablePod, number>();
+  #inFlight = 0;
 
-  constructor(handle: Handle, live: Required<Pick<Handle, 'api' | 'unschedulable' | 'evictions'>>) {
+  constructor(handle: RequeuerHandle) {
     this.#handle = handle;
-    this.#live = live;
+  }
+
+  /** berth stores nothing, so after a start any pending pod may be waiting for it. */
+  adoptPendingPods(): void {
+    const { cluster, unschedulable, now } = this.#handle;
+    let lowest = Infinity;
+    for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
+    for (const pod of pendingPodsOf(this.#handle).filter(({ gates }) => gates.length === 0)) {
+      unschedulable.add(pod, now(), { kind: 'adopted', mayPreempt: pod.mayPreempt && pod.priority > lowest });
+    }
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    this.#adoptPending();
-    while (!signal.aborted) {
-      const { busyMs } = this.#handle.informers?.problem() === undefined ? await pace(this.#round()) : { busyMs: 0 };
-      await pause(Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS), signal);
+    const { informers, unschedulable, now, pause } = this.#handle;
+    for (; !signal.aborted; await pause(TICK_MS, signal)) {
+      const start = now();
+      const due = unschedulable.all().filter(({ lookAt }) => lookAt <= start);
+      if (due.length === 0 || informers?.problem() !== undefined) continue;
+      due.sort((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
+      const { value: idle, busyMs } = await pace(this.#round(due), pause);
+      for (const entry of idle) entry.lookAt = now() + Math.max(LOOK_EVERY_MS, busyMs * REST_PER_BUSY_MS);
     }
   }
 
-  /** berth stores nothing, so after a restart any pending pod may be waiting for it. */
-  #adoptPending(): void {
-    const { cluster, schedulerNames, now } = this.#handle;
-    let lowest = Infinity;
-    for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
-    for (const pod of cluster.pendingPods) {
-      const ours = schedulerNames.length === 0 || schedulerNames.includes(pod.schedulerName);
-      if (!ours || this.#live.unschedulable.get(pod.uid)) continue;
-      const waiter = this.#live.unschedulable.enter(pod, now());
-      waiter.adopt();
-      waiter.owedPreemption = pod.mayPreempt && pod.priority > lowest;
-    }
-  }
-
-  #isGone(waiter: Waiter, now: number): boolean {
-    const current = this.#handle.cluster.stores.Pod.get(waiter.pod.key);
-    if (current?.uid !== waiter.pod.uid) {
-      if (this.#seen.has(waiter)) return true;
-      this.#askAfter(waiter, now);
-      return false;
-    }
-    this.#seen.add(waiter);
-    if (waiter.adopted) waiter.pod = current;
-    return current.nodeName !== '' || current.terminating;
-  }
-
-  /** The pod may have come and gone between two rounds, or the watch may lag: only the API server can tell. */
-  #askAfter(waiter: Waiter, now: number): void {
-    if (now - (this.#lookedAt.get(waiter) ?? waiter.since) < LOOK_MS) return;
-    const { namespace, name, uid } = waiter.pod;
-    this.#lookedAt.set(waiter, Infinity);
-    void fetchPod(this.#live.api, namespace, name)
-      .then(
-        (current) =>
-          current?.uid === uid && current.nodeName === '' ? undefined : this.#live.unschedulable.leave(uid),
-        () => undefined,
-      )
-      .finally(() => this.#lookedAt.set(waiter, this.#handle.now()));
-  }
-
-  *#round(): Steps<void> {
-    const { unschedulable: waiting } = this.#live;
-    const { now } = this.#handle;
-    const waiters = waiting.all().toSorted((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
-    const claims: Supposed[] = [];
-    const claim = ({ pod, woken }: Waiter): void => {
-      if (woken?.nodeName !== undefined && now() - woken.at < CLAIM_MS)
-        claims.push({ pod, nodeName: woken.nodeName, since: woken.at });
-    };
-    for (const waiter of waiters) {
-      if (this.#isGone(waiter, now())) waiting.leave(waiter.pod.uid);
-      else claim(waiter);
-    }
-    let wakes = 0;
-    for (const waiter of waiters) {
-      if (waiting.get(waiter.pod.uid) !== waiter || !waiter.isDue(now())) continue;
-      // kube-scheduler's note that it found no node can trail the restart.
-      if (waiter.adopted && !waiter.pod.unschedulable) continue;
-      if (yield* this.#consider(waiter, claims)) {
-        claim(waiter);
-        if (++wakes >= WAKES_PER_ROUND) return;
+  /** Returns the pods that need not be looked at again at once. */
+  *#round(due: readonly UnschedulablePod[]): Steps<UnschedulablePod[]> {
+    const { unschedulable, now, log } = this.#handle;
+    const idle: UnschedulablePod[] = [];
+    for (const entry of due) {
+      if (this.#inFlight >= MOST_PATCHES_IN_FLIGHT) break;
+      try {
+        const current = unschedulable.get(entry.pod.uid) === entry ? this.#currentPod(entry) : undefined;
+        if (current) this.#checkLastPatch(entry, current);
+        if (!current || this.#isTooEarly(entry, current, now())) continue;
+        if (!('before' in entry.state.phase)) yield* this.#consider(entry, current);
+      } catch (error) {
+        log.error({ pod: entry.pod.key, err: error }, 'internal error in the requeuer');
       }
+      idle.push(entry);
       yield;
     }
+    return idle;
   }
 
-  /** Wakes the pod if another attempt would get further, and says whether it did. */
-  *#consider(waiter: Waiter, claims: readonly Supposed[]): Steps<boolean> {
-    const { cluster, policy, now } = this.#handle;
-    const profile = profileFor(policy(), waiter.pod, cluster);
-    const placed = claims.filter(({ pod }) => !cluster.placements.of(pod.uid));
-    const opening = suppose(cluster, { placed }, () => {
-      const context = { cluster, now: now() };
-      const found = findOpening(waiter, profile, context);
-      if (found && !waiter.isSearching) {
-        const open = allOpenings(waiter, profile, context).map(({ name }) => name);
-        waiter.beginSearch(open, cluster.nodes.all().length);
-      }
-      return found;
-    });
-    if (opening) return this.#wake(waiter, opening.name, `it would now fit ${opening.name}`);
-    if (waiter.isPatient(now()) || waiter.isEvicting(now())) return false;
-    // A pod that is waiting for its victims to end must keep its nomination.
-    const isNominated = waiter.adopted && !['', PLACEHOLDER_NODE].includes(waiter.pod.nominatedNodeName);
-    if (waiter.owedPreemption && !isNominated) {
-      return this.#wake(waiter, undefined, 'berth may have been in the way of its preemption');
+  /** The newest version of the pod. Drops the entry of one that no longer waits. */
+  #currentPod(entry: UnschedulablePod): Pod | undefined {
+    const { cluster, unschedulable } = this.#handle;
+    const cached = cluster.stores.Pod.get(entry.pod.key);
+    if (cached?.uid !== entry.pod.uid && !entry.wasCached) {
+      this.#askAbout(entry);
+      return entry.pod;
     }
-
-    for (const { proposal, budgets } of waiter.vetoed) {
-      const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
-      const context = { cluster, now: now() };
-      const { veto } = reviewProposal(waiter.pod, profile, { ...proposal, violations }, context, this.#live.evictions);
-      if (!veto) return this.#wake(waiter, undefined, `it may now preempt on ${proposal.nodeName}`);
-      yield;
+    entry.wasCached = true;
+    if (cached?.uid !== entry.pod.uid || cached.nodeName !== '' || cached.terminating) {
+      unschedulable.delete(entry.pod.uid);
+      return undefined;
     }
-    return false;
+    return Number(cached.resourceVersion) < Number(entry.pod.resourceVersion) ? entry.pod : cached;
   }
 
-  /** Without a node, the pod is woken to preempt. */
-  #wake(waiter: Waiter, nodeName: string | undefined, why: string): true {
-    const { cluster, log, metrics, decisions, now } = this.#handle;
-    const { uid, key } = waiter.pod;
-    const current = cluster.stores.Pod.get(key);
-    const at = now();
-    const send = nodeName === undefined && !waiter.vetoFollowedRefusal ? wakeVetoed : wakeRefused;
-    const wasOwed = waiter.owedPreemption;
-    if (nodeName === undefined) waiter.owedPreemption = false;
-    waiter.noteWake(nodeName, at);
-    send(this.#live.api, current?.uid === uid ? current : waiter.pod, new Date(at).toISOString()).then(
-      () => {
-        metrics.count('wakeups_total', 'sent');
-        decisions.add({ at, pod: key, outcome: 'woken', text: why });
-        log.info({ pod: key }, `woke a waiting pod: ${why}`);
-      },
-      (error: unknown) => {
-        if (hasStatus(error, 404)) return this.#live.unschedulable.leave(uid);
-        // If kube-scheduler has called since, that call has the last word.
-        if (waiter.woken?.at === at) {
-          waiter.owedPreemption = wasOwed;
-          waiter.postpone(now());
-        }
-        metrics.count('wakeups_total', 'failed');
-        const denied = accessError(error, 'patch', { ...PODS, plural: 'pods/status' });
-        log.warn({ pod: key }, `cannot wake a pod: ${messageOf(denied ?? error)}`);
-      },
+  /** The pod may have come and gone between two looks, or the watch may lag. Only the API server can tell. */
+  #askAbout(entry: UnschedulablePod): void {
+    const { api, unschedulable, now } = this.#handle;
+    const { namespace, name, uid } = entry.pod;
+    if (now() - (this.#askedAt.get(entry) ?? entry.since) < ASK_EVERY_MS) return;
+    this.#askedAt.set(entry, now());
+    fetchPod(api, namespace, name).then(
+      (current) => (current?.uid === uid && current.nodeName === '' ? undefined : unschedulable.delete(uid)),
+      () => undefined,
     );
-    return true;
+  }
+
+  #checkLastPatch({ state: { phase } }: UnschedulablePod, pod: Pod): void {
+    const { unschedulable, now } = this.#handle;
+    if (!('before' in phase)) return;
+    const isSteered = phase.kind === 'steered';
+    if (
+      isSteered &&
+      Number(pod.resourceVersion) > (phase.version ?? Infinity) &&
+      pod.nominatedNodeName !== phase.node
+    ) {
+      unschedulable.apply(pod, { type: 'nominationCleared' }, now());
+    } else if (now() - phase.at > (isSteered ? STEERING_MS : RETRY_EXPECTED_MS)) {
+      unschedulable.apply(pod, { type: 'unanswered' }, now());
+    }
+  }
+
+  #isTooEarly(entry: UnschedulablePod, pod: Pod, now: number): boolean {
+    const { phase, backoff, refusedAt = -Infinity } = entry.state;
+    if ('before' in phase) return false;
+    const isRecorded = (pod.unschedulable && pod.nominatedNodeName === '') || now - refusedAt > RECORDING_MS;
+    entry.lookAt = backoff.until;
+    return now < backoff.until || !isRecorded;
+  }
+
+  *#consider(entry: UnschedulablePod, pod: Pod): Steps<void> {
+    const { api, policy, cluster, now } = this.#handle;
+    const { state } = entry;
+    const { phase } = state;
+    // kube-scheduler's note that it found no node can come after berth's start.
+    if (phase.kind === 'adopted' && !pod.unschedulable) return;
+    const profile = profileFor(policy(), pod, cluster);
+    const [best, candidates] = this.#chooseNode(entry, pod, profile);
+    if (best !== undefined) {
+      const why = `it would now fit ${best}`;
+      // A standby replica adopts pods too, and must not nominate: it does not know what the leader has reserved.
+      if (phase.kind === 'adopted') return this.#patch(pod, { type: 'woken' }, why, (at) => touch(api, pod, at));
+      return this.#patch(pod, { type: 'steered', node: best, candidates }, why, (at) => nominate(api, pod, best, at));
+    }
+    // kube-scheduler keeps room for a nomination, and does not always clear one that has failed.
+    if (pod.nominatedNodeName === state.nominated) return void clearNomination(api, pod).catch(() => undefined);
+    if (isInGrace(state, now()) || hasJustEvicted(state, now())) return;
+    const why = yield* this.#whyPreemptAgain(phase, pod, profile);
+    if (why === undefined || entry.state !== state) return;
+    const wake = phase.kind === 'vetoed' && phase.afterRefusal ? touch : wakeVetoed;
+    this.#patch(pod, { type: 'woken' }, why, (at) => wake(api, pod, at));
+  }
+
+  /** The best node that fits, and all that do. */
+  #chooseNode({ state }: UnschedulablePod, pod: Pod, profile: Profile): [string | undefined, string[]] {
+    if (state.refusedAt === undefined && state.phase.kind !== 'adopted') return [undefined, []];
+    const context = { cluster: clusterFor(pod, this.#handle), now: this.#handle.now() };
+    const nodes = nodesToSteerTo(pod, state, profile, context);
+    const names = nodes.map(({ name }) => name);
+    if (names.includes(pod.nominatedNodeName)) return [pod.nominatedNodeName, names];
+    // Victims are ending for this pod, and moving its nomination would waste them.
+    if (nodes.length === 0 || hasJustEvicted(state, context.now) || isMakingRoom(pod, context.cluster))
+      return [undefined, names];
+    return [new Ranking(pod, profile, nodes, context).topTwo()[0]?.node.name, names];
+  }
+
+  *#whyPreemptAgain(phase: Phase, pod: Pod, profile: Profile): Steps<string | undefined> {
+    const { cluster, evictions, now } = this.#handle;
+    // A pod that is waiting for its victims to end must keep its nomination.
+    const isOwed =
+      phase.kind === 'adopted'
+        ? phase.mayPreempt && ['', PLACEHOLDER_NODE].includes(pod.nominatedNodeName)
+        : phase.kind === 'vetoed' && phase.candidates.length === 0;
+    if (isOwed) return 'berth may have been in the way of its preemption';
+    for (const { proposal, budgets } of phase.kind === 'vetoed' ? phase.candidates : []) {
+      const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
+      const context = { cluster: clusterFor(pod, this.#handle), now: now() };
+      const { veto } = reviewProposal(pod, profile, { ...proposal, violations }, context, evictions);
+      if (!veto) return `it may now preempt on ${proposal.nodeName}`;
+      yield;
+    }
+    return undefined;
+  }
+
+  #patch(pod: Pod, event: Event, why: string, send: (at: string) => Promise<Field>): void {
+    const { unschedulable, log, metrics, decisions, now } = this.#handle;
+    const entry = unschedulable.get(pod.uid);
+    if (!entry) return;
+    const at = now();
+    unschedulable.apply(pod, event, at);
+    const { phase } = entry.state;
+    // If kube-scheduler has called since, that call has the last word.
+    const report = (outcome: Event): void => {
+      if (unschedulable.get(pod.uid)?.state.phase === phase) unschedulable.apply(entry.pod, outcome, now());
+    };
+    this.#inFlight++;
+    send(new Date(at).toISOString())
+      .then((patched) => {
+        report({ type: 'patched', version: Number(patched.at('metadata').at('resourceVersion').value) });
+        metrics.count('wakeups_total', 'sent');
+        decisions.add({ at, pod: pod.key, outcome: 'woken', text: why });
+        log.info({ pod: pod.key }, `woke a waiting pod: ${why}`);
+      })
+      .catch((error: unknown) => {
+        if (hasStatus(error, 404)) return unschedulable.delete(pod.uid);
+        report({ type: 'patchFailed' });
+        // The pod has changed since berth read it, which is no failure.
+        if (hasStatus(error, 409)) return;
+        metrics.count('wakeups_total', 'failed');
+        const denied = accessError(error, 'patch', { plural: 'pods/status' });
+        log.warn({ pod: pod.key }, `cannot wake a pod: ${messageOf(denied ?? error)}`);
+      })
+      .finally(() => this.#inFlight--);
   }
 }

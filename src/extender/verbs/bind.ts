@@ -6,11 +6,11 @@ import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
 import type { Attempt } from '../binding/attempts.ts';
 import { type Binder, type Outcome, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
-import { type Handle, contextFor, requireReady } from '../handle.ts';
+import { type Handle, requireReady } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
-import { findUncachedNodes, withOffered } from './offered.ts';
+import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 
 /** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
 const ANSWER_MS = 4500;
@@ -52,13 +52,11 @@ function recheck(
   nodeName: string,
   uncached: readonly Node[],
 ): string | undefined {
-  const context = { ...contextFor(handle), binding: true };
-  const trusted = handle.binder?.trustedNodeOf(pod);
-  return withOffered(handle, pod, [nodeName], uncached, (nodes) => {
-    const [refused] = filterNodes(pod, profile, nodes, context, trusted).refused.values();
-    if (refused) handle.metrics.count('rejections_total', refused.use.name);
-    return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
-  });
+  const context = { ...contextOfCall(handle, pod, uncached), binding: true };
+  const nodes = nodesNamed([nodeName], context);
+  const [refused] = filterNodes(pod, profile, nodes, context, handle.binder?.trustedNodeOf(pod)).refused.values();
+  if (refused) handle.metrics.count('rejections_total', refused.use.name);
+  return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
 }
 
 async function checkAndBind(

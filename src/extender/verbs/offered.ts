@@ -1,14 +1,15 @@
 // From the node names in a call to nodes that can be judged, the ones that berth has not seen included.
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { suppose } from '../../cache/suppose.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
 import { type Node, readNode } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
+import type { Context } from '../../rules/rule.ts';
+import type { Runtime } from '../../telemetry/runtime.ts';
 import { NONE } from '../../util/collections.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { within } from '../../util/timers.ts';
-import type { Handle } from '../handle.ts';
+import { type Handle, clusterFor } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 
@@ -16,7 +17,7 @@ import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 export const FETCH_MS = 3000;
 const FETCHES_AT_ONCE = 16;
 
-async function fetchNodes({ api }: Handle, names: readonly string[]): Promise<Node[]> {
+async function fetchNodes({ api }: Pick<Handle, 'api'>, names: readonly string[]): Promise<Node[]> {
   if (!api) return [];
   if (names.length > LIMITS.fetchedNodes) {
     throw new Unready(
@@ -38,25 +39,35 @@ async function fetchNodes({ api }: Handle, names: readonly string[]): Promise<No
   return nodes;
 }
 
-/** The nodes that exist but that the watch has not brought yet. They are lent to one call, and never kept. */
+/** The nodes that exist but that the watch has not brought yet. They serve one call, and are not cached. */
 export async function findUncachedNodes(
-  handle: Handle,
+  handle: Pick<Handle, 'api' | 'cluster'>,
   { names, whole }: Omit<NodesCall, 'pod'>,
 ): Promise<readonly Node[]> {
-  if (handle.cluster.nodes.named(names).length === names.length) return NONE;
   const unseen = [...new Set(names.filter((name) => !handle.cluster.nodes.get(name)))];
+  if (unseen.length === 0) return NONE;
   return whole ? unseen.map((name) => readWholeNode(name, whole.get(name) ?? Buffer.of())) : fetchNodes(handle, unseen);
 }
 
-/** Judges the named nodes that exist, with the pod itself off its node. */
-export function withOffered<T>(
-  handle: Handle,
+/** The cluster as one call sees it: with the uncached nodes that it names. */
+export function contextOfCall(
+  handle: Runtime & Pick<Handle, 'cluster' | 'assumed'>,
   pod: Pod,
-  names: readonly string[],
   uncached: readonly Node[],
-  judge: (nodes: readonly NodeInfo[]) => T,
-): T {
-  const { cluster } = handle;
-  const nodes = uncached.filter(({ name }) => !cluster.nodes.get(name));
-  return suppose(cluster, { nodes, without: [pod] }, () => judge(cluster.nodes.named(names)));
+): Context {
+  let cluster = clusterFor(pod, handle);
+  if (uncached.length > 0) cluster = cluster.fork();
+  for (const node of uncached) if (!cluster.nodes.get(node.name)) cluster.set(node);
+  let logged = false;
+  const onError = (rule: string, problem: string): void => {
+    handle.metrics.count('rule_errors_total', rule);
+    if (!logged) handle.log.warn({ rule }, `a rule could not be evaluated: ${problem}`);
+    logged = true;
+  };
+  return { cluster, now: handle.now(), onError };
+}
+
+/** Those of the nodes that exist. */
+export function nodesNamed(names: readonly string[], { cluster }: Context): NodeInfo[] {
+  return names.map((name) => cluster.nodes.get(name)).filter((node) => node !== undefined);
 }

@@ -1,26 +1,37 @@
 import type { PodDisruptionBudget } from '../../model/groupings.ts';
+import type { Pod } from '../../model/pod.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
+import { type EvictionLedger, disruptionsOf } from '../../scheduler/disruption-budgets.ts';
 import type { Review } from '../../scheduler/preemption/candidate.ts';
-import type { EvictionLedger } from '../../scheduler/preemption/eviction-ledger.ts';
-import { type Objection, disruptionsOf } from '../../scheduler/preemption/protection.ts';
-import { type Handle, contextFor, receivePod } from '../handle.ts';
+import type { Objection } from '../../scheduler/preemption/protection.ts';
+import type { Runtime } from '../../telemetry/runtime.ts';
+import { type Handle, receivePod } from '../handle.ts';
+import { budgetVersions, reviewProposal, victimsOf } from '../proposals.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
-import { budgetVersions, findOpening, reviewProposal, victimsOf } from '../requeue/prospects.ts';
-import type { Waiter } from '../requeue/unschedulable-pods.ts';
-import { findUncachedNodes, withOffered } from './offered.ts';
+import { nodesToSteerTo } from '../requeue/candidates.ts';
+import { type State, hasJustEvicted, isInGrace, wasJustRefused } from '../requeue/state.ts';
+import { contextOfCall, findUncachedNodes } from './offered.ts';
+
+function fitsElsewhere(nodeName: string): Objection {
+  return { cause: 'fits elsewhere', detail: `the pod fits ${nodeName} without evicting anybody` };
+}
 
 /** Why nobody should be evicted for this pod just yet. */
-function reasonToWait(waiter: Waiter | undefined, profile: Profile, context: Context): Objection | undefined {
-  if (!waiter?.wasJustRefused(context.now)) return undefined;
-  if (waiter.isEvicting(context.now)) {
+function reasonToWait(pod: Pod, state: State | undefined, profile: Profile, context: Context): Objection | undefined {
+  const { now } = context;
+  // This attempt began before the nomination was written. The next one tries that node.
+  if (state?.phase.kind === 'steered' && state.phase.node !== pod.nominatedNodeName)
+    return fitsElsewhere(state.phase.node);
+  if (!state || !wasJustRefused(state, now)) return undefined;
+  // After an extender's refusal any event brings another attempt, which can come before the victims look deleted.
+  if (hasJustEvicted(state, now) && state.phase.kind !== 'preempting') {
     return { cause: 'eviction under way', detail: 'victims were chosen for this pod a moment ago' };
   }
-  if (waiter.isPatient(context.now)) {
-    return { cause: 'passing refusal', detail: 'berth refused a node for a cause that should pass' };
-  }
-  const opening = findOpening(waiter, profile, context);
-  return opening && { cause: 'fits elsewhere', detail: `the pod fits ${opening.name} without evicting anybody` };
+  if (isInGrace(state, now))
+    return { cause: 'passing refusal', detail: 'berth refused a node for a cause that should end soon' };
+  const [node] = nodesToSteerTo(pod, state, profile, context);
+  return node && fitsElsewhere(node.name);
 }
 
 /** kube-scheduler does not say which candidate it takes, so each budget is charged the most that one would cost. */
@@ -34,7 +45,7 @@ function chargeBudgets(allowed: readonly Proposal[], evictions: EvictionLedger, 
   for (const [budget, count] of worst) evictions.charge(budget, count, now);
 }
 
-function report({ metrics, log }: Handle, pod: string, reviews: readonly Review[]): void {
+function report({ metrics, log }: Runtime, pod: string, reviews: readonly Review[]): void {
   for (const { veto, audited } of reviews) {
     if (veto) metrics.count('preemption_vetoes_total', veto.cause);
     if (audited) metrics.count('audit_preemption_vetoes_total', audited.cause);
@@ -44,35 +55,34 @@ function report({ metrics, log }: Handle, pod: string, reviews: readonly Review[
 }
 
 async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Promise<Proposal[]> {
-  const { cluster } = handle;
+  const { cluster, unschedulable, evictions } = handle;
   const pod = await receivePod(handle, sent);
   const names = proposals.map(({ nodeName }) => nodeName);
   const uncached = await findUncachedNodes(handle, { names, whole: undefined });
-  handle.assumed?.unreserve(pod.uid);
-  const context = contextFor(handle);
+  const state = unschedulable?.get(pod.uid)?.state;
+  if (state?.phase.kind !== 'steered') handle.assumed?.unreserve(pod.uid);
+  const context = contextOfCall(handle, pod, uncached);
   const profile = profileFor(handle.policy(), pod, cluster);
 
-  const reviews = withOffered(handle, pod, [], uncached, () => {
-    const wait = reasonToWait(handle.unschedulable?.get(pod.uid), profile, context);
-    return proposals.map((each) =>
-      wait ? { veto: wait } : reviewProposal(pod, profile, each, context, handle.evictions),
-    );
-  });
+  const wait = reasonToWait(pod, state, profile, context);
+  const reviews = proposals.map((each) =>
+    wait ? { veto: wait } : reviewProposal(pod, profile, each, context, evictions),
+  );
   const allowed = proposals.filter((_, index) => !reviews[index]?.veto);
   const veto = reviews[0]?.veto;
   report(handle, pod.key, reviews);
 
   if (allowed.length === 0 && veto) {
-    const vetoed = proposals.map((each) => ({
+    const candidates = proposals.map((each) => ({
       proposal: { ...each, sent: [] },
       budgets: budgetVersions(each, cluster),
     }));
-    handle.unschedulable?.enter(pod, context.now).noteVeto(vetoed, context.now);
+    unschedulable?.apply(pod, { type: 'vetoed', candidates, nominated: pod.nominatedNodeName }, context.now);
     handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
     handle.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
   } else {
-    handle.unschedulable?.get(pod.uid)?.noteAllowedPreemption(context.now);
-    if (handle.evictions) chargeBudgets(allowed, handle.evictions, context);
+    if (state) unschedulable?.apply(pod, { type: 'preempted' }, context.now);
+    if (evictions) chargeBudgets(allowed, evictions, context);
     handle.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }
   return allowed;
@@ -84,7 +94,8 @@ export async function preempt(handle: Handle, call: PreemptCall): Promise<Propos
     return await decide(handle, call);
   } catch (error) {
     // Unlike the other verbs, kube-scheduler does not try again after a failure.
-    handle.unschedulable?.enter(call.pod, handle.now()).noteFailedPreemption(handle.now());
+    const nominated = call.pod.nominatedNodeName;
+    handle.unschedulable?.apply(call.pod, { type: 'vetoed', candidates: [], nominated }, handle.now());
     throw error;
   }
 }

@@ -1,9 +1,9 @@
 import { profileFor } from '../../policy/policy.ts';
 import { largest } from '../../rules/normalize.ts';
 import { Ranking } from '../../scheduler/rank.ts';
-import { type Handle, contextFor, receivePod } from '../handle.ts';
+import { type Handle, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
-import { findUncachedNodes, withOffered } from './offered.ts';
+import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 
 const TOP_WIRE_SCORE = 10;
 
@@ -25,9 +25,9 @@ export async function prioritize(handle: Handle, call: NodesCall): Promise<HostS
   const { names } = call;
   const pod = await receivePod(handle, call.pod);
   const uncached = await findUncachedNodes(handle, call);
-  const context = contextFor(handle);
+  const context = contextOfCall(handle, pod, uncached);
   const profile = profileFor(handle.policy(), pod, handle.cluster);
-  const ranking = withOffered(handle, pod, names, uncached, (nodes) => new Ranking(pod, profile, nodes, context));
+  const ranking = new Ranking(pod, profile, nodesNamed(names, context), context);
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
   const best = topTwo[0];
   handle.attempts?.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });

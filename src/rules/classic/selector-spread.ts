@@ -23,9 +23,12 @@ function peersByNode(
   cluster: Cluster,
   nodes: readonly NodeInfo[],
 ): Map<NodeInfo, number> {
-  const scored = new Set(nodes);
+  const scored = new Map(nodes.map((node) => [node.name, node]));
   const counts = new Map<NodeInfo, number>();
-  for (const { node } of livePeers(pod, selector, cluster)) if (scored.has(node)) increment(counts, node);
+  for (const { nodeName } of livePeers(pod, selector, cluster)) {
+    const node = scored.get(nodeName);
+    if (node) increment(counts, node);
+  }
   return counts;
 }
 

@@ -13,10 +13,10 @@ const args = z.strictObject({
 function create({ labels }: z.output<typeof args>): Filter {
   return (pod, { cluster }) => {
     const [first] = livePeers(pod, serviceSelector(pod, cluster), cluster)
-      .filter(({ node }) => node.exists)
+      .filter(({ nodeName }) => cluster.nodes.get(nodeName))
       .toSorted((a, b) => a.since - b.since || compareText(a.pod.name, b.pod.name));
     const wanted = labels.flatMap((key) => {
-      const value = pod.nodeSelector.get(key) ?? first?.node.object.labels.get(key);
+      const value = pod.nodeSelector.get(key) ?? cluster.nodes.get(first?.nodeName ?? '')?.object.labels.get(key);
       return value === undefined ? [] : [{ key, value }];
     });
     if (wanted.length === 0) return undefined;

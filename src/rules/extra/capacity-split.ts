@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Tally } from '../../cache/topology.ts';
+import { NO_DOMAIN, Tally } from '../../cache/topology.ts';
 import { labelKey, labelValue, number } from '../args.ts';
 import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
@@ -31,13 +31,14 @@ function create({ label, shares, groupBy }: z.output<typeof args>): Score {
         .filter(([, share]) => share > 0)
         .map(([value, share]) => [topology.domainNamed(value), share]),
     );
-    const counted = members.filter(({ node }) => topology.has(node) && shareOf.has(topology.domainOf(node)));
+    shareOf.delete(NO_DOMAIN);
+    const counted = members.filter(({ nodeName }) => shareOf.has(topology.domainOf(nodeName)));
     const tally = new Tally(topology);
-    for (const { node } of counted) tally.add(node);
+    for (const { nodeName } of counted) tally.add(nodeName);
     return {
       // How far the node's kind would fall short of its share, were this pod to go elsewhere.
       score(node) {
-        const share = topology.has(node) ? shareOf.get(topology.domainOf(node)) : undefined;
+        const share = shareOf.get(topology.domainOf(node.name));
         return share === undefined ? -Infinity : share * (counted.length + 1) - tally.at(node) * whole;
       },
       normalize: neediestWins,

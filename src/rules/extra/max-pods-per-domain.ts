@@ -18,7 +18,7 @@ function create({ topologyKey, max, groupBy }: z.output<typeof args>): Filter {
     if (!members) return undefined;
     const topology = cluster.nodes.topology(topologyKey);
     const tally = new Tally(topology);
-    for (const { node } of members) tally.add(node);
+    for (const { nodeName } of members) tally.add(nodeName);
     return {
       check: (node) => (topology.has(node) ? (tally.at(node) < max ? undefined : full) : noDomain),
       detail: (node) =>

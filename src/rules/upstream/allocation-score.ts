@@ -67,7 +67,7 @@ function create({ strategy, resources, shape }: z.output<typeof args>): Score {
         for (const { name, weight, amount } of counted) {
           const allocatable = node.allocatableOf(name);
           if (allocatable === 0) continue;
-          const raw = percent(node.scoredOf(name) + amount, allocatable);
+          const raw = percent(amountOf(node.scored, name) + amount, allocatable);
           const score = shape ? alongShape(shape, raw) : raw;
           // As upstream: with a shape, a resource that scores 0 is left out and the mean is rounded.
           if (shape && score === 0) continue;

@@ -10,14 +10,16 @@ function withTag(image: string): string {
 }
 
 const score: Score = ({ images }, { cluster: { nodes } }) => {
-  const present = images.map((image) => nodes.holdersOf(withTag(image))).filter((holders) => holders.size > 0);
+  // An image counts by how widespread it is, so that a rare one does not draw every pod to one node.
+  const present = images
+    .map(withTag)
+    .map((image) => ({ image, spread: nodes.countWithImage(image) / nodes.size }))
+    .filter(({ spread }) => spread > 0);
   const mostBytes = MOST_BYTES_PER_CONTAINER * images.length;
-  const nodeCount = nodes.all().length;
   return {
     score(node) {
       let bytes = 0;
-      // An image counts by how widespread it is, so that a rare one does not draw every pod to one node.
-      for (const holders of present) bytes += Math.trunc((holders.get(node) ?? 0) * (holders.size / nodeCount));
+      for (const { image, spread } of present) bytes += Math.trunc((node.object.images.get(image) ?? 0) * spread);
       if (bytes <= LEAST_BYTES) return 0;
       return Math.floor((TOP_SCORE * (Math.min(bytes, mostBytes) - LEAST_BYTES)) / (mostBytes - LEAST_BYTES));
     },

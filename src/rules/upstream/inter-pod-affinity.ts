@@ -10,9 +10,10 @@ import { NO_ENTRIES, entryOf } from '../../util/collections.ts';
 import { flag, wholeNumber } from '../args.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
+import type { Change, Suggestions } from '../suggestion.ts';
 
-export const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
-export const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
+const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
+const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
 const AVOIDED_BY_POD = resolvable("node(s) didn't satisfy existing pods anti-affinity rules");
 
 /** kube-scheduler also tests the incoming pod's selector against no labels, so a negative one takes in all. */
@@ -28,13 +29,13 @@ function selects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {
 
 function selectedBy(term: PodTerm, cluster: Cluster): Placement[] {
   const namespaces = term.namespaceSelector
-    ? [...cluster.placements.namespaces()].filter((namespace) => coversNamespace(term, namespace, cluster))
-    : new Set(term.namespaces);
+    ? cluster.placements.namespaces().filter((namespace) => coversNamespace(term, namespace, cluster))
+    : [...new Set(term.namespaces)];
   return cluster.placements.matching(namespaces, term.selector);
 }
 
 function termsAbout(pod: Pod, cluster: Cluster): CarriedTerm[] {
-  return cluster.placements.terms.selecting(pod.labels, pod.namespace, cluster.namespaceLabels(pod.namespace));
+  return cluster.placements.termsSelecting(pod, cluster.namespaceLabels(pod.namespace));
 }
 
 /** The domains of a term's topology in which some pods are, with one of those pods for each. */
@@ -48,12 +49,12 @@ class Occupancy {
     cluster: Cluster,
   ) {
     this.topology = cluster.nodes.topology(term.topologyKey);
-    for (const { node, pod } of placements) this.occupants.set(this.topology.domainOf(node), pod);
+    for (const { nodeName, pod } of placements) this.occupants.set(this.topology.domainOf(nodeName), pod);
     this.occupants.delete(NO_DOMAIN);
   }
 
   at(node: NodeInfo): Pod | undefined {
-    return this.occupants.get(this.topology.domainOf(node));
+    return this.occupants.get(this.topology.domainOf(node.name));
   }
 }
 
@@ -104,6 +105,22 @@ const filter: Filter = (pod, { cluster, binding }) => {
   };
 };
 
+function dropTerms(kind: PodTerm['kind'], type: string, what: string): Change {
+  const toPod = (pod: Pod): Pod => ({ ...pod, podTerms: pod.podTerms.filter((term) => term.kind !== kind) });
+  return { json: { type }, description: `drop the required ${what}`, toPod };
+}
+
+function suggest(pod: Pod, _node: NodeInfo, reason: string): Suggestions {
+  const affinity = dropTerms('affinity', 'dropPodAffinity', 'pod affinity');
+  const antiAffinity = dropTerms('antiAffinity', 'dropPodAntiAffinity', 'pod anti-affinity');
+  if (AVOIDS_POD.reasons.includes(reason)) return [[antiAffinity]];
+  if (!AFFINITY_UNMET.reasons.includes(reason)) return [];
+  // Unmet affinity hides unmet anti-affinity.
+  return pod.podTerms.some(({ kind }) => kind === 'antiAffinity')
+    ? [[affinity], [affinity, antiAffinity]]
+    : [[affinity]];
+}
+
 const scoreArgs = z.strictObject({
   hardPodAffinityWeight: wholeNumber(0, 100)
     .default(1)
@@ -120,11 +137,11 @@ function createScore({ hardPodAffinityWeight, ignorePreferredTermsOfExistingPods
       entryOf(byKey, topologyKey, () => new Tally(cluster.nodes.topology(topologyKey)));
     for (const term of preferences) {
       const tally = tallyOf(term);
-      for (const { node } of selectedBy(term, cluster)) tally.add(node, term.weight);
+      for (const { nodeName } of selectedBy(term, cluster)) tally.add(nodeName, term.weight);
     }
     for (const { term, carriers } of termsAbout(pod, cluster)) {
       const weight = term.kind === 'affinity' ? hardPodAffinityWeight : term.weight;
-      if (weight !== 0) for (const [{ node }, times] of carriers) tallyOf(term).add(node, weight * times);
+      if (weight !== 0) for (const [{ nodeName }, times] of carriers) tallyOf(term).add(nodeName, weight * times);
     }
     const tallies = [...byKey.values()].filter(({ sums }) => sums.size > 0);
     if (tallies.length === 0) return undefined;
@@ -143,6 +160,6 @@ export const interPodAffinity: Rule = {
   name: 'InterPodAffinity',
   aliases: ['MatchInterPodAffinity', 'InterPodAffinityPreferredDuringSchedulingIgnoredDuringExecution'],
   description: "Enforces and scores pod affinity and anti-affinity, the pod's own and that of placed pods.",
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), atBind: true, suggest },
   score: { ...withArgs(scoreArgs, createScore), weight: 2 },
 };

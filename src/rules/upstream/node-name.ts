@@ -1,4 +1,5 @@
 import { type Filter, type Rule, unresolvable, withoutArgs } from '../rule.ts';
+import type { Change } from '../suggestion.ts';
 
 const OTHER_NODE = unresolvable("node(s) didn't match the requested node name");
 
@@ -10,9 +11,15 @@ const filter: Filter = ({ nodeName }) => {
   };
 };
 
+const DROP_NODE_NAME: Change = {
+  json: { type: 'dropNodeName' },
+  description: 'remove nodeName',
+  toPod: (pod) => ({ ...pod, nodeName: '' }),
+};
+
 export const nodeName: Rule = {
   name: 'NodeName',
   aliases: ['HostName'],
   description: 'Keeps a pod that sets spec.nodeName off every other node.',
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), atBind: true, suggest: () => [[DROP_NODE_NAME]] },
 };

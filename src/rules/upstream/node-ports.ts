@@ -1,9 +1,11 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { ANY_IP, type HostPort, type Pod } from '../../model/pod.ts';
 import { type Filter, type Rule, rejectWhenFound, resolvable, withoutArgs } from '../rule.ts';
+import type { Change, Suggestions } from '../suggestion.ts';
 
 const PORT_TAKEN = resolvable("node(s) didn't have free ports for the requested pod ports");
 
-export function portsClash(a: HostPort, b: HostPort): boolean {
+function portsClash(a: HostPort, b: HostPort): boolean {
   return a.port === b.port && a.protocol === b.protocol && (a.ip === b.ip || a.ip === ANY_IP || b.ip === ANY_IP);
 }
 
@@ -18,9 +20,19 @@ const filter: Filter = ({ hostPorts }) => {
   );
 };
 
+function suggest({ hostPorts }: Pod, node: NodeInfo): Suggestions {
+  const used = node.portUsers.flatMap((other) => other.hostPorts);
+  const giveUp = ({ port }: HostPort): Change => ({
+    json: { type: 'dropHostPort', port },
+    description: `give up host port ${port}`,
+    toPod: (pod) => ({ ...pod, hostPorts: pod.hostPorts.filter((each) => each.port !== port) }),
+  });
+  return [hostPorts.filter((wanted) => used.some((other) => portsClash(wanted, other))).map(giveUp)];
+}
+
 export const nodePorts: Rule = {
   name: 'NodePorts',
   aliases: ['PodFitsHostPorts', 'PodFitsHostPort', 'PodFitsPorts'],
   description: "Refuses a node on which one of the pod's host ports is in use.",
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), atBind: true, suggest },
 };

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { formatAmount } from '../../model/quantity.ts';
-import { amountsOf, isExtendedResource } from '../../model/resources.ts';
+import type { Pod } from '../../model/pod.ts';
+import { formatAmount, parseMilli } from '../../model/quantity.ts';
+import { amountOf, amountsOf, isBasicResource, isExtendedResource, withAmount } from '../../model/resources.ts';
 import { text } from '../args.ts';
 import { type Filter, type NodeFilter, type Rule, type Status, withArgs } from '../rule.ts';
+import type { Change, Suggestions } from '../suggestion.ts';
 import { allocationScore } from './allocation-score.ts';
 
 const TOO_MANY_PODS = 'Too many pods';
@@ -16,12 +18,12 @@ const args = z.strictObject({
   ignoredResourceGroups: z.array(text).default([]).describe('The same, by the part of the name before the slash.'),
 });
 
-export function freeOn(node: NodeInfo, resource: string): number {
+function freeOn(node: NodeInfo, resource: string): number {
   return node.allocatableOf(resource) - node.requestedOf(resource);
 }
 
 /** The resource that a reason of this rule is about. */
-export function shortResource(reason: string): string | undefined {
+function shortResource(reason: string): string | undefined {
   return reason.startsWith(INSUFFICIENT) ? reason.slice(INSUFFICIENT.length) : undefined;
 }
 
@@ -60,10 +62,29 @@ function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<type
   return (pod) => fits(amountsOf(pod.requests).filter(([resource]) => !ignored(resource)));
 }
 
+function suggest(pod: Pod, node: NodeInfo, reason: string): Suggestions {
+  const resource = shortResource(reason);
+  if (resource === undefined) return [];
+  const overhead = amountOf(pod.overhead, resource);
+  const room = Math.max(0, freeOn(node, resource) - overhead);
+  if (room === 0 && isBasicResource(resource)) return [];
+  // The quantity is rounded down for people, and that is the amount to prove.
+  const quantity = formatAmount(resource, room);
+  const amount = (parseMilli(quantity) ?? 0) / (resource === 'cpu' ? 1 : 1000);
+  const change: Change = {
+    json: { type: 'request', resource, quantity },
+    description: room === 0 ? `request no ${resource}` : `request at most ${quantity} ${resource}`,
+    topic: `request ${resource}`,
+    keeps: amount / amountOf(pod.requests, resource),
+    toPod: (given) => ({ ...given, requests: withAmount(given.requests, resource, amount + overhead) }),
+  };
+  return [[change]];
+}
+
 export const nodeResourcesFit: Rule = {
   name: 'NodeResourcesFit',
   aliases: ['PodFitsResources'],
   description: "Refuses a node without room for the pod's requests, and scores how full the pod would leave it.",
-  filter: { ...withArgs(args, createFilter), atBind: true },
+  filter: { ...withArgs(args, createFilter), atBind: true, suggest },
   score: { ...allocationScore, weight: 1 },
 };

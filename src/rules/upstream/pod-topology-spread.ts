@@ -10,6 +10,7 @@ import { increment } from '../../util/collections.ts';
 import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
+import type { Change, Suggestions } from '../suggestion.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
 
 const TOO_SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
@@ -44,7 +45,10 @@ function tallyPeers(
     constraint.selector.length > 0
       ? livePeers(pod, constraint.selector, cluster)
       : nominees.flatMap(({ uid, namespace }) => (namespace === pod.namespace && cluster.placements.of(uid)) || []);
-  for (const { node } of peers) if (inScope(node)) tally.add(node);
+  for (const { nodeName } of peers) {
+    const node = cluster.nodes.get(nodeName);
+    if (node && inScope(node)) tally.add(nodeName);
+  }
   return tally;
 }
 
@@ -56,10 +60,10 @@ function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topolo
     constraint.honorAffinity && [[...pod.nodeSelector], pod.nodeAffinity],
     constraint.honorTaints && pod.tolerations,
   ]);
-  return cluster.nodes.layoutCount(question, () => {
+  return cluster.nodes.layoutCount(question, (all) => {
     const topology = cluster.nodes.topology(constraint.topologyKey);
-    const nodes = cluster.nodes.all().filter(scopeOf(pod, constraint, required));
-    return new Set(nodes.map((node) => topology.domainOf(node))).size;
+    const nodes = all.filter(scopeOf(pod, constraint, required));
+    return new Set(nodes.map((node) => topology.domainOf(node.name))).size;
   });
 }
 
@@ -95,6 +99,19 @@ const filter: Filter = (pod, context) => {
   };
 };
 
+function suggest({ spread }: Pod): Suggestions {
+  const soften = ({ topologyKey }: SpreadConstraint): Change => ({
+    json: { type: 'softenSpread', topologyKey },
+    description: `set ScheduleAnyway on the spread over ${topologyKey}`,
+    toPod: (pod) => ({
+      ...pod,
+      spread: pod.spread.map((each) => (each.topologyKey === topologyKey ? { ...each, hard: false } : each)),
+    }),
+  });
+  const all = spread.filter(({ hard }) => hard).map(soften);
+  return all.length > 1 ? [...all.map((change) => [change]), all] : [all];
+}
+
 function systemDefaults(pod: Pod, cluster: Cluster): SpreadConstraint[] {
   const selector = workloadSelector(pod, cluster);
   if (selector.length === 0) return [];
@@ -118,10 +135,10 @@ function crowdingByNode(
   nodes: readonly NodeInfo[],
   cluster: Cluster,
 ): Crowding {
-  const counts = new Map<number, number>();
-  for (const { node } of livePeers(pod, constraint.selector, cluster)) increment(counts, node.slot);
+  const counts = new Map<string, number>();
+  for (const { nodeName } of livePeers(pod, constraint.selector, cluster)) increment(counts, nodeName);
   const topology = cluster.nodes.topology(HOSTNAME_LABEL);
-  return { topology, domains: nodes.length, peersAt: (node) => counts.get(node.slot) ?? 0 };
+  return { topology, domains: nodes.length, peersAt: (node) => counts.get(node.name) ?? 0 };
 }
 
 function crowdingByDomain(
@@ -135,12 +152,13 @@ function crowdingByDomain(
   // kube-scheduler files a node without the label under the empty value.
   const blank = topology.domainNamed('');
   const domainOf = (node: NodeInfo): number => {
-    const domain = topology.domainOf(node);
+    const domain = topology.domainOf(node.name);
     return domain === NO_DOMAIN ? blank : domain;
   };
   const counts = new Map<number, number>();
-  for (const { node } of livePeers(pod, constraint.selector, cluster)) {
-    if (node.exists && inScope(node)) increment(counts, domainOf(node));
+  for (const { nodeName } of livePeers(pod, constraint.selector, cluster)) {
+    const node = cluster.nodes.get(nodeName);
+    if (node && inScope(node)) increment(counts, domainOf(node));
   }
   const domains = new Set<number>();
   for (const node of nodes) domains.add(domainOf(node));
@@ -185,6 +203,6 @@ const score: Score = (pod, { cluster }, nodes) => {
 export const podTopologySpread: Rule = {
   name: 'PodTopologySpread',
   description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
-  filter: { ...withoutArgs(filter), atBind: false },
+  filter: { ...withoutArgs(filter), atBind: false, suggest },
   score: { ...withoutArgs(score), weight: 2 },
 };

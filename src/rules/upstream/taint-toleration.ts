@@ -1,6 +1,10 @@
-import { type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
+import type { Pod } from '../../model/pod.ts';
+import { CORDON_TAINT, type Taint, formatTaint, isTolerated, keepsOut } from '../../model/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
+import type { Change, Suggestions } from '../suggestion.ts';
+import { uncordon } from './node-unschedulable.ts';
 
 const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
 
@@ -13,6 +17,23 @@ export function taintFilter(counts: (taint: Taint) => boolean): Filter {
       detail: (node) => `does not tolerate ${node.taints.filter(blocks).map(formatTaint).join(', ')}`,
     };
   };
+}
+
+function tolerate(taint: Taint): Change {
+  return {
+    json: { type: 'tolerate', taint },
+    description: `tolerate the taint ${formatTaint(taint)}`,
+    toPod: (pod) => ({ ...pod, tolerations: [...pod.tolerations, { ...taint, seconds: undefined }] }),
+  };
+}
+
+function suggest(pod: Pod, node: NodeInfo): Suggestions {
+  const taints = node.taints.filter((taint) => keepsOut(taint, pod.tolerations));
+  return [
+    taints.map((taint) =>
+      node.object.unschedulable && taint.key === CORDON_TAINT.key ? uncordon(node) : tolerate(taint),
+    ),
+  ];
 }
 
 const score: Score = ({ tolerations }) => ({
@@ -30,6 +51,6 @@ export const taintToleration: Rule = {
   name: 'TaintToleration',
   aliases: ['PodToleratesNodeTaints'],
   description: 'Refuses untolerated NoSchedule and NoExecute taints, and prefers fewer PreferNoSchedule ones.',
-  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true },
+  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true, suggest },
   score: { ...withoutArgs(score), weight: 3 },
 };

@@ -16,7 +16,7 @@ const filter: Filter = (pod, { cluster }) => {
     const claim = cluster.stores.PersistentVolumeClaim.get(use.key);
     if (!claim) return missingClaim(use);
     if (!claim.accessModes.includes('ReadWriteOncePod')) continue;
-    const user = [...cluster.placements.usingClaim(use.key)].find(({ node }) => node.exists);
+    const user = cluster.placements.usingClaim(use.key).find(({ nodeName }) => cluster.nodes.get(nodeName));
     if (user) claimInUse ??= `claim ${use.name} is in use by ${user.pod.key}`;
   }
   if (claimInUse === undefined && pod.exclusiveDisks.length === 0) return undefined;

@@ -1,9 +1,9 @@
-import { suppose } from '../../cache/suppose.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
+import type { EvictionLedger } from '../disruption-budgets.ts';
 import { runnerFor } from '../filter.ts';
-import { type Objection, type Promised, isBoundBy, objectionTo } from './protection.ts';
+import { type Objection, isBoundBy, objectionTo } from './protection.ts';
 
 /** A node on which preemption could make room. */
 export interface Candidate {
@@ -20,24 +20,25 @@ export interface Review {
   readonly audited?: Objection;
 }
 
-/** berth's say on a candidate: would the pod fit with the victims gone, and may they go? */
+/** berth's review of a candidate: would the pod fit with the victims gone, and may they go? */
 export function reviewCandidate(
   pod: Pod,
   profile: Profile,
   { nodeName, victims, violations }: Candidate,
   context: Context,
-  promised?: Promised,
+  evictions?: EvictionLedger,
 ): Review {
-  const node = context.cluster.nodes.get(nodeName);
+  const cluster = context.cluster.without(victims);
+  const node = cluster.nodes.get(nodeName);
   if (!node) return { veto: { cause: 'unknown node', detail: `there is no node ${nodeName}` } };
-  const refused = suppose(context.cluster, { without: victims }, () => runnerFor(pod, profile, context).check(node));
+  const refused = runnerFor(pod, profile, { ...context, cluster }).check(node);
   if (refused) return { veto: { cause: refused.use.name, detail: refused.status.reasons.join(', ') } };
 
   const settings = profile.preemption;
   if (!isBoundBy(settings, pod)) return {};
   const reported = settings.respectDisruptionBudgets && violations > 0;
   const objection =
-    objectionTo(victims, settings, context, promised) ??
+    objectionTo(victims, settings, context, evictions) ??
     (reported
       ? { cause: 'respectDisruptionBudgets', detail: 'the victims would break a disruption budget' }
       : undefined);

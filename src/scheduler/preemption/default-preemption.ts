@@ -1,16 +1,15 @@
 // kube-scheduler's DefaultPreemption, followed by berth's review: what would be evicted for a pod, and where.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { suppose } from '../../cache/suppose.ts';
 import type { Pod } from '../../model/pod.ts';
-import type { FilterUse, Profile } from '../../policy/policy.ts';
+import { type FilterUse, type Profile, runsInScheduler } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { hashText, mixHashes } from '../../util/hash.ts';
 import type { Steps } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
+import { violatingVictims } from '../disruption-budgets.ts';
 import { FilterRunner, enforcedFilters } from '../filter-runner.ts';
 import { type Candidate, reviewCandidate } from './candidate.ts';
-import { budgetsOf } from './protection.ts';
 
 const FEWEST_CANDIDATES = 100;
 const CANDIDATE_SHARE = 0.1;
@@ -25,22 +24,7 @@ function byImportance(now: number): (a: Pod, b: Pod) => number {
   return (a, b) => b.priority - a.priority || startOf(a, now) - startOf(b, now) || compareText(a.key, b.key);
 }
 
-/** The pods that would overdraw a budget, were all to go in this order. */
-function overdrawing(pods: readonly Pod[], cluster: Cluster): Set<Pod> {
-  const left = new Map<string, number>();
-  const found = new Set<Pod>();
-  for (const pod of pods) {
-    for (const budget of pod.labels.size === 0 ? [] : budgetsOf(pod, cluster)) {
-      if (budget.selector.length === 0 || budget.disruptedPods.has(pod.name)) continue;
-      const remaining = (left.get(budget.key) ?? budget.disruptionsAllowed) - 1;
-      left.set(budget.key, remaining);
-      if (remaining < 0) found.add(pod);
-    }
-  }
-  return found;
-}
-
-/** Takes every pod of lower priority off the node, then puts back as many as leave room, the dearest first. */
+/** Takes every pod of lower priority off the node, then puts back as many as leave room, the most important first. */
 function victimsOn(node: NodeInfo, pod: Pod, uses: readonly FilterUse[], context: Context): Candidate | undefined {
   const { cluster, now } = context;
   const lower = new Map(
@@ -48,29 +32,32 @@ function victimsOn(node: NodeInfo, pod: Pod, uses: readonly FilterUse[], context
   );
   if (lower.size === 0) return undefined;
   const sorted = [...lower.keys()].toSorted(byImportance(now));
-  const violating = overdrawing(sorted, cluster);
-  const fits = (): boolean => !new FilterRunner(pod, uses, context).check(node);
+  const violating = violatingVictims(sorted, cluster);
+  const fork = cluster.fork();
+  const fits = (): boolean => {
+    const changed = fork.nodes.get(node.name);
+    return changed !== undefined && !new FilterRunner(pod, uses, { ...context, cluster: fork }).check(changed);
+  };
+  for (const { uid } of sorted) fork.placements.remove(uid);
+  if (!fits()) return undefined;
 
-  return suppose(cluster, { without: sorted }, () => {
-    if (!fits()) return undefined;
-    const victims: Pod[] = [];
-    for (const other of [...violating, ...sorted.filter((each) => !violating.has(each))]) {
-      cluster.placements.place(other, node.name, lower.get(other)?.since ?? now, false);
-      if (fits()) continue;
-      cluster.placements.remove(other.uid);
-      victims.push(other);
-    }
-    if (victims.length === 0) return undefined;
-    const violations = victims.filter((victim) => violating.has(victim)).length;
-    return { nodeName: node.name, victims: victims.toSorted(byImportance(now)), violations };
-  });
+  const victims: Pod[] = [];
+  for (const other of [...violating, ...sorted.filter((each) => !violating.has(each))]) {
+    fork.placements.place(other, node.name, lower.get(other)?.since ?? now, false);
+    if (fits()) continue;
+    fork.placements.remove(other.uid);
+    victims.push(other);
+  }
+  if (victims.length === 0) return undefined;
+  const violations = victims.filter((victim) => violating.has(victim)).length;
+  return { nodeName: node.name, victims: victims.toSorted(byImportance(now)), violations };
 }
 
 /** Lower is better, and an earlier entry outweighs all later ones. */
 function costsOf({ victims, violations }: Candidate, now: number): number[] {
-  const [dearest] = victims;
+  const [first] = victims;
   const priorities = victims.reduce((sum, { priority }) => sum + priority + 2 ** 31, 0);
-  return [violations, dearest?.priority ?? 0, priorities, victims.length, dearest ? -startOf(dearest, now) : 0];
+  return [violations, first?.priority ?? 0, priorities, victims.length, first ? -startOf(first, now) : 0];
 }
 
 function cheapest(candidates: readonly Candidate[], now: number): Candidate | undefined {
@@ -80,7 +67,7 @@ function cheapest(candidates: readonly Candidate[], now: number): Candidate | un
     .toSorted((a, b) => compare(a.costs, b.costs))[0]?.candidate;
 }
 
-function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
+export function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
   const others = cluster.nodes.get(pod.nominatedNodeName)?.placements ?? [];
   return [...others].some(({ pod: other }) => other.terminating && other.priority < pod.priority);
 }
@@ -92,19 +79,19 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
     return { obstacle: `it is waiting for its victims on ${pod.nominatedNodeName} to end` };
 
   // kube-scheduler's dry run knows only its own filters.
-  const uses = enforcedFilters(profile.filters, pod, now).filter(({ upstream }) => upstream);
+  const uses = enforcedFilters(profile.filters, pod, now).filter(runsInScheduler);
   const runner = new FilterRunner(pod, uses, context);
-  const hopeful = cluster.nodes.all().filter((node) => runner.check(node)?.status.resolvable);
-  if (hopeful.length === 0) {
+  const resolvable = cluster.nodes.all().filter((node) => runner.check(node)?.status.resolvable);
+  if (resolvable.length === 0) {
     return { obstacle: "no node fails only for causes that kube-scheduler's preemption can remove" };
   }
 
-  const enough = Math.max(FEWEST_CANDIDATES, Math.floor(hopeful.length * CANDIDATE_SHARE));
-  const offset = mixHashes(hashText(pod.key), 0) % hopeful.length;
+  const enough = Math.max(FEWEST_CANDIDATES, Math.floor(resolvable.length * CANDIDATE_SHARE));
+  const offset = mixHashes(hashText(pod.key), 0) % resolvable.length;
   const allowed: Candidate[] = [];
   let [found, harmless] = [0, 0];
   let obstacle = 'evicting pods of lower priority would not make room on any node';
-  for (const node of [...hopeful.slice(offset), ...hopeful.slice(0, offset)]) {
+  for (const node of [...resolvable.slice(offset), ...resolvable.slice(0, offset)]) {
     const candidate = node.exists ? victimsOn(node, pod, uses, context) : undefined;
     if (candidate) {
       const { veto } = reviewCandidate(pod, profile, candidate, context);

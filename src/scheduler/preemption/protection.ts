@@ -1,12 +1,10 @@
 // The policy's `preemption` settings: which victims may not be evicted.
-import type { Cluster } from '../../cache/cluster.ts';
-import type { PodDisruptionBudget } from '../../model/groupings.ts';
 import type { Pod } from '../../model/pod.ts';
 import { matches } from '../../model/selector.ts';
 import type { PreemptionSettings } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
-import { countWhere, increment } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
+import { type EvictionLedger, disruptionsLeft, disruptionsOf } from '../disruption-budgets.ts';
 
 const CRITICAL_CLASSES = new Set(['system-cluster-critical', 'system-node-critical']);
 
@@ -14,33 +12,6 @@ export interface Objection {
   /** The setting or rule that objects. */
   readonly cause: string;
   readonly detail: string;
-}
-
-/** Evictions that were allowed against a budget and that its status may not show yet. */
-export type Promised = (budget: PodDisruptionBudget) => number;
-
-export function budgetsOf(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
-  const budgets = [...cluster.stores.PodDisruptionBudget.group(pod.namespace)];
-  return budgets.filter(({ selector }) => matches(selector, pod.labels));
-}
-
-/** How many disruptions evicting the victims would cost each budget. */
-export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<PodDisruptionBudget, number> {
-  const counts = new Map<PodDisruptionBudget, number>();
-  for (const victim of victims) {
-    if (victim.terminating) continue;
-    for (const budget of budgetsOf(victim, cluster))
-      if (!budget.disruptedPods.has(victim.name)) increment(counts, budget);
-  }
-  return counts;
-}
-
-/** What the status allows, less the pods that it still counts as healthy but that are gone or about to go. */
-function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, promised: number): number {
-  if (!budget.observed) return 0;
-  const members = cluster.placements.matching([budget.namespace], budget.selector);
-  const alive = countWhere(members, ({ pod, assumed }) => !assumed && !pod.terminating);
-  return budget.disruptionsAllowed - Math.max(promised, budget.currentHealthy - alive, 0);
 }
 
 export function isBoundBy({ protect, minRuntime, respectDisruptionBudgets }: PreemptionSettings, pod: Pod): boolean {
@@ -51,7 +22,7 @@ export function objectionTo(
   victims: readonly Pod[],
   { protect, minRuntime, respectDisruptionBudgets }: PreemptionSettings,
   { cluster, now }: Context,
-  promised?: Promised,
+  evictions?: EvictionLedger,
 ): Objection | undefined {
   // A pod that is already going loses nothing.
   for (const victim of victims.filter(({ terminating }) => !terminating)) {
@@ -63,7 +34,7 @@ export function objectionTo(
     }
   }
   for (const [budget, count] of respectDisruptionBudgets ? disruptionsOf(victims, cluster) : []) {
-    const left = disruptionsLeft(budget, cluster, promised?.(budget) ?? 0);
+    const left = disruptionsLeft(budget, cluster, evictions?.outstanding(budget, now) ?? 0);
     if (count > left) {
       const detail = `the budget ${budget.key} allows ${Math.max(0, left)} more disruptions, not ${count}`;
       return { cause: 'respectDisruptionBudgets', detail };

@@ -1,9 +1,11 @@
 import { getHeapStatistics } from 'node:v8';
 import type { FastifyPluginCallback, FastifyReply } from 'fastify';
 import type { LivePolicy } from '../../config/policy-file.ts';
-import type { Handle } from '../../extender/handle.ts';
+import { type Handle, pendingPodsOf } from '../../extender/handle.ts';
+import { isAdopted } from '../../extender/requeue/state.ts';
 import type { Informers } from '../../kube/informers.ts';
 import { KINDS } from '../../model/kinds.ts';
+import { isBehindPolicyGate } from '../../model/pod.ts';
 import type { LoadPoller } from '../../node-load/poller.ts';
 import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
 
@@ -20,7 +22,9 @@ function readGauges({ version, handle, informers, policy, load }: Observed): Rea
   const { cluster, binder, unschedulable } = handle;
   const now = handle.now();
   const heap = getHeapStatistics();
-  const heldBack = unschedulable?.all().filter(({ adopted }) => !adopted) ?? [];
+  const heldBack = unschedulable?.all().filter(({ state }) => !isAdopted(state)) ?? [];
+  const gated = pendingPodsOf(handle).filter(isBehindPolicyGate);
+  const waitStarts = [...heldBack.map(({ since }) => since), ...gated.map(({ waitingSince = now }) => waitingSince)];
   return {
     build_info: [[version, 1]],
     ready: informers?.problem() === undefined ? 1 : 0,
@@ -28,10 +32,11 @@ function readGauges({ version, handle, informers, policy, load }: Observed): Rea
     cache_staleness_seconds: (informers?.reflectors ?? []).flatMap(({ info, heardAt }) =>
       heardAt === undefined ? [] : [[info.kind, (now - heardAt) / 1000] as const],
     ),
-    holds: cluster.placements.assumed.size,
+    holds: cluster.placements.assumed().length,
     bindings_in_doubt: binder?.inDoubt ?? 0,
     waiting_pods: heldBack.length,
-    longest_wait_seconds: heldBack.reduce((longest, { since }) => Math.max(longest, now - since), 0) / 1000,
+    gated_pods: gated.length,
+    longest_wait_seconds: waitStarts.reduce((longest, since) => Math.max(longest, now - since), 0) / 1000,
     policy_info: [[policy.current.hash, 1]],
     policy_last_reload_successful: policy.problem === undefined ? 1 : 0,
     load_sample_age_seconds: load.ages(now),

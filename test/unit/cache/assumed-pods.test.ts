@@ -12,10 +12,10 @@ const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'unbound' }
 function setUp(pending = subject()) {
   const cluster = new Cluster();
   cluster.set(pending);
-  return { cluster, assumed: new AssumedPods(cluster), pending, where: () => cluster.placements.of('one')?.node.name };
+  return { cluster, assumed: new AssumedPods(cluster), pending, where: () => cluster.placements.of('one')?.nodeName };
 }
 
-describe('a tentative hold', () => {
+describe('a reservation', () => {
   test('lasts ten seconds from when it was last taken', () => {
     const { assumed, pending, where } = setUp();
     assumed.reserve(pending, 'a', 0);
@@ -53,7 +53,7 @@ describe('a tentative hold', () => {
   });
 });
 
-describe('a firm hold', () => {
+describe('a pod whose Binding is sent', () => {
   test('yields to neither time, nor a new attempt, nor an update of the pending pod', () => {
     const { cluster, assumed, pending, where } = setUp();
     assumed.reserve(pending, 'a', 0);

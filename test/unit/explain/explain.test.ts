@@ -36,6 +36,13 @@ test.each([
 ])('it notes %j', (options, note) => expect(new Scene([node('a')]).explain(pod('p', options)).notes).toEqual([note]));
 
 describe('fixes', () => {
+  test('count a nominated pod once, also when it is assumed on its node', () => {
+    const scene = new Scene([node('a'), pod('nominee', { cpu: '1', status: { nominatedNodeName: 'a' } })]);
+    const { stores, placements } = scene.snapshot.cluster;
+    placements.place(stores.Pod.get('default/nominee'), 'a', 0, true);
+    expect(scene.explain(pod('p', { cpu: '4' })).fixes).toMatchObject([{ description: 'request at most 3 cpu' }]);
+  });
+
   test.each([
     ['a taint', [node('a', { taints }), node('b', { taints })], {}, [['tolerate the taint team=db:NoSchedule', 2]]],
     [
@@ -43,6 +50,12 @@ describe('fixes', () => {
       [node('a'), node('b'), node('c', { cpu: '1' }), on('a', 'x', { cpu: '2500m' }), on('b', 'y', { cpu: '2500m' })],
       { cpu: '3' },
       [['request at most 1500m cpu', 2]],
+    ],
+    [
+      'beside a nominated pod',
+      [node('a'), pod('nominee', { cpu: '1', status: { nominatedNodeName: 'a' } })],
+      { cpu: '4' },
+      [['request at most 3 cpu', 1]],
     ],
     ['less the overhead', [node('a')], { cpu: '4', overhead: { cpu: '250m' } }, [['request at most 3750m cpu', 1]]],
     [

@@ -1,73 +1,96 @@
-import { describe, expect, test } from 'vitest';
-import { Waiter } from '../../../src/extender/requeue/unschedulable-pods.ts';
-import { readPod } from '../../../src/model/pod.ts';
-import { Field } from '../../../src/util/field.ts';
-import { pod, times } from '../../support/objects.ts';
+import { expect, test } from 'vitest';
+import { initialState, isInGrace, isRuledOut, transition } from '../../../src/extender/requeue/state.ts';
+import { times } from '../../support/objects.ts';
 
 const SAMPLE = times(100, (index) => `n${index}`);
+const refused = (offered = SAMPLE, nominated = '', transient = false) => ({
+  type: 'refused',
+  offered,
+  nominated,
+  transient,
+});
+const vetoed = (nominated = '') => ({ type: 'vetoed', candidates: [], nominated });
+const steered = (node = 'x') => ({ type: 'steered', node, candidates: ['u', 'v', 'w', 'x', 'y', 'z'] });
+const [woken, preempted, patchFailed, unanswered, cleared] = [
+  'woken',
+  'preempted',
+  'patchFailed',
+  'unanswered',
+  'nominationCleared',
+].map((type) => ({ type }));
+const after = (events, now = 0, start = initialState()) =>
+  events.reduce((state, event) => transition(state, event, now), start);
+const ruledOut = (state, now = 0) => [...'uvwxyz'].filter((name) => isRuledOut(state, name, now)).join('');
 
-/** Refused on `offered`, and woken at time 0 for the first of `open`. */
-function woken(offered: readonly string[], open: readonly string[], nodeCount = 3) {
-  const waiter = new Waiter(readPod(Field.root(pod('subject'))), 0);
-  waiter.noteRefusal(offered, false, 0);
-  waiter.beginSearch(open, nodeCount);
-  waiter.noteWake(open[0], 0);
-  return waiter;
-}
-
-describe('a search', () => {
-  test('writes off the nodes that fitted and were not offered, and no others', () => {
-    const waiter = woken(['a'], ['hidden', 'b']);
-    waiter.noteRefusal(['a', 'b'], false, 1);
-    expect(['hidden', 'a', 'b', 'new'].filter((name) => waiter.isWrittenOff(name))).toEqual(['hidden']);
-  });
-
-  test('takes a node back once it is offered, or at the first attempt after five minutes', () => {
-    const waiter = woken(['a'], ['x', 'y']);
-    waiter.noteRefusal(['a'], false, 1);
-    waiter.noteRefusal(['x'], false, 2);
-    expect([waiter.isWrittenOff('x'), waiter.isWrittenOff('y')]).toEqual([false, true]);
-    waiter.noteRefusal(['a'], false, 300_002);
-    expect(waiter.isWrittenOff('y')).toBe(false);
-  });
-
-  test('through samples tries ten times round the cluster, at uneven pauses of under a second', () => {
-    const waiter = woken(SAMPLE, ['hidden'], 500);
-    const pauses: number[] = [];
-    for (let now = 0; !waiter.isWrittenOff('hidden') && pauses.length < 1000; now += 1000) {
-      waiter.noteWake('hidden', now);
-      waiter.noteRefusal(SAMPLE, false, now);
-      pauses.push(times(1000, Number).findIndex((ms) => waiter.isDue(now + ms)));
-    }
-    expect(pauses).toHaveLength(50);
-    expect(pauses).not.toContain(-1);
-    expect(new Set(pauses).size).toBeGreaterThan(10);
-  });
-
-  test('ends when kube-scheduler does not come back within its longest back-off', () => {
-    const waiter = woken(['a'], ['hidden']);
-    expect([waiter.isDue(12_000), waiter.isWrittenOff('hidden')]).toEqual([false, false]);
-    expect([waiter.isDue(12_001), waiter.isWrittenOff('hidden')]).toEqual([false, true]);
-    expect(waiter.isDue(13_000)).toBe(true);
-  });
+test.for([
+  // The events, then the phase, the back-off in milliseconds, and the nodes that are ruled out.
+  ['a refusal', [refused()], 'refused', 0, ''],
+  ['a veto', [refused(), vetoed()], 'vetoed', 0, ''],
+  ['an eviction', [refused(), preempted], 'preempting', 0, ''],
+  ['a wake-up', [vetoed(), woken], 'woken', 0, ''],
+  ['a wake-up that ends in another veto', [vetoed(), woken, vetoed()], 'vetoed', 250, ''],
+  ['a wake-up whose patch fails', [vetoed(), woken, patchFailed], 'vetoed', 250, ''],
+  ['a wake-up of a refused pod that nothing follows', [refused(), vetoed(), woken, unanswered], 'refused', 250, ''],
+  ['a nomination', [refused(), steered()], 'steered', 0, ''],
+  ['a nomination whose patch fails', [refused(), steered(), patchFailed], 'refused', 250, ''],
+  ['an attempt that began before the nomination', [refused(), steered(), refused(), vetoed()], 'steered', 0, ''],
+  ['a nominated node that another pod took', [refused(), steered(), refused(['x'], 'x')], 'refused', 250, ''],
+  ['a nominated node that kube-scheduler refuses', [refused(), steered(), refused(SAMPLE, 'x')], 'refused', 250, 'x'],
+  ['the same, when it offers all that it passed', [refused(), steered(), refused(['y'], 'x')], 'refused', 250, 'uvwxz'],
+  ['the same, when it passes no node and preempts', [refused(), steered(), vetoed('x')], 'vetoed', 250, 'uvwxyz'],
+  [
+    'a ruled-out node that is offered after all',
+    [refused(), steered(), refused(SAMPLE, 'x'), refused(['x'])],
+    'refused',
+    250,
+    '',
+  ],
+  ['a nomination that is cleared', [refused(), steered(), cleared], 'refused', 250, ''],
+  ['a nomination that nothing follows', [refused(), steered(), unanswered], 'refused', 250, 'x'],
+  [
+    'three refused nominations',
+    [...'uvw'].flatMap((node) => [steered(node), refused(SAMPLE, node)]),
+    'refused',
+    1000,
+    'uvw',
+  ],
+  [
+    'four refused nominations',
+    [...'uvwx'].flatMap((node) => [steered(node), refused(SAMPLE, node)]),
+    'refused',
+    2000,
+    'uvwxyz',
+  ],
+  ['four cleared nominations', times(4, () => [steered(), cleared]).flat(), 'refused', 2000, 'uvwxyz'],
+  ['ten lost races', times(10, () => [steered(), refused(['x'], 'x')]).flat(), 'refused', 15_000, ''],
+] as const)('%s', ([, events, phase, backoff, nodes]) => {
+  const state = after(events);
+  expect([state.phase.kind, state.backoff.until, ruledOut(state)]).toEqual([phase, backoff, nodes]);
 });
 
-test('each lost race doubles the pause, up to 15 seconds, and writes nothing off', () => {
-  const waiter = woken(['a'], ['a', 'b']);
-  for (const [index, pause] of [250, 500, 1000, 2000, 4000, 8000, 15_000, 15_000].entries()) {
-    const now = index * 20_000;
-    waiter.noteWake('a', now);
-    waiter.noteRefusal(['a'], false, now);
-    expect([waiter.isDue(now + pause - 1), waiter.isDue(now + pause)]).toEqual([false, true]);
+test('berth is done with a pod that it never refused, once a wake-up goes unanswered', () => {
+  expect(after([woken, unanswered], 0, initialState({ kind: 'adopted', mayPreempt: false }))).toBeUndefined();
+  expect(after([vetoed(), woken, unanswered])).toBeUndefined();
+});
+
+test('a veto knows whether filter refused the pod in the same attempt', () => {
+  const states = [after([refused(), vetoed()]), after([vetoed()], 5001, after([refused()])), after([vetoed()])];
+  expect(states.map(({ phase }) => phase.afterRefusal)).toEqual([true, false, false]);
+});
+
+test('a node is ruled out for 15 seconds, and twice as long after each miss, up to five minutes', () => {
+  let [state, now] = [initialState(), 0];
+  for (const ms of [15_000, 30_000, 60_000, 120_000, 240_000, 300_000, 300_000]) {
+    state = after([steered(), refused(SAMPLE, 'x')], now, state);
+    now += ms;
+    expect([isRuledOut(state, 'x', now - 1), isRuledOut(state, 'x', now)]).toEqual([true, false]);
   }
-  expect([waiter.isWrittenOff('a'), waiter.isWrittenOff('b')]).toEqual([false, false]);
 });
 
-test('patience lasts 15 seconds, and further refusals cannot stretch it', () => {
-  const waiter = woken(['a'], ['a']);
-  expect(waiter.isPatient(0)).toBe(false);
-  for (const now of [0, 14_000]) waiter.noteRefusal(['a'], true, now);
-  expect([waiter.isPatient(14_999), waiter.isPatient(15_000)]).toEqual([true, false]);
-  waiter.noteRefusal(['a'], true, 75_001);
-  expect(waiter.isPatient(75_002)).toBe(true);
+test('the grace after a transient refusal lasts 15 seconds, and further refusals cannot stretch it', () => {
+  const transient = [refused(SAMPLE, '', true)];
+  expect(isInGrace(after([refused()]), 0)).toBe(false);
+  const state = after(transient, 14_000, after(transient));
+  expect([isInGrace(state, 14_999), isInGrace(state, 15_000)]).toEqual([true, false]);
+  expect(isInGrace(after(transient, 75_001, state), 75_002)).toBe(true);
 });

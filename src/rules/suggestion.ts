@@ -1,0 +1,20 @@
+import type { Node } from '../model/node.ts';
+import type { Pod } from '../model/pod.ts';
+
+/** A change to the pod or to one node. It is shown only after a dry run has proved that it helps. */
+export interface Change {
+  /** What `fixes[].changes` holds for it in an explanation. */
+  readonly json: { readonly type: string; readonly [key: string]: unknown };
+  readonly description: string;
+  /** The description without amounts or node names. Of several changes on one topic, the mildest is shown. */
+  readonly topic?: string;
+  /** The share of a request that the pod keeps. */
+  readonly keeps?: number;
+  readonly toPod?: (pod: Pod) => Pod;
+  readonly toNode?: (node: Node) => Node;
+  /** The name of a filter that is no longer enforced. */
+  readonly audits?: string;
+}
+
+/** Alternatives, each a set of changes that together might lift one reason on one node. */
+export type Suggestions = readonly (readonly Change[])[];

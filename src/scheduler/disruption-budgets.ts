@@ -1,0 +1,102 @@
+// All arithmetic on PodDisruptionBudgets: kube-scheduler's, the Eviction API's, the controller's and berth's own.
+import type { Cluster } from '../cache/cluster.ts';
+import type { Placement } from '../cache/node-info.ts';
+import type { PodDisruptionBudget } from '../model/groupings.ts';
+import type { Pod } from '../model/pod.ts';
+import { matches } from '../model/selector.ts';
+import { countWhere, increment } from '../util/collections.ts';
+
+const LEDGER_MS = 20_000;
+
+export function budgetsOf(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
+  const budgets = [...cluster.stores.PodDisruptionBudget.group(pod.namespace)];
+  return budgets.filter(({ selector }) => matches(selector, pod.labels));
+}
+
+/** The budgets whose status does not already count the pod's eviction. */
+function budgetsToCharge(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
+  return budgetsOf(pod, cluster).filter(({ disruptedPods }) => !disruptedPods.has(pod.name));
+}
+
+function countMembers(
+  { namespace, selector }: PodDisruptionBudget,
+  cluster: Cluster,
+  test: (member: Placement) => boolean,
+): number {
+  return countWhere(cluster.placements.matching([namespace], selector), test);
+}
+
+/** How many disruptions evicting the victims would cost each budget. */
+export function disruptionsOf(victims: readonly Pod[], cluster: Cluster): Map<PodDisruptionBudget, number> {
+  const counts = new Map<PodDisruptionBudget, number>();
+  for (const victim of victims) {
+    if (!victim.terminating) for (const budget of budgetsToCharge(victim, cluster)) increment(counts, budget);
+  }
+  return counts;
+}
+
+/** The pods that would break a budget if all went in this order. As in kube-scheduler, an empty selector counts none. */
+export function violatingVictims(pods: readonly Pod[], cluster: Cluster): Set<Pod> {
+  const spent = new Map<PodDisruptionBudget, number>();
+  const violates = (pod: Pod): boolean => {
+    const budgets = budgetsToCharge(pod, cluster).filter(({ selector }) => selector.length > 0);
+    for (const budget of budgets) increment(spent, budget);
+    return budgets.some((budget) => (spent.get(budget) ?? 0) > budget.disruptionsAllowed);
+  };
+  return new Set(pods.filter((pod) => pod.labels.size > 0 && violates(pod)));
+}
+
+/** What the status allows, less the pods that it still counts as healthy but that are gone or about to go. */
+export function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, outstanding: number): number {
+  if (!budget.observed) return 0;
+  const alive = countMembers(budget, cluster, ({ pod, assumed }) => !assumed && !pod.terminating);
+  return budget.disruptionsAllowed - Math.max(outstanding, budget.currentHealthy - alive, 0);
+}
+
+/** Why the Eviction API would refuse, if it would. */
+export function evictionBlocker(pod: Pod, cluster: Cluster): string | undefined {
+  const [budget, second] = pod.terminating ? [] : budgetsOf(pod, cluster);
+  if (!budget) return undefined;
+  if (second)
+    return `two disruption budgets select it (${budget.name}, ${second.name}), which the eviction API refuses`;
+  const spare = budget.evictsUnhealthy || (budget.desiredHealthy > 0 && budget.currentHealthy >= budget.desiredHealthy);
+  if (budget.disruptionsAllowed > 0 || (pod.ready === false && spare)) return undefined;
+  return `the disruption budget ${budget.key} allows no more disruptions`;
+}
+
+/** A budget that came without a status gets the one that its controller would write. */
+export function withStatus(budget: PodDisruptionBudget, cluster: Cluster): PodDisruptionBudget {
+  if (!budget.wanted) return budget;
+  const currentHealthy = countMembers(budget, cluster, ({ pod }) => pod.ready !== false && !pod.terminating);
+  const pending = countWhere(
+    cluster.pendingPods,
+    (pod) => pod.namespace === budget.namespace && matches(budget.selector, pod.labels),
+  );
+  const desiredHealthy = budget.wanted(countMembers(budget, cluster, () => true) + pending);
+  const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
+  return { ...budget, currentHealthy, desiredHealthy, disruptionsAllowed, observed: true, wanted: undefined };
+}
+
+/** The status after one healthy pod has come or gone. */
+export function withHealthy(budget: PodDisruptionBudget, by: 1 | -1): PodDisruptionBudget {
+  const currentHealthy = budget.currentHealthy + by;
+  // Below what the budget wants, a pod that comes only fills the gap.
+  const fillsGap = by > 0 && budget.desiredHealthy > 0 && currentHealthy <= budget.desiredHealthy;
+  return { ...budget, currentHealthy, disruptionsAllowed: budget.disruptionsAllowed + (fillsGap ? 0 : by) };
+}
+
+/** Evictions that berth allowed against a budget. They count until its status changes, or for a short while. */
+export class EvictionLedger {
+  readonly #entries = new Map<string, { readonly version: string; readonly count: number; readonly until: number }>();
+
+  outstanding({ uid, resourceVersion }: PodDisruptionBudget, now: number): number {
+    const entry = this.#entries.get(uid);
+    return entry?.version === resourceVersion && now < entry.until ? entry.count : 0;
+  }
+
+  charge(budget: PodDisruptionBudget, count: number, now: number): void {
+    for (const [uid, { until }] of this.#entries) if (now >= until) this.#entries.delete(uid);
+    const total = this.outstanding(budget, now) + count;
+    this.#entries.set(budget.uid, { version: budget.resourceVersion, count: total, until: now + LEDGER_MS });
+  }
+}

@@ -1,0 +1,37 @@
+import type { NodeInfo } from '../cache/node-info.ts';
+import type { Pod } from '../model/pod.ts';
+import type { Profile } from '../policy/policy.ts';
+import type { Context } from '../rules/rule.ts';
+import { FilterRunner, enforcedFilters } from './filter-runner.ts';
+
+/** Where a gated pod would count once it is let through. Without a node, no filter of the policy holds it back. */
+export interface GatePlace {
+  readonly node?: NodeInfo;
+}
+
+/**
+ * A place that the policy's own filters allow, if there is one. Free resources are preferred but not required, so that
+ * preemption and autoscalers still see the pod.
+ */
+export function placeBehindGate(pod: Pod, profile: Profile, context: Context): GatePlace | undefined {
+  const uses = enforcedFilters(profile.filters, pod, context.now);
+  const ownUses = uses.filter(({ upstream }) => !upstream);
+  if (ownUses.length === 0) return {};
+  const nodes = context.cluster.nodes.all();
+  const own = new FilterRunner(pod, ownUses, context);
+  const allowed = nodes.filter((node) => !own.check(node));
+  if (allowed.length === 0) return undefined;
+
+  const upstream = new FilterRunner(
+    pod,
+    uses.filter((use) => use.upstream),
+    context,
+  );
+  const couldFit = (node: NodeInfo): boolean => upstream.check(node)?.status.resolvable ?? true;
+  const node =
+    allowed.find((each) => !upstream.check(each)) ??
+    allowed.find(couldFit) ??
+    // If the pod could run on no node at all, it waits for a new one and not for the policy.
+    (nodes.some(couldFit) ? undefined : allowed[0]);
+  return node && { node };
+}

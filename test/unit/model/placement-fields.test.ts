@@ -1,0 +1,14 @@
+import { expect, test } from 'vitest';
+import { POD_SPEC_FIELDS } from '../../../src/model/placement-fields.ts';
+import { readPod } from '../../../src/model/pod.ts';
+import { Field } from '../../../src/util/field.ts';
+import { pod } from '../../support/objects.ts';
+
+test("readPod reads no field of a pod's spec that the table lacks", () => {
+  const read = new Set();
+  const manifest = pod('p');
+  const spec = new Proxy(manifest.spec, { get: (target, key) => (read.add(key), Reflect.get(target, key)) });
+  readPod(Field.root({ ...manifest, spec }));
+  expect(read.size).toBeGreaterThan(10);
+  expect([...read].filter((key) => !POD_SPEC_FIELDS.includes(key))).toEqual([]);
+});
