@@ -68,6 +68,10 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     ['v1.31.2-eks-7f9249a', 'v1.31.2'],
     ['v1.33.5-gke.1080000', 'v1.33.5'],
     ['v1.30.3+k3s1', 'v1.30.3'],
+    ['1.34', 'v1.34.0'],
+    ['v1.33', 'v1.33.0'],
+    ['1.34.3', 'v1.34.3'],
+    ['v1.36.0-rc.1', 'v1.36.0-rc.1'],
   ])('runs on %s the scheduler %s', async (version, tag) => {
     const [scheduler] = podOf(await render({}, ['--kube-version', version])).spec.containers;
     expect(scheduler.image.split(':')[1]).toBe(tag);

@@ -9,6 +9,13 @@ image: {{ printf "%s:%s" $image.repository ($image.tag | default (last .)) | quo
 imagePullPolicy: {{ $image.pullPolicy }}
 {{- end -}}
 
+{{/* Kubernetes tags its releases and pre-releases in full, and has no image for a vendor's suffix. */}}
+{{- define "berth.schedulerTag" -}}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
+{{- with regexFind "^(alpha|beta|rc)\\.[0-9]+" $version.Prerelease }}-{{ . }}{{ end -}}
+{{- end -}}
+
 {{/* Three quarters of a memory quantity, in MiB. The rest is for buffers, code and young objects. */}}
 {{- define "berth.heapMiB" -}}
 {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
@@ -94,7 +101,7 @@ volumeMounts:
 {{- define "berth.schedulerContainer" -}}
 {{- $scheduler := .Values.scheduler -}}
 name: kube-scheduler
-{{ include "berth.image" (list $scheduler.image (regexFind "[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version | printf "v%s")) }}
+{{ include "berth.image" (list $scheduler.image (include "berth.schedulerTag" .)) }}
 command: [kube-scheduler]
 args:
   - --config=/etc/kube-scheduler/config.yaml
