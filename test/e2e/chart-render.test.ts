@@ -78,6 +78,22 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
   });
 
   it.each([
+    ['1.34', undefined, 'v1beta1'],
+    ['1.35.7', undefined, 'v1beta1'],
+    ['1.36', undefined, 'v1'],
+    ['v1.36.0-eks-7f9249a', undefined, 'v1'],
+    ['1.37.3', undefined, 'v1'],
+    ['1.35.7', 'v1', 'v1'],
+    ['1.36.2', 'v1beta1', 'v1beta1'],
+  ])('on %s, with %s known to be served, has the admission policy in %s', async (version, served, wanted) => {
+    const group = 'admissionregistration.k8s.io';
+    const known = served ? [`--api-versions=${group}/${served}/MutatingAdmissionPolicy`] : [];
+    const manifests = await render({ admissionPolicy: on }, [`--kube-version=${version}`, ...known]);
+    for (const kind of ['MutatingAdmissionPolicy', 'MutatingAdmissionPolicyBinding'])
+      expect(pick(manifests, kind).apiVersion).toBe(`${group}/${wanted}`);
+  });
+
+  it.each([
     ['1.5Gi', 1152],
     ['512Mi', 384],
     ['1G', 715],
