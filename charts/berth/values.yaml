@@ -165,8 +165,12 @@ topologySpreadConstraints:
     maxSkew: 1
     whenUnsatisfiable: ScheduleAnyway
 
+# true leaves out the ids 65532 below, so that OpenShift assigns its own. Empty means true if the cluster has
+# the API security.openshift.io/v1.
+openShift:
 podSecurityContext:
   runAsNonRoot: true
+  # kube-scheduler's image runs as root unless the pod names a user.
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile:

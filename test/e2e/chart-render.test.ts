@@ -159,6 +159,27 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     expect(hook.metadata.labels).not.toMatchObject(selector.matchLabels);
   });
 
+  describe('its user and group', () => {
+    const OPENSHIFT = ['--api-versions=security.openshift.io/v1'];
+    const rest = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
+    const fixed = { ...rest, runAsUser: 65_532, runAsGroup: 65_532 };
+    const own = { runAsUser: 1_000_680_000, runAsGroup: 0, fsGroup: 1_000_680_000 };
+
+    it.each([
+      ["are fixed, as kube-scheduler's image runs as root", {}, [], fixed],
+      ['are left to OpenShift', {}, OPENSHIFT, rest],
+      ['are left to OpenShift when a copy of values.yaml names them', { podSecurityContext: fixed }, OPENSHIFT, rest],
+      ['stay on OpenShift when they are your own', { podSecurityContext: own }, OPENSHIFT, { ...rest, ...own }],
+      ['are left out with openShift=true', { openShift: true }, [], rest],
+      ['stay with openShift=false', { openShift: false }, OPENSHIFT, fixed],
+      ['go with the whole context', { podSecurityContext: null }, OPENSHIFT, {}],
+    ])('%s', async (_, values, flags, wanted) => {
+      const manifests = await render(values, flags);
+      const pods = [podOf(manifests), plain(pick(manifests, 'Job')).spec.template];
+      expect(pods.map(({ spec }) => spec.securityContext)).toEqual([wanted, wanted]);
+    });
+  });
+
   describe('its policy', () => {
     it('is in the one ConfigMap that has the label', async () => {
       const labelled = (manifests: Manifest[]) =>

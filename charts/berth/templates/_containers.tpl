@@ -27,11 +27,26 @@ v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 {{- mulf $mib 0.75 | int -}}
 {{- end -}}
 
+{{/* OpenShift refuses an id outside the namespace's range, and assigns one to a pod that names none. */}}
+{{- define "berth.podSecurityContext" -}}
+{{- $context := .Values.podSecurityContext | default dict -}}
+{{- $detected := .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+{{- if kindIs "bool" .Values.openShift | ternary .Values.openShift $detected -}}
+{{- range $key := list "runAsUser" "runAsGroup" -}}
+{{- /* Only the default goes, even from a copy of values.yaml. Any other id was chosen for this cluster. */ -}}
+{{- if eq (get $context $key | int) 65532 -}}
+{{- $context = omit $context $key -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end -}}
+
 {{/* What berth's pods and the hook's pod have in common. */}}
 {{- define "berth.podBasics" -}}
 {{- /* A Service named berth would inject BERTH_PORT. */ -}}
 enableServiceLinks: false
-securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+securityContext: {{- include "berth.podSecurityContext" . | nindent 2 }}
 {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with get $.Values $key }}
 {{ $key }}: {{- toYaml . | nindent 2 }}
