@@ -1,11 +1,12 @@
+import { cpSync } from 'node:fs';
 import { afterEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
-import { ALONE, registrationIn } from '../support/helm.ts';
+import { ALONE, CHART, registrationIn } from '../support/helm.ts';
 import type { LocalPod } from '../support/local-pod.ts';
 import { type Manifest, controller, node, object, pod, times } from '../support/objects.ts';
-import { until } from '../support/processes.ts';
+import { Scratch, until } from '../support/processes.ts';
 import { KUBE_VERSION, has } from '../support/programs.ts';
 import { EXTENDER_PORT, METRICS_PORT, Release, templateOf } from '../support/release.ts';
 import { Scheduler, stockConfig } from '../support/scheduler.ts';
@@ -146,6 +147,54 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await stage.create(node('late', { cpu: '4' }));
     expect(Object.values(perNode(await stage.settle(48, 90)))).toEqual([8, 8, 8, 8, 8, 8]);
     await until('the successor to count its binds', async () => (await bindsOf(successor)) === 8);
+  });
+
+  describe('its Lease', () => {
+    const leases = async () =>
+      (await stage.plane.list('coordination.k8s.io/v1', 'Lease')).filter(
+        ({ metadata }) => metadata.namespace === release.namespace,
+      );
+    const term = async () => {
+      const [lease] = await leases();
+      const { holderIdentity, acquireTime, leaseTransitions } = lease?.spec ?? {};
+      return holderIdentity ? { uid: lease?.metadata.uid, holderIdentity, acquireTime, leaseTransitions } : undefined;
+    };
+
+    it('goes with the release, and a kube-scheduler that still runs cannot make it again', async () => {
+      await install(NO_HOOK);
+      const scheduler = (await release.startReplica()).process('kube-scheduler');
+      await until('a leader', term);
+      const { code, stderr } = await release.uninstall();
+      expect(code, stderr).toBe(0);
+      expect(await leases()).toEqual([]);
+      // It tries to renew for ten seconds, and then exits.
+      await scheduler.ended;
+      expect(await leases()).toEqual([]);
+    });
+
+    it('keeps its holder through upgrades and rollbacks, also from a chart that did not know it', async () => {
+      const earlier = new Scratch().path;
+      cpSync(CHART, earlier, { recursive: true, filter: (path) => !path.endsWith('lease-hook.yaml') });
+      release = await Release.in(stage.plane, `berth-${++count}`);
+      expect((await release.apply(NO_HOOK, earlier)).code).toBe(0);
+      await release.startReplica();
+      const before = await until('a leader', term);
+
+      const upgrade = () => release.apply(NO_HOOK);
+      for (const step of [upgrade, upgrade, () => release.rollBack(1), () => release.rollBack(2)]) {
+        const { code, stderr } = await step();
+        expect(code, stderr).toBe(0);
+        expect(await term()).toEqual(before);
+      }
+      expect((await release.uninstall()).code).toBe(0);
+      expect(await leases()).toEqual([]);
+    });
+
+    it('need not exist for an uninstall to pass', async () => {
+      await install(NO_HOOK);
+      expect((await release.uninstall()).code).toBe(0);
+      expect(await leases()).toEqual([]);
+    });
   });
 
   it('serves your own scheduler over mutual TLS, configured as the notes say', async () => {

@@ -45,7 +45,9 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
 
   it('leaves out by default whatever needs an API that a cluster may lack', async () => {
     const groups = new Set((await render()).map(({ apiVersion }) => apiVersion.split(/[./]/)[0]));
-    expect(groups).toEqual(new Set(['v1', 'apps', 'batch', 'policy', 'rbac', 'scheduling', 'networking']));
+    expect(groups).toEqual(
+      new Set(['v1', 'apps', 'batch', 'policy', 'rbac', 'scheduling', 'networking', 'coordination']),
+    );
   });
 
   it.each([

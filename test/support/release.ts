@@ -44,8 +44,8 @@ export class Release {
   }
 
   /** Installs or upgrades. `hookLog` is what the hook's container printed. */
-  async apply(values: JsonObject = {}): Promise<Finished & { readonly hookLog: string }> {
-    const finished = this.#helm(['upgrade', '--install', 'berth', CHART], values);
+  async apply(values: JsonObject = {}, chart = CHART): Promise<Finished & { readonly hookLog: string }> {
+    const finished = this.#helm(['upgrade', '--install', 'berth', chart], values);
     let hookLog = '';
     for (;;) {
       const result = await Promise.race([finished, sleep(100)]);
@@ -56,8 +56,12 @@ export class Release {
     }
   }
 
-  async uninstall(): Promise<Finished> {
-    await this.stopReplicas();
+  rollBack(revision: number): Promise<Finished> {
+    return this.#helm(['rollback', 'berth', String(revision)]);
+  }
+
+  /** The replicas go on running, as pods do until the kubelet has stopped them. */
+  uninstall(): Promise<Finished> {
     return this.#helm(['uninstall', 'berth']);
   }
 
