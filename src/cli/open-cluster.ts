@@ -2,7 +2,7 @@
 import { findInstalledPolicy } from '../config/installed-policy.ts';
 import { readPolicy } from '../config/policy-file.ts';
 import { ApiClient } from '../kube/api-client.ts';
-import { type ClusterChoice, loadCredentials } from '../kube/credentials.ts';
+import { type ClusterChoice, credentialsSource } from '../kube/credentials.ts';
 import { sampleLoad } from '../node-load/sample.ts';
 import type { Policy } from '../policy/policy.ts';
 import { takeSnapshot } from '../snapshot/live-snapshot.ts';
@@ -43,7 +43,7 @@ export function requireOneReader(flags: SourceFlags): void {
 }
 
 export async function withApi<T>(choice: ClusterChoice, use: (api: ApiClient) => Promise<T>): Promise<T> {
-  const api = await ApiClient.connect(() => loadCredentials(choice), Date.now);
+  const api = await ApiClient.connect(credentialsSource(choice, Date.now), Date.now);
   try {
     return await use(api);
   } finally {

@@ -66,16 +66,16 @@ async function errorFrom({ statusCode, headers, body }: Dispatcher.ResponseData)
   return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000);
 }
 
-/** Calls the API server over pooled connections, and renews its credentials every minute and when they are refused. */
+/** Calls the API server over pooled connections, and renews its credentials every minute, when they expire and when they are refused. */
 export class ApiClient {
-  readonly #load: () => Promise<Credentials>;
+  readonly #load: (refused?: boolean) => Promise<Credentials>;
   readonly #now: () => number;
   #credentials: Credentials;
   #lanes: Lanes;
   #loadedAt: number;
   #renewal: Promise<void> | undefined;
 
-  private constructor(credentials: Credentials, load: () => Promise<Credentials>, now: () => number) {
+  private constructor(credentials: Credentials, load: (refused?: boolean) => Promise<Credentials>, now: () => number) {
     this.#load = load;
     this.#now = now;
     this.#credentials = credentials;
@@ -84,7 +84,7 @@ export class ApiClient {
   }
 
   /** Throws an InputError if the server cannot be reached. */
-  static async connect(load: () => Promise<Credentials>, now: () => number): Promise<ApiClient> {
+  static async connect(load: (refused?: boolean) => Promise<Credentials>, now: () => number): Promise<ApiClient> {
     const client = new ApiClient(await load(), load, now);
     try {
       await client.json({ path: '/version', timeoutMs: 10_000 });
@@ -157,10 +157,12 @@ export class ApiClient {
 
   /** Throws an ApiError for an error status. */
   async #request(request: ApiRequest, extraHeaders = {}): Promise<Dispatcher.ResponseData> {
-    if (this.#now() - this.#loadedAt > CREDENTIALS_LAST_MS) void this.#renew();
+    const { expiresAt = Infinity } = this.#credentials;
+    if (this.#loadedAt < expiresAt && this.#now() >= expiresAt) await this.#renew(false);
+    else if (this.#now() - this.#loadedAt > CREDENTIALS_LAST_MS) void this.#renew(false);
     let response = await this.#send(request, extraHeaders);
     if (response.statusCode === 401) {
-      await Promise.all([response.body.dump(), this.#renew()]);
+      await Promise.all([response.body.dump(), this.#renew(true)]);
       response = await this.#send(request, extraHeaders);
     }
     if (response.statusCode >= 300) throw await errorFrom(response);
@@ -190,10 +192,10 @@ export class ApiClient {
     });
   }
 
-  #renew(): Promise<void> {
+  #renew(refused: boolean): Promise<void> {
     this.#loadedAt = this.#now();
     // If they cannot be read just now, the old ones stay, and the server's 401 tells the caller.
-    return (this.#renewal ??= within<Credentials | undefined>(RENEWAL_PATIENCE_MS, this.#load(), () => undefined)
+    return (this.#renewal ??= within<Credentials | undefined>(RENEWAL_PATIENCE_MS, this.#load(refused), () => undefined)
       .then((credentials) => credentials && this.#use(credentials))
       .catch(() => undefined)
       .finally(() => (this.#renewal = undefined)));

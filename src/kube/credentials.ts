@@ -1,108 +1,103 @@
-// The only run-time use of @kubernetes/client-node: from a kubeconfig to TLS options and headers.
-import { existsSync } from 'node:fs';
-import type { RequestOptions } from 'node:https';
-import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
-import { InputError, messageOf } from '../util/errors.ts';
-import { Field } from '../util/field.ts';
+// From a kubeconfig's cluster and user to TLS options and headers.
+import type { ConnectionOptions } from 'node:tls';
 import { readText } from '../util/text-file.ts';
-import { parseDocuments } from '../util/yaml.ts';
+import { providerToken } from './auth-provider.ts';
+import { type ExecCredential, invocationOf, pluginRunner } from './exec-plugin.ts';
+import { type ClusterChoice, type Entry, findContext } from './kubeconfig.ts';
+import { proxyFor } from './proxy.ts';
 
-export interface ClusterChoice {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
+export type { ClusterChoice };
 
 export interface Credentials {
   readonly server: string;
   readonly proxy: string | undefined;
   /** The context's namespace. */
   readonly namespace: string;
-  readonly tls: Pick<RequestOptions, 'ca' | 'cert' | 'key' | 'rejectUnauthorized' | 'servername'>;
-  readonly headers: Readonly<Record<string, string>>;
+  readonly tls: Pick<
+    ConnectionOptions,
+    'ca' | 'cert' | 'key' | 'rejectUnauthorized' | 'servername' | 'allowPartialTrustChain'
+  >;
+  readonly headers: Readonly<Record<string, string | string[]>>;
+  readonly expiresAt?: number;
 }
 
-/** The package's index would load every generated API client too. */
-async function emptyConfig(): Promise<KubeConfig> {
-  const { KubeConfig: Config } = await import('@kubernetes/client-node/dist/config.js');
-  return new Config();
+function serverOf(server: Entry): string {
+  const url = server.text.includes('://') ? server.text : `http://${server.text}`;
+  return URL.canParse(url) && /^https?:/i.test(url)
+    ? url.replace(/\/$/, '')
+    : server.fail('expected an http or https URL');
 }
 
-async function loadFile(path: string): Promise<KubeConfig> {
-  const [document] = parseDocuments(await readText(path), path);
-  const config = await emptyConfig();
-  try {
-    // client-node does not know kubectl's `tokenFile`.
-    for (const entry of Field.root(document).at('users').items()) {
-      const tokenFile = entry.at('user').at('tokenFile').text();
-      if (tokenFile) entry.at('user').object().token = (await readText(resolve(dirname(path), tokenFile))).trim();
+/** The Authorization header, unless it takes a plugin. */
+async function authorizationOf(user: Entry, provider: Entry, now: number): Promise<string | undefined> {
+  const [name, password] = [user.at('username').text, user.at('password').text];
+  if (name) return `Basic ${Buffer.from(`${name}:${password}`).toString('base64')}`;
+  const written = user.at('token').text;
+  const file =
+    user.at('tokenFile').path || (written ? '' : user.at('token-file').text || provider.at('tokenFile').text);
+  const token = file
+    ? await readText(file).catch((error: unknown) => written || Promise.reject(error))
+    : written || (await providerToken(provider, now));
+  return token.trim() ? `Bearer ${token.trim()}` : undefined;
+}
+
+function impersonationOf(user: Entry): Credentials['headers'] {
+  // Node writes a header as Latin-1, and the API server reads it as UTF-8.
+  const values = (...entries: readonly Entry[]): string[] =>
+    entries.map(({ text }) => Buffer.from(text).toString('latin1')).filter(Boolean);
+  const extra = user.at('as-user-extra');
+  const headers = Object.entries({
+    'Impersonate-User': values(user.at('as')),
+    'Impersonate-Uid': values(user.at('as-uid')),
+    'Impersonate-Group': values(...user.items('as-groups')),
+    ...Object.fromEntries(
+      extra.keys().map((key) => {
+        const escaped = encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+        return [`Impersonate-Extra-${escaped}`, values(...extra.items(key))];
+      }),
+    ),
+  }).filter(([, each]) => each.length > 0);
+  if (headers.length > 0 && !user.at('as').text)
+    user.at('as').fail('is required with as-uid, as-groups or as-user-extra');
+  return Object.fromEntries(headers);
+}
+
+/** Each call reads the files afresh, and so picks up a rotated token or certificate. `refused` follows a 401. */
+export function credentialsSource(
+  choice: ClusterChoice,
+  now: () => number,
+): (refused?: boolean) => Promise<Credentials> {
+  const runPlugin = pluginRunner(now);
+  return async (refused = false) => {
+    const { cluster, user, namespace } = await findContext(choice, process.env);
+    const server = serverOf(cluster.at('server'));
+    const [cert, key] = [await user.pem('client-certificate'), await user.pem('client-key')];
+    const provider = user.at('auth-provider').at('config');
+    const own = await authorizationOf(user, provider, now());
+    const exec = [user.at('exec'), provider.at('exec')].find(({ field }) => field.present);
+    let issued: ExecCredential = {};
+    try {
+      if (exec && !own) issued = await runPlugin(await invocationOf(exec, cluster), refused);
+    } catch (error) {
+      // To kubectl, a certificate is enough.
+      if (!cert) throw error;
     }
-    config.loadFromString(JSON.stringify(document ?? {}));
-    config.makePathsAbsolute(dirname(path));
-    return config;
-  } catch (error) {
-    throw new InputError(`${path} is not a usable kubeconfig: ${messageOf(error).split('\n')[0]}`, { cause: error });
-  }
-}
-
-async function findConfig(kubeconfig: string | undefined): Promise<KubeConfig> {
-  if (kubeconfig !== undefined) return loadFile(kubeconfig);
-  const places = process.env.KUBECONFIG
-    ? process.env.KUBECONFIG.split(delimiter)
-    : [join(homedir(), '.kube', 'config')];
-  const files = await Promise.all(places.filter((path) => existsSync(path)).map(loadFile));
-  const config = await emptyConfig();
-  if (files.length > 0) {
-    // Look-ups take the first entry of a name, so the first file wins, as in kubectl.
-    config.loadFromOptions({
-      clusters: files.flatMap(({ clusters }) => clusters),
-      users: files.flatMap(({ users }) => users),
-      contexts: files.flatMap(({ contexts }) => contexts),
-      currentContext: files.find(({ currentContext }) => currentContext)?.currentContext,
-    });
-  } else if (process.env.KUBERNETES_SERVICE_HOST) {
-    config.loadFromCluster();
-  } else {
-    throw new InputError(
-      `found no kubeconfig at ${places.join(' or ')}; pass --kubeconfig FILE, or --snapshot FILE for a dump`,
-    );
-  }
-  return config;
-}
-
-/** Reads everything afresh, so that calling it again picks up a rotated token or certificate. */
-export async function loadCredentials({ kubeconfig, context }: ClusterChoice): Promise<Credentials> {
-  const config = await findConfig(kubeconfig);
-  if (context !== undefined) config.setCurrentContext(context);
-  const cluster = config.getCurrentCluster();
-  if (!cluster || !URL.canParse(cluster.server)) {
-    const which = config.currentContext
-      ? `no cluster for the context "${config.currentContext}"`
-      : 'no current context';
-    throw new InputError(`the kubeconfig has ${which}; choose one with --context or \`kubectl config use-context\``);
-  }
-  // client-node refuses plain HTTP, as `kubectl proxy` serves, without this.
-  if (cluster.server.startsWith('http:')) Object.assign(cluster, { skipTLSVerify: true });
-
-  const options: RequestOptions = { headers: {} };
-  try {
-    await config.applyToHTTPSOptions(options);
-  } catch (error) {
-    throw new InputError(`cannot get credentials: ${messageOf(error).split('\n')[0]}; check that kubectl works`, {
-      cause: error,
-    });
-  }
-  const { ca, cert, key, rejectUnauthorized = true, auth } = options;
-  const headers = Object.fromEntries(
-    Object.entries(options.headers ?? {}).map(([name, value]) => [name, String(value).trim()]),
-  );
-  if (auth) headers.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
-  return {
-    server: cluster.server,
-    proxy: cluster.proxyUrl,
-    namespace: config.getContextObject(config.currentContext)?.namespace?.trim() || 'default',
-    tls: { ca, cert, key, rejectUnauthorized, servername: cluster.tlsServerName },
-    headers,
+    const authorization = own ?? (issued.token && `Bearer ${issued.token.trim()}`);
+    return {
+      server,
+      proxy: proxyFor(server, cluster.at('proxy-url').text, process.env),
+      namespace: namespace.trim() || 'default',
+      tls: {
+        ca: await cluster.pem('certificate-authority'),
+        // Go trusts any certificate that it is given, and OpenSSL only a root.
+        allowPartialTrustChain: true,
+        rejectUnauthorized: cluster.at('insecure-skip-tls-verify').field.value !== true,
+        servername: cluster.at('tls-server-name').text || undefined,
+        cert: cert ?? issued.cert,
+        key: key ?? issued.key,
+      },
+      headers: { ...(authorization && { Authorization: authorization }), ...impersonationOf(user) },
+      expiresAt: issued.expiresAt,
+    };
   };
 }

@@ -25,8 +25,16 @@ function makePair(name: string, args: readonly string[]): KeyPair {
 export class Authority {
   readonly root: KeyPair;
 
-  constructor(name: string) {
-    this.root = makePair(name, ['-addext', 'basicConstraints=critical,CA:TRUE', '-addext', 'keyUsage=keyCertSign']);
+  /** With a parent, it is an intermediate authority. */
+  constructor(name: string, parent?: Authority) {
+    const issuer = parent ? ['-CA', parent.root.certFile, '-CAkey', parent.root.keyFile] : [];
+    this.root = makePair(name, [
+      ...issuer,
+      '-addext',
+      'basicConstraints=critical,CA:TRUE',
+      '-addext',
+      'keyUsage=keyCertSign',
+    ]);
   }
 
   /** `altName` is in openssl's form, such as DNS:example.test. */

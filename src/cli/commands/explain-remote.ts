@@ -26,7 +26,7 @@ export async function askServer(
   call: unknown,
 ): Promise<Explanation> {
   const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map(async (path) => path && readText(path)));
-  const dispatcher = new Agent({ connect: { ca, cert, key }, headersTimeout: 60_000 });
+  const dispatcher = new Agent({ connect: { ca, cert, key, allowPartialTrustChain: true }, headersTimeout: 60_000 });
   let answer: unknown;
   try {
     answer = await (
