@@ -59,7 +59,7 @@ export async function openCluster(flags: SourceFlags, warn: Warn, rival?: Policy
     const policy = installed?.policy ?? given;
     const load = policy.load ?? rival?.load;
     try {
-      if (load) snapshot.cluster.load = await sampleLoad(load, snapshot.cluster, api, Date.now());
+      if (load) snapshot.cluster.load = await sampleLoad(load, snapshot.cluster, api, Date.now(), warn);
     } catch (error) {
       warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
     }

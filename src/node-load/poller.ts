@@ -17,7 +17,8 @@ export class LoadPoller {
   #settings: LoadSettings | undefined;
   /** The time of the newest sample, or of the first poll until there is one. */
   #newest = 0;
-  #lastProblem: string | undefined;
+  /** What the last poll warned of, which the next does not repeat. */
+  #warned: ReadonlySet<string> = new Set();
 
   constructor(cluster: Cluster, api: ApiClient | undefined, runtime: Runtime) {
     this.#cluster = cluster;
@@ -52,15 +53,17 @@ export class LoadPoller {
   /** After a failure the old samples stay until they expire. */
   async #poll(settings: LoadSettings): Promise<void> {
     const { now, log, metrics } = this.#runtime;
+    const warnings = new Set<string>();
     try {
-      const samples = await sampleLoad(settings, this.#cluster, this.#api, now());
+      const samples = await sampleLoad(settings, this.#cluster, this.#api, now(), (each) => warnings.add(each));
       this.#cluster.load = samples;
       this.#newest = [...samples.values()].reduce((newest, { sampledAt }) => Math.max(newest, sampledAt), 0);
-      this.#lastProblem = undefined;
+      metrics.count('load_polls_total', 'ok');
     } catch (error) {
-      if (messageOf(error) !== this.#lastProblem) log.warn(`cannot read node load: ${messageOf(error)}`);
-      this.#lastProblem = messageOf(error);
+      warnings.add(`cannot read node load: ${messageOf(error)}`);
+      metrics.count('load_polls_total', 'error');
     }
-    metrics.count('load_polls_total', this.#lastProblem === undefined ? 'ok' : 'error');
+    for (const warning of warnings) if (!this.#warned.has(warning)) log.warn(warning);
+    this.#warned = warnings;
   }
 }

@@ -2,6 +2,7 @@ import type { Cluster, NodeUse } from '../cache/cluster.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import { readMilliList, roundUp } from '../model/resources.ts';
 import type { LoadSettings } from '../policy/load-settings.ts';
+import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { queryPrometheus } from './prometheus.ts';
 
@@ -33,11 +34,12 @@ export async function sampleLoad(
   cluster: Cluster,
   api: ApiClient | undefined,
   now: number,
+  warn: Warn,
 ): Promise<Samples> {
   const signal = AbortSignal.timeout(timeout);
   let samples: Samples = new Map();
   if (prometheus) {
-    const { cpu, memory } = await queryPrometheus(prometheus, cluster, signal);
+    const { cpu, memory } = await queryPrometheus(prometheus, cluster, signal, warn);
     for (const name of [...cpu.keys(), ...memory.keys()]) {
       samples.set(name, { cpu: cpu.get(name), memory: memory.get(name), sampledAt: now, expiresAt: now + maxAge });
     }
