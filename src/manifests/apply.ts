@@ -11,7 +11,7 @@ import type { Warn } from '../util/errors.ts';
 import type { Field } from '../util/field.ts';
 import { type OnUnknownClass, admit } from './admission.ts';
 import { type NewClaim, createClaim } from './claims.ts';
-import { WORKLOAD_KINDS, type Workload, readWorkload } from './workloads.ts';
+import { MOST_PODS, WORKLOAD_KINDS, type Workload, readWorkload } from './workloads.ts';
 
 const CLAIMS = { kind: 'PersistentVolumeClaim', apiVersion: 'v1' };
 const SPELLED_WITH_CARE = [...WORKLOAD_KINDS.map(({ kind }) => kind), 'PodDisruptionBudget', CLAIMS.kind, 'LimitRange'];
@@ -70,23 +70,24 @@ class Applier {
     this.#prefixes.add(`${namespace}/${name}`);
   }
 
-  podsOf(workload: Workload): NewPod[] {
+  /** A function to make each pod, so that they can be counted first. */
+  plan(workload: Workload): (() => NewPod)[] {
     const { cluster } = this.#snapshot;
     const { kind, name, namespace, firstIndex, replicas, group } = workload;
     if (group) cluster.set(group);
-    if (kind === 'Pod') return [this.#pod(workload, name, 0)];
+    if (kind === 'Pod') return [() => this.#pod(workload, name, 0)];
     // Workloads of different kinds may share a name. Only a StatefulSet's pods really have these names.
     const taken = this.#prefixes.has(`${namespace}/${name}`) || cluster.stores.Pod.get(`${namespace}/${name}-0`);
     const prefix = taken && kind !== 'StatefulSet' ? `${name}-${kind.toLowerCase()}` : name;
     this.#prefixes.add(`${namespace}/${name}`);
     const make = (index: number): NewPod => this.#pod(workload, `${prefix}-${firstIndex + index}`, firstIndex + index);
-    if (this.#options.onePodEach) return [make(0)];
-    if (kind !== 'DaemonSet') return Array.from({ length: replicas }, (_, index) => make(index));
+    if (this.#options.onePodEach) return [() => make(0)];
+    if (kind !== 'DaemonSet') return Array.from({ length: replicas }, (_, index) => () => make(index));
 
     const { pod: sample } = make(0);
     const running = new Map(Array.from(cluster.placements.siblingsOf(sample), ({ nodeName, pod }) => [nodeName, pod]));
     const nodes = cluster.nodes.all().filter((node) => wantsDaemon(sample, node.object));
-    return nodes.map((node, index) => {
+    return nodes.map((node, index) => () => {
       const { pod, json } = make(index);
       return { pod: pinnedTo(pod, node.name), json, replaces: running.get(node.name) };
     });
@@ -144,7 +145,16 @@ export function applyManifests(objects: readonly FileObject[], snapshot: Snapsho
       });
     });
   }
-  return [...workloads.values()].flatMap(({ object, workload }) => object.read(() => applier.podsOf(workload)));
+  let total = 0;
+  const plans = Array.from(workloads.values(), ({ object, workload }) =>
+    object.read((field) => {
+      const makers = applier.plan(workload);
+      total += makers.length;
+      if (total > MOST_PODS) field.fail(`with it, the manifests make more than the limit of ${MOST_PODS} pods`);
+      return { object, makers };
+    }),
+  );
+  return plans.flatMap(({ object, makers }) => makers.map((make) => object.read(make)));
 }
 
 function hasPodTemplate(object: Field): boolean {

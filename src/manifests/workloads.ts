@@ -6,7 +6,8 @@ import { hashText } from '../util/hash.ts';
 import { append } from './admission.ts';
 import { refuseMisspeltKeys } from './lint.ts';
 
-const MOST_REPLICAS = 150_000;
+/** As many as Kubernetes supports in a cluster. */
+export const MOST_PODS = 150_000;
 
 export interface Workload {
   readonly kind: string;
@@ -31,7 +32,7 @@ export const WORKLOAD_KINDS = [
 
 function count(field: Field, fallback: number): number {
   const value = field.integer(fallback);
-  return value >= 0 && value <= MOST_REPLICAS ? value : field.fail(`must be from 0 to ${MOST_REPLICAS}`);
+  return value >= 0 && value <= MOST_PODS ? value : field.fail(`must be from 0 to ${MOST_PODS}`);
 }
 
 function replicasOf(kind: string, spec: Field): number {

@@ -112,6 +112,26 @@ test.each([
   expect(() => placed(text)).toThrow(message),
 );
 
+describe('the total of pods is capped before any is made', () => {
+  // Making a pod of this class would fail with another message.
+  const unmade = { priorityClassName: 'missing' };
+  const TOO_MANY = /^app.yaml:\d+:\d+: \w+ last: .*more than the limit of 150000 pods/;
+
+  test('over workloads', () => {
+    const manifests = [workload('Deployment', 'first', 150_000, unmade), workload('StatefulSet', 'last', 1)];
+    expect(() => placed(manifests)).toThrow(TOO_MANY);
+  });
+
+  test('a DaemonSet counts the nodes that want it', () => {
+    const withDaemons = (replicas) => [
+      workload('Deployment', 'first', replicas, unmade),
+      workload('DaemonSet', 'last', undefined),
+    ];
+    expect(() => placed(withDaemons(149_999))).toThrow(TOO_MANY);
+    expect(() => placed(withDaemons(149_998))).toThrow('no PriorityClass missing');
+  });
+});
+
 test('a custom kind with pods is not passed over in silence', () => {
   const scene = new Scene(nodes);
   scene.simulate([object('argoproj.io/v1alpha1', 'Rollout', 'r', { spec: { template } }), pod('p')]);
