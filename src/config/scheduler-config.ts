@@ -2,6 +2,7 @@
 import { Document, isMap, isSeq, parseAllDocuments, visit } from 'yaml';
 import { InputError, messageOf } from '../util/errors.ts';
 import { Field, FieldError, type JsonObject, type Path, isObject, valueAt } from '../util/field.ts';
+import { TOO_DEEP, valueNestsTooDeeply, yamlNestsTooDeeply } from '../util/nesting.ts';
 import type { Mode } from './modes.ts';
 
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
@@ -50,13 +51,14 @@ function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings
 }
 
 function readBase({ name, text }: Base): Document {
+  if (yamlNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
   const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
     ({ contents, errors }) => isMap(contents) || errors.length > 0,
   );
   const fault = document?.errors[0]?.message.split('\n')[0];
   if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
   try {
-    document.toJS();
+    if (valueNestsTooDeeply(document.toJS())) throw new Error(TOO_DEEP);
   } catch (error) {
     throw new InputError(`${name}: ${messageOf(error)}`, { cause: error });
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Document, LineCounter, isScalar, parseAllDocuments, visit } from 'yaml';
 import { InputError, messageOf } from '../util/errors.ts';
 import { expandsPast, formatPath } from '../util/field.ts';
+import { TOO_DEEP, valueNestsTooDeeply, yamlNestsTooDeeply } from '../util/nesting.ts';
 import { type Position, positionAt, positionOf } from '../util/yaml-position.ts';
 import { compilePolicy } from './compile.ts';
 import { type Diagnostic, Diagnostics } from './diagnostics.ts';
@@ -48,10 +49,11 @@ function syntaxErrors(document: Document): [number, string][] {
   return located;
 }
 
-/** Throws if aliases make the value endless or huge. */
+/** Throws if aliases make the value endless, huge or deep. */
 function expand(document: Document): unknown {
   const value: unknown = document.toJS({ maxAliasCount: MOST_ALIASES });
   if (expandsPast(value, MOST_VALUES)) throw new Error(`it has more than ${MOST_VALUES} values, with aliases expanded`);
+  if (valueNestsTooDeeply(value)) throw new Error(TOO_DEEP);
   return value;
 }
 
@@ -64,7 +66,10 @@ export function parsePolicy(text: string, source: string): Parsed {
       .map(([at, message]) => ({ severity: 'error', ...positionAt(lineCounter, at), message })),
   });
   try {
-    const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), {
+    const yaml = text.replace(/\r\n?/g, '\n');
+    if (yamlNestsTooDeeply(yaml))
+      return { policy: undefined, diagnostics: [{ severity: 'error', line: 1, column: 1, message: TOO_DEEP }] };
+    const documents = parseAllDocuments(yaml, {
       lineCounter,
       merge: true,
       prettyErrors: false,
@@ -88,7 +93,7 @@ export function parsePolicy(text: string, source: string): Parsed {
     }));
     return { policy, diagnostics: located.toSorted((a, b) => a.line - b.line || a.column - b.column) };
   } catch (error) {
-    return refuse([[0, error instanceof RangeError ? 'it is nested too deeply' : messageOf(error)]]);
+    return refuse([[0, error instanceof RangeError ? TOO_DEEP : messageOf(error)]]);
   }
 }
 

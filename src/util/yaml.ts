@@ -2,6 +2,7 @@
 import { CORE_SCHEMA, Type, YAMLException, loadAll } from 'js-yaml';
 import { InputError, messageOf } from './errors.ts';
 import { expandsPast } from './field.ts';
+import { MOST_NESTING, TOO_DEEP, jsonNestsTooDeeply, valueNestsTooDeeply } from './nesting.ts';
 
 const MOST_ALIASED_VALUES = 1_000_000;
 
@@ -18,20 +19,26 @@ const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
   ],
 });
 
+/** js-yaml's depth also counts scalars and what may be a key, so it only guards the stack. */
+const OPTIONS = { schema: KUBECTL_SCHEMA, json: true, maxDepth: 2 * MOST_NESTING };
+
 export function parseDocuments(text: string, name: string): unknown[] {
+  const mayBeJson = /^\s*[{[]/.test(text);
+  if (mayBeJson && jsonNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
   try {
-    if (/^\s*[{[]/.test(text)) return [JSON.parse(text)];
+    if (mayBeJson) return [JSON.parse(text)];
   } catch {
     // It may be YAML in flow style, or several JSON documents. If not, YAML's message has the line.
   }
   try {
     const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
-    const documents = loadAll(separated, null, { schema: KUBECTL_SCHEMA, json: true });
+    const documents = loadAll(separated, null, OPTIONS);
     if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
+    if (documents.some((document) => valueNestsTooDeeply(document))) throw new Error(TOO_DEEP);
     return documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw new InputError(`${name}: ${messageOf(error)}`);
     const at = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : '';
-    throw new InputError(`${name}${at}: ${error.reason}`);
+    throw new InputError(`${name}${at}: ${error.reason.includes('maxDepth') ? TOO_DEEP : error.reason}`);
   }
 }
