@@ -2,7 +2,8 @@
 import { findInstalledPolicy } from '../config/installed-policy.ts';
 import { readPolicy } from '../config/policy-file.ts';
 import { ApiClient } from '../kube/api-client.ts';
-import { type ClusterChoice, credentialsSource } from '../kube/credentials.ts';
+import { credentialsSource } from '../kube/credentials.ts';
+import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { sampleLoad } from '../node-load/sample.ts';
 import type { Policy } from '../policy/policy.ts';
 import { takeSnapshot } from '../snapshot/live-snapshot.ts';

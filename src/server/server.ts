@@ -9,8 +9,9 @@ import { type Handle, createHandle } from '../extender/handle.ts';
 import { Gatekeeper } from '../extender/requeue/gatekeeper.ts';
 import { Requeuer } from '../extender/requeue/requeuer.ts';
 import { ApiClient } from '../kube/api-client.ts';
-import { type ClusterChoice, credentialsSource } from '../kube/credentials.ts';
+import { credentialsSource } from '../kube/credentials.ts';
 import { Informers } from '../kube/informers.ts';
+import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { LoadPoller } from '../node-load/poller.ts';
 import { readSnapshot } from '../snapshot/snapshot.ts';
 import { type Logger, createLogger } from '../telemetry/logger.ts';
@@ -73,7 +74,8 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const policy = await LivePolicy.read(options.policy, runtime);
   const tls = options.tls && (await loadTls(options.tls));
   const cluster = snapshot === undefined ? new Cluster() : (await readSnapshot(snapshot)).cluster;
-  const api = snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
+  const api =
+    snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
   const informers = api && new Informers(api, cluster, runtime);
   const handle = createHandle(
     { ...runtime, cluster, mode, api, informers, schedulerNames, policy: () => policy.current },

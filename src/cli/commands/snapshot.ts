@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { open, rename, rm } from 'node:fs/promises';
 import { Command, Option } from 'commander';
 import type { ApiClient } from '../../kube/api-client.ts';
-import type { ClusterChoice } from '../../kube/credentials.ts';
+import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { Collection } from '../../model/kinds.ts';
 import { listEverything } from '../../snapshot/live-snapshot.ts';
 import { redact } from '../../snapshot/redact.ts';
