@@ -46,7 +46,7 @@ async function measure(plane: ControlPlane, burst: readonly Manifest[], withBert
   const server = withBerth
     ? await BerthServer.start(['--kubeconfig', plane.kubeconfig, '--mode', 'decide'])
     : undefined;
-  const config = server ? await configWithBerth(plane, ['--url', server.url, '--mode', 'decide']) : stockConfig(plane);
+  const config = server ? configWithBerth(plane, { url: server.url, mode: 'decide' }) : stockConfig(plane);
   const scheduler = await Scheduler.start(plane, config);
   const result = { rate: await rateOf(scheduler), mib: (server ?? scheduler).memoryMiB() };
   await Promise.all([scheduler.stop(), server?.stop()]);

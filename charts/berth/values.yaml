@@ -32,8 +32,10 @@ scheduler:
     pullPolicy: IfNotPresent
   # Needed for more than one replica.
   leaderElect: true
-  # Empty means 100 if the policy has filters of its own, and otherwise kube-scheduler's sampling.
+  # Empty keeps kube-scheduler's sampling. 100 offers berth every node, which is much slower on a large cluster.
   percentageOfNodesToScore:
+  # Leaves InterPodAffinity and PodTopologySpread to berth. It is faster, but nobody is preempted to satisfy those two.
+  delegateFilters: false
   # berth sends the Bindings, so this limits status updates, evictions and volume binding. Stock is 50 and 100.
   qps: 200
   burst: 400
@@ -96,6 +98,13 @@ admissionPolicy:
   enabled: false
   # A namespace opts in by setting this label to "true".
   namespaceLabel: berth/schedule
+  # Also gives those pods the scheduling gate berth/policy. It needs gate.enabled.
+  addGate: false
+
+# The scheduling gate berth/policy keeps a pod out of kube-scheduler's queue until the policy has a place for it.
+gate:
+  # Grants berth the right to patch any pod, which it needs to remove that gate.
+  enabled: false
 
 serviceMonitor:
   enabled: false

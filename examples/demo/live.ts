@@ -45,7 +45,7 @@ export async function runLive(keep: boolean): Promise<void> {
   await createCluster(plane);
   const flags = ['--mode', 'decide', '--policy', example('policy.yaml')];
   const server = await BerthServer.start(['--kubeconfig', plane.kubeconfig, ...flags]);
-  const scheduler = await Scheduler.start(plane, await configWithBerth(plane, ['--url', server.url, ...flags]));
+  const scheduler = await Scheduler.start(plane, configWithBerth(plane, { url: server.url, mode: 'decide' }));
   console.log(
     `Kubernetes ${(await plane.api<{ gitVersion: string }>('GET', '/version')).gitVersion}, with the nodes of examples/snapshot.yaml`,
   );

@@ -1,7 +1,7 @@
 // What both forms of the demo share.
 import { fileURLToPath } from 'node:url';
 import { applyManifests } from '../../src/manifests/apply.ts';
-import { readManifests } from '../../src/manifests/files.ts';
+import { loadManifests } from '../../src/manifests/files.ts';
 import { readSnapshot } from '../../src/snapshot/snapshot.ts';
 import { Field } from '../../src/util/field.ts';
 import { berth } from '../../test/support/berth.ts';
@@ -19,7 +19,7 @@ export function heading(text: string): void {
 export async function podsOf(file: string): Promise<Manifest[]> {
   const snapshot = await readSnapshot(example('snapshot.yaml'));
   const options = { namespace: 'default', onePodEach: false, warn: console.warn };
-  return applyManifests(await readManifests([example(file)]), snapshot, options).map(({ pod, json }) => {
+  return applyManifests(await loadManifests([example(file)]), snapshot, options).map(({ pod, json }) => {
     const { name, namespace, controller } = pod;
     const ownerReferences = controller && [{ ...controller, uid: controller.name, controller: true }];
     const metadata = { name, namespace, labels: Object.fromEntries(pod.labels), ownerReferences };

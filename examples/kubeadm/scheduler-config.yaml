@@ -1,4 +1,4 @@
-# berth scheduler-config --mode decide --policy policy.yaml --kubeconfig /etc/kubernetes/scheduler.conf
+# berth scheduler-config --mode decide --kubeconfig /etc/kubernetes/scheduler.conf
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:

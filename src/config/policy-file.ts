@@ -1,6 +1,9 @@
 import { defaultPolicy } from '../policy/compile.ts';
 import { LARGEST_POLICY_BYTES, requirePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/policy.ts';
+import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
+import type { CustomRule } from '../rules/custom.ts';
+import { meaningsWith } from '../rules/registry.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { messageOf } from '../util/errors.ts';
 import { type FileWatch, watchContent } from '../util/file-watch.ts';
@@ -10,26 +13,37 @@ export function readPolicyText(path: string): Promise<string> {
   return readText(path, LARGEST_POLICY_BYTES);
 }
 
-export async function readPolicy(path: string | undefined): Promise<Policy> {
-  return path === undefined ? defaultPolicy() : requirePolicy(await readPolicyText(path), nameOf(path)).policy;
+/** `rules` are those of your own that the policy may name. */
+export async function loadPolicy(path: string, rules: readonly CustomRule[] = []): Promise<Policy> {
+  return requirePolicy(await readPolicyText(path), nameOf(path), meaningsWith(rules)).policy;
+}
+
+interface LivePolicyOptions {
+  readonly path: string | undefined;
+  readonly rules: readonly CustomRule[];
+  readonly scheduler: SchedulerSetup | undefined;
 }
 
 /** The policy in force. It follows its file, and outlasts a broken edit. */
 export class LivePolicy {
-  current: Policy = defaultPolicy();
+  current: Policy;
   /** Why the file as it stands is not in force. */
   problem: string | undefined;
+  readonly #options: LivePolicyOptions;
   readonly #runtime: Runtime;
   #file: { readonly path: string; readonly text: string } | undefined;
   #watch: FileWatch | undefined;
 
-  private constructor(runtime: Runtime) {
+  private constructor(options: LivePolicyOptions, runtime: Runtime) {
+    this.current = withScheduler(defaultPolicy(), options.scheduler);
+    this.#options = options;
     this.#runtime = runtime;
   }
 
   /** Throws if the file is broken to begin with. */
-  static async read(path: string | undefined, runtime: Runtime): Promise<LivePolicy> {
-    const live = new LivePolicy(runtime);
+  static async read(options: LivePolicyOptions, runtime: Runtime): Promise<LivePolicy> {
+    const live = new LivePolicy(options, runtime);
+    const { path } = options;
     if (path === undefined) return live;
     const text = await readPolicyText(path);
     live.#adopt(text, path);
@@ -49,9 +63,9 @@ export class LivePolicy {
   }
 
   #adopt(text: string, path: string): void {
-    const { policy, warnings } = requirePolicy(text, nameOf(path));
+    const { policy, warnings } = requirePolicy(text, nameOf(path), meaningsWith(this.#options.rules));
     for (const warning of warnings) this.#runtime.log.warn(warning);
-    this.current = policy;
+    this.current = withScheduler(policy, this.#options.scheduler);
     this.problem = undefined;
   }
 

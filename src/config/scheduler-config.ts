@@ -8,13 +8,15 @@ import type { Mode } from './modes.ts';
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
 /** kube-scheduler reads YAML 1.1, where a bare `yes` is a boolean. */
 const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, aliasDuplicateObjects: false } as const;
-const DEFAULT_SCHEDULER = 'default-scheduler';
+export const DEFAULT_SCHEDULER = 'default-scheduler';
+
+const DELEGATED = ['InterPodAffinity', 'PodTopologySpread'];
 
 export interface SchedulerSettings {
   readonly url: string;
   readonly mode: Mode;
-  /** berth may refuse nodes that kube-scheduler passes, so it should not be offered a mere sample. */
-  readonly ownFilters: boolean;
+  /** Switch off the two filters that cost kube-scheduler most, which berth answers from indexes. */
+  readonly delegateFilters?: boolean;
   readonly schedulerName?: string;
   readonly kubeconfig?: string;
   readonly leaderElect?: boolean;
@@ -50,7 +52,7 @@ function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings
   };
 }
 
-function readBase({ name, text }: Base): Document {
+export function readSchedulerConfig({ name, text }: Base): Document {
   if (yamlNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
   const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
     ({ contents, errors }) => isMap(contents) || errors.length > 0,
@@ -103,11 +105,33 @@ function setProfiles(document: Document, config: Field, { schedulerName, mode }:
   for (const [index, name] of all.entries()) {
     put(document, ['profiles', index, 'schedulerName'], name);
     if (mode === 'advise') continue;
-    // An extender is called for every profile, and in decide mode berth holds the place that it chose.
+    // An extender is called for every profile, and in decide mode berth reserves the node that it chose.
     for (const point of ['preScore', 'score'])
       put(document, ['profiles', index, 'plugins', point], { disabled: [{ name: '*' }] });
   }
   return [wanted, ...all.filter((name) => name !== wanted)];
+}
+
+function delegateFilters(document: Document, { ignorable }: SchedulerSettings): void {
+  if (ignorable) throw new InputError('with --ignorable, nobody would check the delegated filters while berth fails');
+  for (const profile of Field.root(document.toJS()).at('profiles').items()) {
+    const defaults = profile
+      .at('pluginConfig')
+      .items()
+      .flatMap((plugin) => plugin.at('args').at('defaultConstraints').items());
+    const hard = defaults.find((constraint) => constraint.at('whenUnsatisfiable').value === 'DoNotSchedule');
+    hard?.fail('berth does not check default constraints, so PodTopologySpread cannot be delegated');
+    for (const point of ['preFilter', 'filter'].map((name) => profile.at('plugins').at(name))) {
+      const others = (list: string): unknown[] =>
+        point
+          .at(list)
+          .items()
+          .filter((plugin) => !DELEGATED.includes(plugin.at('name').text()))
+          .map(({ value }) => value);
+      if (point.at('enabled').present) put(document, [...point.path, 'enabled'], others('enabled'));
+      put(document, [...point.path, 'disabled'], [...others('disabled'), ...DELEGATED.map((name) => ({ name }))]);
+    }
+  }
 }
 
 function merge(document: Document, settings: SchedulerSettings): string[] {
@@ -137,21 +161,13 @@ function merge(document: Document, settings: SchedulerSettings): string[] {
   set(['leaderElection', 'resourceName'], settings.leaseName ?? (isSecond ? name : undefined));
   set(['leaderElection', 'resourceNamespace'], settings.leaseNamespace);
 
-  if (settings.ownFilters) {
-    const shares = [config, ...config.at('profiles').items()].map((each) => each.at('percentageOfNodesToScore'));
-    if (!shares[0]?.present) set(['percentageOfNodesToScore'], 100);
-    if (shares.some((share) => share.integer(100) !== 100)) {
-      warnings.push(
-        'the policy has filters of its own; with percentageOfNodesToScore below 100, pods may need several tries',
-      );
-    }
-  }
+  if (settings.delegateFilters) delegateFilters(document, settings);
   addExtender(document, config, settings);
   return warnings;
 }
 
 export function schedulerConfig(settings: SchedulerSettings, base?: Base): { document: Document; warnings: string[] } {
-  const document = base ? readBase(base) : new Document(HEADER, YAML_OPTIONS);
+  const document = base ? readSchedulerConfig(base) : new Document(HEADER, YAML_OPTIONS);
   try {
     return { document, warnings: merge(document, settings) };
   } catch (error) {

@@ -84,7 +84,7 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
 }
 
 /** Judges every node for a pod, and changes nothing. `schedulerNames` are those known to ask berth. */
-export function* explain(
+export function* explainInSteps(
   given: Pod,
   policy: Policy,
   context: Context,

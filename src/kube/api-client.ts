@@ -6,7 +6,8 @@ import { InputError, messageOf } from '../util/errors.ts';
 import { isObject } from '../util/field.ts';
 import { pause, within } from '../util/timers.ts';
 import { ApiError, hasStatus } from './api-error.ts';
-import type { Credentials } from './credentials.ts';
+import { type Credentials, credentialsSource } from './credentials.ts';
+import type { ClusterChoice } from './kubeconfig.ts';
 
 const CONNECTIONS = 48;
 const CONNECT_TIMEOUT_MS = 5000;
@@ -131,9 +132,10 @@ export class ApiClient {
   /** Resolves when the watch is open, with one line for each event. Abort the request to leave early. */
   async watch(request: ApiRequest): Promise<AsyncIterable<string>> {
     const { body } = await this.#request(request);
-    return createInterface({ input: body })
-      .on('error', () => undefined)
-      [Symbol.asyncIterator]();
+    const lines = createInterface({ input: body });
+    // An abort after the reader has left would otherwise be an unhandled error.
+    lines.on('error', () => undefined);
+    return lines[Symbol.asyncIterator]();
   }
 
   /** Undefined if there is no such object. */
@@ -209,5 +211,14 @@ export class ApiClient {
       this.#lanes = lanesFor(fresh);
     }
     this.#credentials = fresh;
+  }
+}
+
+export async function withApi<T>(choice: ClusterChoice, use: (api: ApiClient) => Promise<T>): Promise<T> {
+  const api = await ApiClient.connect(credentialsSource(choice, Date.now), Date.now);
+  try {
+    return await use(api);
+  } finally {
+    await api.close();
   }
 }

@@ -16,8 +16,11 @@ async function filesAt(path: string): Promise<string[]> {
   }
 }
 
+/** The objects of some manifest files. */
+export type Manifests = readonly FileObject[];
+
 /** Each path is a file, a folder with its subfolders, or - for standard input. */
-export async function readManifests(paths: readonly string[]): Promise<FileObject[]> {
+export async function loadManifests(paths: readonly string[]): Promise<Manifests> {
   const objects: FileObject[][] = [];
   for (const path of paths) {
     const files = await filesAt(path);

@@ -1,4 +1,5 @@
 import { nodeLoad } from '../rules/extra/node-load.ts';
+import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { type JsonObject, isObject, valueAt } from '../util/field.ts';
 import { Diagnostics } from './diagnostics.ts';
 import { type SideName, readEntries } from './entries.ts';
@@ -15,10 +16,11 @@ function compileRules(
   defaults: boolean,
   audit: boolean,
   diagnostics: Diagnostics,
+  meanings: readonly Meaning[],
 ): Rules {
   const entries = (side: SideName): ReturnType<typeof readEntries> => {
     const uses = profile[`${side}s`];
-    return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics) : [];
+    return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics, meanings) : [];
   };
   return {
     filters: filterUses(entries('filter'), defaults, audit, diagnostics),
@@ -32,6 +34,7 @@ export function compilePolicy(
   source: string,
   hash: string,
   diagnostics: Diagnostics,
+  meanings = MEANINGS,
 ): Policy | undefined {
   const file = diagnostics.parse(policySchema, raw, []);
   // The rules are checked even if the rest is broken, so that one run shows every error.
@@ -43,6 +46,7 @@ export function compilePolicy(
       file?.profiles[index]?.defaults ?? true,
       file?.audit ?? false,
       diagnostics,
+      meanings,
     ),
   );
   const names = rawProfiles.map((profile) => valueAt(profile, ['name']));
@@ -74,7 +78,7 @@ export function compilePolicy(
   const fallback = {
     name: 'default',
     match: {},
-    ...compileRules({}, 0, true, audit, diagnostics),
+    ...compileRules({}, 0, true, audit, diagnostics, meanings),
     preemption: { ...file.preemption, audit },
   };
   const usesLoad = profiles.some(({ filters, scores }) =>

@@ -1,6 +1,6 @@
 // Reads the names in a profile's `filters` or `scores`: which rule each line is about, and what it says of it.
 import { unquoteFlag } from '../rules/args.ts';
-import { MEANINGS, type Meaning, meaningOf } from '../rules/registry.ts';
+import { type Meaning, meaningOf } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { type JsonObject, type Path, describeValue, isObject } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
@@ -34,14 +34,15 @@ function readMeaning(
   side: SideName,
   path: Path,
   diagnostics: Diagnostics,
+  meanings: readonly Meaning[],
 ): Meaning | undefined {
   const [word, at, part] =
     named === undefined ? [key, path, 'key' as const] : [named, [...path, 'rule'], 'value' as const];
   if (typeof word !== 'string')
     return diagnostics.error(at, `expected the name of a rule, found ${describeValue(word)}`);
-  const meaning = meaningOf(word);
+  const meaning = meaningOf(word, meanings);
   if (!meaning) {
-    const names = MEANINGS.filter((each) => hasSide(each, side)).map(({ name }) => name);
+    const names = meanings.filter((each) => hasSide(each, side)).map(({ name }) => name);
     const hint = didYouMean(word, names) || '; `berth rules` lists them, and a name of your own needs the key `rule`';
     return diagnostics.error(at, `unknown rule ${quote(word)}${hint}`, part);
   }
@@ -52,18 +53,26 @@ function readMeaning(
       part,
     );
   }
-  if (named === undefined || meaningOf(key) === meaning) return meaning;
-  if (meaningOf(key)) return diagnostics.error(path, `${key} is the name of a rule; give this use a name of its own`);
+  if (named === undefined || meaningOf(key, meanings) === meaning) return meaning;
+  if (meaningOf(key, meanings))
+    return diagnostics.error(path, `${key} is the name of a rule; give this use a name of its own`);
   if (meaning.rules.length > 1) return diagnostics.error(at, `${meaning.name} is a group; name one rule`, part);
   return /^[\w.-]{1,63}$/.test(key)
     ? meaning
     : diagnostics.error(path, 'a name has 1 to 63 letters, digits, -, _ and .');
 }
 
-function readEntry(key: string, given: unknown, side: SideName, path: Path, diagnostics: Diagnostics): Entry[] {
+function readEntry(
+  key: string,
+  given: unknown,
+  side: SideName,
+  path: Path,
+  diagnostics: Diagnostics,
+  meanings: readonly Meaning[],
+): Entry[] {
   const value = unquoteFlag(given);
   const { rule: named, ...settings } = isObject(value) ? value : ({} as JsonObject);
-  const meaning = readMeaning(key, named, side, path, diagnostics);
+  const meaning = readMeaning(key, named, side, path, diagnostics, meanings);
   if (!meaning) return [];
   if (typeof value !== 'boolean' && !isObject(value)) {
     const hint = side === 'score' && typeof value === 'number' ? `; for a weight, write { weight: ${value} }` : '';
@@ -77,7 +86,7 @@ function readEntry(key: string, given: unknown, side: SideName, path: Path, diag
   }
   const full = value === false ? undefined : { ...settings, ...(strategy && { strategy }) };
   return meaning.rules.map((rule) => ({
-    name: meaningOf(key) ? rule.name : key,
+    name: meaningOf(key, meanings) ? rule.name : key,
     key,
     path,
     rule,
@@ -98,14 +107,20 @@ function agree(off: Entry, other: Entry): boolean {
 }
 
 /** At most one entry for each rule in use. */
-export function readEntries(uses: JsonObject, side: SideName, path: Path, diagnostics: Diagnostics): Entry[] {
+export function readEntries(
+  uses: JsonObject,
+  side: SideName,
+  path: Path,
+  diagnostics: Diagnostics,
+  meanings: readonly Meaning[],
+): Entry[] {
   if (Object.keys(uses).length > MOST_ENTRIES) {
     diagnostics.error(path, `has more than ${MOST_ENTRIES} rules`);
     return [];
   }
   const entries: Entry[] = [];
   for (const [key, value] of Object.entries(uses)) {
-    for (const entry of readEntry(key, value, side, [...path, key], diagnostics)) {
+    for (const entry of readEntry(key, value, side, [...path, key], diagnostics, meanings)) {
       const twin = entries.find(
         (other) =>
           other.name.toLowerCase() === entry.name.toLowerCase() && !agree(entry, other) && !agree(other, entry),

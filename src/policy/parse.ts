@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Document, LineCounter, isScalar, parseAllDocuments, visit } from 'yaml';
+import { MEANINGS } from '../rules/registry.ts';
 import { InputError, messageOf } from '../util/errors.ts';
 import { expandsPast, formatPath } from '../util/field.ts';
 import { TOO_DEEP, valueNestsTooDeeply, yamlNestsTooDeeply } from '../util/nesting.ts';
@@ -57,7 +58,7 @@ function expand(document: Document): unknown {
   return value;
 }
 
-export function parsePolicy(text: string, source: string): Parsed {
+export function parsePolicy(text: string, source: string, meanings = MEANINGS): Parsed {
   const lineCounter = new LineCounter();
   const refuse = (located: [number, string][]): Parsed => ({
     policy: undefined,
@@ -85,7 +86,7 @@ export function parsePolicy(text: string, source: string): Parsed {
     const raw = expand(document);
     const hash = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 12);
     const diagnostics = new Diagnostics();
-    const policy = compilePolicy(raw, source, hash, diagnostics);
+    const policy = compilePolicy(raw, source, hash, diagnostics, meanings);
     const located = diagnostics.all.map(({ severity, path, part, message }) => ({
       severity,
       ...positionOf(document, lineCounter, path, part),
@@ -102,8 +103,12 @@ export function formatDiagnostic(source: string, { line, column, severity, messa
 }
 
 /** The policy and its warnings. Throws an InputError that lists the errors. */
-export function requirePolicy(text: string, source: string): { policy: Policy; warnings: string[] } {
-  const { policy, diagnostics } = parsePolicy(text, source);
+export function requirePolicy(
+  text: string,
+  source: string,
+  meanings = MEANINGS,
+): { policy: Policy; warnings: string[] } {
+  const { policy, diagnostics } = parsePolicy(text, source, meanings);
   const lines = (severity: LocatedDiagnostic['severity']): string[] =>
     diagnostics.filter((each) => each.severity === severity).map((each) => formatDiagnostic(source, each));
   if (!policy) throw new InputError(lines('error').join('\n'));

@@ -44,6 +44,8 @@ export interface Profile {
   readonly filters: readonly FilterUse[];
   readonly scores: readonly ScoreUse[];
   readonly preemption: PreemptionSettings;
+  /** kube-scheduler scores nothing and calls no other extender, so berth's best node is the winner. */
+  readonly decidesAlone?: boolean;
 }
 
 /** Never changed once made: a reload makes a new one. */
@@ -51,11 +53,14 @@ export interface Policy {
   /** Where it came from, for people. */
   readonly source: string;
   readonly hash: string;
+  /** @internal */
   readonly profiles: readonly Profile[];
-  /** For the pods that no profile matches. */
+  /** @internal For the pods that no profile matches. */
   readonly fallback: Profile;
-  /** Set if some profile uses NodeLoad. */
+  /** @internal Set if some profile uses NodeLoad. */
   readonly load: LoadSettings | undefined;
+  /** @internal The policy as it applies under each profile of kube-scheduler's configuration, if that is known. */
+  readonly bySchedulerName?: ReadonlyMap<string, Policy>;
 }
 
 function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {
@@ -69,14 +74,10 @@ function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {
 }
 
 export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
-  return policy.profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? policy.fallback;
+  const { profiles, fallback } = policy.bySchedulerName?.get(pod.schedulerName) ?? policy;
+  return profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
 }
 
 export function runsInScheduler({ upstream, delegated }: FilterUse): boolean {
   return upstream && !delegated;
-}
-
-/** Whether berth may refuse nodes that kube-scheduler passes. */
-export function hasOwnFilters(policy: Policy): boolean {
-  return policy.profiles.some(({ filters }) => filters.some(({ upstream }) => !upstream));
 }

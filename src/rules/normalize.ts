@@ -3,6 +3,10 @@ export const TOP_SCORE = 100;
 /** One score for each node. */
 export type Scores = Float64Array;
 
+export function clampScore(score: number): number {
+  return Math.max(0, Math.min(TOP_SCORE, Math.trunc(score) || 0));
+}
+
 export function largest(values: ArrayLike<number>, floor = 0): number {
   let most = floor;
   for (let index = 0; index < values.length; index++) most = Math.max(most, values[index] ?? floor);

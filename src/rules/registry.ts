@@ -1,3 +1,4 @@
+import { InputError } from '../util/errors.ts';
 import { checkNodeFsGroup } from './classic/fs-group.ts';
 import { checkNodeMemoryLimits } from './classic/memory-limits.ts';
 import { checkNodeCondition, pressureRules } from './classic/node-conditions.ts';
@@ -10,6 +11,7 @@ import { checkServiceAffinity } from './classic/service-affinity.ts';
 import { noExecuteTaints, outTaints } from './classic/taints.ts';
 import { textbookResourceRules } from './classic/textbook-resources.ts';
 import { volumeCountRules } from './classic/volume-counts.ts';
+import { type CustomRule, asRule } from './custom.ts';
 import { capacitySplit } from './extra/capacity-split.ts';
 import { expression } from './extra/expression.ts';
 import { limitOvercommit } from './extra/limit-overcommit.ts';
@@ -100,6 +102,16 @@ export const MEANINGS: readonly Meaning[] = [
   ...Object.entries(STRATEGY_NAMES).map(([name, strategy]) => ({ name, rules: [nodeResourcesFit], strategy })),
 ];
 
-export function meaningOf(name: string): Meaning | undefined {
-  return MEANINGS.find((meaning) => meaning.name.toLowerCase() === name.toLowerCase());
+export function meaningOf(name: string, meanings = MEANINGS): Meaning | undefined {
+  return meanings.find((meaning) => meaning.name.toLowerCase() === name.toLowerCase());
+}
+
+/** The built-in names, and those of a library user's rules. */
+export function meaningsWith(custom: readonly CustomRule[]): readonly Meaning[] {
+  const meanings = [...MEANINGS];
+  for (const rule of custom) {
+    if (meaningOf(rule.name, meanings)) throw new InputError(`there is already a rule named ${rule.name}`);
+    meanings.push({ name: rule.name, rules: [asRule(rule)] });
+  }
+  return meanings;
 }

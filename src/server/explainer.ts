@@ -1,4 +1,4 @@
-import { explain } from '../explain/explain.ts';
+import { explainInSteps } from '../explain/explain.ts';
 import type { Explanation } from '../explain/explanation.ts';
 import { type Handle, requireReady } from '../extender/handle.ts';
 import { LIMITS } from '../extender/protocol/limits.ts';
@@ -59,6 +59,6 @@ export class Explainer {
     const { cluster, policy, now, schedulerNames } = this.#handle;
     const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
     if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
-    return explain(pod, policy(), { cluster, now: now() }, schedulerNames);
+    return explainInSteps(pod, policy(), { cluster, now: now() }, schedulerNames);
   }
 }

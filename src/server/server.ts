@@ -5,14 +5,15 @@ import type { FastifyInstance } from 'fastify';
 import { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
-import { type Handle, createHandle } from '../extender/handle.ts';
-import { Gatekeeper } from '../extender/requeue/gatekeeper.ts';
-import { Requeuer } from '../extender/requeue/requeuer.ts';
+import { readSchedulerSetup } from '../config/scheduler-setup.ts';
+import { createHandle } from '../extender/handle.ts';
+import { runLoops } from '../extender/loops.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { credentialsSource } from '../kube/credentials.ts';
 import { Informers } from '../kube/informers.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { LoadPoller } from '../node-load/poller.ts';
+import type { CustomRule } from '../rules/custom.ts';
 import { readSnapshot } from '../snapshot/snapshot.ts';
 import { type Logger, createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
@@ -26,7 +27,6 @@ import { verbs } from './plugins/verbs.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
 import { ui } from './ui/routes.ts';
 
-const EXPIRY_CHECK_MS = 250;
 const BINDINGS_PATIENCE_MS = 10_000;
 
 export interface ServerOptions extends ClusterChoice {
@@ -34,8 +34,12 @@ export interface ServerOptions extends ClusterChoice {
   readonly snapshot?: string;
   /** The policy file. It is reloaded when it changes. */
   readonly policy?: string;
+  /** Rules of your own that the policy may name. */
+  readonly rules?: readonly CustomRule[];
   readonly mode?: Mode;
-  /** The schedulers that call berth. */
+  /** kube-scheduler's configuration file. */
+  readonly schedulerConfig?: string;
+  /** The schedulers that call berth. By default those of `schedulerConfig`, or else all. */
   readonly schedulerNames?: readonly string[];
   readonly tls?: TlsFiles;
   /** Names by which a plain loopback listener may be called, besides localhost and addresses. */
@@ -56,22 +60,17 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-async function expireAssumedPods({ assumed, binder, metrics, now, pause }: Handle, signal: AbortSignal): Promise<void> {
-  while (!signal.aborted) {
-    metrics.count('holds_expired_total', undefined, assumed?.expire(now()) ?? 0);
-    binder?.confirm(now());
-    await pause(EXPIRY_CHECK_MS, signal);
-  }
-}
-
 export async function createServer(options: ServerOptions): Promise<Server> {
-  const { snapshot, mode = 'advise', schedulerNames = [], allowedHosts = [], log = createLogger('silent') } = options;
+  const { snapshot, mode = 'advise', rules = [], allowedHosts = [], log = createLogger('silent') } = options;
   const runtime = { now: Date.now, pause, log, metrics: createMetrics() };
   const stopped = new AbortController();
   const { signal } = stopped;
   setMaxListeners(0, signal);
 
-  const policy = await LivePolicy.read(options.policy, runtime);
+  const scheduler =
+    options.schedulerConfig === undefined ? undefined : await readSchedulerSetup(options.schedulerConfig);
+  const schedulerNames = options.schedulerNames ?? scheduler?.profiles.map(({ schedulerName }) => schedulerName) ?? [];
+  const policy = await LivePolicy.read({ path: options.policy, rules, scheduler }, runtime);
   const tls = options.tls && (await loadTls(options.tls));
   const cluster = snapshot === undefined ? new Cluster() : (await readSnapshot(snapshot)).cluster;
   const api =
@@ -99,17 +98,8 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       if (server instanceof HttpsServer) tls?.follow((renewed) => server.setSecureContext(renewed), log, signal);
       await informers?.start(signal);
       if (signal.aborted) return;
-      const inBackground = (name: string, loop: () => Promise<void>): void => keepRunning(name, loop, runtime, signal);
-      inBackground('the poll of node load', () => load.run(() => policy.current.load, signal));
-      const { assumed, unschedulable, evictions } = handle;
-      if (api && assumed && unschedulable && evictions) {
-        const requeuer = new Requeuer({ ...handle, api, assumed, unschedulable, evictions });
-        requeuer.adoptPendingPods();
-        inBackground('the expiry of assumed pods', () => expireAssumedPods(handle, signal));
-        const gatekeeper = new Gatekeeper({ ...handle, api });
-        inBackground('the removal of gates', () => gatekeeper.run(signal));
-        inBackground('the requeuer', () => requeuer.run(signal));
-      }
+      keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);
+      runLoops(handle, signal);
       const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
       const url = app.server.listening ? app.listeningOrigin : undefined;
       log.info({ version: observed.version, url, mode, policy: policy.current.source, ...sizes }, 'ready');
@@ -117,7 +107,11 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     reloadPolicy: () => policy.reload(),
     async stop() {
       await Promise.all([app.close(), metricsApp.close()]);
-      await within(BINDINGS_PATIENCE_MS, Promise.all(handle.binder?.unsettled ?? []), () => []);
+      await within(
+        BINDINGS_PATIENCE_MS,
+        Promise.all(handle.binder?.unsettled ?? new Set<Promise<unknown>>()),
+        () => [],
+      );
       stopped.abort();
       await api?.close();
     },

@@ -1,13 +1,13 @@
 import { schedulerNote } from '../explain/notes.ts';
 import { applyManifests } from '../manifests/apply.ts';
+import type { Manifests } from '../manifests/files.ts';
 import { asksTheSame } from '../model/placement-fields.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import { withStatus } from '../scheduler/disruption-budgets.ts';
-import type { FileObject } from '../snapshot/documents.ts';
 import { namespaceGap, storageGap } from '../snapshot/gaps.ts';
-import { type Snapshot, forkSnapshot } from '../snapshot/snapshot.ts';
-import type { Warn } from '../util/errors.ts';
+import type { OpenedCluster } from '../snapshot/open.ts';
+import { forkSnapshot } from '../snapshot/snapshot.ts';
 import { drainAndSchedule, evictForTaints } from './evictions.ts';
 import { type NodeChanges, changeNodes } from './node-changes.ts';
 import type { Report } from './report.ts';
@@ -15,23 +15,24 @@ import { Run, type RunOptions } from './run.ts';
 import { usageOf } from './usage.ts';
 
 export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
-  readonly manifests: readonly FileObject[];
-  readonly namespace: string;
-  /** The schedulers known to ask berth. */
-  readonly schedulerNames?: readonly string[];
-  readonly now: number;
-  readonly warn: Warn;
+  readonly manifests?: Manifests;
+  /** By default the one that the cluster was opened with. */
+  readonly policy?: Policy;
+  /** @internal */
+  readonly now?: number;
 }
 
-/** It runs on a fork, and leaves the snapshot as it is. */
-export function simulate(original: Snapshot, policy: Policy, scenario: Scenario): Report {
-  const snapshot = forkSnapshot(original);
+/** Makes the scenario's changes on a fork of the cluster, and schedules what is then pending. */
+export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
+  const { namespace, schedulerNames, warn } = opened;
+  const { manifests = [], policy = opened.policy, now = Date.now(), onProgress } = scenario;
+  const snapshot = forkSnapshot(opened.snapshot);
   const { cluster } = snapshot;
-  const { manifests, namespace, now, warn, onProgress } = scenario;
   const before = usageOf(cluster);
   const { drained, tainted } = changeNodes(scenario, cluster, now);
   const created = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: false });
-  for (const budget of [...cluster.stores.PodDisruptionBudget.values()]) cluster.set(withStatus(budget, cluster));
+  for (const budget of Array.from(cluster.stores.PodDisruptionBudget.values()))
+    cluster.set(withStatus(budget, cluster));
   if (drained.size > 0 && !snapshot.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0) {
     warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
   }
@@ -39,7 +40,7 @@ export function simulate(original: Snapshot, policy: Policy, scenario: Scenario)
   const gapFor = (pod: Pod): string | undefined => {
     const doubt = namespaceGap(pod, snapshot);
     if (doubt !== undefined) warn(doubt);
-    const otherScheduler = schedulerNote(pod, scenario.schedulerNames ?? []);
+    const otherScheduler = schedulerNote(pod, schedulerNames);
     if (otherScheduler !== undefined) warn(`a pod is shown as berth would place it. ${otherScheduler}`);
     if (pod.deviceClaims.length > 0)
       warn('berth cannot judge device claims, so a pod that has some may not fit where it is shown');

@@ -30,12 +30,6 @@ export function expandsPast(value: unknown, limit: number): boolean {
   return false;
 }
 
-export function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
-  return levels === 0 || children.some((child) => isDeeperThan(child, levels - 1));
-}
-
 export function valueAt(root: unknown, path: Path): unknown {
   const child = (value: unknown, step: string | number): unknown =>
     Array.isArray(value) ? value[Number(step)] : isObject(value) ? value[step] : undefined;

@@ -8,7 +8,10 @@ export const TOO_DEEP = `it is nested more than ${MOST_NESTING} deep`;
 /** Aliases can nest a value more deeply than its text. */
 export function valueNestsTooDeeply(value: unknown, room = MOST_NESTING): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((child) => valueNestsTooDeeply(child, room - 1));
+  return (
+    room === 0 ||
+    (Array.isArray(value) ? value : Object.values(value)).some((child) => valueNestsTooDeeply(child, room - 1))
+  );
 }
 
 /** JSON.parse has no limit, and would fill the memory first. */

@@ -220,6 +220,32 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await expect(replica.get(EXTENDER_PORT, '/readyz', 'https')).rejects.toThrow(/certificate|closed|ECONNRESET/);
   });
 
+  it('gates the pods of a labelled namespace, and removes the gate with the rights of its own account', async () => {
+    const gating = {
+      gate: { enabled: true },
+      admissionPolicy: { enabled: true, addGate: true, namespaceLabel: 'gated' },
+    };
+    await install({ ...NO_HOOK, ...gating, policy: cappedAt(1) });
+    await stage.create(object('v1', 'Namespace', 'jobs', { metadata: { labels: { gated: 'true' } } }), node('only'));
+    const job = (name: string, spec = {}) => pod(name, { namespace: 'jobs', labels: { app: 'capped' }, ...spec });
+    const gatesOf = async (manifest: Manifest) =>
+      (await stage.plane.api('POST', '/api/v1/namespaces/jobs/pods?dryRun=All', manifest)).spec.schedulingGates?.map(
+        ({ name }) => name,
+      );
+    await until('the policy to take effect', () => gatesOf(job('p')));
+    expect(await gatesOf(job('p', { schedulerName, schedulingGates: [{ name: 'example.com/queue' }] }))).toEqual([
+      'example.com/queue',
+      'berth/policy',
+    ]);
+    expect(await gatesOf(job('p', { schedulerName: 'other' }))).toBeUndefined();
+
+    await stage.create(job('first'), job('second'));
+    const replica = await release.startReplica();
+    await nodeOf('first');
+    expect(await metricsOf(replica)).toMatch(/^berth_gated_pods 1$/m);
+    expect((await release.uninstall()).code).toBe(0);
+  });
+
   it('sets schedulerName in labelled namespaces, on the pods that should have it', async () => {
     await install({ ...NO_HOOK, schedulerName: 'packer', admissionPolicy: { enabled: true } });
     const metadata = { labels: { 'berth/schedule': 'true' } };

@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { MEANINGS, RULES } from '../../src/rules/registry.ts';
 import { ROOT, berth } from '../support/berth.ts';
 import { ALONE, CHART, helm, pick, registrationIn, render } from '../support/helm.ts';
 import type { Manifest } from '../support/objects.ts';
@@ -242,42 +241,15 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
   });
 
   describe('its scheduler configuration', () => {
-    it("knows every name of kube-scheduler's own filters", () => {
-      const names = MEANINGS.filter(
-        ({ rules, strategy }) => !strategy && rules.every((rule) => rule.filter && RULES.upstream.includes(rule)),
-      ).map(({ name }) => name.toLowerCase());
-      expect(read(join(CHART, 'files', 'upstream-filters.yaml')).names).toEqual(names.toSorted());
-    });
-
     it.each([
-      ['by default', {}, '--mode=decide', undefined],
+      ['by default', {}, '--mode=decide'],
       [
         'with other settings',
         { mode: 'advise', schedulerName: 'packer', extender: { weight: 1_000_000, ignorable: true, port: 9000 } },
         '--scheduler-name=packer --weight=1000000 --ignorable --url=http://127.0.0.1:9000',
-        undefined,
       ],
-      [
-        'with upstream filters, and others switched off',
-        {
-          policy: withProfile({ filters: { GeneralPredicates: true, NoDiskConflict: {}, CheckNodeCondition: false } }),
-        },
-        '--mode=decide',
-        undefined,
-      ],
-      [
-        'with a second use of an upstream filter',
-        { policy: withProfile({ filters: { again: { rule: 'NodePorts' } } }) },
-        '--mode=decide',
-        100,
-      ],
-      [
-        'with a filter in text without a header',
-        { policy: 'profiles: [{ name: all, filters: { CheckNodeConditionAndTaints: true } }]' },
-        '--mode=decide',
-        100,
-      ],
-    ])('is what berth scheduler-config prints %s', async (_, values, flags, share) => {
+      ['with delegated filters', { scheduler: { delegateFilters: true } }, '--mode=decide --delegate-filters'],
+    ])('is what berth scheduler-config prints %s', async (_, values, flags) => {
       const manifests = await render(values);
       const rendered = parse(plain(pick(manifests, 'ConfigMap', 'berth-scheduler')).data['config.yaml']);
       const printed = await printedConfig(
@@ -285,8 +257,25 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
         `--scheduler-name=berth --leader-elect --lease-namespace=berth ${flags}`,
       );
       expect(rendered).toEqual({ ...printed, clientConnection: { qps: 200, burst: 400 } });
-      expect(rendered.percentageOfNodesToScore).toBe(share);
+      expect(rendered).not.toHaveProperty('percentageOfNodesToScore');
     });
+
+    it('does not depend on the policy, so no edit of that rolls the pods', async () => {
+      const policy = withProfile({ filters: { CheckNodeCondition: true } });
+      expect(pick(await render({ policy }), 'Deployment')).toEqual(pick(await render(), 'Deployment'));
+    });
+
+    it("keeps a user's share of nodes to score", async () => {
+      const manifests = await render({ scheduler: { percentageOfNodesToScore: 100 } });
+      expect(plain(pick(manifests, 'ConfigMap', 'berth-scheduler')).data['config.yaml']).toContain(
+        'percentageOfNodesToScore: 100',
+      );
+    });
+
+    it.each([
+      [{ scheduler: { delegateFilters: true }, extender: { ignorable: true } }, 'nobody else checks'],
+      [{ admissionPolicy: { enabled: true, addGate: true } }, 'gate.enabled=true'],
+    ])('is refused for %j', (values, message) => expect(render(values)).rejects.toThrow(message));
 
     it('is in the notes when the scheduler is your own', async () => {
       const policy = withProfile({ filters: { CheckNodeCondition: true } });

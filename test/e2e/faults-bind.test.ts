@@ -145,7 +145,7 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     const proxy = await FaultProxy.start(stage.plane);
     const server = await stage.berth({ kubeconfig: proxy.kubeconfig });
     const gate = await startVerbGate(server);
-    await stage.scheduler(server, { flags: ['--url', gate.url] });
+    await stage.scheduler(server, { settings: { url: gate.url } });
     const isSent = point === 'the Binding';
 
     /** The pod would go to the larger of two nodes of its own. Resolves when the attempt has met the change. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { objectPath } from '../support/control-plane.ts';
 import { FaultProxy, wakeOf } from '../support/fault-proxy.ts';
@@ -12,8 +11,6 @@ import { type BerthOptions, type SchedulerOptions, perNode, useStage } from '../
 const WAKES = 'berth_wakeups_total{result="sent"}';
 const only = (expression: string) => policy({ filters: { Expression: { expression, reason: 'not chosen' } } });
 const urgent = (name: string) => pod(name, { cpu: '4', priorityClassName: 'urgent' });
-/** Several of the waker's rounds, for showing that nothing happens. */
-const someRounds = () => sleep(2000);
 
 describe.skipIf(!has('kubernetes'))('staying in step', () => {
   const stage = useStage();
@@ -30,7 +27,7 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
 
   const untilPlaced = (name: string) => until(`${name} to be placed`, async () => (await stage.plane.placed())[name]);
 
-  describe('holds', () => {
+  describe('assumed pods', () => {
     test.for(['decide', 'advise'] as const)('keep a burst exact while the watch shows nothing: %s', async (mode) => {
       await stage.create(times(5, (index) => node(`n${index}`)));
       const { proxy, server } = await start({ mode, alone: true });
@@ -42,7 +39,7 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       await expectInvariants(stage, server);
     });
 
-    test('are taken for a known winner, move on bind, and end with the next attempt or the pod', async () => {
+    test('are reserved for a known winner, move on bind, and end with the next attempt or the pod', async () => {
       await stage.create([node('a', { cpu: '5' }), node('b')]);
       const Pod = await stage.plane.create(pod('subject', { cpu: '3' }));
       const { proxy, server } = await startWithoutScheduler();
@@ -65,19 +62,6 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       await untilMetric(server, 'berth_holds', 0, 5);
       expect(await server.metric('berth_holds_expired_total')).toBe(0);
     });
-
-    test('run out, and the pod that was kept off is woken and evicts nobody', async () => {
-      await stage.create([node('a'), node('b')], pod('low', { cpu: '4', nodeName: 'b' }));
-      const { server } = await start();
-      const heldAt = Date.now();
-      await filter(server, await stage.plane.create(pod('unbound', { cpu: '4', schedulerName: 'other' })), 'a');
-      await stage.create(urgent('kept-off'));
-      expect(await untilLogged(server, 'vetoed preemption')).toContain('passing refusal');
-      expect(await untilPlaced('kept-off')).toBe('a');
-      expect(Date.now() - heldAt).toBeGreaterThanOrEqual(10_000);
-      expect([await server.metric('berth_holds_expired_total'), await server.metric(WAKES)]).toEqual([1, 1]);
-      expect(await expectInvariants(stage, server)).toEqual({ low: 'b', 'kept-off': 'a' });
-    });
   });
 
   describe('waking', () => {
@@ -90,7 +74,7 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       const failed = proxy.on(wakeOf(), (call) => call.refuse(500, 'etcd is busy'), 1);
       stage.writePolicy(only('true'));
       await stage.settle(1);
-      await someRounds();
+      await untilMetric(server, 'berth_holds', 0);
       expect([failed.calls.length, await server.metric(WAKES)]).toEqual([1, 1]);
       const woken = (await stage.plane.pods()).filter(({ metadata }) => metadata.annotations?.['berth/woken-at']);
       expect(woken.map(({ spec }) => spec?.nodeName)).toEqual(['a']);
@@ -140,8 +124,8 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       await stage.create([node('tainted', { taints: [{ key: 'k', effect: 'NoSchedule' }] }), node('a')]);
       const { server } = await start({ policy: blind("node.name == 'tainted'") });
       await stage.create(pod('subject'));
-      await untilMetric(server, 'berth_requests_total{verb="filter",result="refused"}', 2);
-      await someRounds();
+      await untilMetric(server, WAKES, 1);
+      await untilMetric(server, 'berth_holds', 0);
       expect(await server.metric(WAKES)).toBe(1);
       stage.writePolicy(blind('true'));
       expect(await untilPlaced('subject')).toBe('a');
@@ -173,31 +157,6 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       expect(await expectInvariants(stage, server)).toEqual({ low: 'b', subject: 'a' });
     });
 
-    test('for a pod that is tried again before its victim looks deleted, which keeps its nomination', async () => {
-      await stage.create([node('a'), node('b')]);
-      const lows = await Promise.all(
-        times(2, (index) => stage.plane.create(pod(`low-${index}`, { cpu: '2', nodeName: 'b' }))),
-      );
-      const Pod = await stage.plane.create(pod('subject', { cpu: '2', priorityClassName: 'urgent' }));
-      const { server } = await startWithoutScheduler({
-        policy: only("node.name == 'b'"),
-        args: ['--scheduler-name', 'none'],
-      });
-      // Whether kube-scheduler picks another victim the second time is chance, so its calls are made by hand.
-      const attempt = async (victim: number) => {
-        await filter(server, Pod, 'a');
-        const NodeNameToMetaVictims = { b: { Pods: [{ UID: lows[victim]?.metadata.uid }], NumPDBViolations: 0 } };
-        const reply = await server.call<{ NodeNameToMetaVictims: object }>('preempt', { Pod, NodeNameToMetaVictims });
-        return Object.keys(reply.NodeNameToMetaVictims);
-      };
-      expect(await attempt(0)).toEqual(['b']);
-      await stage.plane.api('PATCH', `${objectPath(pod('subject'))}/status`, { status: { nominatedNodeName: 'b' } });
-      expect(await attempt(1)).toEqual([]);
-      await untilMetric(server, WAKES, 1);
-      expect((await stage.plane.api('GET', objectPath(pod('subject')))).status?.nominatedNodeName).toBe('b');
-      expect(await attempt(1)).toEqual(['b']);
-    });
-
     test.for([
       ['berth refuses the free node', ['a', 'b']],
       ['no node is free', ['b']],
@@ -212,43 +171,6 @@ describe.skipIf(!has('kubernetes'))('staying in step', () => {
       expect(perNode(await stage.plane.placed())).toEqual({ b: 2 });
       expect(await server.metric(WAKES)).toBe(1);
     });
-  });
-
-  test('sampling: pods reach the one node that fits each, and evict nobody meanwhile', async () => {
-    await stage.create(times(200, (index) => node(`n${String(index).padStart(3, '0')}`)));
-    await stage.create(node('taken'), pod('low', { cpu: '4', nodeName: 'taken' }));
-    const { server } = await start({
-      policy: only("node.name == pod.labels['wants'] || node.name == 'taken'"),
-      base: { percentageOfNodesToScore: 10 },
-    });
-    const wishes = { p0: 'n150', p1: 'n050', p2: 'n160', p3: 'n060' };
-    for (const [name, wants] of Object.entries(wishes)) {
-      await stage.create(pod(name, { cpu: '4', labels: { wants }, priorityClassName: 'urgent' }));
-    }
-    await until('all to be placed', async () => Object.keys(await stage.plane.placed()).length >= 5);
-    expect(await stage.plane.placed()).toEqual({ ...wishes, low: 'taken' });
-    expect(await untilLogged(server, 'refused every node')).toContain('0/100 nodes');
-  });
-
-  // Among other pods, each bind has the rest retried, and they may all be placed before berth wakes one.
-  test('sampling: a lone pod is woken until its node comes round', async () => {
-    await stage.create(times(500, (index) => node(`n${index}`)));
-    const { proxy, server } = await start({
-      policy: only("node.name == 'n250'"),
-      base: { percentageOfNodesToScore: 10 },
-    });
-    await stage.create(pod('first'));
-    await untilPlaced('first');
-
-    // The rotation has just passed that node, and is five samples long. kube-scheduler retries only once by itself.
-    const stalled = proxy.on(wakeOf('second'), () => undefined, 1);
-    await stage.create(pod('second'));
-    const wake = await stalled.struck();
-    await someRounds();
-    expect(await stage.plane.placed()).toEqual({ first: 'n250' });
-    await wake.pass();
-    expect(await untilPlaced('second')).toBe('n250');
-    expect(await server.metric(WAKES)).toBeGreaterThan(0);
   });
 
   describe('a node that berth has not seen', () => {

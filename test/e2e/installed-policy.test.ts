@@ -8,7 +8,7 @@ import { ROOT, berth } from '../support/berth.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { render } from '../support/helm.ts';
 import { type Manifest, node, object, pod, policy } from '../support/objects.ts';
-import { freePort } from '../support/processes.ts';
+import { freePort, inParallel } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { useStage } from '../support/stage.ts';
 
@@ -34,7 +34,7 @@ describe.skipIf(!has('kubernetes') || !has('helm'))('the installed policy', () =
     const kinds = ['ConfigMap', 'PriorityClass', 'ClusterRoleBinding'];
     const objects = [...(await render(values)).filter(({ kind }) => kinds.includes(kind)), ...more];
     await stage.create(objects);
-    onTestFinished(async () => void (await Promise.all(objects.map((each) => stage.plane.remove(each)))));
+    onTestFinished(() => inParallel(objects, 4, (each) => stage.plane.remove(each)));
   }
 
   async function explain(kubeconfig = reader) {

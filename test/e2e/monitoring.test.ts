@@ -66,7 +66,8 @@ const CASES = {
   BerthPodHeldBack: {
     quiet: [series('longest_wait_seconds', '0+0x20 60+60x40')],
     firing: [series('longest_wait_seconds', '0+60x60')],
-    description: 'A pod has waited 30m 0s, and no autoscaler will add a node for it.',
+    description:
+      "A pod has waited 30m 0s, in the queue or behind berth's gate, and no autoscaler will add a node for it.",
   },
   BerthLoadSamplesStale: {
     quiet: [series('load_sample_age_seconds', '60+0x60', { source: 'prometheus' })],

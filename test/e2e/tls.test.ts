@@ -118,9 +118,9 @@ describe.skipIf(!has('kubernetes'))('kube-scheduler over mutual TLS', () => {
   it('gets a pod bound with its certificate, and none without', async () => {
     const files = writeFiles(new Scratch(), serverPair, ours.root.cert);
     const { port } = await serve([`--kubeconfig=${stage.plane.kubeconfig}`, ...files]);
-    const start = async (...flags: string[]) => {
-      const trusting = [`--url=https://127.0.0.1:${port}`, `--ca-file=${ours.root.certFile}`, ...flags];
-      return stage.keep(await Scheduler.start(stage.plane, await configWithBerth(stage.plane, trusting)));
+    const start = async (settings = {}) => {
+      const trusting = { url: `https://127.0.0.1:${port}`, mode: 'advise', caFile: ours.root.certFile, ...settings };
+      return stage.keep(await Scheduler.start(stage.plane, configWithBerth(stage.plane, trusting)));
     };
     await stage.create(node('only'), pod('web'));
 
@@ -129,7 +129,7 @@ describe.skipIf(!has('kubernetes'))('kube-scheduler over mutual TLS', () => {
     await nameless.stop();
     expect(await stage.plane.placed()).toEqual({});
 
-    await start(`--cert-file=${client.certFile}`, `--key-file=${client.keyFile}`);
+    await start({ certFile: client.certFile, keyFile: client.keyFile });
     expect(await stage.settle(1, 60)).toEqual({ web: 'only' });
     expect((await stage.plane.pods())[0]?.metadata.annotations).toHaveProperty(['berth/placement']);
   });

@@ -129,7 +129,6 @@ describe('scheduler-config', () => {
       profiles: [{ schedulerName: 'berth', plugins: { score: { disabled: [{ name: '*' }] } } }],
       clientConnection: { kubeconfig: '/k' },
       leaderElection: { resourceName: 'berth' },
-      percentageOfNodesToScore: 100,
       extenders: [
         {
           urlPrefix: 'https://b:1',
@@ -153,6 +152,27 @@ describe('scheduler-config', () => {
     });
     expect(parse(stdout)).not.toHaveProperty('percentageOfNodesToScore');
     expect((await berth(args, { input: stdout })).stdout).toBe(stdout);
+  });
+
+  test("keeps a user's share of nodes to score, and delegates filters beside the user's own choices", async () => {
+    const filter = '{ enabled: [{ name: InterPodAffinity }], disabled: [{ name: NodePorts }] }';
+    const input = `${HEAD}percentageOfNodesToScore: 100\nprofiles: [{ plugins: { filter: ${filter} } }]`;
+    const args = ['scheduler-config', '--base', '-', '--delegate-filters'];
+    const { stdout } = await berth(args, { input });
+    const disabled = [{ name: 'InterPodAffinity' }, { name: 'PodTopologySpread' }];
+    expect(parse(stdout)).toMatchObject({
+      percentageOfNodesToScore: 100,
+      profiles: [
+        {
+          plugins: { preFilter: { disabled }, filter: { enabled: [], disabled: [{ name: 'NodePorts' }, ...disabled] } },
+        },
+      ],
+    });
+    expect((await berth(args, { input: stdout })).stdout).toBe(stdout);
+    expect(await berth([...args, '--ignorable'], { input })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('nobody would check'),
+    });
   });
 
   test('edits no aliased node, and quotes what YAML 1.1 would misread', async () => {

@@ -1,5 +1,5 @@
 // A cluster in memory, and short ways to ask the engine about it.
-import { explain } from '../../src/explain/explain.ts';
+import { explainInSteps } from '../../src/explain/explain.ts';
 import type { Explanation } from '../../src/explain/explanation.ts';
 import { readPod } from '../../src/model/pod.ts';
 import { requirePolicy } from '../../src/policy/parse.ts';
@@ -7,6 +7,7 @@ import type { Policy } from '../../src/policy/policy.ts';
 import type { Report } from '../../src/simulate/report.ts';
 import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
 import { type FileObject, objectsIn } from '../../src/snapshot/documents.ts';
+import type { OpenedCluster } from '../../src/snapshot/open.ts';
 import { type Snapshot, snapshotOf } from '../../src/snapshot/snapshot.ts';
 import { Field } from '../../src/util/field.ts';
 import { finish } from '../../src/util/steps.ts';
@@ -34,7 +35,9 @@ export class Scene {
   }
 
   explain(pod: Manifest): Explanation {
-    return finish(explain(readPod(Field.root(pod)), this.policy, { cluster: this.snapshot.cluster, now: NOW }, []));
+    return finish(
+      explainInSteps(readPod(Field.root(pod)), this.policy, { cluster: this.snapshot.cluster, now: NOW }, []),
+    );
   }
 
   /** The nodes that fit, by name. */
@@ -47,14 +50,9 @@ export class Scene {
     return Object.fromEntries(this.explain(pod).nodes.map(({ name, scores }) => [name, scores?.[rule]?.score]));
   }
 
-  simulate(manifests: string | readonly Manifest[], changes: Partial<Scenario> = {}): Report {
+  simulate(manifests: string | readonly Manifest[], changes: Scenario & Partial<OpenedCluster> = {}): Report {
     const warn = (message: string): void => void this.warnings.push(message);
-    return simulate(this.snapshot, this.policy, {
-      manifests: manifestsOf(manifests),
-      namespace: 'default',
-      now: NOW,
-      warn,
-      ...changes,
-    });
+    const opened = { snapshot: this.snapshot, policy: this.policy, namespace: 'default', schedulerNames: [], warn };
+    return simulate({ ...opened, ...changes }, { manifests: manifestsOf(manifests), now: NOW, ...changes });
   }
 }

@@ -1,7 +1,7 @@
 // A real kube-scheduler.
 import { request } from 'undici';
+import { type SchedulerSettings, schedulerConfig } from '../../src/config/scheduler-config.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
-import { berth } from './berth.ts';
 import { type ControlPlane, trustingAgent } from './control-plane.ts';
 import { Child, type LaunchOptions, freePort } from './processes.ts';
 import { program } from './programs.ts';
@@ -28,16 +28,9 @@ export function stockConfig(plane: ControlPlane, rest: JsonObject = {}): JsonObj
   };
 }
 
-/** What `berth scheduler-config` prints with these flags, merged into `base`. */
-export async function configWithBerth(
-  plane: ControlPlane,
-  flags: readonly string[],
-  base: JsonObject = {},
-): Promise<string> {
-  const input = JSON.stringify(stockConfig(plane, base));
-  const { code, stdout, stderr } = await berth(['scheduler-config', '--base', '-', ...flags], { input });
-  if (code !== 0) throw new Error(stderr);
-  return stdout;
+/** What `berth scheduler-config` prints with these settings, merged into `base`. */
+export function configWithBerth(plane: ControlPlane, settings: SchedulerSettings, base: JsonObject = {}): string {
+  return String(schedulerConfig(settings, { name: 'base', text: JSON.stringify(stockConfig(plane, base)) }).document);
 }
 
 export class Scheduler extends Child {

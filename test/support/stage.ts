@@ -1,11 +1,12 @@
 // One API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
 import { afterAll, afterEach, beforeAll } from 'vitest';
+import type { SchedulerSettings } from '../../src/config/scheduler-config.ts';
 import { KINDS } from '../../src/model/kinds.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import { BerthServer } from './berth.ts';
 import { ControlPlane, collectionPath } from './control-plane.ts';
 import { type Manifest, priorityClass } from './objects.ts';
-import { type Child, until } from './processes.ts';
+import { type Child, freePort, until } from './processes.ts';
 import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.ts';
 
 const CLEARED = [
@@ -25,8 +26,8 @@ export interface BerthOptions {
 export interface SchedulerOptions {
   /** Switch kube-scheduler's own filters off. */
   readonly alone?: boolean;
-  /** More flags for `berth scheduler-config`. */
-  readonly flags?: readonly string[];
+  /** More settings for `berth scheduler-config`. */
+  readonly settings?: Partial<SchedulerSettings>;
   readonly base?: JsonObject;
   /** More flags for kube-scheduler itself. */
   readonly schedulerArgs?: readonly string[];
@@ -35,7 +36,7 @@ export interface SchedulerOptions {
 export class Stage {
   #plane: ControlPlane | undefined;
   readonly #children: Child[] = [];
-  readonly #configFlags = new WeakMap<BerthServer, string[]>();
+  readonly #settings = new WeakMap<BerthServer, SchedulerSettings>();
 
   get plane(): ControlPlane {
     if (!this.#plane) throw new Error('the stage is not open');
@@ -67,16 +68,20 @@ export class Stage {
   }: BerthOptions = {}): Promise<BerthServer> {
     const shared = ['--mode', mode, ...(policy === undefined ? [] : ['--policy', this.writePolicy(policy)])];
     const server = this.keep(await BerthServer.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port }));
-    this.#configFlags.set(server, ['--url', server.url, ...shared]);
+    this.#settings.set(server, { url: server.url, mode });
     return server;
   }
 
   async scheduler(
     server: BerthServer,
-    { alone, flags = [], base, schedulerArgs }: SchedulerOptions = {},
+    { alone, settings, base, schedulerArgs }: SchedulerOptions = {},
   ): Promise<Scheduler> {
     const merged = { ...(alone && { profiles: [{ plugins: NO_FILTERS }] }), ...base };
-    const config = await configWithBerth(this.plane, [...(this.#configFlags.get(server) ?? []), ...flags], merged);
+    const config = configWithBerth(
+      this.plane,
+      { url: server.url, mode: 'decide', ...this.#settings.get(server), ...settings },
+      merged,
+    );
     return this.keep(await Scheduler.start(this.plane, config, { args: schedulerArgs }));
   }
 
@@ -84,6 +89,17 @@ export class Stage {
   async start(options: BerthOptions & SchedulerOptions = {}): Promise<BerthServer> {
     const server = await this.berth(options);
     await this.scheduler(server, options);
+    return server;
+  }
+
+  /** The same as the manual has it: both read one configuration file. */
+  async startWithConfig(options: BerthOptions & SchedulerOptions = {}): Promise<BerthServer> {
+    const { mode = 'decide', settings, base, args = [] } = options;
+    const port = await freePort();
+    const config = configWithBerth(this.plane, { url: `http://127.0.0.1:${port}`, mode, ...settings }, base);
+    const file = this.plane.scratch.write('scheduler.yaml', config);
+    const server = await this.berth({ ...options, port, args: [...args, '--scheduler-config', file] });
+    this.keep(await Scheduler.start(this.plane, config));
     return server;
   }
 
@@ -97,7 +113,8 @@ export class Stage {
       const pods = await this.plane.pods();
       const waiting = pods.filter(({ spec }) => !spec?.nodeName);
       return (
-        pods.length - waiting.length >= count && waiting.every((each) => /^(0\/|no nodes)/.test(verdictOn(each) ?? ''))
+        pods.length - waiting.length >= count &&
+        waiting.every((each) => /^(0\/|no nodes|Scheduling is blocked)/.test(verdictOn(each) ?? ''))
       );
     };
     await until(`${count} placed pods and a verdict on the rest`, isSettled, seconds, 100);
@@ -112,11 +129,9 @@ export class Stage {
 
   async clear(): Promise<void> {
     await Promise.all(this.#children.splice(0).map((child) => child.stop()));
-    for (const { apiVersion, kind } of CLEARED) {
-      const objects = await this.plane.list(apiVersion, kind);
-      for (const path of new Set(objects.map(collectionPath)))
-        await this.plane.api('DELETE', `${path}?gracePeriodSeconds=0`);
-    }
+    const objects = await Promise.all(CLEARED.map(({ apiVersion, kind }) => this.plane.list(apiVersion, kind)));
+    const paths = [...new Set(objects.flat().map(collectionPath))];
+    await Promise.all(paths.map((path) => this.plane.api('DELETE', `${path}?gracePeriodSeconds=0`)));
   }
 }
 

@@ -49,7 +49,7 @@ test.each([
     mutationsOf([base], stringify),
     (text) =>
       String(
-        schedulerConfig({ url: 'u', mode: 'decide', ownFilters: true, leaderElect: true }, { name: 'f', text })
+        schedulerConfig({ url: 'u', mode: 'decide', delegateFilters: true, leaderElect: true }, { name: 'f', text })
           .document,
       ),
   ],

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Cluster } from '../../src/cache/cluster.ts';
 import { SelectorIndex } from '../../src/cache/selector-index.ts';
-import { explain } from '../../src/explain/explain.ts';
+import { explainInSteps } from '../../src/explain/explain.ts';
 import { KINDS } from '../../src/model/kinds.ts';
 import { readPod } from '../../src/model/pod.ts';
 import { formatAmount, parseMilli } from '../../src/model/quantity.ts';
@@ -155,7 +155,7 @@ describe('state', () => {
   // Details may name any one of several pods in the way.
   const judgements = (cluster: Cluster) =>
     probes.map((probe) =>
-      finish(explain(readPod(Field.root(probe)), rules, { cluster, now: NOW }, [])).nodes.map((each) => ({
+      finish(explainInSteps(readPod(Field.root(probe)), rules, { cluster, now: NOW }, [])).nodes.map((each) => ({
         ...each,
         failures: each.failures.map(({ reason }) => reason),
       })),

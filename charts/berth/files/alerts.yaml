@@ -42,7 +42,7 @@
     severity: warning
   annotations:
     summary: berth has held a pod back for a long time.
-    description: A pod has waited {{ $value | humanizeDuration }}, and no autoscaler will add a node for it.
+    description: A pod has waited {{ $value | humanizeDuration }}, in the queue or behind berth's gate, and no autoscaler will add a node for it.
 - alert: BerthLoadSamplesStale
   expr: max by (namespace, job, source) (berth_load_sample_age_seconds{RELEASE}) > 300
   for: 5m

@@ -68,6 +68,7 @@ args:
   {{- if .Values.scheduler.enabled }}
   - --host=127.0.0.1
   - --scheduler-name={{ .Values.schedulerName }}
+  - --scheduler-config=/etc/kube-scheduler/config.yaml
   {{- else }}
   - '--host={{ .Values.bindAddress }}'
   - --tls-cert-file=/etc/berth/tls/tls.crt
@@ -105,7 +106,11 @@ volumeMounts:
   - name: policy
     mountPath: /etc/berth/policy
     readOnly: true
-  {{- if not .Values.scheduler.enabled }}
+  {{- if .Values.scheduler.enabled }}
+  - name: scheduler-config
+    mountPath: /etc/kube-scheduler
+    readOnly: true
+  {{- else }}
   - name: tls
     mountPath: /etc/berth/tls
     readOnly: true

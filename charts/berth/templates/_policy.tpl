@@ -17,41 +17,19 @@
 {{- end -}}
 {{- end -}}
 
-{{/* A map from "filters" and "scores" to the rules in use. It passes over what is malformed: the hook reports that. */}}
-{{- define "berth.rulesInUse" -}}
-{{- $found := dict "filters" list "scores" list -}}
-{{- $profiles := (include "berth.policy" . | fromYaml).profiles -}}
-{{- range $profile := kindIs "slice" $profiles | ternary $profiles list -}}
+{{/* Not empty if NodeLoad is in use and has no Prometheus. It passes over what is malformed: the hook reports that. */}}
+{{- define "berth.usesMetricsApi" -}}
+{{- $policy := include "berth.policy" . | fromYaml -}}
+{{- if not (and (kindIs "map" $policy.nodeLoad) $policy.nodeLoad.prometheus) -}}
+{{- range $profile := kindIs "slice" $policy.profiles | ternary $policy.profiles list -}}
 {{- range $side := list "filters" "scores" -}}
 {{- if and (kindIs "map" $profile) (kindIs "map" (get $profile $side)) -}}
 {{- range $name, $settings := get $profile $side -}}
-{{- if ne (toString $settings) "false" -}}
 {{- $rule := and (kindIs "map" $settings) $settings.rule | default $name -}}
-{{- $use := dict "name" (lower $name) "rule" (toString $rule | lower) -}}
-{{- $_ := set $found $side (append (get $found $side) $use) -}}
+{{- if and (ne (toString $settings) "false") (eq (toString $rule | lower) "nodeload") }}true{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}
-{{- end -}}
-{{- end -}}
-{{- toYaml $found -}}
-{{- end -}}
-
-{{/* Not empty if berth may refuse nodes that kube-scheduler passes. */}}
-{{- define "berth.hasOwnFilters" -}}
-{{- $upstream := (.Files.Get "files/upstream-filters.yaml" | fromYaml).names -}}
-{{- range (include "berth.rulesInUse" . | fromYaml).filters -}}
-{{- if not (has .name $upstream) }}true{{ end -}}
-{{- end -}}
-{{- end -}}
-
-{{/* Not empty if NodeLoad is in use and has no Prometheus. */}}
-{{- define "berth.usesMetricsApi" -}}
-{{- $load := (include "berth.policy" . | fromYaml).nodeLoad -}}
-{{- $uses := include "berth.rulesInUse" . | fromYaml -}}
-{{- if not (and (kindIs "map" $load) $load.prometheus) -}}
-{{- range concat $uses.filters $uses.scores -}}
-{{- if eq .rule "nodeload" }}true{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -21,17 +21,18 @@ https://{{ contains ":" $host | ternary (printf "[%s]" $host) $host }}
 {{- define "berth.registration" -}}
 {{- if not (kindIs "invalid" .Values.scheduler.percentageOfNodesToScore) -}}
 percentageOfNodesToScore: {{ .Values.scheduler.percentageOfNodesToScore }}
-{{ else if include "berth.hasOwnFilters" . -}}
-percentageOfNodesToScore: 100
 {{ end -}}
 profiles:
   - schedulerName: {{ .Values.scheduler.enabled | ternary .Values.schedulerName "default-scheduler" | quote }}
-    {{- if eq (include "berth.mode" .) "decide" }}
-    plugins:
-      preScore:
-        disabled: [{ name: '*' }]
-      score:
-        disabled: [{ name: '*' }]
+    {{- $plugins := dict }}
+    {{- range $point := eq (include "berth.mode" .) "decide" | ternary (list "preScore" "score") list }}
+    {{- $_ := set $plugins $point (dict "disabled" (list (dict "name" "*"))) }}
+    {{- end }}
+    {{- range $point := not (not .Values.scheduler.delegateFilters) | ternary (list "preFilter" "filter") list }}
+    {{- $_ := set $plugins $point (dict "disabled" (list (dict "name" "InterPodAffinity") (dict "name" "PodTopologySpread"))) }}
+    {{- end }}
+    {{- with $plugins }}
+    plugins: {{- toYaml . | nindent 6 }}
     {{- end }}
 extenders:
   - urlPrefix: {{ include "berth.extenderUrl" . }}

@@ -31,7 +31,7 @@ spec:
           values: {{ list (include "berth.namespace" .) "kube-system" | uniq | toJson }}
   matchConditions:
     - name: asks-for-no-other-scheduler
-      expression: object.spec.?schedulerName.orValue('default-scheduler') == 'default-scheduler'
+      expression: object.spec.?schedulerName.orValue('default-scheduler') in ['default-scheduler', '{{ .Values.schedulerName }}']
     - name: has-no-node
       expression: object.spec.?nodeName.orValue('') == ''
     - name: is-not-of-a-daemonset
@@ -40,6 +40,11 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: "[JSONPatch{op: 'add', path: '/spec/schedulerName', value: '{{ .Values.schedulerName }}'}]"
+    {{- if .Values.admissionPolicy.addGate }}
+    - patchType: ApplyConfiguration
+      applyConfiguration:
+        expression: "Object{spec: Object.spec{schedulingGates: [Object.spec.schedulingGates{name: 'berth/policy'}]}}"
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/{{ $version }}
 kind: MutatingAdmissionPolicyBinding

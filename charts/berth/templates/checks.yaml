@@ -16,6 +16,12 @@
     {{- fail "admissionPolicy.enabled needs scheduler.enabled=true: no scheduler would take the pods" -}}
   {{- end -}}
 {{- end -}}
+{{- if and .Values.scheduler.delegateFilters (or (not .Values.scheduler.enabled) (eq (include "berth.ignorable" .) "true")) -}}
+  {{- fail "scheduler.delegateFilters needs the chart's scheduler and extender.ignorable=false: nobody else checks those filters" -}}
+{{- end -}}
+{{- if and .Values.admissionPolicy.addGate (not (and .Values.admissionPolicy.enabled (.Values.gate).enabled)) -}}
+  {{- fail "admissionPolicy.addGate needs admissionPolicy.enabled=true and gate.enabled=true" -}}
+{{- end -}}
 {{- if ne (len $ports) (toStrings $ports | uniq | len) -}}
   {{- fail "extender.port, metrics.port and scheduler.port must differ" -}}
 {{- end -}}

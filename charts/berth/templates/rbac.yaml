@@ -12,6 +12,12 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [list, watch]
+  {{- if (.Values.gate).enabled }}
+  # To remove the scheduling gate berth/policy.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [patch]
+  {{- end }}
   {{- if include "berth.usesMetricsApi" . }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

@@ -19,7 +19,7 @@ spec:
         - --policy=/etc/kubernetes/berth/policy.yaml
         - --mode=decide
         - --port=8888
-        - --scheduler-name=default-scheduler
+        - --scheduler-config=/etc/kubernetes/berth/scheduler-config.yaml
       env:
         - name: NODE_OPTIONS
           value: --max-old-space-size=768

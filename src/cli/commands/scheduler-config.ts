@@ -1,14 +1,13 @@
 import { Command, Option } from 'commander';
 import { MODES } from '../../config/modes.ts';
-import { readPolicy } from '../../config/policy-file.ts';
+import { loadPolicy } from '../../config/policy-file.ts';
 import { type SchedulerSettings, schedulerConfig } from '../../config/scheduler-config.ts';
-import { hasOwnFilters } from '../../policy/policy.ts';
 import { InputError } from '../../util/errors.ts';
 import { nameOf, readText } from '../../util/text-file.ts';
 import { httpUrl, option, wholeNumber, withOptions } from '../options.ts';
 import { printJson, tell } from '../output/terminal.ts';
 
-interface Flags extends Omit<SchedulerSettings, 'ownFilters'> {
+interface Flags extends SchedulerSettings {
   readonly base?: string;
   readonly policy?: string;
   readonly output: 'yaml' | 'json';
@@ -21,9 +20,9 @@ async function printConfig(flags: Flags): Promise<void> {
   if (!url.startsWith('https:') && (caFile ?? certFile ?? serverName) !== undefined) {
     throw new InputError('the TLS flags need an https:// --url');
   }
-  const ownFilters = hasOwnFilters(await readPolicy(flags.policy));
+  if (flags.policy !== undefined) await loadPolicy(flags.policy);
   const base = flags.base === undefined ? undefined : { name: nameOf(flags.base), text: await readText(flags.base) };
-  const { document, warnings } = schedulerConfig({ ...flags, ownFilters }, base);
+  const { document, warnings } = schedulerConfig(flags, base);
   for (const warning of warnings) tell(`berth: warning: ${warning}`);
   if (flags.output === 'json') printJson(document.toJS());
   else process.stdout.write(document.toString({ lineWidth: 0 }));
@@ -34,7 +33,8 @@ export function schedulerConfigCommand(): Command {
   const options = [
     option('--url <url>', 'where kube-scheduler reaches berth').argParser(httpUrl).default('http://127.0.0.1:8888'),
     option('--mode <mode>', 'the mode that berth serves in').choices(MODES).default('advise'),
-    option('--policy <file>', 'the policy; with filters of its own, every node is offered'),
+    option('--policy <file>', 'a policy to check; the configuration does not depend on it'),
+    option('--delegate-filters', 'leave pod affinity and spread to berth: faster, but nobody is preempted for them'),
     option('--base <file>', 'your own configuration, to merge berth into'),
     option('--scheduler-name <name>', 'the name that pods ask for; by default default-scheduler'),
     new Option('--kubeconfig <file>', "kube-scheduler's own kubeconfig"),

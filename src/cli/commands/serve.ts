@@ -2,8 +2,8 @@ import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import type { FastifyInstance } from 'fastify';
 import { MODES, type Mode } from '../../config/modes.ts';
+import { type Server, type ServerOptions, createServer } from '../../index.ts';
 import { isLoopback } from '../../server/address.ts';
-import type { Server, ServerOptions } from '../../server/server.ts';
 import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
 import { InputError, codeOf, messageOf } from '../../util/errors.ts';
 import { option, repeated, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
@@ -11,7 +11,7 @@ import { option, repeated, schedulerNamesOption, sourceOptions, wholeNumber, wit
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
 
-interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot' | 'policy'> {
+interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot' | 'policy' | 'schedulerConfig'> {
   readonly mode: Mode;
   readonly host: string;
   readonly port: number;
@@ -68,8 +68,6 @@ async function serve(flags: Flags): Promise<void> {
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
   process.on('SIGHUP', () => void server?.reloadPolicy());
-  // Loaded here, so that the other commands start without Fastify.
-  const { createServer } = await import('../../server/server.ts');
   server = await createServer({ ...flags, tls, schedulerNames, allowedHosts, log });
   try {
     await listen(server.app, host, port, '--port');
@@ -86,12 +84,16 @@ export function serveCommand(): Command {
   const command = new Command('serve').description('answer kube-scheduler: filter, prioritize, bind and preempt');
   const options = [
     ...sourceOptions(),
+    option(
+      '--scheduler-config <file>',
+      "kube-scheduler's own configuration, to save a call and check what it leaves to berth",
+    ),
     option('--mode <mode>', "add to kube-scheduler's scores, or choose the node").choices(MODES).default('advise'),
     option('--host <address>', 'where to listen').default('127.0.0.1'),
     option('--port <port>', 'the port; 0 takes a free one').argParser(port).default(8888),
     option('--metrics-host <address>', 'where the second listener listens; by default --host'),
     option('--metrics-port <port>', 'open a second, plain listener with health and metrics only').argParser(port),
-    schedulerNamesOption('after a restart, wake only the pods of this scheduler'),
+    schedulerNamesOption('wake and ungate only the pods of this scheduler; by default those of --scheduler-config'),
     option('--tls-cert-file <file>', "the server's certificate, in PEM"),
     option('--tls-key-file <file>', 'its key'),
     option('--client-ca-file <file>', 'admit only clients with a certificate from this authority'),

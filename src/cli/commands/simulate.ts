@@ -1,12 +1,10 @@
 import { Command, Option } from 'commander';
-import { readPolicy } from '../../config/policy-file.ts';
-import { readManifests } from '../../manifests/files.ts';
+import { loadManifests, loadPolicy, simulate } from '../../index.ts';
 import type { NodeChanges } from '../../simulate/node-changes.ts';
-import { simulate } from '../../simulate/simulate.ts';
-import { type SourceFlags, createWarn, openCluster, requireOneReader } from '../open-cluster.ts';
 import { manifestOptions, outputOption, repeated, sourceOptions, withOptions } from '../options.ts';
 import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
+import { type SourceFlags, createWarn, openFromFlags, requireOneReader } from '../sources.ts';
 
 const PROGRESS_EVERY_MS = 200;
 const CLEAR_LINE = '\r\u001b[K';
@@ -33,20 +31,12 @@ function progressLine(): (tried: number, queued: number) => void {
 async function runSimulation(flags: Flags): Promise<void> {
   requireOneReader(flags);
   const warn = createWarn();
-  const manifests = await readManifests(flags.filename ?? []);
-  const rival = flags.compare === undefined ? undefined : await readPolicy(flags.compare);
-  const { snapshot, policy, namespace, schedulerNames } = await openCluster(flags, warn, rival);
-  const scenario = {
-    ...flags,
-    manifests,
-    namespace,
-    schedulerNames,
-    warn,
-    now: Date.now(),
-    onProgress: progressLine(),
-  };
-  const compare = rival && simulate(snapshot, rival, scenario);
-  const report = simulate(snapshot, policy, scenario);
+  const manifests = await loadManifests(flags.filename ?? []);
+  const rival = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
+  const opened = await openFromFlags(flags, warn, rival);
+  const scenario = { ...flags, manifests, policy: opened.policy, onProgress: progressLine() };
+  const compare = rival && simulate(opened, { ...scenario, policy: rival });
+  const report = simulate(opened, scenario);
 
   process.exitCode = report.pending.length + report.blocked.length > 0 ? 1 : 0;
   if (flags.output === 'json') printJson({ ...report, compare });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { open, rename, rm } from 'node:fs/promises';
 import { Command, Option } from 'commander';
-import type { ApiClient } from '../../kube/api-client.ts';
+import { type ApiClient, withApi } from '../../kube/api-client.ts';
 import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { Collection } from '../../model/kinds.ts';
 import { listEverything } from '../../snapshot/live-snapshot.ts';
@@ -9,8 +9,8 @@ import { redact } from '../../snapshot/redact.ts';
 import { CONTENTS_NAME, SNAPSHOT_FORMAT } from '../../snapshot/snapshot.ts';
 import { InputError, codeOf } from '../../util/errors.ts';
 import { isObject } from '../../util/field.ts';
-import { createWarn, withApi } from '../open-cluster.ts';
 import { clusterOptions, repeated, withOptions } from '../options.ts';
+import { createWarn } from '../sources.ts';
 
 interface Flags extends ClusterChoice {
   readonly annotation?: readonly string[];

@@ -2,10 +2,11 @@
 import { visit } from 'jsonc-parser';
 import { NONE } from '../../util/collections.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
-import { Field, isDeeperThan, isObject } from '../../util/field.ts';
+import { Field, isObject } from '../../util/field.ts';
+import { valueNestsTooDeeply } from '../../util/nesting.ts';
 import { LIMITS } from './limits.ts';
 
-const TOO_DEEP = `is nested more than ${LIMITS.nesting} deep`;
+const NESTED_TOO_DEEPLY = `is nested more than ${LIMITS.nesting} deep`;
 
 export interface Body {
   /** The call, with `Nodes.items` left empty. */
@@ -40,12 +41,12 @@ function findWholeNodes(bytes: Buffer): Span[] {
   const count = (): void => {
     if ((nodeStart < 0 ? ++values : ++nodeValues) > LIMITS.values) refuse(`has more than ${LIMITS.values} values`);
   };
-  const enter = (): void => (++depth > LIMITS.nesting ? refuse(TOO_DEEP) : count());
+  const enter = (): void => (++depth > LIMITS.nesting ? refuse(NESTED_TOO_DEEPLY) : count());
   // In Latin-1 a character is a byte, so the offsets are those of the buffer.
   visit(bytes.toString('latin1'), {
     onLiteralValue: count,
     onArrayBegin: enter,
-    onArrayEnd: () => void depth--,
+    onArrayEnd: () => depth--,
     onObjectBegin(offset, _length, _line, _column, path) {
       if (depth === 3 && /^nodes\.items\.\d+$/i.test(path().join('.'))) [nodeStart, nodeValues] = [offset, 0];
       enter();
@@ -64,7 +65,9 @@ export function readBody(bytes: Buffer): Body {
   // A body this small cannot hold too many values, and counting them would double the cost of a decision.
   const small = bytes.length <= LIMITS.values ? parseCall(bytes) : undefined;
   if (small && !small.atAnyCase('Nodes').present) {
-    return isDeeperThan(small.value, LIMITS.nesting) ? refuse(TOO_DEEP) : { call: small, wholeNodes: NONE };
+    return valueNestsTooDeeply(small.value, LIMITS.nesting)
+      ? refuse(NESTED_TOO_DEEPLY)
+      : { call: small, wholeNodes: NONE };
   }
   const spans = findWholeNodes(bytes);
   const wholeNodes = spans.map((span) => bytes.subarray(...span));

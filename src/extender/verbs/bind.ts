@@ -10,6 +10,7 @@ import { type Handle, requireReady } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
+import { judge } from './judge.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 
 /** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
@@ -52,9 +53,15 @@ function recheck(
   nodeName: string,
   uncached: readonly Node[],
 ): string | undefined {
-  const context = { ...contextOfCall(handle, pod, uncached), binding: true };
+  const context = contextOfCall(handle, pod, uncached);
   const nodes = nodesNamed([nodeName], context);
-  const [refused] = filterNodes(pod, profile, nodes, context, handle.binder?.trustedNodeOf(pod)).refused.values();
+  const binding = filterNodes(pod, profile, nodes, { ...context, binding: true }, handle.binder?.trustedNodeOf(pod));
+  // If later pods have not been counting this one on the node, nobody has yet checked the delegated filters with both.
+  const unchecked = handle.assumed?.wasChosen(pod.uid, nodeName)
+    ? []
+    : profile.filters.filter(({ delegated }) => delegated);
+  const delegated = judge(handle, pod, { ...profile, filters: unchecked }, nodes, context);
+  const [refused] = [...binding.refused.values(), ...delegated.refused.values()];
   if (refused) handle.metrics.count('rejections_total', refused.use.name);
   return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
 }

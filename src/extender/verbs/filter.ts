@@ -4,11 +4,14 @@ import type { Context } from '../../rules/rule.ts';
 import { type Diagnosis, auditNodes, filterNodes } from '../../scheduler/filter.ts';
 import { summarize } from '../../scheduler/summary.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
-import { increment } from '../../util/collections.ts';
+import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
+import { SMALLEST_SAMPLE } from '../requeue/state.ts';
+import { judge } from './judge.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
+import { rank } from './prioritize.ts';
 
 export const NO_SUCH_NODE = "node(s) didn't exist any more";
 
@@ -45,14 +48,26 @@ function count({ metrics }: Runtime, { refused }: Diagnosis, audited: ReadonlyMa
 function resultOf(names: readonly string[], { fitting, refused }: Diagnosis): FilterResult {
   const passed = fitting.map(({ name }) => name);
   const refusals = new Map<string, Refusal>();
-  for (const [{ name }, { status }] of refused) {
-    refusals.set(name, { message: status.reasons.join(', '), resolvable: status.resolvable });
+  for (const [{ name }, { use, status }] of refused) {
+    // kube-scheduler's dry run knows only its own filters, so it is not asked to look for victims over any other.
+    refusals.set(name, { message: status.reasons.join(', '), resolvable: status.resolvable && runsInScheduler(use) });
   }
   if (passed.length + refusals.size < names.length) {
     const judged = new Set([...passed, ...refusals.keys()]);
     for (const name of names) if (!judged.has(name)) refusals.set(name, { message: NO_SUCH_NODE, resolvable: false });
   }
   return { passed, refused: refusals };
+}
+
+/**
+ * kube-scheduler counts the nodes of each message, and writes the counts on the pod whenever they change. They would
+ * change with each sample, so all nodes of a refused sample get one message.
+ */
+function withOneMessage({ passed, refused }: FilterResult): FilterResult {
+  const messages = new Set(Array.from(refused.values(), ({ message }) => message));
+  if (messages.size === 1) return { passed, refused };
+  const message = [...messages].toSorted().join(', or ');
+  return { passed, refused: new Map(Array.from(refused, ([name, refusal]) => [name, { ...refusal, message }])) };
 }
 
 export async function filter(handle: Handle, call: NodesCall): Promise<FilterResult> {
@@ -69,8 +84,7 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const pod = sent.nominatedNodeName === state?.nominated ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
   const profile = profileFor(handle.policy(), pod, handle.cluster);
-  const trusted = binder?.trustedNodeOf(pod) ?? pod.nominatedNodeName;
-  const diagnosis = filterNodes(pod, profile, nodesNamed(names, context), context, trusted);
+  const diagnosis = judge(handle, pod, profile, nodesNamed(names, context), context);
   const audited = auditNodes(pod, profile, diagnosis.fitting, context);
   const about = { pod: pod.key, profile: profile.name };
   count(handle, diagnosis, audited);
@@ -85,14 +99,21 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
       { type: 'refused', offered: names, nominated: sent.nominatedNodeName, transient },
       context.now,
     );
-    handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text: summary });
-    log.info({ ...about, summary }, 'refused every node');
-    return resultOf(names, diagnosis);
+    // kube-scheduler repeats the attempt on every event in the cluster.
+    const isRepeat = state?.phase.kind === 'refused';
+    if (!isRepeat) handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text: summary });
+    log[isRepeat ? 'debug' : 'info']({ ...about, summary }, 'refused every node');
+    const result = resultOf(names, diagnosis);
+    return names.length >= SMALLEST_SAMPLE && names.length < context.cluster.nodes.size
+      ? withOneMessage(result)
+      : result;
   }
   unschedulable?.delete(pod.uid);
   handle.attempts?.set({ pod });
   log.debug({ ...about, offered: names.length, passed: diagnosis.fitting.length }, 'filtered');
   // With one node left kube-scheduler skips prioritize, so this is the winner.
   if (!second) assumed?.reserve(pod, first.name, context.now);
-  return resultOf(names, diagnosis);
+  const isSoleJudge = second && profile.decidesAlone && handle.mode === 'decide';
+  const winner = isSoleJudge ? rank(handle, pod, profile, diagnosis.fitting, context).winner : undefined;
+  return winner === undefined ? resultOf(names, diagnosis) : { passed: [winner], refused: NO_ENTRIES };
 }

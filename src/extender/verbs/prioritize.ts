@@ -1,5 +1,8 @@
-import { profileFor } from '../../policy/policy.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
+import type { Pod } from '../../model/pod.ts';
+import { type Profile, profileFor } from '../../policy/policy.ts';
 import { largest } from '../../rules/normalize.ts';
+import type { Context } from '../../rules/rule.ts';
 import { Ranking } from '../../scheduler/rank.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
@@ -21,20 +24,33 @@ function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | un
   return (nodeName) => copy[nodes.findIndex(({ name }) => name === nodeName)];
 }
 
-export async function prioritize(handle: Handle, call: NodesCall): Promise<HostScore[]> {
-  const { names } = call;
-  const pod = await receivePod(handle, call.pod);
-  const uncached = await findUncachedNodes(handle, call);
-  const context = contextOfCall(handle, pod, uncached);
-  const profile = profileFor(handle.policy(), pod, handle.cluster);
-  const ranking = new Ranking(pod, profile, nodesNamed(names, context), context);
+/** Scores the nodes, and in decide mode reserves the best. */
+export function rank(
+  handle: Pick<Handle, 'mode' | 'attempts' | 'assumed' | 'log'>,
+  pod: Pod,
+  profile: Profile,
+  nodes: readonly NodeInfo[],
+  context: Context,
+): { ranking: Ranking; winner?: string } {
+  const ranking = new Ranking(pod, profile, nodes, context);
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
-  const best = topTwo[0];
+  const winner = handle.mode === 'decide' ? topTwo[0]?.node : undefined;
   handle.attempts?.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
   handle.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
+  if (winner !== undefined) handle.assumed?.reserve(pod, winner, context.now);
+  return { ranking, winner };
+}
 
-  if (handle.mode === 'advise' || !best) return inProportion(ranking);
-  handle.assumed?.reserve(pod, best.node, context.now);
+export async function prioritize(handle: Handle, call: NodesCall): Promise<HostScore[]> {
+  const sent = await receivePod(handle, call.pod);
+  // filter may have dropped a nomination that is berth's own.
+  const pod = {
+    ...sent,
+    nominatedNodeName: handle.attempts?.get(sent.uid)?.pod.nominatedNodeName ?? sent.nominatedNodeName,
+  };
+  const context = contextOfCall(handle, pod, await findUncachedNodes(handle, call));
+  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const { ranking, winner } = rank(handle, pod, profile, nodesNamed(call.names, context), context);
   // A host that is left out counts 0.
-  return [{ Host: best.node, Score: TOP_WIRE_SCORE }];
+  return winner === undefined ? inProportion(ranking) : [{ Host: winner, Score: TOP_WIRE_SCORE }];
 }

@@ -6,6 +6,7 @@ import { parseMilli } from '../../model/quantity.ts';
 import { messageOf } from '../../util/errors.ts';
 import { didYouMean } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
+import { sharedResults } from './results.ts';
 import { rewrite } from './rewrite.ts';
 import { AMOUNT_MAP, FIELD_NAMES, NodeVariable, PodVariable, TEXT_MAP, declareVariables } from './variables.ts';
 
@@ -97,11 +98,12 @@ function build(source: string, types: readonly string[]): Program {
   const { error } = evaluate.check();
   if (error) throw error;
 
+  const resultsFor = sharedResults(rewritten.reads);
   return {
     source,
     forPod(pod, now) {
       const podVariable = new PodVariable(pod);
-      return (node) => {
+      const run = (node: NodeInfo): unknown => {
         stepsLeft = STEPS_PER_NODE;
         try {
           const result: unknown = evaluate({ node: new NodeVariable(node, now), pod: podVariable });
@@ -109,6 +111,13 @@ function build(source: string, types: readonly string[]): Program {
         } catch (failure) {
           return new Error(firstLine(failure));
         }
+      };
+      const results = resultsFor(podVariable);
+      if (!results) return run;
+      return (node) => {
+        let result = results.get(node.object);
+        if (result === undefined) results.set(node.object, (result = run(node)));
+        return result;
       };
     },
   };

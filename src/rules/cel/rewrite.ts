@@ -14,6 +14,8 @@ export interface Rewritten {
   readonly patterns: readonly string[];
   /** Calls such as quantity('1Gi'), which can be tried at once. */
   readonly constants: readonly string[];
+  /** What it reads of its variables, such as node.labels. A variable that is used whole is there by its bare name. */
+  readonly reads: ReadonlySet<string>;
 }
 
 function typeOf(node: ASTNode): string {
@@ -24,9 +26,14 @@ function hasDefaults(node: ASTNode): boolean {
   return [TEXT_MAP, AMOUNT_MAP].includes(typeOf(node));
 }
 
+function isVariable(node: ASTNode): boolean {
+  return ['Node', 'Pod'].includes(typeOf(node));
+}
+
 export function rewrite(root: ASTNode): Rewritten {
   const patterns: string[] = [];
   const constants: string[] = [];
+  const reads = new Set<string>();
   let inLoop = false;
 
   const printAll = (nodes: readonly ASTNode[]): string => nodes.map(print).join(', ');
@@ -67,10 +74,15 @@ export function rewrite(root: ASTNode): Rewritten {
       case 'value':
         return node.input.slice(node.start, node.end);
       case 'id':
+        if (isVariable(node)) reads.add(node.args);
         return node.args;
       case '.':
       case '.?': {
         const [owner, field] = node.args;
+        if (isVariable(owner) && owner.op === 'id') {
+          reads.add(`${owner.args}.${field}`);
+          return `${owner.args}.${field}`;
+        }
         return hasDefaults(owner) ? `entry(${print(owner)}, '${field}')` : `${print(owner)}.${field}`;
       }
       case '[]':
@@ -96,5 +108,5 @@ export function rewrite(root: ASTNode): Rewritten {
     }
   }
 
-  return { source: print(root), patterns, constants };
+  return { source: print(root), patterns, constants, reads };
 }

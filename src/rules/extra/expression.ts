@@ -4,7 +4,7 @@ import type { Pod } from '../../model/pod.ts';
 import { messageOf } from '../../util/errors.ts';
 import { text } from '../args.ts';
 import { type Program, compile } from '../cel/program.ts';
-import { TOP_SCORE } from '../normalize.ts';
+import { TOP_SCORE, clampScore } from '../normalize.ts';
 import { type Context, type Filter, type Rule, type Score, unresolvable, withArgs } from '../rule.ts';
 
 function programOf(types: readonly string[]): z.ZodType<Program> {
@@ -61,7 +61,7 @@ function createScore({ expression }: z.output<typeof scoreArgs>, name: string): 
       score(node) {
         const result = evaluate(node);
         if (result instanceof Error) return 0;
-        return result === true ? TOP_SCORE : Math.max(0, Math.min(TOP_SCORE, Math.trunc(Number(result))));
+        return result === true ? TOP_SCORE : clampScore(Number(result));
       },
     };
   };

@@ -20,7 +20,11 @@ const [woken, preempted, patchFailed, unanswered, cleared] = [
 ].map((type) => ({ type }));
 const after = (events, now = 0, start = initialState()) =>
   events.reduce((state, event) => transition(state, event, now), start);
-const ruledOut = (state, now = 0) => [...'uvwxyz'].filter((name) => isRuledOut(state, name, now)).join('');
+const ruledOut = (state, now = 0) =>
+  'uvwxyz'
+    .split('')
+    .filter((name) => isRuledOut(state, name, now))
+    .join('');
 
 test.for([
   // The events, then the phase, the back-off in milliseconds, and the nodes that are ruled out.
@@ -49,14 +53,14 @@ test.for([
   ['a nomination that nothing follows', [refused(), steered(), unanswered], 'refused', 250, 'x'],
   [
     'three refused nominations',
-    [...'uvw'].flatMap((node) => [steered(node), refused(SAMPLE, node)]),
+    'uvw'.split('').flatMap((node) => [steered(node), refused(SAMPLE, node)]),
     'refused',
     1000,
     'uvw',
   ],
   [
     'four refused nominations',
-    [...'uvwx'].flatMap((node) => [steered(node), refused(SAMPLE, node)]),
+    'uvwx'.split('').flatMap((node) => [steered(node), refused(SAMPLE, node)]),
     'refused',
     2000,
     'uvwxyz',

@@ -57,12 +57,11 @@ test('a write that waits for a connection can still be called off, and then noth
   const beforeWrite = () => {
     if (!wanted) throw new Error('called off');
   };
-  const late = expect(api.write({ method: 'POST', path: '/late', body: {}, beforeWrite })).rejects.toThrow(
-    'called off',
-  );
+  const late = api.write({ method: 'POST', path: '/late', body: {}, beforeWrite }).catch(String);
   wanted = false;
   for (const { response } of open) response.end();
-  await Promise.all([late, ...busy]);
+  await Promise.all(busy);
+  expect(await late).toContain('called off');
   expect(open.map(({ url }) => url)).not.toContain('/late');
 });
 

@@ -49,12 +49,12 @@ async function setUp() {
     informers,
     podCount: () => cluster.stores.Pod.size,
     podWatch: () => world.watches.findLast((watch) => watch.isOfPods).stream,
-    addPod() {
+    addPod: () => {
       const resourceVersion = String(world.pods.length + 2);
       world.pods.push(pod(`p${resourceVersion}`, { metadata: { resourceVersion } }));
       return resourceVersion;
     },
-    fail(error: Error) {
+    fail: (error: Error) => {
       world.error = error;
       for (const { stream } of world.watches) stream.destroy(error);
     },

@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { readNode } from '../../../src/model/node.ts';
+import { readPod } from '../../../src/model/pod.ts';
+import { Field } from '../../../src/util/field.ts';
 import { ZONE, node, pod, policy, times } from '../../support/objects.ts';
 import { NOW, Scene, ago } from '../../support/scene.ts';
 
@@ -148,7 +151,25 @@ describe('Expression', () => {
     expect(scene.fits(pod('p'))).toHaveLength(5000);
   });
 
-  test('nor on which texts were matched before it', () => {
+  test.each([
+    ["node.labels['pool'] == 'x'", { change: node('a', { labels: { pool: 'y' } }) }],
+    ["node.labels['pool'] == pod.labels['team']", { next: { labels: { team: 'y' } } }],
+    ["pod.requests['cpu'] < 1.0", { next: { cpu: '2' } }],
+    ["[pod][0].labels['team'] == 'x'", { next: { labels: { team: 'y' } } }],
+    ['node.podCount < 1', { change: pod('other', { nodeName: 'a' }) }],
+    ["[node].all(each, each.requested['cpu'] == 0.0)", { change: pod('other', { nodeName: 'a' }) }],
+  ])('a remembered result of %s ends when what it reads changes', (expression, { change, next }) => {
+    const scene = new Scene(
+      [node('a', { labels: { pool: 'x' } })],
+      policy({ filters: { Expression: { expression } } }),
+    );
+    const first = { labels: { team: 'x' } };
+    expect(scene.fits(pod('p', first))).toEqual(['a']);
+    if (change) scene.snapshot.cluster.set((change.kind === 'Node' ? readNode : readPod)(Field.root(change)));
+    expect(scene.fits(pod('p', { ...first, ...next }))).toEqual([]);
+  });
+
+  test("a node's verdict does not depend on which texts were matched before it", () => {
     const labels = Object.fromEntries(times(300, (index) => [`label-${index}`.padEnd(63, 'x'), 'x']));
     const scene = new Scene(
       times(3, (index) => node(`n${index}`, { labels })),

@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { TestExtender } from '../../support/extender.ts';
+import { ZONE, node, pod, policy, times } from '../../support/objects.ts';
+import { Scene } from '../../support/scene.ts';
+
+const GATE = { name: 'berth/policy' };
+const gated = (name: string, options = {}) =>
+  pod(name, { labels: { app: 'job' }, schedulingGates: [GATE], ...options });
+const capOf = (max: number, rest = {}) =>
+  policy({ filters: { MaxPodsPerDomain: { topologyKey: ZONE, max, groupBy: ['app'], ...rest } } });
+const zones = (...names: string[]) => names.map((name) => node(name, { labels: { [ZONE]: name } }));
+
+test('one pod is let through for each place, by priority, and the next when a place is free', async () => {
+  const pods = [...times(4, (index) => gated(`p${index}`)), gated('urgent', { priority: 1 })];
+  const berth = new TestExtender([...zones('a'), ...pods], { policy: capOf(2) });
+  expect(await berth.after(60_000)).toEqual(['urgent ungate', 'p0 ungate']);
+  berth.change('p0', { spec: { nodeName: 'a' } });
+  expect(await berth.after(5000)).toEqual([]);
+  berth.remove('p0');
+  expect(await berth.after(1000)).toEqual(['p1 ungate']);
+});
+
+test('it does not wait for free resources, so that preemption and autoscalers see the pod', async () => {
+  const objects = [...zones('a'), pod('full', { cpu: '4', nodeName: 'a' })];
+  for (const cpu of ['1', '100']) {
+    const berth = new TestExtender([...objects, gated('p0', { cpu }), gated('p1', { cpu })], { policy: capOf(1) });
+    expect(await berth.after(60_000)).toEqual(['p0 ungate']);
+  }
+});
+
+test('a place on a node that the pod cannot use does not count', async () => {
+  const inA = { nodeSelector: { [ZONE]: 'a' } };
+  const berth = new TestExtender([...zones('a', 'b'), gated('p0', inA), gated('p1', inA)], { policy: capOf(1) });
+  expect(await berth.after(60_000)).toEqual(['p0 ungate']);
+});
+
+test('a pod that an earlier berth let through keeps its place', async () => {
+  const earlier = gated('earlier', {
+    schedulingGates: [],
+    annotations: { 'berth/waiting-since': '2026-06-01T12:00:00Z' },
+  });
+  expect(await new TestExtender([...zones('a'), earlier, gated('p')], { policy: capOf(1) }).after(60_000)).toEqual([]);
+});
+
+test('maxWait runs behind the gate, and does not start again after it', async () => {
+  const berth = new TestExtender([node('no-zone'), gated('p')], { policy: capOf(1, { maxWait: '1m' }) });
+  expect([await berth.after(59_000), await berth.after(2000)]).toEqual([[], ['p ungate']]);
+  expect(await berth.filter('p', 'no-zone')).toEqual(['no-zone']);
+});
+
+test('other gates go first, and maxWait starts when they have', async () => {
+  const queued = gated('p', { schedulingGates: [{ name: 'example.com/queue' }, GATE] });
+  const berth = new TestExtender([node('no-zone'), queued], { policy: capOf(1, { maxWait: '1m' }) });
+  expect(await berth.after(120_000)).toEqual([]);
+  berth.change('p', { spec: { schedulingGates: [GATE] } });
+  expect([await berth.after(59_000), await berth.after(2000)]).toEqual([['p touch'], ['p ungate']]);
+});
+
+test('without the right to patch pods it says so, and goes on once it has it', async () => {
+  const berth = new TestExtender([...zones('a'), gated('p')]);
+  berth.failWith = 403;
+  await berth.after(100);
+  expect(berth.runtime.lines.join()).toContain('grant patch on pods');
+  berth.failWith = undefined;
+  expect(await berth.after(6000)).toEqual(['p ungate']);
+});
+
+test('explain and simulate know that berth removes this gate', () => {
+  const scene = new Scene([...zones('a'), gated('p0'), gated('p1')], capOf(1));
+  expect(scene.explain(gated('p0')).notes).toMatchObject([{ kind: 'gates', blocks: false }]);
+  expect(scene.simulate([])).toMatchObject({
+    placed: [{ name: 'p0' }],
+    pending: [{ name: 'p1', summary: expect.stringMatching(/^It stays behind the gate berth\/policy. 0\/1 nodes/) }],
+  });
+});
