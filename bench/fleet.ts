@@ -19,12 +19,30 @@ export const WORKLOADS: Readonly<Record<string, (app: string) => JsonObject>> = 
   hard: (app) => ({ ...hardApart(app), ...overZones(app, 'DoNotSchedule') }),
 };
 
+/** An expression, a cap and packing. */
+export const EVERYDAY_POLICY = make.policy({
+  filters: {
+    Expression: { expression: "node.labels['capacity'] == 'spot'" },
+    MaxPodsPerDomain: { topologyKey: ZONE, max: 40, groupBy: ['app'] },
+  },
+  scores: { NodeResourcesFit: { strategy: 'MostAllocated', weight: 10 } },
+});
+
 export function nodeName(index: number): string {
   return `ip-10-0-${index >> 8}-${index & 255}.eu-west-1.compute.internal`;
 }
 
 export function nodes(count: number): Manifest[] {
-  return times(count, (index) => make.node(nodeName(index), { cpu: '32', labels: { [ZONE]: `zone-${index % 3}` } }));
+  return times(count, (index) =>
+    make.node(nodeName(index), {
+      cpu: '32',
+      labels: {
+        [ZONE]: `zone-${index % 3}`,
+        capacity: index % 2 ? 'spot' : 'on-demand',
+        rack: `rack-${Math.floor(index / 50)}`,
+      },
+    }),
+  );
 }
 
 /** Applications of 40 replicas. A quarter of the pods carry soft anti-affinity, and one in twenty hard. */

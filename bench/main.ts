@@ -1,10 +1,11 @@
 import { howToGet, install } from '../test/support/programs.ts';
+import { backlog } from './backlog.ts';
 import { latency } from './latency.ts';
 import { memory } from './memory.ts';
 import { throughput } from './throughput.ts';
 
-const BENCHMARKS = new Map(Object.entries({ latency, throughput, memory }));
-const names = process.argv.length > 2 ? process.argv.slice(2) : ['latency', 'throughput'];
+const BENCHMARKS = new Map(Object.entries({ latency, throughput, backlog, memory }));
+const names = process.argv.length > 2 ? process.argv.slice(2) : ['latency', 'throughput', 'backlog'];
 
 process.on('SIGINT', () => process.exit(1));
 for (const name of names) {

@@ -1,15 +1,28 @@
 import { join } from 'node:path';
-import { BerthServer, berth } from '../test/support/berth.ts';
+import { berth } from '../test/support/berth.ts';
 import { ControlPlane } from '../test/support/control-plane.ts';
-import { type Manifest, list, object, pod, times } from '../test/support/objects.ts';
+import { type Manifest, list, object, pod, policy, times } from '../test/support/objects.ts';
 import { until } from '../test/support/processes.ts';
-import { Scheduler, configWithBerth, stockConfig } from '../test/support/scheduler.ts';
+import { Scheduler, stockConfig } from '../test/support/scheduler.ts';
 import { quantile } from './decisions.ts';
-import { WORKLOADS, nodes, placedPod } from './fleet.ts';
+import { type Setup, deploy } from './deploy.ts';
+import { EVERYDAY_POLICY, WORKLOADS, nodes, placedPod } from './fleet.ts';
 import { duringRelist } from './relist.ts';
 
 const [NODES, PLACED, BURST] = [5000, 20_000, 1000];
 const ROUNDS = 3;
+
+const ROWS: Readonly<Record<string, Setup & { readonly pods: string }>> = {
+  policy: { pods: 'plain', policy: EVERYDAY_POLICY },
+  narrow: {
+    pods: 'plain',
+    policy: policy({ filters: { Expression: { expression: "node.labels['rack'] == 'rack-7'" } } }),
+  },
+  plain: { pods: 'plain' },
+  soft: { pods: 'soft' },
+  hard: { pods: 'hard' },
+  delegated: { pods: 'hard', delegateFilters: true },
+};
 
 interface Result {
   readonly rate: number;
@@ -19,8 +32,6 @@ interface Result {
 interface Round {
   readonly stock: Result;
   readonly own: Result;
-  /** Seconds for `berth simulate`. */
-  readonly simulated: number;
 }
 
 /** From the first pod scheduled to the last, by kube-scheduler's own count. */
@@ -41,13 +52,12 @@ async function rateOf(scheduler: Scheduler): Promise<number> {
   return (1000 * (last.count - first.count)) / (last.at - first.at);
 }
 
-async function measure(plane: ControlPlane, burst: readonly Manifest[], withBerth: boolean): Promise<Result> {
+/** Without a set-up, it measures stock kube-scheduler. */
+async function measure(plane: ControlPlane, burst: readonly Manifest[], setup?: Setup): Promise<Result> {
   await plane.createAll(burst);
-  const server = withBerth
-    ? await BerthServer.start(['--kubeconfig', plane.kubeconfig, '--mode', 'decide'])
-    : undefined;
-  const config = server ? configWithBerth(plane, { url: server.url, mode: 'decide' }) : stockConfig(plane);
-  const scheduler = await Scheduler.start(plane, config);
+  const { server, scheduler } = setup
+    ? await deploy(plane, setup)
+    : { server: undefined, scheduler: await Scheduler.start(plane, stockConfig(plane)) };
   const result = { rate: await rateOf(scheduler), mib: (server ?? scheduler).memoryMiB() };
   await Promise.all([scheduler.stop(), server?.stop()]);
   await plane.api('DELETE', '/api/v1/namespaces/burst/pods?gracePeriodSeconds=0');
@@ -77,10 +87,6 @@ function report(name: string, rounds: readonly Round[]): void {
   const ratio = ({ own, stock }: Round): number => own.rate / stock.rate;
   const each = rounds.map((round) => ratio(round).toFixed(2)).join(', ');
   console.log(`${name}: stock ${show('stock')}; berth ${show('own')}; ${median(2, ratio)}x (${each})`);
-  const stockSeconds = median(1, ({ stock }) => BURST / stock.rate);
-  console.log(
-    `${name}: simulate ${median(1, ({ simulated }) => simulated)} s; stock schedules them in ${stockSeconds} s`,
-  );
 }
 
 export async function throughput(): Promise<void> {
@@ -96,12 +102,15 @@ export async function throughput(): Promise<void> {
     const burst = times(BURST, (index) =>
       pod(`new-${index}`, { namespace: 'burst', labels: { app: `new-${index % 10}` }, ...rules(`new-${index % 10}`) }),
     );
-    const rounds: Round[] = [];
-    while (rounds.length < ROUNDS) {
-      const [stock, own] = [await measure(plane, burst, false), await measure(plane, burst, true)];
-      rounds.push({ stock, own, simulated: await simulationSeconds(plane, snapshot, burst) });
+    const rows = Object.entries(ROWS).flatMap(([row, setup]) =>
+      setup.pods === name ? { row, setup, rounds: new Array<Round>() } : [],
+    );
+    for (let round = 0; round < ROUNDS; round++) {
+      const stock = await measure(plane, burst);
+      for (const { setup, rounds } of rows) rounds.push({ stock, own: await measure(plane, burst, setup) });
     }
-    report(name, rounds);
+    for (const { row, rounds } of rows) report(row, rounds);
+    console.log(`${name}: simulate places them in ${(await simulationSeconds(plane, snapshot, burst)).toFixed(1)} s`);
   }
   await duringRelist(plane, NODES);
   await plane.stop();

@@ -24,7 +24,7 @@ spec:
   {{- with .Values.service.clusterIP }}
   clusterIP: {{ quote . }}
   {{- end }}
-  # Holds live in one replica's memory, so all of a scheduler's calls must reach that replica.
+  # Reservations live in one replica's memory, so all of a scheduler's calls must reach that replica.
   sessionAffinity: ClientIP
   sessionAffinityConfig:
     clientIP:
