@@ -209,7 +209,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       },
     );
 
-    it('rolls the pods only when it gains its first filter of its own', async () => {
+    it('rolls no pods when it changes', async () => {
       const [none, scores, one, two] = await Promise.all(
         [
           {},
@@ -218,9 +218,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
           withProfile({ filters: { CheckNodeCondition: true, NodeLoad: { maxCpu: 80 } } }, { audit: true }),
         ].map(async (policy) => podOf(await render({ policy }))),
       );
-      expect(scores).toEqual(none);
-      expect(two).toEqual(one);
-      expect(one).not.toEqual(none);
+      expect([scores, one, two]).toEqual([none, none, none]);
     });
 
     it.each([

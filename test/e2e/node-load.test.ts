@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { BerthServer, ROOT } from '../support/berth.ts';
+import { FaultProxy } from '../support/fault-proxy.ts';
 import { list, node, pod, policy, times } from '../support/objects.ts';
 import { Child, Scratch, freePort, run } from '../support/processes.ts';
 import { has, program } from '../support/programs.ts';
@@ -152,21 +153,14 @@ describe.skipIf(!has('prometheus') || !has('kubernetes'))('NodeLoad', () => {
       timestamp: new Date().toISOString(),
       usage: { cpu, memory: '4194304Ki' },
     });
-    // No metrics-server can run without kubelets, so a front for the API server answers in its place.
-    const front = createServer((request, response) => {
-      const answer = request.url.startsWith('/apis/metrics.k8s.io/v1beta1/nodes')
-        ? Promise.resolve({ items: [usage('idle', '1000000000n'), usage('hot', '3900m')] })
-        : stage.plane.api('GET', request.url);
-      answer.then(
-        (body) => response.end(JSON.stringify(body)),
-        () => response.destroy(),
-      );
-    });
+    // No metrics-server can run without kubelets, so the proxy answers in its place.
+    const proxy = await FaultProxy.start(stage.plane);
+    proxy.on(
+      ({ url: { pathname } }) => pathname === '/apis/metrics.k8s.io/v1beta1/nodes',
+      ({ response }) => response.end(JSON.stringify({ items: [usage('idle', '1000000000n'), usage('hot', '3900m')] })),
+    );
     await stage.create(nodes);
-    const server = await stage.berth({
-      policy: { ...recipe, nodeLoad: {} },
-      kubeconfig: stage.plane.kubeconfigFor({}, `http://127.0.0.1:${await serve(front)}`),
-    });
+    const server = await stage.berth({ policy: { ...recipe, nodeLoad: {} }, kubeconfig: proxy.kubeconfig });
     await expect.poll(() => scores(server), SOON).toEqual({ idle: 75, warm: 75, hot: 'refused' });
   });
 

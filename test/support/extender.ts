@@ -43,6 +43,8 @@ export class TestExtender {
   readonly writes: string[] = [];
   /** The status with which the API server answers every patch, if it fails them. */
   failWith: number | undefined;
+  /** The API server answers no Binding until this resolves. */
+  bindingsAnswered: Promise<void> = Promise.resolve();
   readonly #pods = new Map<string, unknown>();
   readonly #scheduler: SchedulerSetup | undefined;
   #policy: Policy = defaultPolicy();
@@ -54,7 +56,10 @@ export class TestExtender {
     const api = {
       find: (path: string): Promise<unknown> => Promise.resolve(this.#pods.get(path.split('/')[6] ?? '')),
       json: ({ path, body }: ApiRequest): Promise<unknown> => Promise.resolve().then(() => this.#onPatch(path, body)),
-      write: ({ beforeWrite }: ApiRequest): Promise<void> => Promise.resolve().then(beforeWrite),
+      write: ({ beforeWrite }: ApiRequest): Promise<void> =>
+        Promise.resolve()
+          .then(beforeWrite)
+          .then(() => this.bindingsAnswered),
     };
     const { now, pause, log, metrics } = this.runtime;
     const { cluster } = new Scene(objects.filter(({ kind }) => kind !== 'Pod')).snapshot;

@@ -44,16 +44,15 @@ export class UnschedulablePods {
 
   apply(pod: Pod, event: Event, now: number): void {
     const entry = this.add(pod, now);
-    const wasSteered = entry.state.phase.kind === 'steered';
+    const before = entry.state.phase.kind;
     const state = transition(entry.state, event, now);
     if (!state) return this.delete(pod.uid);
     entry.pod = pod;
     entry.state = state;
     if (event.type === 'steered') this.#assumed.reserveForSteering(pod, event.node, now);
-    if (wasSteered && state.phase.kind !== 'steered') {
-      this.#assumed.unreserve(pod.uid);
-      entry.lookAt = now;
-    }
+    if (state.phase.kind === before) return;
+    if (before === 'steered') this.#assumed.unreserve(pod.uid);
+    entry.lookAt = now;
   }
 
   delete(uid: string): void {

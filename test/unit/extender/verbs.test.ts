@@ -1,6 +1,7 @@
 // What the verbs do differently once they know kube-scheduler's configuration, and for a backlog.
 import { describe, expect, test } from 'vitest';
 import { readSchedulerSetup } from '../../../src/config/scheduler-setup.ts';
+import { LIMITS } from '../../../src/extender/protocol/limits.ts';
 import { filter } from '../../../src/extender/verbs/filter.ts';
 import { TestExtender } from '../../support/extender.ts';
 import { HOST, ZONE, node, pod, podTerm, policy, required, spread, times } from '../../support/objects.ts';
@@ -106,4 +107,17 @@ test("every sample that the policy refuses gets one answer, which starts none of
   expect([...answers].map((each) => JSON.parse(each))).toEqual([
     { resolvable: false, message: expect.stringMatching(/didn't have the label .*, or node\(s\) were in a/) },
   ]);
+});
+
+test('one bind past the limit is refused and assumes nothing, and binds go on once the others are answered', async () => {
+  const names = times(LIMITS.concurrentBinds, (index) => `p${index}`);
+  const pods = [...names, 'more'].map((name) => pod(name, { requests: {} }));
+  const berth = new TestExtender([node('a', { capacity: { pods: '5000' } }), ...pods]);
+  let answer;
+  berth.bindingsAnswered = new Promise((resolve) => (answer = resolve));
+  const binds = names.map((name) => berth.bind(name, 'a'));
+  await expect(berth.bind('more', 'a')).rejects.toThrow(`${LIMITS.concurrentBinds} binds are under way already`);
+  expect(berth.handle.assumed.has('more')).toBe(false);
+  answer();
+  expect([new Set(await Promise.all(binds)), await berth.bind('more', 'a')]).toEqual([new Set(['']), '']);
 });
