@@ -26,7 +26,7 @@ interface Guess {
   readonly changes: readonly Change[];
   /** What each change is about, without amounts or node names. */
   readonly topics: readonly string[];
-  /** The share of its requests that the pod keeps. */
+  /** The lowest `keeps` of the changes. */
   readonly kept: number;
 }
 

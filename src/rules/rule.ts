@@ -8,7 +8,7 @@ import type { Suggestions } from './suggestion.ts';
 export interface Context {
   readonly cluster: Cluster;
   readonly now: number;
-  /** Set for the check at bind. Binds come in any order, so a pod's affinity and nominated pods do not count there. */
+  /** Set for the check at bind. Binds come in any order, so inter-pod affinity and nominated pods do not count there. */
   readonly binding?: boolean;
   /** The nominated pods that count as placed just now. */
   readonly nominees?: readonly Pod[];
@@ -28,6 +28,8 @@ export interface NodeFilter {
   check(node: NodeInfo): Status | undefined;
   /** The specifics behind one of the reasons that `check` gave. Only explanations ask. */
   detail(node: NodeInfo, reason: string): string;
+  /** Changes that might lift that reason. */
+  suggest?(node: NodeInfo, reason: string): Suggestions;
 }
 
 /** No node will do, whatever it is like. */
@@ -56,10 +58,8 @@ export interface Side<T> {
 interface FilterTraits {
   /** The rule's verdict does not depend on the order of binds, so bind checks it again. */
   readonly atBind: boolean;
-  /** Its refusals end by themselves shortly, so they are no reason to evict anybody. */
+  /** Its refusals end by themselves within seconds, so preemption is put off for a while after one. */
   readonly transient?: boolean;
-  /** Guesses at what would make the node pass, for one of the reasons that the filter gave. */
-  readonly suggest?: (pod: Pod, node: NodeInfo, reason: string) => Suggestions;
 }
 
 export interface Rule {

@@ -6,9 +6,9 @@ export interface Change {
   /** What `fixes[].changes` holds for it in an explanation. */
   readonly json: { readonly type: string; readonly [key: string]: unknown };
   readonly description: string;
-  /** The description without amounts or node names. Of several changes on one topic, the mildest is shown. */
+  /** The description without amounts or node names. On one topic, the change with the highest `keeps` is shown. */
   readonly topic?: string;
-  /** The share of a request that the pod keeps. */
+  /** How mild the change is, from 0 to 1, such as the share of a request that the pod keeps. */
   readonly keeps?: number;
   readonly toPod?: (pod: Pod) => Pod;
   readonly toNode?: (node: Node) => Node;

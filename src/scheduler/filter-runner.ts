@@ -61,7 +61,7 @@ function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus 
   return undefined;
 }
 
-function detailsOf(pod: Pod, filters: readonly Prepared[], node: NodeInfo): StatusWithSuggestions[] {
+function detailsOf(filters: readonly Prepared[], node: NodeInfo): StatusWithSuggestions[] {
   return filters.flatMap(({ use, filter }) => {
     const { reasons = [], resolvable = false } = filter.check(node) ?? {};
     return reasons.map((reason) => ({
@@ -69,7 +69,7 @@ function detailsOf(pod: Pod, filters: readonly Prepared[], node: NodeInfo): Stat
       reason,
       resolvable,
       detail: filter.detail(node, reason),
-      suggest: () => use.rule.filter?.suggest?.(pod, node, reason) ?? [],
+      suggest: () => filter.suggest?.(node, reason) ?? [],
     }));
   });
 }
@@ -99,11 +99,11 @@ export class FilterRunner {
 
   /** Every reason of every rule that refuses the node, those of `check` first. */
   details(node: NodeInfo): StatusWithSuggestions[] {
-    const plain = detailsOf(this.#pod, this.#filters, node);
+    const plain = detailsOf(this.#filters, node);
     const crowded = this.#withNominees(node);
     if (!crowded) return plain;
     const note = `counting nominated ${crowded.nominees.map(({ key }) => key).join(', ')}`;
-    const first = detailsOf(this.#pod, crowded.filters, crowded.node).map((each) =>
+    const first = detailsOf(crowded.filters, crowded.node).map((each) =>
       plain.some(({ detail }) => detail === each.detail) ? each : { ...each, detail: `${each.detail}, ${note}` },
     );
     return [...first, ...plain.filter(({ rule }) => !first.some((each) => each.rule === rule))];

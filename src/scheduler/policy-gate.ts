@@ -1,6 +1,6 @@
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
-import type { Profile } from '../policy/policy.ts';
+import { type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { FilterRunner, enforcedFilters } from './filter-runner.ts';
 
@@ -15,18 +15,14 @@ export interface GatePlace {
  */
 export function placeBehindGate(pod: Pod, profile: Profile, context: Context): GatePlace | undefined {
   const uses = enforcedFilters(profile.filters, pod, context.now);
-  const ownUses = uses.filter(({ upstream }) => !upstream);
+  const ownUses = uses.filter((use) => !runsInScheduler(use));
   if (ownUses.length === 0) return {};
   const nodes = context.cluster.nodes.all();
   const own = new FilterRunner(pod, ownUses, context);
   const allowed = nodes.filter((node) => !own.check(node));
   if (allowed.length === 0) return undefined;
 
-  const upstream = new FilterRunner(
-    pod,
-    uses.filter((use) => use.upstream),
-    context,
-  );
+  const upstream = new FilterRunner(pod, uses.filter(runsInScheduler), context);
   const couldFit = (node: NodeInfo): boolean => upstream.check(node)?.status.resolvable ?? true;
   const node =
     allowed.find((each) => !upstream.check(each)) ??

@@ -41,8 +41,8 @@ export class TestExtender {
   readonly handle: Handle;
   /** berth's writes, such as "p nominate a", "p touch" and "p ungate". */
   readonly writes: string[] = [];
-  /** The status with which the API server answers every patch, if it fails them. */
-  failWith: number | undefined;
+  /** The status with which the API server fails a patch of this pod, if it does. */
+  failWith: (podName: string) => number | undefined = () => undefined;
   /** The API server answers no Binding until this resolves. */
   bindingsAnswered: Promise<void> = Promise.resolve();
   readonly #pods = new Map<string, unknown>();
@@ -126,7 +126,8 @@ export class TestExtender {
 
   #onPatch(path: string, body: unknown): unknown {
     const name = path.split('/')[6] ?? '';
-    if (this.failWith !== undefined) throw new ApiError(this.failWith, 'failed');
+    const status = this.failWith(name);
+    if (status !== undefined) throw new ApiError(status, 'failed');
     // The only JSON patch is the one that removes the placeholder again.
     if (Array.isArray(body)) return this.change(name, { status: { nominatedNodeName: null } });
     const patch = Field.root(body);

@@ -7,7 +7,7 @@ import { groupBy } from '../../src/util/collections.ts';
 import { ROOT } from './berth.ts';
 
 const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {
-  extra: 'Off until a profile names them. Each counts assumed pods, so it holds during a burst too.',
+  extra: 'Off until a profile names them. Those that count pods count assumed ones too, so they hold during a burst.',
   upstream: 'On by default, in this order, and equal to kube-scheduler 1.34 in verdict, reason and score.',
   shorthand: 'Names for several filters at once, or for one scoring strategy.',
   classic: 'Kubernetes has removed these. They are off until a profile names them.',

@@ -1,6 +1,6 @@
 import type { Pod } from '../../model/pod.ts';
 
-/** Binds trail their attempts by moments, so only attempts that were given up ever reach the end of this. */
+/** bind follows within moments, so only abandoned attempts get old enough to be dropped. */
 const KEPT = 1000;
 
 export interface Scored {
@@ -17,7 +17,7 @@ export interface Attempt {
   };
 }
 
-/** What filter and prioritize learned about a pod, for bind, which is told only its name. */
+/** What filter and prioritize learned about a pod, for bind, whose call does not carry the pod. */
 export class Attempts {
   readonly #byUid = new Map<string, Attempt>();
 

@@ -13,7 +13,7 @@ import { backoff } from '../../util/timers.ts';
 const SEND_TIMEOUT_MS = 3000;
 /** The API server drops a write whose client has left, and admission webhooks may take 30 s. */
 const LONGEST_SEND_MS = 35_000;
-/** After this long, kube-scheduler may have given up on a bind and forgotten its pod. */
+/** A slower Binding may have outlasted kube-scheduler's `httpTimeout`, which its operator can shorten. */
 const PROMPT_MS = 1000;
 const LONGEST_BACKOFF_MS = 3000;
 /** The API server gives up on a write after a minute. */
@@ -21,7 +21,7 @@ const WRITE_LIFETIME_MS = 65_000;
 /** How long the watch gets to show a bound pod before berth looks for itself. */
 const CONFIRM_MS = 10_000;
 
-/** `refusal` says why the pod is definitely not bound to the node. Without it, the pod is bound. */
+/** Without `refusal` the pod is bound. With it, kube-scheduler is told that the bind failed, and why. */
 export type Outcome = { readonly refusal?: string };
 
 export const TOO_LATE = 'the Binding could not be sent in time';
@@ -34,7 +34,7 @@ export interface BindRequest {
   /** The value of the placement annotation. */
   readonly record: string;
   /** False once kube-scheduler has hung up, or has been told that the bind failed. */
-  readonly isAwaited: () => boolean;
+  readonly callerIsWaiting: () => boolean;
 }
 
 interface Binding extends BindRequest {
@@ -58,7 +58,7 @@ export async function fetchPod(
   return found === undefined ? undefined : readPod(Field.root(found));
 }
 
-/** What a pod as the cluster has it says of its Binding, or undefined while that could still commit. */
+/** The outcome that the pod's current state implies, or undefined while its Binding could still commit. */
 export function outcomeFrom(current: Pod | undefined, uid: string, nodeName: string): Outcome | undefined {
   if (!current) return { refusal: 'the pod does not exist any more' };
   if (current.uid !== uid) return { refusal: `the pod of this name has the UID ${current.uid}, not ${uid}` };
@@ -67,7 +67,7 @@ export function outcomeFrom(current: Pod | undefined, uid: string, nodeName: str
   return current.terminating ? { refusal: 'the pod is being deleted' } : undefined;
 }
 
-/** Sends Bindings. A stalled write can still commit, so a place is freed only by a definite refusal or by the watch. */
+/** Sends Bindings. A stalled write can still commit, so the pod stays assumed until no write can. */
 export class Binder {
   readonly #api: BinderApi;
   readonly #cluster: Cluster;
@@ -114,7 +114,7 @@ export class Binder {
     return nominatedNodeName;
   }
 
-  /** Assumes the pod before it returns. The promise settles only once the outcome is certain. */
+  /** Assumes the pod before it returns. The promise settles once the outcome is certain, or berth stops. */
   bind(request: BindRequest): Promise<Outcome> {
     const { now, log } = this.#runtime;
     const { pod, nodeName } = request;
@@ -173,7 +173,7 @@ export class Binder {
 
   /** Once kube-scheduler has given up, only a write that may have committed is repeated, to learn its outcome. */
   #maySend(binding: Binding): boolean {
-    return binding.inDoubt || (this.#isCurrent(binding) && binding.isAwaited());
+    return binding.inDoubt || (this.#isCurrent(binding) && binding.callerIsWaiting());
   }
 
   async #settle(binding: Binding): Promise<Outcome> {

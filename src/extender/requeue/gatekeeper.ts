@@ -1,4 +1,5 @@
 // Removes the scheduling gate berth/policy from one pod for each place that the policy has.
+import type { Cluster } from '../../cache/cluster.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS } from '../../model/kinds.ts';
 import { POLICY_GATE, type Pod, WAITING_SINCE_ANNOTATION, isBehindPolicyGate } from '../../model/pod.ts';
@@ -16,15 +17,26 @@ const ROUND_MS = 400;
 const REST_PER_BUSY_MS = 10;
 const REST_AFTER_FAILURE_MS = 5000;
 const MOST_PATCHES_PER_ROUND = 100;
+/** A pod that is still pending after this long counts only in its own namespace, so that it cannot block other tenants. */
+const COUNTS_EVERYWHERE_MS = 10_000;
 
 export type GatekeeperHandle = Runtime &
   Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
   Required<Pick<Handle, 'api'>>;
 
+interface Released {
+  readonly pod: Pod;
+  /** The node on which it counts. */
+  readonly nodeName: string | undefined;
+  readonly at: number;
+}
+
 export class Gatekeeper {
   readonly #handle: GatekeeperHandle;
-  /** For each pod that was let through and is still pending: the node on which it counts, and since when. */
-  #released = new Map<string, { readonly nodeName: string | undefined; readonly since: number }>();
+  /** The pods that were let through and are still pending. */
+  readonly #released = new Map<string, Released>();
+  /** The pods whose patch the API server refused. They go last, so that they cannot hold up the others. */
+  readonly #unpatchable = new Set<string>();
 
   constructor(handle: GatekeeperHandle) {
     this.#handle = handle;
@@ -32,54 +44,76 @@ export class Gatekeeper {
 
   async run(signal: AbortSignal): Promise<void> {
     const { informers, pause } = this.#handle;
-    while (!signal.aborted) {
-      const pending = informers?.problem() === undefined ? pendingPodsOf(this.#handle) : undefined;
+    for (let restMs = ROUND_MS; !signal.aborted; await pause(restMs, signal)) {
+      if (informers?.problem() !== undefined) continue;
+      const pending = pendingPodsOf(this.#handle);
+      this.#forgetAllBut(new Set(pending.map(({ uid }) => uid)));
       const { value: pods, busyMs } = await pace(this.#choose(pending), pause);
       const results = await Promise.all(pods.map((pod) => this.#release(pod)));
-      await this.#recordWaits(pending ?? []);
-      const restMs = pods.length < MOST_PATCHES_PER_ROUND ? Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS) : 0;
-      await pause(results.includes(false) ? REST_AFTER_FAILURE_MS : restMs, signal);
+      await this.#recordWaits(pending);
+      if (pods.length > 0 && !results.includes(true)) restMs = REST_AFTER_FAILURE_MS;
+      else restMs = pods.length < MOST_PATCHES_PER_ROUND ? Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS) : 1;
     }
   }
 
-  /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
-  *#choose(pending: readonly Pod[] | undefined): Steps<Pod[]> {
-    if (!pending) return [];
-    const { cluster, policy, now } = this.#handle;
-    const fork = cluster.fork();
-    const earlier = this.#released;
-    this.#released = new Map();
-    const count = (pod: Pod, nodeName: string | undefined, since: number): void => {
-      this.#released.set(pod.uid, { nodeName, since });
-      if (nodeName !== undefined && !fork.placements.of(pod.uid)) fork.placements.place(pod, nodeName, since, true);
-    };
-    for (const pod of pending) {
-      const place = earlier.get(pod.uid);
-      if (place && (place.nodeName === undefined || cluster.nodes.get(place.nodeName)))
-        count(pod, place.nodeName, place.since);
+  #forgetAllBut(pending: ReadonlySet<string>): void {
+    for (const uid of this.#unpatchable) if (!pending.has(uid)) this.#unpatchable.delete(uid);
+    for (const [uid, { nodeName }] of this.#released) {
+      const isNodeGone = nodeName !== undefined && !this.#handle.cluster.nodes.get(nodeName);
+      if (isNodeGone || !pending.has(uid)) this.#released.delete(uid);
     }
-    const gated = pending.filter((pod) => isBehindPolicyGate(pod) && !earlier.has(pod.uid));
-    if (gated.length === 0) return [];
+  }
 
-    // Another replica, or berth before a restart, let these through.
-    const unknown = pending.filter(
-      ({ uid, gates, annotations }) =>
-        gates.length === 0 &&
-        annotations.has(WAITING_SINCE_ANNOTATION) &&
-        !this.#released.has(uid) &&
-        !fork.placements.of(uid),
-    );
+  /** The cluster as the gated pods of one namespace are judged in it. */
+  #forkFor(namespace: string): Cluster {
+    const { cluster, now } = this.#handle;
+    const fork = cluster.fork();
+    for (const { pod, nodeName, at } of this.#released.values()) {
+      const counts = pod.namespace === namespace || now() - at < COUNTS_EVERYWHERE_MS;
+      if (counts && nodeName !== undefined && !fork.placements.of(pod.uid))
+        fork.placements.place(pod, nodeName, at, true);
+    }
+    return fork;
+  }
+
+  /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
+  *#choose(pending: readonly Pod[]): Steps<Pod[]> {
+    const { cluster, policy, now } = this.#handle;
+    const unseen = pending.filter(({ uid }) => !this.#released.has(uid) && !cluster.placements.of(uid));
+    const gated = unseen.filter(isBehindPolicyGate);
+    if (gated.length === 0) return [];
+    const lateness = ({ uid }: Pod): number => Number(this.#unpatchable.has(uid));
     gated.sort(
-      (a, b) => b.priority - a.priority || (a.createdAt ?? 0) - (b.createdAt ?? 0) || compareText(a.key, b.key),
+      (a, b) =>
+        lateness(a) - lateness(b) ||
+        b.priority - a.priority ||
+        (a.createdAt ?? 0) - (b.createdAt ?? 0) ||
+        compareText(a.key, b.key),
     );
+    // Another replica, or berth before a restart, let these through.
+    const earlier = unseen.filter(
+      ({ gates, annotations }) => gates.length === 0 && annotations.has(WAITING_SINCE_ANNOTATION),
+    );
+
     const chosen: Pod[] = [];
-    for (const pod of [...unknown, ...gated]) {
-      const place = placeBehindGate(pod, profileFor(policy(), pod, cluster), { cluster: fork, now: now() });
-      if (place) count(pod, place.node?.name, now());
-      if (place && pod.gates.length > 0 && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
+    let view: { readonly namespace: string; readonly fork: Cluster } | undefined;
+    for (const pod of [...earlier, ...gated]) {
       yield;
+      const { namespace, uid, gates } = pod;
+      if (view?.namespace !== namespace) view = { namespace, fork: this.#forkFor(namespace) };
+      const place = placeBehindGate(pod, profileFor(policy(), pod, cluster), { cluster: view.fork, now: now() });
+      if (!place) continue;
+      const nodeName = place.node?.name;
+      this.#released.set(uid, { pod, nodeName, at: gates.length > 0 ? now() : 0 });
+      if (nodeName !== undefined && !view.fork.placements.of(uid))
+        view.fork.placements.place(pod, nodeName, now(), true);
+      if (gates.length > 0 && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
     }
     return chosen;
+  }
+
+  #noteFailure({ uid }: Pod, error: unknown): void {
+    if (hasStatus(error, 400, 403, 413, 422)) this.#unpatchable.add(uid);
   }
 
   /** Resolves with whether it worked. */
@@ -94,6 +128,7 @@ export class Gatekeeper {
     } catch (error) {
       this.#released.delete(pod.uid);
       if (hasStatus(error, 404, 409)) return true;
+      this.#noteFailure(pod, error);
       metrics.count('gate_removals_total', 'failed');
       log.warn({ pod: pod.key }, `cannot remove the gate: ${messageOf(accessError(error, 'patch', PODS) ?? error)}`);
       return false;
@@ -109,8 +144,11 @@ export class Gatekeeper {
       waitingSince !== Date.parse(annotations.get(WAITING_SINCE_ANNOTATION) ?? '');
     const hasMaxWait = (pod: Pod): boolean =>
       profileFor(policy(), pod, cluster).filters.some(({ maxWait }) => maxWait !== undefined);
-    const pods = pending.filter((pod) => isUnrecorded(pod) && hasMaxWait(pod)).slice(0, MOST_PATCHES_PER_ROUND);
-    // A write that fails is repeated in the next round.
-    await Promise.allSettled(pods.map((pod) => recordWaitingSince(api, pod)));
+    const pods = pending
+      .filter((pod) => isUnrecorded(pod) && hasMaxWait(pod) && !this.#unpatchable.has(pod.uid))
+      .slice(0, MOST_PATCHES_PER_ROUND);
+    await Promise.all(
+      pods.map((pod) => recordWaitingSince(api, pod).catch((error: unknown) => this.#noteFailure(pod, error))),
+    );
   }
 }

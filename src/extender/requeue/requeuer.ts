@@ -15,7 +15,7 @@ import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
 import { nodesToSteerTo } from './candidates.ts';
 import { PLACEHOLDER_NODE, clearNomination, nominate, touch, wakeVetoed } from './patches.ts';
-import { type Event, type Phase, hasJustEvicted, isInGrace } from './state.ts';
+import { type Event, type Phase, type State, hasJustEvicted, isInGrace } from './state.ts';
 import type { UnschedulablePod } from './unschedulable-pods.ts';
 
 const TICK_MS = 50;
@@ -62,25 +62,26 @@ export class Requeuer {
       if (due.length === 0 || informers?.problem() !== undefined) continue;
       due.sort((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
       const { value: idle, busyMs } = await pace(this.#round(due), pause);
-      for (const entry of idle) entry.lookAt = now() + Math.max(LOOK_EVERY_MS, busyMs * REST_PER_BUSY_MS);
+      const restUntil = now() + Math.max(LOOK_EVERY_MS, busyMs * REST_PER_BUSY_MS);
+      for (const [entry, { phase }] of idle) if (entry.state.phase.kind === phase.kind) entry.lookAt = restUntil;
     }
   }
 
-  /** Returns the pods that need not be looked at again at once. */
-  *#round(due: readonly UnschedulablePod[]): Steps<UnschedulablePod[]> {
+  /** Returns the pods that need not be looked at again at once, each with the state in which it was seen. */
+  *#round(due: readonly UnschedulablePod[]): Steps<Map<UnschedulablePod, State>> {
     const { unschedulable, now, log } = this.#handle;
-    const idle: UnschedulablePod[] = [];
+    const idle = new Map<UnschedulablePod, State>();
     for (const entry of due) {
       if (this.#inFlight >= MOST_PATCHES_IN_FLIGHT) break;
       try {
         const current = unschedulable.get(entry.pod.uid) === entry ? this.#currentPod(entry) : undefined;
         if (current) this.#checkLastPatch(entry, current);
         if (!current || this.#isTooEarly(entry, current, now())) continue;
-        if (!('before' in entry.state.phase)) yield* this.#consider(entry, current);
+        if (!['woken', 'steered', 'passed'].includes(entry.state.phase.kind)) yield* this.#consider(entry, current);
       } catch (error) {
         log.error({ pod: entry.pod.key, err: error }, 'internal error in the requeuer');
       }
-      idle.push(entry);
+      idle.set(entry, entry.state);
       yield;
     }
     return idle;
@@ -131,14 +132,14 @@ export class Requeuer {
 
   #isTooEarly(entry: UnschedulablePod, pod: Pod, now: number): boolean {
     const { phase, backoff, refusedAt = -Infinity } = entry.state;
-    if ('before' in phase) return false;
+    if ('before' in phase || phase.kind === 'passed') return false;
     const isRecorded = (pod.unschedulable && pod.nominatedNodeName === '') || now - refusedAt > RECORDING_MS;
     entry.lookAt = backoff.until;
     return now < backoff.until || !isRecorded;
   }
 
   *#consider(entry: UnschedulablePod, pod: Pod): Steps<void> {
-    const { api, policy, cluster, now } = this.#handle;
+    const { api, policy, cluster, unschedulable, now } = this.#handle;
     const { state } = entry;
     const { phase } = state;
     // kube-scheduler's note that it found no node can come after berth's start.
@@ -152,7 +153,11 @@ export class Requeuer {
       return this.#patch(pod, { type: 'steered', node: best, candidates }, why, (at) => nominate(api, pod, best, at));
     }
     // kube-scheduler keeps room for a nomination, and does not always clear one that has failed.
-    if (pod.nominatedNodeName === state.nominated) return void clearNomination(api, pod).catch(() => undefined);
+    if (pod.nominatedNodeName === state.nominated) {
+      return void clearNomination(api, pod).catch(() => {
+        if (unschedulable.get(pod.uid)?.state === state) unschedulable.apply(pod, { type: 'patchFailed' }, now());
+      });
+    }
     if (isInGrace(state, now()) || hasJustEvicted(state, now())) return;
     const why = yield* this.#whyPreemptAgain(phase, pod, profile);
     if (why === undefined || entry.state !== state) return;

@@ -1,8 +1,6 @@
 // The state of a pod that berth turned away, and the one function that changes it.
 import type { Proposal } from '../protocol/wire.ts';
 
-/** kube-scheduler stops looking once it has this many nodes or more. A shorter list is all that it passed. */
-export const SMALLEST_SAMPLE = 100;
 /** How long preemption is put off after a transient refusal. Longer than a reservation. */
 const GRACE_MS = 15_000;
 /** A pod gets that grace at most once in this time, so that it cannot be kept from preempting for good. */
@@ -14,6 +12,7 @@ const EVICTING_MS = 5000;
 const BACKOFF_MS = { first: 250, longest: 15_000 };
 /** After this many nominations in a row that kube-scheduler did not take, the other candidates are ruled out too. */
 const MOST_MISSES = 4;
+const CLEARED_MS = { first: 250, longest: 300_000 };
 const RULE_OUT_MS = { first: 15_000, longest: 300_000 };
 
 export interface VetoedCandidate {
@@ -41,7 +40,9 @@ export type Phase =
       readonly node: string;
       readonly candidates: readonly string[];
       readonly version?: number;
-    };
+    }
+  /** filter passed the nominated node. A later step of kube-scheduler's may still refuse it. */
+  | { readonly kind: 'passed'; readonly node: string; readonly candidates: readonly string[] };
 
 export interface State {
   readonly phase: Phase;
@@ -53,6 +54,8 @@ export interface State {
   readonly graceUntil?: number;
   /** The node that berth last nominated, to tell that from a nomination of kube-scheduler's. */
   readonly nominated?: string;
+  /** How many of berth's nominations were cleared with no call to berth. */
+  readonly clears: number;
   readonly backoff: { readonly failures: number; readonly until: number };
   /** Nodes that berth passes and kube-scheduler does not. `misses` counts the nominations that it did not take. */
   readonly ruledOut: { readonly nodes: ReadonlySet<string>; readonly misses: number; readonly until: number };
@@ -63,10 +66,13 @@ export type Event =
   | {
       readonly type: 'refused';
       readonly offered: readonly string[];
+      /** Whether kube-scheduler may have stopped before it had tried every node. */
+      readonly sampled: boolean;
       readonly nominated: string;
       readonly transient: boolean;
     }
   | { readonly type: 'vetoed'; readonly candidates: readonly VetoedCandidate[]; readonly nominated: string }
+  | { readonly type: 'passed'; readonly nodes: readonly string[] }
   | { readonly type: 'preempted' }
   | { readonly type: 'woken' }
   | { readonly type: 'steered'; readonly node: string; readonly candidates: readonly string[] }
@@ -76,16 +82,17 @@ export type Event =
   | { readonly type: 'unanswered' }
   | { readonly type: 'nominationCleared' };
 
-type Steered = Extract<Phase, { kind: 'steered' }>;
+type Nominated = Extract<Phase, { kind: 'steered' | 'passed' }>;
 
 const REFUSED: Phase = { kind: 'refused' };
 
 export function initialState(phase: Phase = { kind: 'preempting' }): State {
-  return { phase, backoff: { failures: 0, until: 0 }, ruledOut: { nodes: new Set(), misses: 0, until: 0 } };
+  return { phase, clears: 0, backoff: { failures: 0, until: 0 }, ruledOut: { nodes: new Set(), misses: 0, until: 0 } };
 }
 
-export function isAdopted({ phase }: State): boolean {
-  return (phase.kind === 'woken' ? phase.before : phase).kind === 'adopted';
+/** Whether it is known to be berth that the pod waits for. */
+export function isHeldBack({ phase }: State): boolean {
+  return !['adopted', 'passed'].includes((phase.kind === 'woken' ? phase.before : phase).kind);
 }
 
 export function wasJustRefused({ refusedAt = -Infinity }: State, now: number): boolean {
@@ -115,7 +122,7 @@ function backOff(state: State, phase: Phase, now: number): State {
 }
 
 /** kube-scheduler did not take the nominated node. `refused` are the nodes that it is known to have refused. */
-function miss(state: State, { candidates }: Steered, refused: readonly string[], now: number): State {
+function miss(state: State, { candidates }: Nominated, refused: readonly string[], now: number): State {
   const { misses, until } = state.ruledOut;
   const added = misses + 1 >= MOST_MISSES ? candidates : refused;
   const nodes = new Set([...(now < until ? state.ruledOut.nodes : []), ...added]);
@@ -125,7 +132,7 @@ function miss(state: State, { candidates }: Steered, refused: readonly string[],
 
 function afterRefusal(given: State, event: Extract<Event, { type: 'refused' }>, now: number): State {
   const { phase, graceUntil = -Infinity, ruledOut } = given;
-  const { offered, nominated, transient } = event;
+  const { offered, sampled, nominated, transient } = event;
   const nodes = new Set(ruledOut.nodes);
   if (nodes.size > 0) for (const name of offered) nodes.delete(name);
   const state = {
@@ -135,14 +142,12 @@ function afterRefusal(given: State, event: Extract<Event, { type: 'refused' }>, 
     ruledOut: { ...ruledOut, nodes },
   };
   if (phase.kind === 'woken') return backOff(state, REFUSED, now);
-  if (phase.kind !== 'steered') return { ...state, phase: REFUSED };
+  if (!('node' in phase)) return { ...state, phase: REFUSED };
   // berth itself refused the node, so another pod has taken it.
   if (offered.includes(phase.node)) return backOff(state, REFUSED, now);
   // This attempt began before the nomination was written.
-  if (nominated !== phase.node) return state;
-  const unoffered =
-    offered.length < SMALLEST_SAMPLE ? phase.candidates.filter((name) => !offered.includes(name)) : undefined;
-  return miss(state, phase, unoffered ?? [phase.node], now);
+  if (phase.kind === 'steered' && nominated !== phase.node) return state;
+  return miss(state, phase, sampled ? [phase.node] : phase.candidates.filter((name) => !offered.includes(name)), now);
 }
 
 function afterVeto(state: State, { candidates, nominated }: Extract<Event, { type: 'vetoed' }>, now: number): State {
@@ -153,6 +158,7 @@ function afterVeto(state: State, { candidates, nominated }: Extract<Event, { typ
     afterRefusal: phase.kind === 'refused' && wasJustRefused(state, now),
   };
   if (phase.kind === 'woken') return backOff(state, vetoed, now);
+  if (phase.kind === 'passed') return { ...miss(state, phase, [phase.node], now), phase: vetoed };
   if (phase.kind !== 'steered') return { ...state, phase: vetoed };
   // An attempt that saw the nomination and did not call filter has passed no node at all.
   return nominated === phase.node ? { ...miss(state, phase, phase.candidates, now), phase: vetoed } : state;
@@ -166,6 +172,9 @@ export function transition(state: State, event: Event, now: number): State | und
       return afterRefusal(state, event, now);
     case 'vetoed':
       return afterVeto(state, event, now);
+    case 'passed':
+      if (!('node' in phase) || !event.nodes.includes(phase.node)) return undefined;
+      return { ...state, phase: { kind: 'passed', node: phase.node, candidates: phase.candidates } };
     case 'preempted':
       return { ...state, phase: { kind: 'preempting' }, evictedAt: now, nominated: undefined };
     case 'woken':
@@ -177,10 +186,12 @@ export function transition(state: State, event: Event, now: number): State | und
     case 'patched':
       return phase.kind === 'steered' ? { ...state, phase: { ...phase, version: event.version } } : state;
     case 'patchFailed':
-      return 'before' in phase ? backOff(state, phase.before, now) : state;
-    case 'nominationCleared':
-      // An earlier attempt may have cleared it, so this alone rules no node out.
-      return phase.kind === 'steered' ? miss(state, phase, [], now) : state;
+      return backOff(state, 'before' in phase ? phase.before : phase, now);
+    case 'nominationCleared': {
+      // An earlier attempt may have cleared it, so this rules no node out. It only slows the nominations down.
+      const backoff = { ...state.backoff, until: now + doubled(CLEARED_MS, 2 * state.clears) };
+      return { ...state, phase: REFUSED, clears: state.clears + 1, backoff };
+    }
     case 'unanswered':
       if (phase.kind === 'steered') return miss(state, phase, [phase.node], now);
       return state.refusedAt === undefined ? undefined : backOff(state, REFUSED, now);

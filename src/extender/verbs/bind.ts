@@ -56,7 +56,7 @@ function recheck(
   const context = contextOfCall(handle, pod, uncached);
   const nodes = nodesNamed([nodeName], context);
   const binding = filterNodes(pod, profile, nodes, { ...context, binding: true }, handle.binder?.trustedNodeOf(pod));
-  // If later pods have not been counting this one on the node, nobody has yet checked the delegated filters with both.
+  // Without a reservation here, later pods were judged without this one. So the delegated filters run in full.
   const unchecked = handle.assumed?.wasChosen(pod.uid, nodeName)
     ? []
     : profile.filters.filter(({ delegated }) => delegated);
@@ -70,7 +70,7 @@ async function checkAndBind(
   handle: Handle,
   binder: Binder,
   call: BindCall,
-  isAwaited: () => boolean,
+  callerIsWaiting: () => boolean,
 ): Promise<BindResult> {
   const { uid, nodeName } = call;
   await requireReady(handle);
@@ -80,7 +80,7 @@ async function checkAndBind(
   await requireReady(handle);
 
   // From here until the pod is assumed, nothing may be awaited.
-  if (!isAwaited()) return NOT_SENT;
+  if (!callerIsWaiting()) return NOT_SENT;
   const seen = handle.cluster.placements.of(uid);
   const settled = outcomeFrom(pod?.uid === uid && seen && !seen.assumed ? seen.pod : pod, uid, nodeName);
   if (settled || !pod) return fromOutcome(settled ?? {}, 'refused');
@@ -95,13 +95,15 @@ async function checkAndBind(
   const reason = recheck(handle, pod, profile, nodeName, uncached);
   if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
   const record = recordOf(profile, handle.attempts?.get(uid), nodeName);
-  return fromOutcome(await binder.bind({ pod, nodeName, record, isAwaited }), 'failed');
+  return fromOutcome(await binder.bind({ pod, nodeName, record, callerIsWaiting }), 'failed');
 }
 
 /** `hungUp` resolves if the caller closes the connection before it has its answer. */
 export async function bind(handle: Handle, call: BindCall, hungUp: Promise<void>): Promise<BindResult> {
-  const { binder, attempts, assumed, now, log, metrics, decisions } = handle;
+  const { binder, attempts, assumed, unschedulable, now, log, metrics, decisions } = handle;
   if (!binder) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
+  // kube-scheduler has taken the node, whatever becomes of the Binding.
+  if (unschedulable?.get(call.uid)?.state.phase.kind === 'passed') unschedulable.delete(call.uid);
   let deadline = now() + ANSWER_MS;
   const giveUp = (): BindResult => {
     deadline = -Infinity;
@@ -113,7 +115,8 @@ export async function bind(handle: Handle, call: BindCall, hungUp: Promise<void>
     const { result, refusal } = ended;
     metrics.count('binds_total', result);
     decisions.add({ at: now(), pod: call.key, outcome: refusal ? 'refused' : 'bound', text: refusal ?? call.nodeName });
-    log.info({ pod: call.key, node: call.nodeName, reason: refusal }, refusal ? 'bind refused' : 'bound');
+    const message = result === 'in_doubt' ? 'bind in doubt' : refusal ? 'bind refused' : 'bound';
+    log.info({ pod: call.key, node: call.nodeName, reason: refusal }, message);
     return ended;
   } finally {
     if (attempts?.get(call.uid)?.pod.key === call.key) {

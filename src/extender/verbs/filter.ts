@@ -8,10 +8,12 @@ import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
-import { SMALLEST_SAMPLE } from '../requeue/state.ts';
 import { judge } from './judge.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 import { rank } from './prioritize.ts';
+
+/** kube-scheduler tries every node of a cluster of up to this size, and offers no smaller sample of a larger one. */
+const SMALLEST_SAMPLE = 100;
 
 export const NO_SUCH_NODE = "node(s) didn't exist any more";
 
@@ -94,21 +96,18 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   if (!first) {
     const summary = summarize(diagnosis);
     const transient = isTransient(handle, pod, profile, diagnosis, context);
-    unschedulable?.apply(
-      sent,
-      { type: 'refused', offered: names, nominated: sent.nominatedNodeName, transient },
-      context.now,
-    );
+    const { size } = context.cluster.nodes;
+    const attempt = { offered: names, sampled: size > SMALLEST_SAMPLE, nominated: sent.nominatedNodeName };
+    unschedulable?.apply(sent, { type: 'refused', ...attempt, transient }, context.now);
     // kube-scheduler repeats the attempt on every event in the cluster.
     const isRepeat = state?.phase.kind === 'refused';
     if (!isRepeat) handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text: summary });
     log[isRepeat ? 'debug' : 'info']({ ...about, summary }, 'refused every node');
     const result = resultOf(names, diagnosis);
-    return names.length >= SMALLEST_SAMPLE && names.length < context.cluster.nodes.size
-      ? withOneMessage(result)
-      : result;
+    return names.length >= SMALLEST_SAMPLE && names.length < size ? withOneMessage(result) : result;
   }
-  unschedulable?.delete(pod.uid);
+  if (state)
+    unschedulable?.apply(sent, { type: 'passed', nodes: diagnosis.fitting.map(({ name }) => name) }, context.now);
   handle.attempts?.set({ pod });
   log.debug({ ...about, offered: names.length, passed: diagnosis.fitting.length }, 'filtered');
   // With one node left kube-scheduler skips prioritize, so this is the winner.

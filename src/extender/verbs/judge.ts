@@ -7,8 +7,8 @@ import type { Handle } from '../handle.ts';
 import { nodesNamed } from './offered.ts';
 
 /**
- * Runs the filters for a call. A steered pod may never arrive, so, like a nominated pod in kube-scheduler, it must not be
- * what lets another pod in. kube-scheduler sees to that for the filters that it runs, and berth for the delegated ones.
+ * Runs the filters for a call. A steered pod may never arrive, so it must not be what satisfies another pod's affinity or
+ * spread. kube-scheduler's own filters ensure that. The delegated ones run a second time here, without steered pods.
  */
 export function judge(
   { assumed, binder }: Pick<Handle, 'assumed' | 'binder'>,

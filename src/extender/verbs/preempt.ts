@@ -93,7 +93,7 @@ export async function preempt(handle: Handle, call: PreemptCall): Promise<Propos
   try {
     return await decide(handle, call);
   } catch (error) {
-    // Unlike the other verbs, kube-scheduler does not try again after a failure.
+    // kube-scheduler does not retry the pod after a failed preempt call, so berth has to ask for that.
     const nominated = call.pod.nominatedNodeName;
     handle.unschedulable?.apply(call.pod, { type: 'vetoed', candidates: [], nominated }, handle.now());
     throw error;

@@ -102,6 +102,7 @@ const filter: Filter = (pod, { cluster, binding }) => {
       const other = `${clash?.at(node)?.key} in ${clash?.topology.describe(node)}`;
       return own ? `must keep away from ${other}` : `${other} keeps this pod away`;
     },
+    suggest: (_node, reason) => suggest(pod, reason),
   };
 };
 
@@ -110,7 +111,7 @@ function dropTerms(kind: PodTerm['kind'], type: string, what: string): Change {
   return { json: { type }, description: `drop the required ${what}`, toPod };
 }
 
-function suggest(pod: Pod, _node: NodeInfo, reason: string): Suggestions {
+function suggest(pod: Pod, reason: string): Suggestions {
   const affinity = dropTerms('affinity', 'dropPodAffinity', 'pod affinity');
   const antiAffinity = dropTerms('antiAffinity', 'dropPodAntiAffinity', 'pod anti-affinity');
   if (AVOIDS_POD.reasons.includes(reason)) return [[antiAffinity]];
@@ -160,6 +161,6 @@ export const interPodAffinity: Rule = {
   name: 'InterPodAffinity',
   aliases: ['MatchInterPodAffinity', 'InterPodAffinityPreferredDuringSchedulingIgnoredDuringExecution'],
   description: "Enforces and scores pod affinity and anti-affinity, the pod's own and that of placed pods.",
-  filter: { ...withoutArgs(filter), atBind: true, suggest },
+  filter: { ...withoutArgs(filter), atBind: true },
   score: { ...withArgs(scoreArgs, createScore), weight: 2 },
 };

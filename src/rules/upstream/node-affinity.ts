@@ -35,6 +35,7 @@ const filter: Filter = (pod) => {
       pod.nodeAffinity && !matchesNodeSelector(pod.nodeAffinity, object)
         ? describeMismatch(pod.nodeAffinity, object)
         : describeMismatch([{ labels: selectorOf(pod.nodeSelector), fields: NONE }], object),
+    suggest: (node) => suggest(pod, node),
   };
 };
 
@@ -79,6 +80,6 @@ export const nodeAffinity: Rule = {
   name: 'NodeAffinity',
   aliases: ['MatchNodeSelector', 'CheckNodeSelector'],
   description: 'Enforces nodeSelector and required node affinity, and scores preferred node affinity.',
-  filter: { ...withoutArgs(filter), atBind: true, suggest },
+  filter: { ...withoutArgs(filter), atBind: true },
   score: { ...withoutArgs(score), weight: 2 },
 };

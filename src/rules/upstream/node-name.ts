@@ -8,6 +8,7 @@ const filter: Filter = ({ nodeName }) => {
   return {
     check: (node) => (node.name === nodeName ? undefined : OTHER_NODE),
     detail: () => `spec.nodeName is ${nodeName}`,
+    suggest: () => [[DROP_NODE_NAME]],
   };
 };
 
@@ -21,5 +22,5 @@ export const nodeName: Rule = {
   name: 'NodeName',
   aliases: ['HostName'],
   description: 'Keeps a pod that sets spec.nodeName off every other node.',
-  filter: { ...withoutArgs(filter), atBind: true, suggest: () => [[DROP_NODE_NAME]] },
+  filter: { ...withoutArgs(filter), atBind: true },
 };

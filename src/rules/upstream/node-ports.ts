@@ -13,14 +13,15 @@ const filter: Filter = ({ hostPorts }) => {
   if (hostPorts.length === 0) return undefined;
   const takenBy = (other: Pod): HostPort | undefined =>
     hostPorts.find((wanted) => other.hostPorts.some((used) => portsClash(wanted, used)));
-  return rejectWhenFound(
+  const portsAreFree = rejectWhenFound(
     PORT_TAKEN,
     (node) => node.portUsers.find(takenBy),
     (other) => `host port ${takenBy(other)?.port}/${takenBy(other)?.protocol} is taken by ${other.key}`,
   );
+  return { ...portsAreFree, suggest: (node) => suggest(hostPorts, node) };
 };
 
-function suggest({ hostPorts }: Pod, node: NodeInfo): Suggestions {
+function suggest(hostPorts: readonly HostPort[], node: NodeInfo): Suggestions {
   const used = node.portUsers.flatMap((other) => other.hostPorts);
   const giveUp = ({ port }: HostPort): Change => ({
     json: { type: 'dropHostPort', port },
@@ -34,5 +35,5 @@ export const nodePorts: Rule = {
   name: 'NodePorts',
   aliases: ['PodFitsHostPorts', 'PodFitsHostPort', 'PodFitsPorts'],
   description: "Refuses a node on which one of the pod's host ports is in use.",
-  filter: { ...withoutArgs(filter), atBind: true, suggest },
+  filter: { ...withoutArgs(filter), atBind: true },
 };

@@ -35,7 +35,7 @@ function shortages(node: NodeInfo, needs: Needs): Status | undefined {
   return { reasons, resolvable: short.every(([resource, amount]) => amount <= node.allocatableOf(resource)) };
 }
 
-function fits(needs: Needs): NodeFilter {
+function fits(pod: Pod, needs: Needs): NodeFilter {
   const need = (resource: string): number => needs.find(([name]) => name === resource)?.[1] ?? 0;
   const cpu = need('cpu');
   const memory = need('memory');
@@ -52,6 +52,7 @@ function fits(needs: Needs): NodeFilter {
       const size = node.allocatableOf(resource);
       return `needs ${show(need(resource))}, ${show(freeOn(node, resource))} of ${show(size)} free`;
     },
+    suggest: (node, reason) => suggest(pod, node, reason),
   };
 }
 
@@ -59,7 +60,11 @@ function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<type
   const ignored = (resource: string): boolean =>
     isExtendedResource(resource) &&
     (ignoredResources.includes(resource) || ignoredResourceGroups.includes(resource.split('/')[0] ?? ''));
-  return (pod) => fits(amountsOf(pod.requests).filter(([resource]) => !ignored(resource)));
+  return (pod) =>
+    fits(
+      pod,
+      amountsOf(pod.requests).filter(([resource]) => !ignored(resource)),
+    );
 }
 
 function suggest(pod: Pod, node: NodeInfo, reason: string): Suggestions {
@@ -85,6 +90,6 @@ export const nodeResourcesFit: Rule = {
   name: 'NodeResourcesFit',
   aliases: ['PodFitsResources'],
   description: "Refuses a node without room for the pod's requests, and scores how full the pod would leave it.",
-  filter: { ...withArgs(args, createFilter), atBind: true, suggest },
+  filter: { ...withArgs(args, createFilter), atBind: true },
   score: { ...allocationScore, weight: 1 },
 };

@@ -9,6 +9,7 @@ const CORDONED = unresolvable('node(s) were unschedulable');
 const notCordoned: NodeFilter = {
   check: (node) => (node.object.unschedulable ? CORDONED : undefined),
   detail: () => 'the node is cordoned',
+  suggest: (node) => [[uncordon(node)]],
 };
 
 const filter: Filter = (pod) => (isTolerated(CORDON_TAINT, pod.tolerations) ? undefined : notCordoned);
@@ -22,5 +23,5 @@ export const nodeUnschedulable: Rule = {
   name: 'NodeUnschedulable',
   aliases: ['CheckNodeUnschedulable'],
   description: 'Keeps pods off cordoned nodes, unless they tolerate node.kubernetes.io/unschedulable.',
-  filter: { ...withoutArgs(filter), atBind: true, suggest: (_pod, node) => [[uncordon(node)]] },
+  filter: { ...withoutArgs(filter), atBind: true },
 };

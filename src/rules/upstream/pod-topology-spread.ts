@@ -96,10 +96,11 @@ const filter: Filter = (pod, context) => {
       const here = `${peers.topology.describe(node)} has ${peers.at(node)} of ${formatSelector(constraint.selector)}`;
       return `${here}, the emptiest domain ${fewest}, and maxSkew is ${constraint.maxSkew}`;
     },
+    suggest: () => suggest(constraints),
   };
 };
 
-function suggest({ spread }: Pod): Suggestions {
+function suggest(constraints: readonly SpreadConstraint[]): Suggestions {
   const soften = ({ topologyKey }: SpreadConstraint): Change => ({
     json: { type: 'softenSpread', topologyKey },
     description: `set ScheduleAnyway on the spread over ${topologyKey}`,
@@ -108,7 +109,7 @@ function suggest({ spread }: Pod): Suggestions {
       spread: pod.spread.map((each) => (each.topologyKey === topologyKey ? { ...each, hard: false } : each)),
     }),
   });
-  const all = spread.filter(({ hard }) => hard).map(soften);
+  const all = constraints.map(soften);
   return all.length > 1 ? [...all.map((change) => [change]), all] : [all];
 }
 
@@ -203,6 +204,6 @@ const score: Score = (pod, { cluster }, nodes) => {
 export const podTopologySpread: Rule = {
   name: 'PodTopologySpread',
   description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
-  filter: { ...withoutArgs(filter), atBind: false, suggest },
+  filter: { ...withoutArgs(filter), atBind: false },
   score: { ...withoutArgs(score), weight: 2 },
 };

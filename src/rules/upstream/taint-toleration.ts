@@ -1,9 +1,8 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
-import { CORDON_TAINT, type Taint, formatTaint, isTolerated, keepsOut } from '../../model/taints.ts';
+import { CORDON_TAINT, type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
+import type { Change } from '../suggestion.ts';
 import { uncordon } from './node-unschedulable.ts';
 
 const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
@@ -15,6 +14,9 @@ export function taintFilter(counts: (taint: Taint) => boolean): Filter {
     return {
       check: (node) => (node.taints.length > 0 && node.taints.some(blocks) ? UNTOLERATED : undefined),
       detail: (node) => `does not tolerate ${node.taints.filter(blocks).map(formatTaint).join(', ')}`,
+      suggest: (node) => [
+        node.taints.filter(blocks).map((taint) => (isCordon(taint, node) ? uncordon(node) : tolerate(taint))),
+      ],
     };
   };
 }
@@ -27,13 +29,8 @@ function tolerate(taint: Taint): Change {
   };
 }
 
-function suggest(pod: Pod, node: NodeInfo): Suggestions {
-  const taints = node.taints.filter((taint) => keepsOut(taint, pod.tolerations));
-  return [
-    taints.map((taint) =>
-      node.object.unschedulable && taint.key === CORDON_TAINT.key ? uncordon(node) : tolerate(taint),
-    ),
-  ];
+function isCordon({ key }: Taint, node: NodeInfo): boolean {
+  return node.object.unschedulable && key === CORDON_TAINT.key;
 }
 
 const score: Score = ({ tolerations }) => ({
@@ -51,6 +48,6 @@ export const taintToleration: Rule = {
   name: 'TaintToleration',
   aliases: ['PodToleratesNodeTaints'],
   description: 'Refuses untolerated NoSchedule and NoExecute taints, and prefers fewer PreferNoSchedule ones.',
-  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true, suggest },
+  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true },
   score: { ...withoutArgs(score), weight: 3 },
 };

@@ -2,7 +2,7 @@ import { getHeapStatistics } from 'node:v8';
 import type { FastifyPluginCallback, FastifyReply } from 'fastify';
 import type { LivePolicy } from '../../config/policy-file.ts';
 import { type Handle, pendingPodsOf } from '../../extender/handle.ts';
-import { isAdopted } from '../../extender/requeue/state.ts';
+import { isHeldBack } from '../../extender/requeue/state.ts';
 import type { Informers } from '../../kube/informers.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { isBehindPolicyGate } from '../../model/pod.ts';
@@ -22,7 +22,7 @@ function readGauges({ version, handle, informers, policy, load }: Observed): Rea
   const { cluster, binder, unschedulable } = handle;
   const now = handle.now();
   const heap = getHeapStatistics();
-  const heldBack = unschedulable?.all().filter(({ state }) => !isAdopted(state)) ?? [];
+  const heldBack = unschedulable?.all().filter(({ state }) => isHeldBack(state)) ?? [];
   const gated = pendingPodsOf(handle).filter(isBehindPolicyGate);
   const waitStarts = [...heldBack.map(({ since }) => since), ...gated.map(({ waitingSince = now }) => waitingSince)];
   return {

@@ -42,6 +42,21 @@ test('a pod that an earlier berth let through keeps its place', async () => {
   expect(await new TestExtender([...zones('a'), earlier, gated('p')], { policy: capOf(1) }).after(60_000)).toEqual([]);
 });
 
+test('a pending pod of another namespace takes no place for long', async () => {
+  const stuck = { namespace: 'other', nodeSelector: { no: 'where' } };
+  const forged = pod('forged', { ...stuck, annotations: { 'berth/waiting-since': 'x' } });
+  const rules = { policy: policy({ filters: { Expression: { expression: 'node.podCount < 1' } } }) };
+  expect(await new TestExtender([node('a'), forged, gated('p')], rules).after(100)).toEqual(['p ungate']);
+  const berth = new TestExtender([node('a'), gated('first', { ...stuck, priority: 1 }), gated('p')], rules);
+  expect([await berth.after(9000), await berth.after(5000)]).toEqual([['first ungate'], ['p ungate']]);
+});
+
+test('pods that cannot be patched do not hold up the others', async () => {
+  const berth = new TestExtender([...zones('a'), ...times(100, (index) => gated(`bad${index}`)), gated('good')]);
+  berth.failWith = (name) => (name === 'good' ? undefined : 422);
+  expect(await berth.after(6000)).toEqual(['good ungate']);
+});
+
 test('maxWait runs behind the gate, and does not start again after it', async () => {
   const berth = new TestExtender([node('no-zone'), gated('p')], { policy: capOf(1, { maxWait: '1m' }) });
   expect([await berth.after(59_000), await berth.after(2000)]).toEqual([[], ['p ungate']]);
@@ -58,10 +73,10 @@ test('other gates go first, and maxWait starts when they have', async () => {
 
 test('without the right to patch pods it says so, and goes on once it has it', async () => {
   const berth = new TestExtender([...zones('a'), gated('p')]);
-  berth.failWith = 403;
+  berth.failWith = () => 403;
   await berth.after(100);
   expect(berth.runtime.lines.join()).toContain('grant patch on pods');
-  berth.failWith = undefined;
+  berth.failWith = () => undefined;
   expect(await berth.after(6000)).toEqual(['p ungate']);
 });
 

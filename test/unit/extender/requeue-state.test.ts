@@ -6,11 +6,13 @@ const SAMPLE = times(100, (index) => `n${index}`);
 const refused = (offered = SAMPLE, nominated = '', transient = false) => ({
   type: 'refused',
   offered,
+  sampled: offered === SAMPLE,
   nominated,
   transient,
 });
 const vetoed = (nominated = '') => ({ type: 'vetoed', candidates: [], nominated });
 const steered = (node = 'x') => ({ type: 'steered', node, candidates: ['u', 'v', 'w', 'x', 'y', 'z'] });
+const passed = (...nodes: string[]) => ({ type: 'passed', nodes });
 const [woken, preempted, patchFailed, unanswered, cleared] = [
   'woken',
   'preempted',
@@ -65,7 +67,11 @@ test.for([
     2000,
     'uvwxyz',
   ],
-  ['four cleared nominations', times(4, () => [steered(), cleared]).flat(), 'refused', 2000, 'uvwxyz'],
+  ['four cleared nominations', times(4, () => [steered(), cleared]).flat(), 'refused', 16_000, ''],
+  ['a nominated node that passes', [refused(), steered(), passed('x')], 'passed', 0, ''],
+  ['the same, and is refused later on', [refused(), steered(), passed('x'), refused()], 'refused', 250, 'x'],
+  ['the same, with a preempt call', [refused(), steered(), passed('x'), vetoed('x')], 'vetoed', 250, 'x'],
+  ['a patch that fails and was no wake-up', [refused(), patchFailed], 'refused', 250, ''],
   ['ten lost races', times(10, () => [steered(), refused(['x'], 'x')]).flat(), 'refused', 15_000, ''],
 ] as const)('%s', ([, events, phase, backoff, nodes]) => {
   const state = after(events);
@@ -75,6 +81,10 @@ test.for([
 test('berth is done with a pod that it never refused, once a wake-up goes unanswered', () => {
   expect(after([woken, unanswered], 0, initialState({ kind: 'adopted', mayPreempt: false }))).toBeUndefined();
   expect(after([vetoed(), woken, unanswered])).toBeUndefined();
+});
+
+test('berth is done with a pod that passes on a node that it did not nominate', () => {
+  expect([after([refused(), passed('x')]), after([refused(), steered(), passed('y')])]).toEqual([undefined, undefined]);
 });
 
 test('a veto knows whether filter refused the pod in the same attempt', () => {

@@ -65,14 +65,38 @@ describe('steering', () => {
     expect(await berth.after(1000)).toEqual(['p nominate x']);
   });
 
+  test('tries another node when a later step refuses the one that berth passed', async () => {
+    const berth = setUp(['x', 'y'], pod('p'));
+    const writes = [];
+    for (let attempt = 0; attempt < 5; attempt++) {
+      await berth.fail('p', ...SAMPLE);
+      writes.push(...(await berth.after(2000)));
+      if (berth.pod('p').nominatedNodeName) await berth.filter('p', berth.pod('p').nominatedNodeName);
+    }
+    expect(writes.toSorted()).toEqual(['p nominate x', 'p nominate y']);
+  });
+
+  test('backs off when it cannot clear a nomination', async () => {
+    const berth = setUp(['x'], large('p'), large('urgent', { priority: 1 }));
+    await berth.fail('p', ...SAMPLE);
+    await berth.after(100);
+    await berth.filter('urgent', 'x').then(() => berth.bind('urgent', 'x'));
+    await berth.filter('p', 'x');
+    let patches = 0;
+    berth.failWith = () => (patches++, 429);
+    await berth.after(60_000);
+    expect(patches).toBeGreaterThan(3);
+    expect(patches).toBeLessThan(12);
+  });
+
   test('follows a new policy, and outlasts a patch that fails', async () => {
     const berth = setUp([], pod('p'));
     await berth.fail('p', ...SAMPLE);
     expect(await berth.after(10_000)).toEqual([]);
-    berth.failWith = 500;
+    berth.failWith = () => 500;
     berth.setPolicy(only("node.name == 'blue-7'"));
     expect(await berth.after(1000)).toEqual([]);
-    berth.failWith = undefined;
+    berth.failWith = () => undefined;
     expect(await berth.after(2000)).toEqual(['p nominate blue-7']);
   });
 
@@ -108,6 +132,18 @@ describe('preempt', () => {
     expect([await berth.preempt('p', 'y', 'low'), await berth.after(100)]).toEqual([false, ['p nominate x']]);
     await berth.filter('p', ...SAMPLE);
     expect(await berth.preempt('p', 'y', 'low')).toBe(true);
+  });
+
+  test('evicts nobody because nominations were cleared, or because another extender shortened the sample', async () => {
+    const berth = setUp(['w', 'x', 'y'], ...full);
+    await berth.fail('p', ...SAMPLE);
+    for (let clears = 0; clears < 4; clears++) {
+      expect(await berth.after(5000)).toHaveLength(1);
+      berth.change('p', { status: { nominatedNodeName: null } });
+    }
+    expect(await berth.after(17_000)).toHaveLength(1);
+    await berth.filter('p', ...SAMPLE.slice(40));
+    expect(await berth.preempt('p', 'y', 'low')).toBe(false);
   });
 
   test('allows no second eviction before the first can show, and then wakes the pod', async () => {
