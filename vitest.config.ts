@@ -9,6 +9,16 @@ export default defineConfig({
     projects: [
       // Not part of `npm test`: it needs root and buildah.
       { test: { name: 'image', include: ['test/image/*.test.ts'], setupFiles, testTimeout: 600_000 } },
+      // Nor is this: it needs root and qemu, and emulation is slow.
+      {
+        test: {
+          name: 'pod',
+          include: ['test/pod/*.test.ts'],
+          setupFiles,
+          testTimeout: 1_200_000,
+          hookTimeout: 1_200_000,
+        },
+      },
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
       {
         test: {

@@ -10,6 +10,10 @@ import { program } from './programs.ts';
 const CLUSTER_SCOPED =
   /^(Node|Namespace|PersistentVolume|\w+Class|CSINode|CSIDriver|VolumeAttachment|Cluster\w+|\w+AdmissionPolicy\w*)$/;
 
+/** These need controllers that make service accounts, lift the not-ready taint and remove finalizers. */
+const WITHOUT_CONTROLLERS =
+  '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection';
+
 /** For the servers that this harness starts, whose certificates are their own. */
 export const trustingAgent = new Agent({ connect: { rejectUnauthorized: false } });
 
@@ -69,14 +73,13 @@ export class ControlPlane {
       `--service-account-key-file=${signingKey}`,
       `--service-account-signing-key-file=${signingKey}`,
       '--service-account-issuer=https://127.0.0.1',
-      // No controller runs that would make service accounts, lift the not-ready taint or remove finalizers.
-      '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection',
       ...extraArgs,
     ];
   }
 
-  static async start(apiServerArgs: readonly string[] = []): Promise<ControlPlane> {
-    const plane = new ControlPlane([await freePort(), await freePort(), await freePort()], apiServerArgs);
+  static async start(apiServerArgs: readonly string[] = [], { hasControllers = false } = {}): Promise<ControlPlane> {
+    const args = hasControllers ? apiServerArgs : [WITHOUT_CONTROLLERS, ...apiServerArgs];
+    const plane = new ControlPlane([await freePort(), await freePort(), await freePort()], args);
     await plane.startApiServer();
     return plane;
   }

@@ -134,11 +134,24 @@ export class FaultProxy {
 
   /** It stops when the test ends. */
   static async start(plane: ControlPlane): Promise<FaultProxy> {
-    const port = await freePort();
-    const proxy = new FaultProxy(plane, port);
-    await new Promise<void>((resolve) => proxy.#server.listen(port, '127.0.0.1', resolve));
-    onTestFinished(() => proxy.#server.close().closeAllConnections());
+    const proxy = await FaultProxy.open(plane);
+    onTestFinished(() => proxy.close());
     return proxy;
+  }
+
+  /** It runs until it is closed. */
+  static async open(plane: ControlPlane): Promise<FaultProxy> {
+    const proxy = new FaultProxy(plane, await freePort());
+    await proxy.listen();
+    return proxy;
+  }
+
+  listen(): Promise<void> {
+    return new Promise((resolve) => this.#server.listen(Number(new URL(this.url).port), '127.0.0.1', resolve));
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
   }
 
   /** From now on `act` gets the matching calls, `times` of them at most. */

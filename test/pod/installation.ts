@@ -1,0 +1,123 @@
+// The chart's release in that cluster, and the state of its replicas.
+import { Field, type JsonObject } from '../../src/util/field.ts';
+import { CHART, helm } from '../support/helm.ts';
+import { type Manifest, object } from '../support/objects.ts';
+import { until } from '../support/processes.ts';
+import type { Cluster } from './cluster.ts';
+import { BERTH_IMAGE } from './images.ts';
+
+const NAMESPACE = 'berth';
+const PODS = `/api/v1/namespaces/${NAMESPACE}/pods`;
+
+/** Under emulation a healthy container can miss the default timeouts. Periods and thresholds are the chart's. */
+const PATIENT_PROBES = {
+  startupProbe: { timeoutSeconds: 60 },
+  readinessProbe: { timeoutSeconds: 60 },
+  livenessProbe: { timeoutSeconds: 60 },
+  scheduler: { livenessProbe: { timeoutSeconds: 30 } },
+};
+
+export interface ContainerState {
+  readonly ready: boolean;
+  readonly restarts: number;
+  /** Of the run before this one. */
+  readonly lastExitCode: number | undefined;
+}
+
+export interface Replica {
+  readonly name: string;
+  readonly berth: ContainerState;
+  readonly scheduler: ContainerState;
+}
+
+function containerState(statuses: Field): ContainerState {
+  const [status = Field.root({})] = statuses.items();
+  const exitCode = status.at('lastState').at('terminated').at('exitCode');
+  return {
+    ready: status.at('ready').value === true,
+    restarts: status.at('restartCount').integer(),
+    lastExitCode: exitCode.present ? exitCode.integer() : undefined,
+  };
+}
+
+function replicaOf({ metadata, status = {} }: Manifest): Replica {
+  return {
+    name: metadata.name,
+    berth: containerState(Field.root(status).at('initContainerStatuses')),
+    scheduler: containerState(Field.root(status).at('containerStatuses')),
+  };
+}
+
+export class Installation {
+  constructor(private readonly cluster: Cluster) {}
+
+  /** With one replica: two that start together take far longer than two in turn. */
+  async install(values: JsonObject): Promise<void> {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await this.cluster.plane.create(object('v1', 'Namespace', NAMESPACE, { metadata: { labels } }));
+    // Only berth goes through the proxy, so a fault there leaves kube-scheduler alone.
+    const extraEnv = [{ name: 'KUBERNETES_SERVICE_PORT', value: String(this.cluster.proxyPort) }];
+    const all = { ...PATIENT_PROBES, image: BERTH_IMAGE, replicaCount: 1, extraEnv, ...values };
+    await this.#helm(['install', 'berth', CHART], all);
+  }
+
+  upgrade(values: JsonObject): Promise<void> {
+    return this.#helm(['upgrade', 'berth', CHART, '--reuse-values'], values);
+  }
+
+  uninstall(): Promise<void> {
+    return this.#helm(['uninstall', 'berth']);
+  }
+
+  async replicas(): Promise<Replica[]> {
+    const path = `${PODS}?labelSelector=app.kubernetes.io/component=extender`;
+    return (await this.cluster.plane.api<{ items: Manifest[] }>('GET', path)).items.map(replicaOf);
+  }
+
+  async leases(): Promise<Manifest[]> {
+    const path = `/apis/coordination.k8s.io/v1/namespaces/${NAMESPACE}/leases`;
+    return (await this.cluster.plane.api<{ items: Manifest[] }>('GET', path)).items;
+  }
+
+  /** The pod whose kube-scheduler holds the lease, or an empty name. */
+  async leader(): Promise<string> {
+    const [lease] = await this.leases();
+    const holder = lease?.spec?.holderIdentity;
+    return typeof holder === 'string' ? holder.replace(/_.*/, '') : '';
+  }
+
+  /** Waits until this many replicas are ready, and one of them leads. */
+  untilReady(count: number): Promise<Replica[]> {
+    const ready = async (): Promise<Replica[] | false> => {
+      const [replicas, leader] = [await this.replicas(), await this.leader()];
+      const allReady = replicas.every(({ berth, scheduler }) => berth.ready && scheduler.ready);
+      return allReady && replicas.length === count && replicas.some(({ name }) => name === leader) && replicas;
+    };
+    return until(`${count} ready replicas`, ready, 600, 1000);
+  }
+
+  log(pod: string, container: string, { previous = false } = {}): Promise<string> {
+    // JSON lines would be taken for one object, if nothing came before them.
+    const query = `container=${container}&previous=${previous}&timestamps=true`;
+    return this.cluster.plane.api<string>('GET', `${PODS}/${pod}/log?${query}`);
+  }
+
+  /** For reading after a failure. */
+  async describe(): Promise<string> {
+    const replicas = await this.replicas();
+    const parts = [JSON.stringify(replicas), 'console:', ...this.cluster.guest.qemu.lines.slice(-30)];
+    for (const { name } of replicas) {
+      for (const container of ['berth', 'kube-scheduler']) {
+        const log = await this.log(name, container).catch(String);
+        parts.push(`${name}/${container}:`, ...log.split('\n').slice(-20));
+      }
+    }
+    return parts.join('\n');
+  }
+
+  async #helm(args: readonly string[], values?: JsonObject): Promise<void> {
+    const flags = [`--namespace=${NAMESPACE}`, '--timeout=10m'];
+    const { code, stderr } = await helm([...args, ...flags], values, this.cluster.plane.kubeconfig);
+    if (code !== 0) throw new Error(`helm ${args[0]}: ${stderr}`);
+  }
+}
