@@ -105,11 +105,13 @@ export class Installation {
   /** For reading after a failure. */
   async describe(): Promise<string> {
     const replicas = await this.replicas();
-    const parts = [JSON.stringify(replicas), 'console:', ...this.cluster.guest.qemu.lines.slice(-30)];
+    const { failedLiveness, qemu } = this.cluster.guest;
+    const parts = [JSON.stringify(replicas), 'probes:', ...failedLiveness, 'console:', ...qemu.lines.slice(-30)];
     for (const { name } of replicas) {
-      for (const container of ['berth', 'kube-scheduler']) {
+      // berth logs each change once for every kind that it watches.
+      for (const [container, lines] of Object.entries({ berth: 150, 'kube-scheduler': 20 })) {
         const log = await this.log(name, container).catch(String);
-        parts.push(`${name}/${container}:`, ...log.split('\n').slice(-20));
+        parts.push(`${name}/${container}:`, ...log.split('\n').slice(-lines));
       }
     }
     return parts.join('\n');
