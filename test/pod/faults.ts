@@ -55,7 +55,8 @@ async function signalBerth({ plane }: Cluster, replica: string, signal: 'STOP' |
     grep -q dist/cli/main.js $process/cmdline && grep -q HOSTNAME=${replica} $process/environ || continue
     kill -${signal} \${process#/proc/} && exit 0
   done; exit 1`;
-  const securityContext = { privileged: true, runAsUser: 0 };
+  // Reading the environment of another user's process takes this capability.
+  const securityContext = { runAsUser: 0, capabilities: { add: ['SYS_PTRACE'] } };
   const container = { image: PAUSE_IMAGE, command: ['busybox', 'sh', '-c', script], securityContext };
   const name = `${signal.toLowerCase()}-${replica}`;
   await plane.create(pod(name, { nodeName: NODE, hostPID: true, restartPolicy: 'Never', container }));
