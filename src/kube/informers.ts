@@ -25,7 +25,8 @@ export class Informers {
   #awaited: { readonly version: number; readonly since: number } | undefined;
   /** The newest pod version that berth knew of while it was ready. */
   #newestWhenReady = 0;
-  #schedulerIsAhead = false;
+  /** When kube-scheduler first proved that the API server works. */
+  #schedulerAheadAt = Infinity;
 
   constructor(api: ReflectorApi, cluster: Cluster, runtime: Runtime) {
     this.#pods = new Reflector(PODS, api, cluster, runtime);
@@ -65,7 +66,8 @@ export class Informers {
     const version = Number(resourceVersion) || 0;
     if (version > Number(this.#pods.version)) this.#awaited ??= { version, since: this.#runtime.now() };
     if (this.problem() === undefined) this.#newestWhenReady = Math.max(version, this.#newestWhenReady);
-    else if (version > this.#newestWhenReady) this.#schedulerIsAhead = true;
+    else if (version > this.#newestWhenReady)
+      this.#schedulerAheadAt = Math.min(this.#schedulerAheadAt, this.#runtime.now());
   }
 
   /**
@@ -74,8 +76,8 @@ export class Informers {
    */
   problemOfItsOwn(): string | undefined {
     const now = this.#runtime.now();
-    const isStuck = ({ failure }: Reflector): boolean =>
-      hasStatus(failure, 401, 403) || (failure !== undefined && this.#schedulerIsAhead);
+    const isStuck = ({ failure, failedAt }: Reflector): boolean =>
+      hasStatus(failure, 401, 403) || (failure !== undefined && failedAt >= this.#schedulerAheadAt);
     return this.reflectors.find((reflector) => isStuck(reflector) && reflector.problem(now))?.problem(now);
   }
 
@@ -95,7 +97,7 @@ export class Informers {
     while (!signal.aborted) {
       if (this.problem() === undefined) {
         this.#newestWhenReady = Math.max(Number(this.#pods.version) || 0, this.#newestWhenReady);
-        this.#schedulerIsAhead = false;
+        this.#schedulerAheadAt = Infinity;
       }
       this.#renewSilentWatches(this.#runtime.now());
       await this.#runtime.pause(CHECK_MS, signal);

@@ -42,6 +42,7 @@ export class Reflector {
   heardAt: number | undefined;
   /** The error of the last request, until another makes progress. */
   failure: unknown;
+  failedAt = -Infinity;
   readonly #api: ReflectorApi;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
@@ -50,6 +51,7 @@ export class Reflector {
   #requests = new AbortController();
   /** Since a watch last worked. A list does not reset it, or a watch that always ends in a relist would never back off. */
   #failures = 0;
+  #stalls = 0;
 
   constructor(
     readonly info: KindInfo,
@@ -77,8 +79,11 @@ export class Reflector {
 
   /** The same after berth was stalled, when the cache is known to be old. */
   catchUpNow(): void {
+    const isWatching = this.#behind === undefined;
+    this.#stalls++;
     this.#fallBehind(this.#behind?.problem ?? `it was stalled, and is catching up on ${this.info.plural}`, 0);
-    this.#requests.abort();
+    // An abort closes the connection. On a starved CPU the new handshakes would cause the next stall.
+    if (isWatching) this.#requests.abort();
   }
 
   /** Runs until `signal` aborts. It rejects only if berth is not let in before its first watch. */
@@ -89,7 +94,7 @@ export class Reflector {
       this.#requests = new AbortController();
       try {
         this.version ??= await this.#list(signal);
-        if (this.#behind) await this.#catchUp();
+        while (this.#behind) await this.#catchUp();
         await this.#watch(WATCH_SECONDS + Math.floor(Math.random() * WATCH_SECONDS), () => {
           admitted = true;
           onWatching();
@@ -128,7 +133,9 @@ export class Reflector {
     if (needsRelist(error)) this.version = undefined;
     if (problem !== this.#behind?.problem) log.warn({ kind }, `the watch failed and is retried: ${cause}`);
     metrics.count('watch_failures_total', kind);
-    this.failure = error;
+    // An expired version is an answer: the API server is reached, and lets berth in.
+    this.failure = needsRelist(error) ? undefined : error;
+    this.failedAt = this.#runtime.now();
     this.#fallBehind(problem, TOLERATED_MS);
     return Math.max(backoff(this.#failures++, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
   }
@@ -161,11 +168,14 @@ export class Reflector {
    */
   async #catchUp(): Promise<void> {
     const { signal } = this.#requests;
+    const stalls = this.#stalls;
     const path = `${pathOf(this.info)}?limit=1`;
     const list = await this.#api.list({ path, signal, timeoutMs: OPEN_TIMEOUT_MS, lane: 'informers' });
     const target = Number(versionOf(Field.root(list)));
     while ((await this.#watch(1)) > 0 && !(Number(this.version) >= target));
     signal.throwIfAborted();
+    // After another stall the target is old.
+    if (stalls !== this.#stalls) return;
     this.#caughtUp();
     this.#failures = 0;
   }

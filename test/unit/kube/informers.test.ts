@@ -28,6 +28,7 @@ async function setUp() {
     async watch({ path, signal }) {
       if (world.error) throw world.error;
       const query = new URLSearchParams(path.split('?')[1]);
+      if (Number(query.get('resourceVersion')) < world.oldest) throw new ApiError(410, 'too old resource version', 0);
       const seconds = Number(query.get('timeoutSeconds'));
       const stream = new PassThrough({ objectMode: true, signal });
       world.watches.push({ isOfPods: isOfPods(path), seconds, stream });
@@ -150,4 +151,20 @@ test.for([401, 403])('a berth that gets %i costs the lease after ten seconds', a
   expect(informers.problemOfItsOwn()).toBeUndefined();
   await runtime.advance(1100);
   expect(informers.problemOfItsOwn()).toContain('is broken');
+});
+
+test('a relist after an outage is no problem of its own, even before its first page', async () => {
+  const { world, runtime, informers, addPod, fail } = await setUp();
+  fail(new Error('connection refused'));
+  await runtime.advance(60_000);
+  // The API server is back, with a new watch cache.
+  Object.assign(world, { error: undefined, oldest: Number(addPod()), pageMs: 15_000 });
+  informers.noteCall(String(world.oldest));
+  let failingSeconds = 0;
+  for (let second = 0; second < 40; second++) {
+    await runtime.advance(1000);
+    if (informers.problemOfItsOwn() !== undefined) failingSeconds++;
+  }
+  expect(informers.problem()).toBeUndefined();
+  expect(failingSeconds).toBe(0);
 });
