@@ -36,6 +36,10 @@ scheduler:
   percentageOfNodesToScore:
   # Leaves InterPodAffinity and PodTopologySpread to berth. It is faster, but nobody is preempted to satisfy those two.
   delegateFilters: false
+  # The arguments of kube-scheduler's plugins, as in a KubeSchedulerConfiguration. berth follows them too.
+  pluginConfig: []
+  # The weights of its score plugins by name, such as NodeResourcesFit: 10.
+  weights: {}
   # berth sends the Bindings, so this limits status updates, evictions and volume binding. Stock is 50 and 100.
   qps: 200
   burst: 400

@@ -10,3 +10,5 @@ profiles:
         strategy: MostAllocated
         resources: [{ name: nvidia.com/gpu }]
         weight: 20
+      # The same for pods that ask for devices through ResourceClaims.
+      DeviceAllocation: { strategy: MostAllocated, weight: 20 }

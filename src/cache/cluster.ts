@@ -1,6 +1,7 @@
 import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
 import type { Kind, KubeObject } from '../model/kinds.ts';
 import type { Pod } from '../model/pod.ts';
+import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
 import { NodeTable } from './node-table.ts';
@@ -44,6 +45,10 @@ function createStores(parent?: Stores): Stores {
     CSIDriver: new Store(parent?.CSIDriver),
     CSIStorageCapacity: new Store(parent?.CSIStorageCapacity, (capacity) => capacity.className),
     VolumeAttachment: new Store(parent?.VolumeAttachment, (attachment) => attachment.nodeName),
+    DeviceClass: new Store(parent?.DeviceClass),
+    ResourceSlice: new Store(parent?.ResourceSlice, (slice) => slice.nodeName),
+    ResourceClaim: new Store(parent?.ResourceClaim),
+    ResourceClaimTemplate: new Store(parent?.ResourceClaimTemplate),
   };
 }
 
@@ -56,8 +61,14 @@ export class Cluster {
   readonly nominations: Store<Pod>;
   /** Node name to its latest load sample. */
   load: ReadonlyMap<string, NodeUse>;
+  /** Those of the kube-scheduler that berth follows. */
+  features: Features;
+  /** The kinds that it is known to have all of. Of any other, it cannot tell "none" from "not included". */
+  readonly kinds: Set<string>;
 
-  constructor(parent?: Cluster) {
+  constructor(features = DEFAULT_FEATURES, parent?: Cluster) {
+    this.features = features;
+    this.kinds = parent?.kinds ?? new Set();
     this.stores = createStores(parent?.stores);
     this.nodes = new NodeTable(parent?.nodes);
     this.placements = new Placements(this.nodes, parent?.placements);
@@ -70,7 +81,7 @@ export class Cluster {
    * changes to this cluster show in the fork, except on the objects and nodes that the fork has changed.
    */
   fork(): Cluster {
-    return new Cluster(this);
+    return new Cluster(this.features, this);
   }
 
   /** A fork in which these pods are on no node, or this cluster itself if none of them is on one. */

@@ -55,6 +55,7 @@ function absentNode(name: string): Node {
     conditions: NO_ENTRIES,
     images: NO_ENTRIES,
     addresses: NONE,
+    declaredFeatures: NONE,
   };
 }
 

@@ -29,6 +29,15 @@ export function httpUrl(text: string): string {
   throw new InvalidArgumentError('Give a URL such as http://127.0.0.1:8888.');
 }
 
+function gates(text: string, earlier: Readonly<Record<string, boolean>> = {}): Record<string, boolean> {
+  const pairs = text.split(',').map((pair): [string, boolean] => {
+    const [, name, value] = /^\s*(\w+)=(true|false)\s*$/.exec(pair) ?? [];
+    if (name === undefined) throw new InvalidArgumentError('Give NAME=true or NAME=false, with commas between them.');
+    return [name, value === 'true'];
+  });
+  return { ...earlier, ...Object.fromEntries(pairs) };
+}
+
 export function clusterOptions(): Option[] {
   return [
     option('--kubeconfig <file>', 'the cluster; by default found as kubectl does, or in-cluster'),
@@ -44,6 +53,12 @@ export function sourceOptions(): Option[] {
       'context',
     ]),
     option('--policy <file>', 'the policy file'),
+    option('--scheduler-config <file>', "kube-scheduler's own configuration, whose profiles the policy is laid over"),
+    option('--kube-version <version>', "kube-scheduler's release; by default the API server's, or the snapshot's"),
+    option(
+      '--feature-gates <gates>',
+      "kube-scheduler's gates that are not at their default, as NAME=true,NAME=false",
+    ).argParser(gates),
   ];
 }
 

@@ -1,32 +1,28 @@
 // From the flags that name a cluster, a policy and manifests to the library's calls.
 import { type OpenedCluster, type Policy, loadPolicy, openCluster } from '../index.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
-import { InputError, type Warn } from '../util/errors.ts';
+import { InputError, type Warn, onceEach } from '../util/errors.ts';
 import { STANDARD_INPUT } from '../util/text-file.ts';
 import { tell } from './output/terminal.ts';
 
 export interface SourceFlags extends ClusterChoice {
   readonly snapshot?: string;
   readonly policy?: string;
+  readonly schedulerConfig?: string;
   readonly namespace?: string;
   readonly filename?: readonly string[];
   readonly schedulerName?: readonly string[];
 }
 
-const MOST_WARNINGS = 20;
-
 /** Says each thing once, on standard error. */
 export function createWarn(): Warn {
-  const said = new Set<string>();
-  return (message) => {
-    if (said.size >= MOST_WARNINGS || said.has(message)) return;
-    said.add(message);
-    tell(`berth: warning: ${message}`);
-  };
+  return onceEach((message) => tell(`berth: warning: ${message}`));
 }
 
 export function requireOneReader(flags: SourceFlags): void {
-  const readers = [flags.snapshot, flags.policy, ...(flags.filename ?? [])].filter((path) => path === STANDARD_INPUT);
+  const readers = [flags.snapshot, flags.policy, flags.schedulerConfig, ...(flags.filename ?? [])].filter(
+    (path) => path === STANDARD_INPUT,
+  );
   if (readers.length > 1) throw new InputError('only one input can come from standard input');
 }
 

@@ -6,9 +6,11 @@ import { collection, pathOf } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
 import { requirePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { SchedulerSetup } from '../policy/scheduler-setup.ts';
 import { compact, groupBy } from '../util/collections.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
+import { parseSchedulerSetup } from './scheduler-setup.ts';
 
 const LABELLED = `labelSelector=${encodeURIComponent('berth/policy=true')}`;
 const CONFIG_MAPS = collection('ConfigMap', 'v1', 'namespaced');
@@ -18,6 +20,8 @@ const BINDINGS = collection('ClusterRoleBinding', 'rbac.authorization.k8s.io/v1'
 export interface Installed {
   readonly policy: Policy;
   readonly schedulerNames: readonly string[];
+  /** Set if the chart runs the scheduler too. */
+  readonly scheduler: SchedulerSetup | undefined;
 }
 
 /** Where a policy may be. Without a name, it is any labelled ConfigMap in the namespace. */
@@ -80,6 +84,16 @@ async function trustedConfigMaps(api: ApiClient, warn: Warn): Promise<Map<string
   return found;
 }
 
+/** The chart keeps its scheduler's configuration beside the policy. Only the profiles are read, which name no file. */
+async function schedulerBeside(api: ApiClient, policy: Field, warn: Warn): Promise<SchedulerSetup | undefined> {
+  const { namespace, name } = readIdentity(policy, true);
+  const wanted = name.replace(/-policy$/, '-scheduler');
+  const query = `fieldSelector=${encodeURIComponent(`metadata.name=${wanted}`)}`;
+  const [configMap] = (await itemsAt(api, `${pathOf(CONFIG_MAPS, namespace)}?${query}`)) ?? [];
+  const text = configMap?.at('data').at('config.yaml').text();
+  return text ? parseSchedulerSetup({ name: `ConfigMap ${namespace}/${wanted}`, text }, warn) : undefined;
+}
+
 export async function findInstalledPolicy(api: ApiClient, warn: Warn): Promise<Installed | undefined> {
   const found = await trustedConfigMaps(api, warn);
   const source = Array.from(found.keys(), (key) => `ConfigMap ${key}`).join(', ');
@@ -96,5 +110,6 @@ export async function findInstalledPolicy(api: ApiClient, warn: Warn): Promise<I
   return {
     policy: usesPrometheus ? { ...policy, load: undefined } : policy,
     schedulerNames: schedulerName === '' ? [] : [schedulerName],
+    scheduler: await schedulerBeside(api, configMap, warn),
   };
 }

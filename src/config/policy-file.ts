@@ -1,3 +1,4 @@
+import type { Features } from '../model/release.ts';
 import { defaultPolicy } from '../policy/compile.ts';
 import { LARGEST_POLICY_BYTES, requirePolicy } from '../policy/parse.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -22,6 +23,7 @@ interface LivePolicyOptions {
   readonly path: string | undefined;
   readonly rules: readonly CustomRule[];
   readonly scheduler: SchedulerSetup | undefined;
+  readonly features: Features;
 }
 
 /** The policy in force. It follows its file, and outlasts a broken edit. */
@@ -29,13 +31,13 @@ export class LivePolicy {
   current: Policy;
   /** Why the file as it stands is not in force. */
   problem: string | undefined;
-  readonly #options: LivePolicyOptions;
+  #options: LivePolicyOptions;
   readonly #runtime: Runtime;
   #file: { readonly path: string; readonly text: string } | undefined;
   #watch: FileWatch | undefined;
 
   private constructor(options: LivePolicyOptions, runtime: Runtime) {
-    this.current = withScheduler(defaultPolicy(), options.scheduler);
+    this.current = withScheduler(defaultPolicy(), options.scheduler, options.features);
     this.#options = options;
     this.#runtime = runtime;
   }
@@ -58,6 +60,11 @@ export class LivePolicy {
     this.#watch = watchContent(text, () => readPolicyText(path), onChange, signal);
   }
 
+  setFeatures(features: Features): void {
+    this.#options = { ...this.#options, features };
+    this.current = withScheduler(this.current, this.#options.scheduler, features);
+  }
+
   async reload(): Promise<void> {
     await this.#watch?.force();
   }
@@ -65,7 +72,7 @@ export class LivePolicy {
   #adopt(text: string, path: string): void {
     const { policy, warnings } = requirePolicy(text, nameOf(path), meaningsWith(this.#options.rules));
     for (const warning of warnings) this.#runtime.log.warn(warning);
-    this.current = withScheduler(policy, this.#options.scheduler);
+    this.current = withScheduler(policy, this.#options.scheduler, this.#options.features);
     this.problem = undefined;
   }
 

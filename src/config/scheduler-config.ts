@@ -1,16 +1,26 @@
-// The KubeSchedulerConfiguration that registers berth. It edits a YAML document, so a user's comments survive.
-import { Document, isMap, isSeq, parseAllDocuments, visit } from 'yaml';
-import { InputError, messageOf } from '../util/errors.ts';
-import { Field, FieldError, type JsonObject, type Path, isObject, valueAt } from '../util/field.ts';
-import { TOO_DEEP, valueNestsTooDeeply, yamlNestsTooDeeply } from '../util/nesting.ts';
+// The KubeSchedulerConfiguration that registers berth.
+import type { Document } from 'yaml';
+import { RULES } from '../rules/registry.ts';
+import { InputError } from '../util/errors.ts';
+import { Field, type JsonObject, type Path } from '../util/field.ts';
 import type { Mode } from './modes.ts';
-
-const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
-/** kube-scheduler reads YAML 1.1, where a bare `yes` is a boolean. */
-const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, aliasDuplicateObjects: false } as const;
-export const DEFAULT_SCHEDULER = 'default-scheduler';
-
-const DELEGATED = ['InterPodAffinity', 'PodTopologySpread'];
+import {
+  type ConfigFile,
+  DEFAULT_SCHEDULER,
+  inFile,
+  newSchedulerConfig,
+  put,
+  readSchedulerConfig,
+} from './scheduler-document.ts';
+import {
+  DEFAULT_PLUGINS,
+  DELEGABLE,
+  enabledAt,
+  multiPointPlugins,
+  pluginsAt,
+  scoresNothing,
+} from './scheduler-plugins.ts';
+import { parseSchedulerSetup } from './scheduler-setup.ts';
 
 export interface SchedulerSettings {
   readonly url: string;
@@ -31,11 +41,6 @@ export interface SchedulerSettings {
   readonly wholeNodes?: boolean;
 }
 
-interface Base {
-  readonly name: string;
-  readonly text: string;
-}
-
 function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings }: SchedulerSettings): JsonObject {
   return {
     urlPrefix: url,
@@ -52,43 +57,6 @@ function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings
   };
 }
 
-export function readSchedulerConfig({ name, text }: Base): Document {
-  if (yamlNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
-  const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
-    ({ contents, errors }) => isMap(contents) || errors.length > 0,
-  );
-  const fault = document?.errors[0]?.message.split('\n')[0];
-  if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
-  try {
-    if (valueNestsTooDeeply(document.toJS())) throw new Error(TOO_DEEP);
-  } catch (error) {
-    throw new InputError(`${name}: ${messageOf(error)}`, { cause: error });
-  }
-  for (const [key, value] of Object.entries(HEADER)) {
-    if (document.get(key) !== value) throw new InputError(`${name}: ${key} must be ${value}`);
-  }
-  // Aliases are written out, so that an edit stays in its one place.
-  visit(document, { Alias: (_, alias) => document.createNode(alias.toJS(document)) });
-  // kube-scheduler takes a file that starts with a brace for strict JSON.
-  return isMap(document.contents) && document.contents.flow ? new Document(document.toJS(), YAML_OPTIONS) : document;
-}
-
-/** Sets a value, making the maps on the way where the file has none or has left them empty. */
-function put(document: Document, path: Path, value: unknown): void {
-  for (let depth = 1; depth < path.length; depth++) {
-    const above = path.slice(0, depth);
-    const node = document.getIn(above);
-    const isList = typeof path[depth] === 'number';
-    if (isList ? isSeq(node) : isMap(node)) continue;
-    // It may come from a merge key.
-    const plain = valueAt(document.toJS(), above) ?? (isList ? [] : {});
-    if (isList ? !Array.isArray(plain) : !isObject(plain))
-      Field.root(plain, 'api', above).expected(isList ? 'a list' : 'a map');
-    document.setIn(above, document.createNode(plain));
-  }
-  document.setIn(path, document.createNode(value));
-}
-
 function addExtender(document: Document, config: Field, settings: SchedulerSettings): void {
   const extenders = config.at('extenders').items();
   const isBerth = (entry: Field): boolean => entry.at('urlPrefix').text().replace(/\/$/, '') === settings.url;
@@ -98,39 +66,52 @@ function addExtender(document: Document, config: Field, settings: SchedulerSetti
   put(document, ['extenders', index < 0 ? extenders.length : index], extenderEntry(settings));
 }
 
-function setProfiles(document: Document, config: Field, { schedulerName, mode }: SchedulerSettings): string[] {
+function setProfiles(document: Document, config: Field, { schedulerName }: SchedulerSettings): string[] {
   const names = config.at('profiles').list((profile) => profile.at('schedulerName').text(DEFAULT_SCHEDULER));
   const wanted = schedulerName ?? names[0] ?? DEFAULT_SCHEDULER;
   const all = names.includes(wanted) ? names : [...names, wanted];
-  for (const [index, name] of all.entries()) {
-    put(document, ['profiles', index, 'schedulerName'], name);
-    if (mode === 'advise') continue;
-    // An extender is called for every profile, and in decide mode berth reserves the node that it chose.
-    for (const point of ['preScore', 'score'])
-      put(document, ['profiles', index, 'plugins', point], { disabled: [{ name: '*' }] });
-  }
+  for (const [index, name] of all.entries()) put(document, ['profiles', index, 'schedulerName'], name);
   return [wanted, ...all.filter((name) => name !== wanted)];
 }
 
-function delegateFilters(document: Document, { ignorable }: SchedulerSettings): void {
-  if (ignorable) throw new InputError('with --ignorable, nobody would check the delegated filters while berth fails');
-  for (const profile of Field.root(document.toJS()).at('profiles').items()) {
-    const defaults = profile
-      .at('pluginConfig')
-      .items()
-      .flatMap((plugin) => plugin.at('args').at('defaultConstraints').items());
-    const hard = defaults.find((constraint) => constraint.at('whenUnsatisfiable').value === 'DoNotSchedule');
-    hard?.fail('berth does not check default constraints, so PodTopologySpread cannot be delegated');
-    for (const point of ['preFilter', 'filter'].map((name) => profile.at('plugins').at(name))) {
-      const others = (list: string): unknown[] =>
-        point
-          .at(list)
-          .items()
-          .filter((plugin) => !DELEGATED.includes(plugin.at('name').text()))
-          .map(({ value }) => value);
-      if (point.at('enabled').present) put(document, [...point.path, 'enabled'], others('enabled'));
-      put(document, [...point.path, 'disabled'], [...others('disabled'), ...DELEGATED.map((name) => ({ name }))]);
-    }
+/**
+ * Switches kube-scheduler's scoring off, and keeps what the profile said of it where berth reads it: weights move to
+ * multiPoint, and plugins that did not score are named beside the `*`. Returns the plugins whose score is lost.
+ */
+function leaveScoresToBerth(document: Document, plugins: Field): string[] {
+  put(document, [...plugins.path, 'preScore'], { disabled: [{ name: '*' }] });
+  if (scoresNothing(plugins)) return [];
+  const scoring = pluginsAt(plugins, 'score');
+  const shared = multiPointPlugins(plugins);
+  const isShared = (name: string): boolean =>
+    DEFAULT_PLUGINS.includes(name) && shared.some((each) => each.name === name);
+  const weighted = enabledAt(plugins, 'score').filter(({ name }) => isShared(name));
+  const listed = plugins
+    .at('multiPoint')
+    .at('enabled')
+    .list((plugin) => plugin.at('name').text());
+  let end = listed.length;
+  for (const plugin of weighted) {
+    const index = listed.includes(plugin.name) ? listed.indexOf(plugin.name) : end++;
+    put(document, [...plugins.path, 'multiPoint', 'enabled', index], plugin);
+  }
+  const silent = RULES.upstream.filter(
+    ({ name, score }) => score && isShared(name) && !scoring.some((each) => each.name === name),
+  );
+  put(document, [...plugins.path, 'score'], { disabled: [{ name: '*' }, ...silent.map(({ name }) => ({ name }))] });
+  return scoring.map(({ name }) => name).filter((name) => !isShared(name));
+}
+
+function delegateFilters(document: Document, plugins: Field): void {
+  for (const point of ['preFilter', 'filter'].map((name) => plugins.at(name))) {
+    const others = (list: string): unknown[] =>
+      point
+        .at(list)
+        .items()
+        .filter((plugin) => !DELEGABLE.includes(plugin.at('name').text()))
+        .map(({ value }) => value);
+    if (point.at('enabled').present) put(document, [...point.path, 'enabled'], others('enabled'));
+    put(document, [...point.path, 'disabled'], [...others('disabled'), ...DELEGABLE.map((name) => ({ name }))]);
   }
 }
 
@@ -142,15 +123,15 @@ function merge(document: Document, settings: SchedulerSettings): string[] {
   if (others.length > 0)
     warnings.push(`an extender serves every profile, so berth is also called for ${others.join(', ')}`);
 
-  for (const score of config.at('profiles').list((profile) => profile.at('plugins').at('score'))) {
-    const isOff = score
-      .at('disabled')
-      .items()
-      .some((plugin) => plugin.at('name').value === '*');
-    if (settings.mode === 'advise' && isOff)
+  // An extender is called for every profile, so each needs the same changes.
+  for (const plugins of Field.root(document.toJS())
+    .at('profiles')
+    .list((profile) => profile.at('plugins'))) {
+    if (settings.mode === 'advise' && scoresNothing(plugins))
       warnings.push("the base switches kube-scheduler's scores off, which suits decide mode");
-    if (settings.mode === 'decide' && score.at('enabled').present)
-      warnings.push("decide mode drops the base's score plugins; set their weights in the policy");
+    const lost = settings.mode === 'decide' ? leaveScoresToBerth(document, plugins) : [];
+    if (lost.length > 0) warnings.push(`decide mode drops any score of ${lost.join(', ')}; advise mode keeps it`);
+    if (settings.delegateFilters) delegateFilters(document, plugins);
   }
 
   set(['clientConnection', 'kubeconfig'], settings.kubeconfig);
@@ -161,16 +142,27 @@ function merge(document: Document, settings: SchedulerSettings): string[] {
   set(['leaderElection', 'resourceName'], settings.leaseName ?? (isSecond ? name : undefined));
   set(['leaderElection', 'resourceNamespace'], settings.leaseNamespace);
 
-  if (settings.delegateFilters) delegateFilters(document, settings);
   addExtender(document, config, settings);
   return warnings;
 }
 
-export function schedulerConfig(settings: SchedulerSettings, base?: Base): { document: Document; warnings: string[] } {
-  const document = base ? readSchedulerConfig(base) : new Document(HEADER, YAML_OPTIONS);
-  try {
+export function schedulerConfig(
+  settings: SchedulerSettings,
+  base?: ConfigFile,
+): { document: Document; warnings: string[] } {
+  if (settings.delegateFilters && settings.ignorable)
+    throw new InputError('with --ignorable, nobody would check the delegated filters while berth fails');
+  if (!base) {
+    const document = newSchedulerConfig();
     return { document, warnings: merge(document, settings) };
-  } catch (error) {
-    throw error instanceof FieldError ? new InputError(`${base?.name}: ${error.message}`, { cause: error }) : error;
   }
+  const document = readSchedulerConfig(base);
+  const hasSettings = /"(?:pluginConfig|multiPoint|enabled|ignoredByScheduler)":/.test(JSON.stringify(document));
+  const warnings = inFile(base.name, () => merge(document, settings));
+  parseSchedulerSetup(base, (warning) => warnings.push(warning));
+  if (hasSettings)
+    warnings.push(
+      "berth follows the base's plugin settings only if you also give the output to `berth serve --scheduler-config`",
+    );
+  return { document, warnings };
 }

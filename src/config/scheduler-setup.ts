@@ -1,48 +1,92 @@
 // Reads the KubeSchedulerConfiguration that kube-scheduler runs with.
-import type { SchedulerProfile, SchedulerSetup } from '../policy/scheduler-setup.ts';
+import type { SideName } from '../policy/entries.ts';
+import type { BaseProfile, BaseRule } from '../policy/policy.ts';
+import { DEFAULT_BASE, type SchedulerSetup } from '../policy/scheduler-setup.ts';
 import { RULES } from '../rules/registry.ts';
-import { InputError } from '../util/errors.ts';
-import { Field, FieldError } from '../util/field.ts';
+import type { Warn } from '../util/errors.ts';
+import { Field } from '../util/field.ts';
+import { didYouMean } from '../util/spelling.ts';
 import { nameOf, readText } from '../util/text-file.ts';
-import { DEFAULT_SCHEDULER, readSchedulerConfig } from './scheduler-config.ts';
+import { argsFor, warnOfUnknownArgs } from './plugin-args.ts';
+import { type ConfigFile, DEFAULT_SCHEDULER, inFile, readSchedulerConfig } from './scheduler-document.ts';
+import { DEFAULT_PLUGINS, DELEGABLE, disabledAt, pluginsAt, scoresNothing } from './scheduler-plugins.ts';
 
-function namesIn(plugins: Field, point: string, list: 'enabled' | 'disabled'): readonly string[] {
-  return plugins
-    .at(point)
-    .at(list)
-    .list((plugin) => plugin.at('name').text());
+/** The extended resources that an extender checks in kube-scheduler's place. */
+function resourcesLeftTo(extenders: readonly Field[]): string[] {
+  return extenders
+    .flatMap((extender) => extender.at('managedResources').items())
+    .filter((resource) => resource.at('ignoredByScheduler').flag())
+    .map((resource) => resource.at('name').text());
 }
 
-/** An extension point's own lists come first, and then those of multiPoint. Every default plugin is on otherwise. */
-function runs(plugins: Field, point: string, name: string): boolean {
-  for (const each of [point, 'multiPoint']) {
-    if (namesIn(plugins, each, 'enabled').includes(name)) return true;
-    if (namesIn(plugins, each, 'disabled').some((disabled) => disabled === name || disabled === '*')) return false;
-  }
-  return true;
+/** The names under `disabled` that leave a side to berth, and do not switch it off. */
+function leftToBerth(plugins: Field, side: SideName): string[] {
+  const isAllOff = pluginsAt(plugins, side).length === 0;
+  return [...(isAllOff ? ['*'] : []), ...(side === 'filter' ? DELEGABLE : [])];
 }
 
-function readProfile(profile: Field): SchedulerProfile {
+function readProfile(profile: Field, extenders: readonly Field[], warn: Warn): BaseProfile {
   const plugins = profile.at('plugins');
-  const filters = new Set(RULES.upstream.map(({ name }) => name).filter((name) => runs(plugins, 'filter', name)));
+  const configured = new Map(
+    profile.at('pluginConfig').list((item) => [item.at('name').required().text(), item.at('args')]),
+  );
+  const argsOf = (name: string): Field => configured.get(name) ?? Field.root({});
+  const ignoredResources = resourcesLeftTo(extenders);
+
+  const rulesOf = (side: SideName): BaseRule[] => {
+    const left = extenders.length > 0 ? leftToBerth(plugins, side) : [];
+    const running = pluginsAt(plugins, side).map(({ name }) => name);
+    const disabled = disabledAt(plugins, side).filter((name) => !left.includes(name));
+    return pluginsAt(plugins, side, disabled).flatMap(({ name, weight }) => {
+      const rule = RULES.upstream.find((each) => each.name === name && each[side]);
+      if (!rule) return [];
+      const args = argsFor(rule, side, argsOf(name));
+      if (name === 'NodeResourcesFit' && side === 'filter' && ignoredResources.length > 0)
+        args.ignoredResources = ignoredResources;
+      return { rule, args, weight, delegated: !running.includes(name) };
+    });
+  };
+
+  const used = ['preFilter', 'filter', 'postFilter', 'score'].flatMap((point) => pluginsAt(plugins, point));
+  for (const name of new Set([...used.map((plugin) => plugin.name), ...configured.keys()])) {
+    if (DEFAULT_PLUGINS.includes(name)) warnOfUnknownArgs(name, argsOf(name), warn);
+    else warn(`berth does not have the plugin ${name}, and judges pods without it${didYouMean(name, DEFAULT_PLUGINS)}`);
+  }
+
+  const count = (key: keyof typeof DEFAULT_BASE.dryRun): number =>
+    argsOf('DefaultPreemption').at(key).integer(DEFAULT_BASE.dryRun[key]);
+  const preempts = pluginsAt(plugins, 'postFilter').some(({ name }) => name === 'DefaultPreemption');
   return {
-    schedulerName: profile.at('schedulerName').text(DEFAULT_SCHEDULER),
-    filters: (name) => filters.has(name),
-    scoresNodes:
-      !namesIn(plugins, 'score', 'disabled').includes('*') || namesIn(plugins, 'score', 'enabled').length > 0,
+    filters: rulesOf('filter'),
+    scores: rulesOf('score'),
+    decidesAlone: scoresNothing(plugins) && extenders.length === 1,
+    dryRun: preempts
+      ? {
+          minCandidateNodesPercentage: count('minCandidateNodesPercentage'),
+          minCandidateNodesAbsolute: count('minCandidateNodesAbsolute'),
+        }
+      : undefined,
   };
 }
 
-export async function readSchedulerSetup(path: string): Promise<SchedulerSetup> {
-  const name = nameOf(path);
-  const config = Field.root(readSchedulerConfig({ name, text: await readText(path) }).toJS());
-  try {
-    const profiles = config.at('profiles').list(readProfile);
-    return {
-      profiles: profiles.length > 0 ? profiles : [readProfile(Field.root({}))],
-      extenderCount: config.at('extenders').items().length,
-    };
-  } catch (error) {
-    throw error instanceof FieldError ? new InputError(`${name}: ${error.message}`, { cause: error }) : error;
-  }
+export function parseSchedulerSetup(file: ConfigFile, warn: Warn): SchedulerSetup {
+  const config = Field.root(readSchedulerConfig(file).toJS(), 'manifest');
+  return inFile(file.name, () => {
+    const extenders = config.at('extenders').items();
+    const listed = config.at('profiles').items();
+    const setup = new Map<string, BaseProfile>();
+    for (const profile of listed.length > 0 ? listed : [Field.root({})]) {
+      const name = profile.at('schedulerName').text(DEFAULT_SCHEDULER);
+      if (setup.has(name)) profile.at('schedulerName').fail(`another profile is named ${name}`);
+      setup.set(
+        name,
+        readProfile(profile, extenders, (message) => warn(`${file.name}, profile ${name}: ${message}`)),
+      );
+    }
+    return setup;
+  });
+}
+
+export async function readSchedulerSetup(path: string | undefined, warn: Warn): Promise<SchedulerSetup | undefined> {
+  return path === undefined ? undefined : parseSchedulerSetup({ name: nameOf(path), text: await readText(path) }, warn);
 }

@@ -2,10 +2,9 @@ import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
-import { namespaceGap, storageGap } from '../snapshot/gaps.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
+import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
+import { type OpenedCluster, inForce } from '../snapshot/open.ts';
 import { forkSnapshot } from '../snapshot/snapshot.ts';
-import { NONE } from '../util/collections.ts';
 import { InputError } from '../util/errors.ts';
 import { didYouMean } from '../util/spelling.ts';
 import { finish } from '../util/steps.ts';
@@ -26,7 +25,8 @@ function findPod(name: string, { snapshot, namespace }: OpenedCluster): Pod {
 
 /** Explains a pod of the cluster, by `name` or `namespace/name`, or one pod of each workload in some manifests. */
 export function explain(opened: OpenedCluster, subject: string | Manifests): Explanation[] {
-  const { policy, namespace, schedulerNames, warn } = opened;
+  const { namespace, schedulerNames, warn } = opened;
+  const policy = inForce(opened);
   const snapshot = forkSnapshot(opened.snapshot);
   const context = { cluster: snapshot.cluster, now: Date.now() };
   const pods =
@@ -34,11 +34,9 @@ export function explain(opened: OpenedCluster, subject: string | Manifests): Exp
       ? [findPod(subject, opened)]
       : applyManifests(subject, snapshot, { namespace, warn, onePodEach: true }).map(({ pod }) => pod);
   return pods.map((pod) => {
-    const [gap, doubt] = [storageGap(pod, snapshot), namespaceGap(pod, snapshot)];
-    if (doubt !== undefined) warn(doubt);
-    const judged = gap === undefined ? pod : { ...pod, claims: NONE };
-    const explanation = finish(explainInSteps(judged, policy, context, schedulerNames));
-    if (gap === undefined) return explanation;
-    return { ...explanation, notes: [{ kind: 'incomplete', text: gap, blocks: false }, ...explanation.notes] };
+    for (const doubt of doubtsAbout(pod, snapshot.cluster)) warn(doubt);
+    const { gaps, rest } = gapsOf(pod, snapshot.cluster);
+    const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
+    return finish(explainInSteps(rest, policy, context, schedulerNames, incomplete));
   });
 }

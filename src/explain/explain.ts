@@ -11,7 +11,8 @@ import type { Steps } from '../util/steps.ts';
 import { compareText } from '../util/text.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
 import { findFixes } from './fixes.ts';
-import { notesOn } from './notes.ts';
+import { type Note, notesOn } from './notes.ts';
+import { verdictOf } from './verdict.ts';
 
 const NODES_PER_STEP = 250;
 
@@ -49,6 +50,17 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   const filtered = filterNodes(pod, profile, all, context);
   const ranking = new Ranking(pod, profile, filtered.fitting, context);
   const failures = yield* failuresOn([...filtered.refused.keys()], () => runnerFor(pod, profile, context));
+  // An error on one node fails the pod on the others too.
+  for (const [node, { use, status }] of filtered.refused) {
+    if (!status.failsPod || failures.has(node)) continue;
+    const failure = {
+      rule: use.name,
+      reason: status.reasons.join(),
+      resolvable: false,
+      detail: 'the error is on another node',
+    };
+    failures.set(node, [{ ...failure, suggest: () => [] }]);
+  }
   const lenient = profile.filters.filter((use) => !isEnforced(use, pod, context.now));
   const audited = yield* failuresOn(lenient.length > 0 ? all : [], () => new FilterRunner(pod, lenient, context));
   const auditOf = (node: NodeInfo): Pick<NodeVerdict, 'audit'> =>
@@ -89,6 +101,7 @@ export function* explainInSteps(
   policy: Policy,
   context: Context,
   schedulerNames: readonly string[],
+  earlierNotes: readonly Note[] = [],
 ): Steps<Explanation> {
   const { cluster } = context;
   // A manifest has no UID, and stands for the pod of its name.
@@ -98,21 +111,24 @@ export function* explainInSteps(
   const isPlaced = placement !== undefined && placement.nodeName === pod.nodeName;
   const profile = profileFor(policy, pod, cluster);
 
-  const errors = new Set<string>();
+  const [errors, unjudged] = [new Set<string>(), new Set<string>()];
   const onError = (rule: string, problem: string): void =>
     void errors.add(`${rule} could not be evaluated: ${problem}`);
   const judgement = yield* judge(isPlaced ? unplaced(pod) : pod, profile, {
     ...context,
     cluster: cluster.without([pod]),
     onError,
+    onUnjudged: (what) => void unjudged.add(`berth cannot judge ${what}; kube-scheduler may refuse more nodes.`),
   });
-  const notes = notesOn(pod, isPlaced, cluster, schedulerNames);
+  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, schedulerNames)];
+  for (const text of [...unjudged].slice(0, 3)) notes.push({ kind: 'unjudged', text, blocks: false });
   for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
   return {
     pod: { namespace: pod.namespace, name: pod.name, ...(isPlaced && { node: pod.nodeName }) },
     policy: policy.source,
     profile: profile.name,
     notes,
+    scheduler: verdictOf(pod, judgement.nodes[0]?.fits ?? false, policy, notes, context.now),
     ...judgement,
   };
 }

@@ -2,6 +2,7 @@
 import type { StatusDetail } from '../scheduler/filter-runner.ts';
 import type { Fix } from './fixes.ts';
 import type { Note } from './notes.ts';
+import type { SchedulerVerdict } from './verdict.ts';
 
 export interface NodeVerdict {
   readonly name: string;
@@ -28,6 +29,7 @@ export interface Explanation {
   readonly profile: string;
   readonly summary: string;
   readonly notes: readonly Note[];
+  readonly scheduler?: SchedulerVerdict;
   /** Best first. */
   readonly nodes: readonly NodeVerdict[];
   /** This and `preemption` are given when no node fits. */

@@ -57,6 +57,7 @@ function nodesThatFit(pod: Pod, profile: Profile, { node, changes }: Guess, cont
   const cluster = context.cluster.fork();
   const changedNode = changes.reduce((each, { toNode }) => toNode?.(each) ?? each, node.object);
   if (changedNode !== node.object && node.exists) cluster.set(changedNode);
+  for (const { toCluster } of changes) toCluster?.(cluster);
   const changedPod = changes.reduce((each, { toPod }) => toPod?.(each) ?? each, pod);
   const filters = profile.filters.filter(({ name }) => !changes.some(({ audits }) => audits === name));
   const { fitting } = filterNodes(changedPod, { ...profile, filters }, cluster.nodes.all(), { ...context, cluster });

@@ -1,5 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import { PLACEMENT_ANNOTATION, POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pod.ts';
+import { claimsOf } from '../rules/devices/claims.ts';
+import { unboundClaims } from '../rules/upstream/volume-plan.ts';
 
 /** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
@@ -18,10 +20,26 @@ export interface Note {
   readonly blocks: boolean;
 }
 
+/** A claim that is only ever bound or allocated when the scheduler places a pod that uses it. */
+function claimLeftToScheduler(pod: Pod, cluster: Cluster): string | undefined {
+  if (pod.ready) return undefined;
+  const volume = unboundClaims(pod, cluster).find(
+    ({ className, selectedNode, volumeName }) =>
+      cluster.stores.StorageClass.get(className)?.waitsForConsumer && selectedNode === undefined && volumeName === '',
+  );
+  const devices = claimsOf(pod, cluster);
+  return (volume ?? ('refusal' in devices ? undefined : devices.find(({ allocation }) => !allocation)))?.name;
+}
+
 /** What keeps a pod from ever reaching a scheduler. */
 export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
   if (pod.nodeName !== '' && !cluster.nodes.get(pod.nodeName)) {
     const text = `spec.nodeName is ${pod.nodeName}, but there is no such node, so the pod cannot start.`;
+    return { kind: 'nodeName', text, blocks: true };
+  }
+  const waiting = pod.nodeName === '' ? undefined : claimLeftToScheduler(pod, cluster);
+  if (waiting !== undefined) {
+    const text = `spec.nodeName bypasses the scheduler, but claim ${waiting} waits for the scheduler. Use a nodeSelector instead.`;
     return { kind: 'nodeName', text, blocks: true };
   }
   if (otherGates(pod).length > 0) {
@@ -74,8 +92,7 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
   note('terminating', pod.terminating && 'It is being deleted.');
   note(
     'unjudged',
-    pod.deviceClaims.length > 0 &&
-      `berth cannot judge its device claims (${pod.deviceClaims.join(', ')}); kube-scheduler may refuse more nodes.`,
+    pod.unknownField && `berth does not know its field ${pod.unknownField}, which may change where it fits.`,
   );
   return notes;
 }

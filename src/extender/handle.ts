@@ -8,7 +8,7 @@ import type { Policy } from '../policy/policy.ts';
 import { EvictionLedger } from '../scheduler/disruption-budgets.ts';
 import { Decisions } from '../telemetry/decisions.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
-import { Unready } from '../util/errors.ts';
+import { Unready, type Warn, onceEach } from '../util/errors.ts';
 import { Attempts } from './binding/attempts.ts';
 import { Binder } from './binding/binder.ts';
 import { UnschedulablePods } from './requeue/unschedulable-pods.ts';
@@ -28,6 +28,7 @@ export interface HandleOptions extends Runtime {
 /** All that the verbs share. Each function takes the parts that it needs. */
 export interface Handle extends HandleOptions {
   readonly decisions: Decisions;
+  readonly warnOnce: Warn;
   /** What calls change. A snapshot is read-only, and has none of these. */
   readonly attempts?: Attempts;
   readonly assumed?: AssumedPods;
@@ -38,11 +39,11 @@ export interface Handle extends HandleOptions {
 
 export function createHandle(options: HandleOptions, signal: AbortSignal): Handle {
   const { api, cluster } = options;
-  if (!api) return { ...options, decisions: new Decisions() };
+  const common = { ...options, decisions: new Decisions(), warnOnce: onceEach((message) => options.log.warn(message)) };
+  if (!api) return common;
   const assumed = new AssumedPods(cluster);
   return {
-    ...options,
-    decisions: new Decisions(),
+    ...common,
     attempts: new Attempts(),
     assumed,
     binder: new Binder(api, cluster, assumed, options, signal),

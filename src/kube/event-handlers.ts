@@ -33,11 +33,11 @@ function cutOut(object: JsonObject, { path }: FieldError): void {
 }
 
 /** Reads what can be read: a pod with one odd field still takes up its room. */
-function salvage(info: KindInfo, object: JsonObject, first: FieldError): KubeObject | undefined {
+function salvage(read: (field: Field) => KubeObject, object: JsonObject, first: FieldError): KubeObject | undefined {
   let result: KubeObject | FieldError = first;
   for (let cuts = 0; result instanceof FieldError && cuts < MOST_CUTS; cuts++) {
     cutOut(object, result);
-    result = attempt(() => info.read(Field.root(object)));
+    result = attempt(() => read(Field.root(object)));
   }
   return result instanceof FieldError ? undefined : result;
 }
@@ -60,9 +60,10 @@ export function onAddOrUpdate(
   const { key, uid, resourceVersion } = identity;
   const known = cluster.storeOf(info.kind).get(key);
   if (resourceVersion !== '' && known?.resourceVersion === resourceVersion && known.uid === uid) return known.key;
-  const read = attempt(() => info.read(field));
+  const reader = (each: Field): KubeObject => info.read(each, cluster.features);
+  const read = attempt(() => reader(field));
   if (read instanceof FieldError) onUnreadable(info.kind, key, read.message);
-  const object = read instanceof FieldError ? salvage(info, field.object(), read) : read;
+  const object = read instanceof FieldError ? salvage(reader, field.object(), read) : read;
   if (object) cluster.set(object.kind === 'Pod' ? withWaitingSince(object, cluster.stores.Pod.get(key), now) : object);
   // No later event will name the earlier object of this name.
   else if (known && known.uid !== uid) cluster.delete(info.kind, key);

@@ -67,7 +67,7 @@ export class Reflector {
 
   /** Why the kind cannot be relied on, if it cannot. */
   problem(now: number): string | undefined {
-    return this.#behind && now >= this.#behind.unreadyAt ? this.#behind.problem : undefined;
+    return this.#behind && !this.info.optional && now >= this.#behind.unreadyAt ? this.#behind.problem : undefined;
   }
 
   /** Replaces a watch that may be dead, and catches up. Meanwhile the cache still counts as current. */
@@ -100,6 +100,13 @@ export class Reflector {
           onWatching();
         });
       } catch (error) {
+        if (this.info.optional) {
+          onWatching();
+          if (hasStatus(error, 403, 404)) {
+            await this.#goWithout(error, signal);
+            continue;
+          }
+        }
         const denied = accessError(error, 'list and watch', this.info);
         if (denied && !admitted) throw denied;
         if (this.#requests.signal.aborted) continue;
@@ -107,6 +114,16 @@ export class Reflector {
         await this.#runtime.pause(this.#fail(error, denied), signal);
       }
     }
+  }
+
+  /** The cluster lacks an optional kind, or berth the right to read it. Either may change. */
+  async #goWithout(error: ApiError, signal: AbortSignal): Promise<void> {
+    const { kind, plural } = this.info;
+    if (error.status === 403 && !hasStatus(this.failure, 403))
+      this.#runtime.log.info({ kind }, `going on without ${plural}, which berth may not list and watch`);
+    [this.failure, this.version, this.heardAt] = [error, undefined, undefined];
+    this.#cluster.kinds.delete(kind);
+    await this.#runtime.pause(WATCH_SECONDS * 1000, signal);
   }
 
   #fallBehind(problem: string, toleratedMs: number): void {
@@ -158,6 +175,7 @@ export class Reflector {
     for (const { key } of this.#cluster.storeOf(this.info.kind).values()) {
       if (!listed.has(key)) this.#cluster.delete(this.info.kind, key);
     }
+    this.#cluster.kinds.add(this.info.kind);
     if (this.#runtime.now() - startedAt <= QUICK_LIST_MS) this.#caughtUp();
     return version;
   }

@@ -111,7 +111,7 @@ class Applier {
 
   readonly #refuseClass: OnUnknownClass = (field, kind, problem) => {
     const lacking = `${problem}, and berth was given no ${kind} objects at all; add them to the dump or the manifests`;
-    field.fail(this.#snapshot.kinds.has(kind) ? problem : lacking);
+    field.fail(this.#snapshot.cluster.kinds.has(kind) ? problem : lacking);
   };
 }
 

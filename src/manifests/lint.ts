@@ -1,23 +1,12 @@
 // Slips in a pod spec that the API server would refuse, and that berth would otherwise read past in silence.
-import { PREFERRED, REQUIRED } from '../model/affinity.ts';
 import { POD_SPEC_FIELDS } from '../model/placement-fields.ts';
+import { PLACEMENT_KEYS } from '../model/pod-keys.ts';
 import { type Field, isObject } from '../util/field.ts';
 import { nearest } from '../util/spelling.ts';
 
-const SELECTOR = ['matchLabels', 'matchExpressions'];
-const STAGES = [REQUIRED, PREFERRED];
-const POD_TERM = [
-  'labelSelector',
-  'topologyKey',
-  'namespaces',
-  'namespaceSelector',
-  'matchLabelKeys',
-  'mismatchLabelKeys',
-];
-const NODE_TERM = ['matchExpressions', 'matchFields'];
-
 /** Under each key, the keys that decide placement. */
 const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
+  ...PLACEMENT_KEYS,
   // schedulingGroup is a field too, and must not pass for a slip of schedulingGates.
   spec: [...POD_SPEC_FIELDS, 'schedulingGroup'],
   workload: ['replicas', 'parallelism', 'completions', 'completionMode', 'template', 'volumeClaimTemplates'],
@@ -25,29 +14,8 @@ const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {
   initContainers: ['resources', 'ports'],
   ports: ['hostPort', 'hostIP', 'containerPort', 'protocol'],
   template: ['spec', 'metadata'],
-  resources: ['requests', 'limits', 'claims'],
   requests: ['cpu', 'memory', 'ephemeral-storage'],
   limits: ['cpu', 'memory', 'ephemeral-storage'],
-  tolerations: ['key', 'operator', 'value', 'effect', 'tolerationSeconds'],
-  affinity: ['nodeAffinity', 'podAffinity', 'podAntiAffinity'],
-  nodeAffinity: STAGES,
-  podAffinity: STAGES,
-  podAntiAffinity: STAGES,
-  [REQUIRED]: ['nodeSelectorTerms', ...POD_TERM],
-  [PREFERRED]: ['weight', 'preference', 'podAffinityTerm'],
-  podAffinityTerm: POD_TERM,
-  nodeSelectorTerms: NODE_TERM,
-  preference: NODE_TERM,
-  topologySpreadConstraints: [
-    'labelSelector',
-    'minDomains',
-    'matchLabelKeys',
-    'nodeTaintsPolicy',
-    'nodeAffinityPolicy',
-  ],
-  labelSelector: SELECTOR,
-  namespaceSelector: SELECTOR,
-  matchExpressions: ['key', 'operator', 'values'],
 };
 
 /** Under these keys, no other is allowed. */

@@ -56,7 +56,7 @@ function readPodTerms(field: Field, kind: 'affinity' | 'antiAffinity', namespace
   ];
 }
 
-function readSpread(field: Field, labels: Labels): SpreadConstraint | undefined {
+export function readSpread(field: Field, labels: Labels): SpreadConstraint | undefined {
   const when = field.at('whenUnsatisfiable').choice(['DoNotSchedule', 'ScheduleAnyway']);
   const affinityPolicy = field.at('nodeAffinityPolicy').choice(['Honor', 'Ignore'], 'Honor');
   const taintsPolicy = field.at('nodeTaintsPolicy').choice(['Honor', 'Ignore'], 'Ignore');
@@ -75,15 +75,22 @@ function readSpread(field: Field, labels: Labels): SpreadConstraint | undefined 
   };
 }
 
-export function readConstraints(spec: Field, namespace: string, labels: Labels): PodConstraints {
-  const affinity = spec.at('affinity');
-  const nodeAffinity = affinity.at('nodeAffinity');
+export function readNodeAffinity(field: Field): Pick<PodConstraints, 'nodeAffinity' | 'nodePreferences'> {
   return {
-    nodeSelector: spec.at('nodeSelector').textMap(),
-    nodeAffinity: nodeAffinity.at(REQUIRED).optional(readNodeSelector),
-    nodePreferences: nodeAffinity
+    nodeAffinity: field.at(REQUIRED).optional(readNodeSelector),
+    nodePreferences: field
       .at(PREFERRED)
       .list((item) => ({ weight: item.at('weight').integer(), term: readNodeTerm(item.at('preference')) })),
+  };
+}
+
+export function readConstraints(spec: Field, namespace: string, labels: Labels): PodConstraints {
+  const affinity = spec.at('affinity');
+  const { nodeAffinity, nodePreferences } = readNodeAffinity(affinity.at('nodeAffinity'));
+  return {
+    nodeSelector: spec.at('nodeSelector').textMap(),
+    nodeAffinity,
+    nodePreferences,
     podTerms: compact([
       ...readPodTerms(affinity.at('podAffinity'), 'affinity', namespace),
       ...readPodTerms(affinity.at('podAntiAffinity'), 'antiAffinity', namespace),

@@ -1,5 +1,8 @@
 import { NONE } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';
+import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from './meta.ts';
+import type { NodeSelector } from './node-selector.ts';
+import type { Labels, Selector } from './selector.ts';
 
 /** A volume as its CSI driver knows it. */
 export interface Attachable {
@@ -66,4 +69,37 @@ export function readExclusiveDisk(volume: Field): ExclusiveDisk | undefined {
 export function disksConflict(a: ExclusiveDisk, b: ExclusiveDisk): boolean {
   if (a.id !== b.id || (a.sharable && b.sharable)) return false;
   return a.monitors.length === 0 || a.monitors.some((monitor) => b.monitors.includes(monitor));
+}
+
+/** The plugins whose CSI driver has a zone label of its own. */
+const CSI_ZONE_LABELS: Readonly<Record<string, string>> = {
+  'kubernetes.io/aws-ebs': 'topology.ebs.csi.aws.com/zone',
+  'kubernetes.io/gce-pd': 'topology.gke.io/zone',
+  'kubernetes.io/cinder': 'topology.cinder.csi.openstack.org/zone',
+};
+
+/** An in-tree volume's node affinity as kube-scheduler reads it for a node that has migrated its plugin. */
+export function translateAffinity(
+  plugin: string,
+  affinity: NodeSelector | undefined,
+  labels: Labels,
+): NodeSelector | undefined {
+  const csiLabel = CSI_ZONE_LABELS[plugin];
+  const zoneLabels = [ZONE_LABEL, BETA_ZONE_LABEL];
+  const inAffinity = zoneLabels.find((label) => affinity?.some((term) => term.labels.some(({ key }) => key === label)));
+  const zoneLabel = inAffinity ?? zoneLabels.find((label) => labels.has(label));
+  if (csiLabel === undefined || zoneLabel === undefined) return affinity;
+  const renamed = new Map([[zoneLabel, csiLabel]]);
+  if (zoneLabel === BETA_ZONE_LABEL) renamed.set(BETA_REGION_LABEL, REGION_LABEL);
+  const zones = inAffinity
+    ? []
+    : (labels.get(zoneLabel) ?? '')
+        .split('__')
+        .map((zone) => zone.trim())
+        .filter(Boolean);
+  const added: Selector = zones.length > 0 ? [{ key: csiLabel, operator: 'In', values: zones }] : [];
+  return (affinity ?? (added.length > 0 ? [{ labels: NONE, fields: NONE }] : undefined))?.map((term) => ({
+    ...term,
+    labels: [...term.labels.map((each) => ({ ...each, key: renamed.get(each.key) ?? each.key })), ...added],
+  }));
 }

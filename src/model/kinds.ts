@@ -1,4 +1,5 @@
 import type { Field } from '../util/field.ts';
+import * as devices from './devices.ts';
 import {
   type Namespace,
   type PodDisruptionBudget,
@@ -10,6 +11,7 @@ import {
 } from './groupings.ts';
 import { type Node, readNode } from './node.ts';
 import { type Pod, readPod } from './pod.ts';
+import type { Features } from './release.ts';
 import * as storage from './storage.ts';
 
 export type KubeObject =
@@ -24,7 +26,11 @@ export type KubeObject =
   | storage.CsiNode
   | storage.CsiDriver
   | storage.StorageCapacity
-  | storage.VolumeAttachment;
+  | storage.VolumeAttachment
+  | devices.DeviceClass
+  | devices.ResourceSlice
+  | devices.ResourceClaim
+  | devices.ResourceClaimTemplate;
 
 export type Kind = KubeObject['kind'];
 
@@ -34,11 +40,13 @@ export interface Collection {
   readonly apiVersion: string;
   readonly plural: string;
   readonly namespaced: boolean;
+  /** berth works without it: older clusters lack it, and only some pods need it. */
+  readonly optional?: boolean;
 }
 
 export interface KindInfo extends Collection {
   readonly kind: Kind;
-  readonly read: (object: Field) => KubeObject;
+  readonly read: (object: Field, features?: Features) => KubeObject;
 }
 
 export function collection<K extends string>(
@@ -54,6 +62,7 @@ function selectorOwner(kind: SelectorOwnerKind, apiVersion: string): KindInfo {
   return { ...collection(kind, apiVersion, 'namespaced'), read: (object) => readSelectorOwner(kind, object) };
 }
 
+const RESOURCE = 'resource.k8s.io/v1';
 const STORAGE = 'storage.k8s.io/v1';
 
 export const NODES: KindInfo = { ...collection('Node', 'v1', 'cluster'), read: readNode };
@@ -76,6 +85,14 @@ export const KINDS: readonly KindInfo[] = [
   { ...collection('CSIDriver', STORAGE, 'cluster'), read: storage.readCsiDriver },
   { ...collection('CSIStorageCapacity', STORAGE, 'namespaced'), read: storage.readStorageCapacity },
   { ...collection('VolumeAttachment', STORAGE, 'cluster'), read: storage.readAttachment },
+  { ...collection('DeviceClass', RESOURCE, 'cluster'), read: devices.readDeviceClass, optional: true },
+  { ...collection('ResourceSlice', RESOURCE, 'cluster'), read: devices.readResourceSlice, optional: true },
+  { ...collection('ResourceClaim', RESOURCE, 'namespaced'), read: devices.readResourceClaim, optional: true },
+  {
+    ...collection('ResourceClaimTemplate', RESOURCE, 'namespaced'),
+    read: devices.readResourceClaimTemplate,
+    optional: true,
+  },
 ];
 
 export function pathOf({ apiVersion, plural }: Collection, namespace = '', name = ''): string {

@@ -44,6 +44,10 @@ export function readNodeSelector(field: Field): NodeSelector {
   return field.at('nodeSelectorTerms').list(readNodeTerm);
 }
 
+export function nodeNamed(name: string): NodeSelector {
+  return [{ labels: [], fields: [{ key: 'metadata.name', operator: 'In', values: [name] }] }];
+}
+
 /** An empty term matches no node. */
 export function matchesNodeTerm({ labels, fields }: NodeTerm, node: Named): boolean {
   if (labels.length + fields.length === 0) return false;

@@ -19,6 +19,7 @@ export interface Node extends Identity {
   /** Image name to size in bytes. */
   readonly images: ReadonlyMap<string, number>;
   readonly addresses: readonly string[];
+  readonly declaredFeatures: readonly string[];
 }
 
 function readImages(field: Field): Map<string, number> {
@@ -49,6 +50,7 @@ export function readNode(object: Field): Node {
     conditions: new Map(status.at('conditions').list((item) => [item.at('type').text(), item.at('status').text()])),
     images: readImages(status.at('images')),
     addresses: status.at('addresses').list((item) => item.at('address').text()),
+    declaredFeatures: status.at('declaredFeatures').texts(),
   };
 }
 

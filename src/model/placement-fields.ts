@@ -1,11 +1,12 @@
 // The fields of a pod's spec that placement depends on. Snapshots keep these, manifests are checked for misspellings of
 // them, and a test makes sure that `readPod` reads no other.
 import { isDeepStrictEqual } from 'node:util';
+import type { JsonObject } from '../util/field.ts';
 import type { Pod } from './pod.ts';
 import type { Toleration } from './taints.ts';
 
-/** `true` keeps a value whole. A shape applies to each item of a list. */
-export type Shape = true | { readonly [key: string]: Shape };
+/** `true` keeps a value whole. A shape applies to each item of a list, and a function chooses one by the item. */
+export type Shape = true | { readonly [key: string]: Shape } | ((item: JsonObject) => Shape);
 
 export function fields(names: string, nested: Readonly<Record<string, Shape>> = {}): Shape {
   return { ...Object.fromEntries(names.split(' ').map((name) => [name, true] as const)), ...nested };
@@ -20,6 +21,8 @@ export const IN_TREE_DISKS = {
 };
 const CONTAINER = fields('name image resources restartPolicy', {
   ports: fields('containerPort hostPort hostIP protocol'),
+  restartPolicyRules: fields('action'),
+  volumeMounts: fields('bindMountOptions'),
 });
 
 interface PlacementField {
@@ -46,12 +49,14 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   preemptionPolicy: {},
   runtimeClassName: {},
   hostNetwork: {},
+  hostUsers: {},
   securityContext: { shape: fields('fsGroup') },
-  resourceClaims: { shape: fields('name') },
+  resourceClaims: { shape: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {
     shape: fields('name persistentVolumeClaim emptyDir', {
       ...IN_TREE_DISKS,
       ephemeral: {},
+      image: fields('reference'),
       iscsi: fields('iqn readOnly'),
       rbd: fields('monitors pool image readOnly'),
     }),
@@ -70,11 +75,13 @@ export function asksTheSame(a: Pod, b: Pod): boolean {
   const keys = Object.values(PLACEMENT_FIELDS).flatMap(({ parsedAs = [] }) => parsedAs);
   const hardSpread = ({ spread }: Pod): unknown =>
     spread.filter(({ hard }) => hard).map(({ topologyKey, maxSkew }) => [topologyKey, maxSkew]);
+  const devices = ({ deviceClaims }: Pod): string[] => deviceClaims.map((use) => use.templateName || use.claimName);
   const tolerated = (toleration: Toleration): boolean =>
     b.tolerations.some((other) => isDeepStrictEqual(other, toleration));
   return (
     keys.every((key) => isDeepStrictEqual(a[key], b[key])) &&
     isDeepStrictEqual(hardSpread(a), hardSpread(b)) &&
+    isDeepStrictEqual(devices(a), devices(b)) &&
     a.tolerations.every(tolerated)
   );
 }

@@ -1,5 +1,6 @@
 import { NO_ENTRIES, increment } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';
+import type { Features } from './release.ts';
 import { type MilliList, type Resources, readMilliList, roundUp } from './resources.ts';
 
 export interface PodResources {
@@ -73,26 +74,57 @@ export function readContainerAmounts(
   ];
 }
 
-/** During an in-place resize a container holds the larger of its old and new requests, unless the new cannot be had. */
-function readRequests(spec: Field, status: Field): ContainerAmounts[] {
-  const statuses = [...status.at('containerStatuses').items(), ...status.at('initContainerStatuses').items()];
-  const infeasible = status
-    .at('conditions')
-    .items()
-    .some((item) => item.at('type').value === 'PodResizePending' && item.at('reason').value === 'Infeasible');
-  return readContainerAmounts(spec, (container, role) => {
-    // The API server fills requests in from limits; a file written by hand has not been through it.
-    const wanted = overlay(
-      readMilliList(container.at('resources').at('limits')),
-      readMilliList(container.at('resources').at('requests')),
-    );
-    const name = container.at('name').value;
-    const current = role === 'init' ? undefined : statuses.find((item) => item.at('name').value === name);
-    if (!current?.at('resources').present) return wanted;
-    const actual = readMilliList(current.at('resources').at('requests'));
-    const held = max(actual, readMilliList(current.at('allocatedResources')));
-    return infeasible ? held : max(wanted, held);
-  });
+/** The API server fills requests in from limits; a file written by hand has not been through it. */
+function readWanted(container: Field): MilliList {
+  return overlay(
+    readMilliList(container.at('resources').at('limits')),
+    readMilliList(container.at('resources').at('requests')),
+  );
+}
+
+/** What the kubelet has set aside for a container or a whole pod, and what is in effect. */
+function readHeld(status: Field): [allocated: MilliList, actual: MilliList] {
+  return [readMilliList(status.at('allocatedResources')), readMilliList(status.at('resources').at('requests'))];
+}
+
+/**
+ * During an in-place resize a pod holds the larger of its old and new requests, unless the new cannot be had. Returns
+ * the versions of its containers, of which the largest counts.
+ */
+function readRequests(spec: Field, status: Field, infeasible: boolean, features: Features): ContainerAmounts[][] {
+  const statuses = features.InPlacePodVerticalScaling
+    ? [...status.at('containerStatuses').items(), ...status.at('initContainerStatuses').items()]
+    : [];
+  const version = (
+    choose: (wanted: MilliList, allocated: MilliList, actual: MilliList) => MilliList,
+  ): ContainerAmounts[] =>
+    readContainerAmounts(spec, (container, role) => {
+      const name = container.at('name').value;
+      const current = role === 'init' ? undefined : statuses.find((item) => item.at('name').value === name);
+      const isReported =
+        current?.at('resources').present ||
+        (features.resizeTakesMaxOfSums && current?.at('allocatedResources').present);
+      return current && isReported ? choose(readWanted(container), ...readHeld(current)) : readWanted(container);
+    });
+  if (!features.resizeTakesMaxOfSums || statuses.length === 0)
+    return [version((wanted, allocated, actual) => max(infeasible ? NO_ENTRIES : wanted, max(allocated, actual)))];
+
+  const firstOf = (...lists: MilliList[]): MilliList => lists.find(({ size }) => size > 0) ?? NO_ENTRIES;
+  const ofPod = readHeld(status);
+  const held = ofPod.every(({ size }) => size > 0)
+    ? ofPod.map((amounts): ContainerAmounts[] => [{ role: 'app', amounts }])
+    : [
+        version((wanted, allocated) => firstOf(allocated, infeasible ? NO_ENTRIES : wanted)),
+        version((wanted, allocated, actual) => firstOf(actual, allocated, infeasible ? NO_ENTRIES : wanted)),
+      ];
+  return infeasible ? held : [version((wanted) => wanted), ...held];
+}
+
+function readPodLevelRequests(spec: Field, status: Field, infeasible: boolean): MilliList {
+  const wanted = readPodLevel(spec.at('resources').at('requests'));
+  if (wanted.size === 0 || !status.at('resources').present) return wanted;
+  const held = max(...readHeld(status));
+  return new Map(Array.from(wanted, ([name, milli]) => [name, Math.max(infeasible ? 0 : milli, held.get(name) ?? 0)]));
 }
 
 function readPodLevel(field: Field): MilliList {
@@ -104,16 +136,24 @@ function overlay(base: MilliList, top: MilliList): MilliList {
   return new Map([...base, ...top]);
 }
 
-export function readPodResources(spec: Field, status: Field): PodResources {
-  const containers = readRequests(spec, status);
+export function readPodResources(spec: Field, status: Field, features: Features): PodResources {
+  const infeasible = status
+    .at('conditions')
+    .items()
+    .some((item) => item.at('type').value === 'PodResizePending' && item.at('reason').value === 'Infeasible');
+  const versions = readRequests(spec, status, infeasible, features);
+  const peak = (defaults?: MilliList): MilliList =>
+    versions.map((containers) => peakOf(containers, defaults)).reduce(max);
   const overhead = readMilliList(spec.at('overhead'));
-  const podLevel = readPodLevel(spec.at('resources').at('requests'));
-  const requested = overlay(peakOf(containers), podLevel);
+  const podLevel = readPodLevelRequests(spec, status, infeasible);
+  const requested = overlay(peak(), podLevel);
   const requests = roundUp(sum(requested, overhead));
 
-  const complete = containers.every(({ amounts }) => amounts.has('cpu') && amounts.has('memory'));
+  const complete = versions.every((containers) =>
+    containers.every(({ amounts }) => amounts.has('cpu') && amounts.has('memory')),
+  );
   const scored = (defaults: MilliList, top: MilliList): Resources =>
-    roundUp(sum(overlay(peakOf(containers, defaults), top), overhead));
+    roundUp(sum(overlay(peak(defaults), top), overhead));
   const scoredWhenIncoming = complete && podLevel.size === 0 ? requests : scored(SCORING_DEFAULTS, NO_ENTRIES);
   const unnamed = (): MilliList =>
     new Map([...SCORING_DEFAULTS].filter(([name]) => !requested.has(name) && !overhead.has(name)));

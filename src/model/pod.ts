@@ -1,9 +1,13 @@
 import { NONE, compact } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';
 import { type PodConstraints, readConstraints } from './affinity.ts';
+import { type DeviceClaimUse, readDeviceClaimUses } from './devices.ts';
 import { type Attachable, type ExclusiveDisk, readExclusiveDisk, readInTreeVolume } from './disks.ts';
 import { type Identity, type Owner, keyOf, readAnnotations, readController, readIdentity } from './meta.ts';
+import { nodeNamed } from './node-selector.ts';
+import { findUnknownField } from './pod-keys.ts';
 import { type PodResources, isSidecar, readPodResources } from './pod-resources.ts';
+import { DEFAULT_FEATURES } from './release.ts';
 import type { Labels } from './selector.ts';
 import { type Toleration, readToleration } from './taints.ts';
 
@@ -11,6 +15,7 @@ export interface HostPort {
   readonly port: number;
   readonly protocol: string;
   readonly ip: string;
+  readonly ofSidecar: boolean;
 }
 
 export interface ClaimUse {
@@ -38,19 +43,24 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly hostPorts: readonly HostPort[];
   /** One for each container, init containers included. */
   readonly images: readonly string[];
+  readonly imageVolumes: readonly string[];
   readonly claims: readonly ClaimUse[];
   readonly exclusiveDisks: readonly ExclusiveDisk[];
   readonly inlineVolumes: readonly Attachable[];
   readonly hasEmptyDir: boolean;
   readonly fsGroup: number | undefined;
   readonly gates: readonly string[];
-  readonly deviceClaims: readonly string[];
+  readonly deviceClaims: readonly DeviceClaimUse[];
+  /** What a node must list in `status.declaredFeatures`. */
+  readonly neededFeatures: readonly string[];
+  /** For a pod that waits: the path of a field in its spec that berth does not know. */
+  readonly unknownField: string | undefined;
 
   readonly finished: boolean;
   /** Undefined until a kubelet has said. */
   readonly ready: boolean | undefined;
-  /** A scheduler has tried it and found no node. */
-  readonly unschedulable: boolean;
+  /** Set if a scheduler has tried it and found no node. */
+  readonly unschedulable: { readonly message: string; readonly since: number | undefined } | undefined;
   readonly nominatedNodeName: string;
   readonly scheduledAt: number | undefined;
   readonly startedAt: number | undefined;
@@ -71,7 +81,7 @@ function readHostPorts(container: Field): readonly (HostPort | undefined)[] {
     const port = item.at('hostPort').integer();
     if (port <= 0) return undefined;
     const protocol = item.at('protocol').choice(['TCP', 'UDP', 'SCTP'], 'TCP') ?? item.at('protocol').text();
-    return { port, protocol, ip: item.at('hostIP').text(ANY_IP) };
+    return { port, protocol, ip: item.at('hostIP').text(ANY_IP), ofSidecar: isSidecar(container) };
   });
 }
 
@@ -83,6 +93,22 @@ function readClaimUse(volume: Field, pod: Identity): ClaimUse | undefined {
   return name === undefined ? undefined : { name, key: keyOf(pod.namespace, name), ephemeral };
 }
 
+function readNeededFeatures(spec: Field, containers: readonly Field[]): readonly string[] {
+  const some = (list: string, test: (item: Field) => boolean): boolean =>
+    containers.some((container) => container.at(list).items().some(test));
+  return compact([
+    some('restartPolicyRules', (rule) => rule.at('action').value === 'RestartAllContainers')
+      ? 'RestartAllContainersOnContainerExits'
+      : undefined,
+    spec.at('hostNetwork').value === true && spec.at('hostUsers').value === false
+      ? 'UserNamespacesHostNetworkSupport'
+      : undefined,
+    some('volumeMounts', (mount) => mount.at('bindMountOptions').items().length > 0)
+      ? 'VolumeBindMountOptions'
+      : undefined,
+  ]);
+}
+
 /** The gates that are not berth's to remove. */
 export function otherGates({ gates }: Pick<Pod, 'gates'>): readonly string[] {
   return gates.filter((gate) => gate !== POLICY_GATE);
@@ -92,14 +118,14 @@ export function isBehindPolicyGate({ gates }: Pod): boolean {
   return gates.length === 1 && gates[0] === POLICY_GATE;
 }
 
-export function readPod(object: Field): Pod {
+export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
   const metadata = object.at('metadata');
   const spec = object.at('spec');
   const status = object.at('status');
   const identity = readIdentity(object, true);
   const labels = metadata.at('labels').textMap();
   const constraints = readConstraints(spec, identity.namespace, labels);
-  const resources = readPodResources(spec, status);
+  const resources = readPodResources(spec, status, features);
   const containers = spec.at('containers').items();
   const initContainers = spec.at('initContainers').items();
   const volumes = spec.at('volumes').items();
@@ -151,6 +177,9 @@ export function readPod(object: Field): Pod {
     tolerations: compact(spec.at('tolerations').list(readToleration)),
     hostPorts: compact([...initContainers.filter(isSidecar), ...containers].flatMap(readHostPorts)),
     images: initContainers.concat(containers).map((container) => container.at('image').text()),
+    imageVolumes: compact(
+      volumes.map((volume) => volume.at('image').optional((image) => image.at('reference').text())),
+    ),
     claims: compact(volumes.map((volume) => readClaimUse(volume, identity))),
     exclusiveDisks: compact(volumes.map(readExclusiveDisk)),
     inlineVolumes: compact(volumes.map(readInTreeVolume)),
@@ -160,11 +189,16 @@ export function readPod(object: Field): Pod {
       .at('fsGroup')
       .optional((group) => group.integer()),
     gates,
-    deviceClaims: spec.at('resourceClaims').list((claim) => claim.at('name').text()),
+    deviceClaims: readDeviceClaimUses(spec, status),
+    neededFeatures: readNeededFeatures(spec, initContainers.concat(containers)),
+    unknownField: nodeName === '' ? findUnknownField(spec.value) : undefined,
 
     finished: phase === 'Succeeded' || phase === 'Failed',
     ready: ready && ready.at('status').value === 'True',
-    unschedulable: scheduled?.at('reason').value === 'Unschedulable',
+    unschedulable:
+      scheduled?.at('reason').value === 'Unschedulable'
+        ? { message: scheduled.at('message').text(), since: scheduled.at('lastTransitionTime').time() }
+        : undefined,
     nominatedNodeName: status.at('nominatedNodeName').text(),
     scheduledAt: nodeName === '' ? undefined : scheduled?.at('lastTransitionTime').time(),
     startedAt: status.at('startTime').time(),
@@ -194,11 +228,16 @@ export function belongsToNode(pod: Pod): boolean {
 
 /** As the DaemonSet controller ties a pod to its node. */
 export function pinnedTo(pod: Pod, nodeName: string): Pod {
-  const fields = [{ key: 'metadata.name', operator: 'In' as const, values: [nodeName] }];
-  return { ...pod, nodeAffinity: [{ labels: NONE, fields }] };
+  return { ...pod, nodeAffinity: nodeNamed(nodeName) };
 }
 
 /** The pod as it was before it had a node. */
 export function unplaced(pod: Pod): Pod {
-  return { ...pod, nodeName: '', nominatedNodeName: '', gates: pod.nodeName === '' ? pod.gates : NONE };
+  return {
+    ...pod,
+    nodeName: '',
+    nominatedNodeName: '',
+    unschedulable: undefined,
+    gates: pod.nodeName === '' ? pod.gates : NONE,
+  };
 }

@@ -50,18 +50,22 @@ export interface CsiNode extends Identity {
   readonly kind: 'CSINode';
   /** Driver to the most volumes that it attaches. */
   readonly limits: ReadonlyMap<string, number>;
+  readonly drivers: readonly string[];
   readonly migratedPlugins: readonly string[];
 }
 
 export interface CsiDriver extends Identity {
   readonly kind: 'CSIDriver';
   readonly tracksCapacity: boolean;
+  /** A pod with one of its volumes may go only to a node that has the driver. */
+  readonly isRequired: boolean;
 }
 
 export interface StorageCapacity extends Identity {
   readonly kind: 'CSIStorageCapacity';
   readonly className: string;
   readonly topology: Selector;
+  readonly bytes: number | undefined;
   readonly largestVolume: number | undefined;
 }
 
@@ -72,6 +76,7 @@ export interface VolumeAttachment extends Identity {
   readonly volumeName: string;
 }
 
+export const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 export const CLASS_ANNOTATION = 'volume.beta.kubernetes.io/storage-class';
 
 export function provisions(provisioner: string): boolean {
@@ -105,7 +110,7 @@ export function readClaim(object: Field): PersistentVolumeClaim {
     volumeName,
     bound: volumeName !== '' && annotation(object, 'pv.kubernetes.io/bind-completed').present,
     lost: object.at('status').at('phase').value === 'Lost',
-    selectedNode: annotation(object, 'volume.kubernetes.io/selected-node').optional((node) => node.text()),
+    selectedNode: annotation(object, SELECTED_NODE).optional((node) => node.text()),
     selector: spec.at('selector').optional(readLabelSelector) ?? NONE,
     ownerUid: readController(object.at('metadata'))?.uid,
   };
@@ -164,13 +169,22 @@ export function readCsiNode(object: Field): CsiNode {
     kind: 'CSINode',
     ...readIdentity(object, false),
     limits: new Map(compact(object.at('spec').at('drivers').list(readLimit))),
+    drivers: object
+      .at('spec')
+      .at('drivers')
+      .list((driver) => driver.at('name').text()),
     migratedPlugins: annotation(object, 'storage.alpha.kubernetes.io/migrated-plugins').text().split(','),
   };
 }
 
 export function readCsiDriver(object: Field): CsiDriver {
   const tracksCapacity = object.at('spec').at('storageCapacity').flag();
-  return { kind: 'CSIDriver', ...readIdentity(object, false), tracksCapacity };
+  return {
+    kind: 'CSIDriver',
+    ...readIdentity(object, false),
+    tracksCapacity,
+    isRequired: object.at('spec').at('preventPodSchedulingIfMissing').flag(),
+  };
 }
 
 export function readStorageCapacity(object: Field): StorageCapacity {
@@ -179,6 +193,7 @@ export function readStorageCapacity(object: Field): StorageCapacity {
     ...readIdentity(object, true),
     className: object.at('storageClassName').text(),
     topology: readLabelSelector(object.at('nodeTopology')),
+    bytes: object.at('capacity').optional(readWhole),
     largestVolume: object.at('maximumVolumeSize').optional(readWhole) ?? object.at('capacity').optional(readWhole),
   };
 }

@@ -1,30 +1,36 @@
+import { DEFAULT_FEATURES } from '../model/release.ts';
 import { nodeLoad } from '../rules/extra/node-load.ts';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
+import { InputError } from '../util/errors.ts';
 import { type JsonObject, isObject, valueAt } from '../util/field.ts';
 import { Diagnostics } from './diagnostics.ts';
 import { type SideName, readEntries } from './entries.ts';
-import type { Policy, Profile } from './policy.ts';
+import type { BaseProfile, Policy, Profile } from './policy.ts';
 import { whyUnreachable } from './reachability.ts';
+import { DEFAULT_BASE } from './scheduler-setup.ts';
 import { policySchema } from './schema.ts';
-import { filterUses, scoreUses } from './uses.ts';
+import { type Compilation, filterUses, scoreUses } from './uses.ts';
 
-type Rules = Pick<Profile, 'filters' | 'scores'>;
+type Rules = Pick<Profile, 'filters' | 'scores' | 'decidesAlone' | 'dryRun'>;
 
 function compileRules(
   profile: JsonObject,
   index: number,
   defaults: boolean,
   audit: boolean,
-  diagnostics: Diagnostics,
+  compilation: Compilation,
   meanings: readonly Meaning[],
 ): Rules {
+  const { diagnostics, base } = compilation;
   const entries = (side: SideName): ReturnType<typeof readEntries> => {
     const uses = profile[`${side}s`];
     return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics, meanings) : [];
   };
   return {
-    filters: filterUses(entries('filter'), defaults, audit, diagnostics),
-    scores: scoreUses(entries('score'), defaults, diagnostics),
+    filters: filterUses(entries('filter'), defaults, audit, compilation),
+    scores: scoreUses(entries('score'), defaults, compilation),
+    decidesAlone: base.decidesAlone,
+    dryRun: base.dryRun,
   };
 }
 
@@ -35,7 +41,10 @@ export function compilePolicy(
   hash: string,
   diagnostics: Diagnostics,
   meanings = MEANINGS,
+  base: BaseProfile = DEFAULT_BASE,
+  features = DEFAULT_FEATURES,
 ): Policy | undefined {
+  const compilation = { base, features, diagnostics };
   const file = diagnostics.parse(policySchema, raw, []);
   // The rules are checked even if the rest is broken, so that one run shows every error.
   const rawProfiles: unknown[] = isObject(raw) && Array.isArray(raw.profiles) ? raw.profiles : [];
@@ -45,7 +54,7 @@ export function compilePolicy(
       index,
       file?.profiles[index]?.defaults ?? true,
       file?.audit ?? false,
-      diagnostics,
+      compilation,
       meanings,
     ),
   );
@@ -57,10 +66,16 @@ export function compilePolicy(
   if (!file) return undefined;
 
   const { audit } = file;
+  const defaultRules = compileRules({}, 0, true, audit, compilation, meanings);
   const profiles: Profile[] = [];
   for (const [index, { name, match, defaults, preemption }] of file.profiles.entries()) {
-    const { filters = [], scores = [] } = rules[index] ?? {};
-    const profile = { name, match, filters, scores, preemption: { ...file.preemption, ...preemption, audit } };
+    const profile = {
+      name,
+      match,
+      ...defaultRules,
+      ...rules[index],
+      preemption: { ...file.preemption, ...preemption, audit },
+    };
     const unreachable = whyUnreachable(profile, profiles);
     const path = ['profiles', index];
     if (unreachable) diagnostics.warn(path, `the profile ${name} can never match: ${unreachable}`);
@@ -78,13 +93,20 @@ export function compilePolicy(
   const fallback = {
     name: 'default',
     match: {},
-    ...compileRules({}, 0, true, audit, diagnostics, meanings),
+    ...defaultRules,
     preemption: { ...file.preemption, audit },
   };
   const usesLoad = profiles.some(({ filters, scores }) =>
     [...filters, ...scores].some(({ rule }) => rule === nodeLoad),
   );
-  return { source, hash, profiles, fallback, load: usesLoad ? file.nodeLoad : undefined };
+  const over: Policy['over'] = (...scheduler) => {
+    const errors = new Diagnostics();
+    const compiled = compilePolicy(raw, source, hash, errors, meanings, ...scheduler);
+    const problem = errors.all.find(({ severity }) => severity === 'error')?.message;
+    if (!compiled) throw new InputError(`${source} does not go with kube-scheduler's configuration: ${problem}`);
+    return { profiles: compiled.profiles, fallback: compiled.fallback };
+  };
+  return { source, hash, profiles, fallback, over, load: usesLoad ? file.nodeLoad : undefined };
 }
 
 /** The rules and weights of kube-scheduler's default profile. */

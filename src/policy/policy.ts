@@ -1,7 +1,9 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { Pod } from '../model/pod.ts';
+import type { Features } from '../model/release.ts';
 import { type Selector, matches } from '../model/selector.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
+import type { JsonObject } from '../util/field.ts';
 import type { LoadSettings } from './load-settings.ts';
 
 export interface FilterUse {
@@ -46,6 +48,29 @@ export interface Profile {
   readonly preemption: PreemptionSettings;
   /** kube-scheduler scores nothing and calls no other extender, so berth's best node is the winner. */
   readonly decidesAlone?: boolean;
+  /** The arguments of kube-scheduler's DefaultPreemption. Undefined if that plugin is off. */
+  readonly dryRun:
+    { readonly minCandidateNodesPercentage: number; readonly minCandidateNodesAbsolute: number } | undefined;
+}
+
+/** One side of a plugin, with its arguments as a policy would write them. */
+export interface BaseRule {
+  readonly rule: Rule;
+  readonly args: JsonObject;
+  readonly weight?: number;
+  /** kube-scheduler leaves this filter to berth. */
+  readonly delegated?: boolean;
+}
+
+/** One profile of kube-scheduler's. */
+export interface BaseProfile extends Pick<Profile, 'decidesAlone' | 'dryRun'> {
+  readonly filters: readonly BaseRule[];
+  readonly scores: readonly BaseRule[];
+}
+
+export interface Profiles {
+  readonly profiles: readonly Profile[];
+  readonly fallback: Profile;
 }
 
 /** Never changed once made: a reload makes a new one. */
@@ -60,7 +85,9 @@ export interface Policy {
   /** @internal Set if some profile uses NodeLoad. */
   readonly load: LoadSettings | undefined;
   /** @internal The policy as it applies under each profile of kube-scheduler's configuration, if that is known. */
-  readonly bySchedulerName?: ReadonlyMap<string, Policy>;
+  readonly bySchedulerName?: ReadonlyMap<string, Profiles>;
+  /** @internal Compiles the policy over one profile of kube-scheduler's. */
+  readonly over: (base: BaseProfile, features: Features) => Profiles;
 }
 
 function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {

@@ -1,27 +1,19 @@
-// What berth knows of the kube-scheduler that calls it, and how that changes a policy.
-import type { Policy, Profile } from './policy.ts';
+// What berth knows of the kube-scheduler that calls it. A policy is laid over that.
+import type { Features } from '../model/release.ts';
+import { RULES } from '../rules/registry.ts';
+import type { BaseProfile, Policy } from './policy.ts';
 
-export interface SchedulerProfile {
-  readonly schedulerName: string;
-  /** Whether kube-scheduler runs the filter of this plugin. */
-  readonly filters: (plugin: string) => boolean;
-  readonly scoresNodes: boolean;
-}
+/** The profiles of a KubeSchedulerConfiguration, by scheduler name. */
+export type SchedulerSetup = ReadonlyMap<string, BaseProfile>;
 
-export interface SchedulerSetup {
-  readonly profiles: readonly SchedulerProfile[];
-  readonly extenderCount: number;
-}
+export const DEFAULT_BASE = {
+  filters: RULES.upstream.filter(({ filter }) => filter).map((rule) => ({ rule, args: {} })),
+  scores: RULES.upstream.filter(({ score }) => score).map((rule) => ({ rule, args: {} })),
+  dryRun: { minCandidateNodesPercentage: 10, minCandidateNodesAbsolute: 100 },
+} as const satisfies BaseProfile;
 
-export function withScheduler(policy: Policy, setup: SchedulerSetup | undefined): Policy {
-  if (!setup) return policy;
-  const under = ({ schedulerName, filters, scoresNodes }: SchedulerProfile): [string, Policy] => {
-    const adapt = (profile: Profile): Profile => ({
-      ...profile,
-      filters: profile.filters.map((use) => ({ ...use, delegated: use.upstream && !filters(use.name) })),
-      decidesAlone: !scoresNodes && setup.extenderCount === 1,
-    });
-    return [schedulerName, { ...policy, profiles: policy.profiles.map(adapt), fallback: adapt(policy.fallback) }];
-  };
-  return { ...policy, bySchedulerName: new Map(setup.profiles.map(under)) };
+/** A pod of a scheduler that `setup` lacks is judged by kube-scheduler's defaults. */
+export function withScheduler(policy: Policy, setup: SchedulerSetup | undefined, features: Features): Policy {
+  const bySchedulerName = new Map(Array.from(setup ?? [], ([name, base]) => [name, policy.over(base, features)]));
+  return { ...policy, ...policy.over(DEFAULT_BASE, features), bySchedulerName };
 }

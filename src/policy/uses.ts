@@ -1,36 +1,51 @@
-// Lays a profile's entries over the default rules.
+// Lays a profile's entries over kube-scheduler's rules.
 import type { z } from 'zod';
+import type { Features } from '../model/release.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Side } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { Diagnostics } from './diagnostics.ts';
 import type { Entry } from './entries.ts';
-import type { FilterUse, ScoreUse } from './policy.ts';
+import type { BaseProfile, BaseRule, FilterUse, ScoreUse } from './policy.ts';
 import { filterKeys, scoreKeys } from './schema.ts';
 
 const STILL_RUNS = "takes effect only if kube-scheduler's own plugin is off too";
 
-function overDefaults(entries: readonly Entry[], side: 'filter' | 'score', defaults: boolean): Entry[] {
-  const upstream = RULES.upstream.flatMap((rule): Entry[] => {
+export interface Compilation {
+  readonly base: BaseProfile;
+  readonly features: Features;
+  readonly diagnostics: Diagnostics;
+}
+
+/** Each setting of an entry replaces that of kube-scheduler's plugin, and the others stay. */
+function overBase(entries: readonly Entry[], base: readonly BaseRule[], defaults: boolean): Entry[] {
+  const upstream = base.flatMap(({ rule, args }): Entry[] => {
     const { name } = rule;
     const given = entries.find((entry) => entry.name === name);
-    if (given) return [given];
-    return defaults && rule[side] ? [{ name, key: name, path: [], rule, settings: {}, strategy: undefined }] : [];
+    if (!given) return defaults ? [{ name, key: name, path: [], rule, settings: args, strategy: undefined }] : [];
+    // A shape belongs to its strategy.
+    const { shape: _, ...shapeless } = args;
+    return [
+      { ...given, settings: given.settings && { ...(given.settings.strategy ? shapeless : args), ...given.settings } },
+    ];
   });
-  return [...upstream, ...entries.filter((entry) => !RULES.upstream.some(({ name }) => name === entry.name))];
+  return [...upstream, ...entries.filter((entry) => !base.some(({ rule }) => rule.name === entry.name))];
 }
 
 function compile<T, K extends z.ZodObject>(
   { name, path, settings }: Entry,
   side: Side<T> | undefined,
   commonKeys: K,
-  diagnostics: Diagnostics,
+  { features, diagnostics }: Compilation,
 ): { readonly prepare: T; readonly common: z.output<K> } | undefined {
   if (!settings || !side) return undefined;
   const reserved = Object.keys(commonKeys.shape);
   const args: JsonObject = Object.fromEntries(Object.entries(settings).filter(([key]) => !reserved.includes(key)));
   const common = diagnostics.parse(commonKeys, settings, path);
-  const prepare = diagnostics.attempt(side.args, args, path, () => side.compile(args, name), [...reserved, 'rule']);
+  const prepare = diagnostics.attempt(side.args, args, path, () => side.compile(args, { name, features }), [
+    ...reserved,
+    'rule',
+  ]);
   return common && prepare && { prepare, common };
 }
 
@@ -38,13 +53,14 @@ export function filterUses(
   entries: readonly Entry[],
   defaults: boolean,
   auditAll: boolean,
-  diagnostics: Diagnostics,
+  compilation: Compilation,
 ): FilterUse[] {
-  return overDefaults(entries, 'filter', defaults).flatMap((entry) => {
+  const { base, diagnostics } = compilation;
+  return overBase(entries, base.filters, defaults).flatMap((entry) => {
     const { name, rule, path } = entry;
     const upstream = name === rule.name && RULES.upstream.includes(rule);
     if (upstream && !entry.settings) diagnostics.warn(path, `switching ${name} off ${STILL_RUNS}`);
-    const compiled = compile(entry, rule.filter, filterKeys, diagnostics);
+    const compiled = compile(entry, rule.filter, filterKeys, compilation);
     if (!compiled) return [];
     const { maxWait } = compiled.common;
     const audit = compiled.common.audit || (auditAll && !upstream);
@@ -55,15 +71,18 @@ export function filterUses(
         `${name} has no maxWait: a pod that it holds back waits for good, as no autoscaler adds a node for it`,
       );
     }
-    return [{ name, rule, prepare: compiled.prepare, upstream, audit, maxWait }];
+    const delegated = upstream && !base.filters.some((each) => each.rule === rule && !each.delegated);
+    return [{ name, rule, prepare: compiled.prepare, upstream, delegated, audit, maxWait }];
   });
 }
 
-export function scoreUses(entries: readonly Entry[], defaults: boolean, diagnostics: Diagnostics): ScoreUse[] {
-  return overDefaults(entries, 'score', defaults).flatMap((entry) => {
+export function scoreUses(entries: readonly Entry[], defaults: boolean, compilation: Compilation): ScoreUse[] {
+  const { scores } = compilation.base;
+  return overBase(entries, scores, defaults).flatMap((entry) => {
     const { name, rule } = entry;
-    const compiled = compile(entry, rule.score, scoreKeys, diagnostics);
+    const compiled = compile(entry, rule.score, scoreKeys, compilation);
     if (!compiled || !rule.score) return [];
-    return [{ name, rule, prepare: compiled.prepare, weight: compiled.common.weight ?? rule.score.weight }];
+    const usual = scores.find((each) => each.rule.name === name)?.weight ?? rule.score.weight;
+    return [{ name, rule, prepare: compiled.prepare, weight: compiled.common.weight ?? usual }];
   });
 }

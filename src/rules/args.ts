@@ -1,6 +1,7 @@
 // Argument types that rules and the policy share. Each reads a quoted value as it reads a bare one.
 import { z } from 'zod';
 import { DURATION_PATTERN, parseDuration } from '../util/duration.ts';
+import { Field, FieldError } from '../util/field.ts';
 
 export function number(schema: z.ZodNumber): z.ZodType<number> {
   return z.preprocess((value) => (typeof value === 'string' && /^-?\d+(\.\d+)?$/.test(value) ? +value : value), schema);
@@ -39,4 +40,17 @@ export const resourceName = z
 
 export function hasNoRepeats(values: readonly unknown[]): boolean {
   return new Set(values).size === values.length;
+}
+
+/** An argument in Kubernetes' own form, read as it is read from an object. */
+export function readWith<T>(schema: z.ZodType, read: (field: Field) => T): z.ZodType<T> {
+  return schema.transform((value, context) => {
+    try {
+      return read(Field.root(value, 'manifest'));
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      context.addIssue({ code: 'custom', path: [...error.path], message: error.problem });
+      return z.NEVER;
+    }
+  });
 }

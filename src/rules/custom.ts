@@ -66,7 +66,7 @@ function evaluator<T>(
 /** @internal */
 export function asRule(custom: CustomRule): Rule {
   const { name, description, args: schema = z.strictObject({}) } = custom;
-  const filter = withArgs(schema, (args, use): Filter => (pod, context) => {
+  const filter = withArgs(schema, (args, { name: use }): Filter => (pod, context) => {
     const reasonFor = evaluator(
       use,
       pod,
@@ -80,7 +80,7 @@ export function asRule(custom: CustomRule): Rule {
     };
     return { check, detail: () => description };
   });
-  const score = withArgs(schema, (args, use): Score => (pod, context) => ({
+  const score = withArgs(schema, (args, { name: use }): Score => (pod, context) => ({
     score: evaluator(use, pod, context, (...views) => clampScore(custom.score?.(...views, args) ?? 0), 0),
   }));
   return {

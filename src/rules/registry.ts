@@ -13,6 +13,7 @@ import { textbookResourceRules } from './classic/textbook-resources.ts';
 import { volumeCountRules } from './classic/volume-counts.ts';
 import { type CustomRule, asRule } from './custom.ts';
 import { capacitySplit } from './extra/capacity-split.ts';
+import { deviceAllocation } from './extra/device-allocation.ts';
 import { expression } from './extra/expression.ts';
 import { limitOvercommit } from './extra/limit-overcommit.ts';
 import { maxPodsPerDomain } from './extra/max-pods-per-domain.ts';
@@ -20,9 +21,11 @@ import { nodeLoad } from './extra/node-load.ts';
 import { startupThrottle } from './extra/startup-throttle.ts';
 import type { Rule } from './rule.ts';
 import { balancedAllocation } from './upstream/balanced-allocation.ts';
+import { dynamicResources } from './upstream/dynamic-resources.ts';
 import { imageLocality } from './upstream/image-locality.ts';
 import { interPodAffinity } from './upstream/inter-pod-affinity.ts';
 import { nodeAffinity } from './upstream/node-affinity.ts';
+import { nodeDeclaredFeatures } from './upstream/node-declared-features.ts';
 import { nodeName } from './upstream/node-name.ts';
 import { nodePorts } from './upstream/node-ports.ts';
 import { nodeResourcesFit } from './upstream/node-resources-fit.ts';
@@ -37,7 +40,7 @@ import { volumeZone } from './upstream/volume-zone.ts';
 export type Family = 'extra' | 'upstream' | 'classic' | 'tutorial';
 
 export const RULES: Readonly<Record<Family, readonly Rule[]>> = {
-  extra: [expression, maxPodsPerDomain, nodeLoad, startupThrottle, limitOvercommit, capacitySplit],
+  extra: [expression, maxPodsPerDomain, nodeLoad, startupThrottle, limitOvercommit, capacitySplit, deviceAllocation],
   /** On by default, in the order in which kube-scheduler runs them. */
   upstream: [
     nodeUnschedulable,
@@ -52,8 +55,10 @@ export const RULES: Readonly<Record<Family, readonly Rule[]>> = {
     volumeZone,
     podTopologySpread,
     interPodAffinity,
+    dynamicResources,
     balancedAllocation,
     imageLocality,
+    nodeDeclaredFeatures,
   ],
   /** Removed from Kubernetes. */
   classic: [

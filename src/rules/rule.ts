@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
+import type { Features } from '../model/release.ts';
 import type { Scores } from './normalize.ts';
 import type { Suggestions } from './suggestion.ts';
 
@@ -10,10 +11,14 @@ export interface Context {
   readonly now: number;
   /** Set for the check at bind. Binds come in any order, so inter-pod affinity and nominated pods do not count there. */
   readonly binding?: boolean;
+  /** Set in a call, whose nodes kube-scheduler's own filters have passed. */
+  readonly offered?: boolean;
   /** The nominated pods that count as placed just now. */
   readonly nominees?: readonly Pod[];
   /** Hears of a rule that could not be evaluated. */
   readonly onError?: (rule: string, problem: string) => void;
+  /** Hears of what a rule cannot judge, and so lets pass. */
+  readonly onUnjudged?: (what: string) => void;
 }
 
 /** Why one rule refuses one node. */
@@ -22,6 +27,8 @@ export interface Status {
   readonly reasons: readonly string[];
   /** Whether evicting pods from the node could help. */
   readonly resolvable: boolean;
+  /** kube-scheduler fails the whole attempt over this, so the pod gets no other node either. */
+  readonly failsPod?: boolean;
 }
 
 export interface NodeFilter {
@@ -30,6 +37,8 @@ export interface NodeFilter {
   detail(node: NodeInfo, reason: string): string;
   /** Changes that might lift that reason. */
   suggest?(node: NodeInfo, reason: string): Suggestions;
+  /** A test that runs before every rule's `check`, as a PreFilter result does in kube-scheduler. */
+  readonly first?: NodeFilter;
 }
 
 /** No node will do, whatever it is like. */
@@ -51,8 +60,8 @@ export type Score = (pod: Pod, context: Context, nodes: readonly NodeInfo[]) => 
 /** One side of a rule, filter or score, before a policy gives it arguments. */
 export interface Side<T> {
   readonly args: z.ZodObject;
-  /** Throws a ZodError for bad arguments. `name` is what the policy calls this use of the rule. */
-  compile(args: unknown, name: string): T;
+  /** Throws a ZodError for bad arguments. */
+  compile(args: unknown, use: Use): T;
 }
 
 interface FilterTraits {
@@ -70,12 +79,24 @@ export interface Rule {
   readonly score?: Side<Score> & { readonly weight: number };
 }
 
-export function withArgs<A extends z.ZodObject, T>(args: A, create: (args: z.output<A>, name: string) => T): Side<T> {
-  return { args, compile: (given, name) => create(args.parse(given), name) };
+/** What a rule is told when it is compiled, besides its arguments. */
+export interface Use {
+  /** What the policy calls this use of the rule. */
+  readonly name: string;
+  readonly features: Features;
+}
+
+export function withArgs<A extends z.ZodObject, T>(args: A, create: (args: z.output<A>, use: Use) => T): Side<T> {
+  return { args, compile: (given, use) => create(args.parse(given), use) };
+}
+
+/** For a side that has no arguments, and differs between releases. */
+export function withFeatures<T>(create: (features: Features) => T): Side<T> {
+  return withArgs(z.strictObject({}), (_, { features }) => create(features));
 }
 
 export function withoutArgs<T>(side: T): Side<T> {
-  return withArgs(z.strictObject({}), () => side);
+  return withFeatures(() => side);
 }
 
 export function resolvable(...reasons: string[]): Status {

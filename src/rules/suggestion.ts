@@ -1,7 +1,8 @@
+import type { Cluster } from '../cache/cluster.ts';
 import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
 
-/** A change to the pod or to one node. It is shown only after a dry run has proved that it helps. */
+/** A change to the pod, to one node or to a claim. It is shown only after a dry run has proved that it helps. */
 export interface Change {
   /** What `fixes[].changes` holds for it in an explanation. */
   readonly json: { readonly type: string; readonly [key: string]: unknown };
@@ -12,6 +13,8 @@ export interface Change {
   readonly keeps?: number;
   readonly toPod?: (pod: Pod) => Pod;
   readonly toNode?: (node: Node) => Node;
+  /** Changes any other object, on a fork. */
+  readonly toCluster?: (fork: Cluster) => void;
   /** The name of a filter that is no longer enforced. */
   readonly audits?: string;
 }

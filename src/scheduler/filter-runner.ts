@@ -39,18 +39,20 @@ export function enforcedFilters(uses: readonly FilterUse[], pod: Pod, now: numbe
 
 function prepare(pod: Pod, uses: readonly FilterUse[], context: Context): Prepared[] {
   const refusals: Prepared[] = [];
+  const early: Prepared[] = [];
   const filters: Prepared[] = [];
   for (const use of uses) {
     const result = use.prepare(pod, context);
     if (!result) continue;
     if ('check' in result) {
       filters.push({ use, filter: result });
+      if (result.first) early.push({ use, filter: result.first });
     } else if (!refusals.some(({ refusal }) => refusal === result.refusal)) {
       const status = unresolvable(result.refusal);
       refusals.push({ use, refusal: result.refusal, filter: { check: () => status, detail: () => result.detail } });
     }
   }
-  return refusals.length === 0 ? filters : [...refusals, ...filters];
+  return refusals.length + early.length === 0 ? filters : [...refusals, ...early, ...filters];
 }
 
 function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus | undefined {
@@ -124,7 +126,7 @@ export class FilterRunner {
     for (const pod of nominees) fork.placements.place(pod, name, now, true);
     const node = fork.nodes.get(name);
     // As upstream, a rule that had nothing to say about the pod is not asked again.
-    const uses = this.#filters.map(({ use }) => use);
+    const uses = [...new Set(this.#filters.map(({ use }) => use))];
     return node && { node, nominees, filters: prepare(this.#pod, uses, { ...this.#context, cluster: fork, nominees }) };
   }
 }

@@ -1,6 +1,7 @@
+import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
-import { type Profile, runsInScheduler } from '../policy/policy.ts';
+import { type FilterUse, type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
 import { FilterRunner, type RuleStatus, enforcedFilters, isEnforced } from './filter-runner.ts';
@@ -16,7 +17,23 @@ export function runnerFor(pod: Pod, profile: Profile, context: Context): FilterR
   return new FilterRunner(pod, enforcedFilters(profile.filters, pod, context.now), context);
 }
 
-/** On the node named `trusted`, kube-scheduler's verdict stands for the filters that it runs. */
+/** Why kube-scheduler's filters may judge the pod otherwise than berth's copies of them, if there is a reason to think so. */
+export function whyUnsure({ unknownField }: Pod, { features }: Cluster): string | undefined {
+  if (features.newerThanKnown) return 'this release of Kubernetes is newer than berth knows';
+  return unknownField && `berth does not know the field ${unknownField}`;
+}
+
+/** Returns whether kube-scheduler's filters refuse a node even without berth's assumed pods. */
+function refusesAnyway(pod: Pod, uses: readonly FilterUse[], context: Context): (node: NodeInfo) => boolean {
+  const cluster = context.cluster.without(Array.from(context.cluster.placements.assumed(), (each) => each.pod));
+  const runner = new FilterRunner(pod, uses.filter(runsInScheduler), { ...context, cluster });
+  return (node) => runner.check(cluster.nodes.get(node.name) ?? node) !== undefined;
+}
+
+/**
+ * kube-scheduler's verdict stands for the filters that it runs on the node named `trusted`. In a call about a pod that
+ * berth is unsure of, it stands on every node, unless berth's assumed pods make the difference.
+ */
 export function filterNodes(
   pod: Pod,
   profile: Profile,
@@ -28,19 +45,29 @@ export function filterNodes(
     ({ rule }) => !context.binding || rule.filter?.atBind,
   );
   const runner = new FilterRunner(pod, uses, context);
-  const trustedNode = context.cluster.nodes.get(trusted);
+  const isUnsure = context.offered && whyUnsure(pod, context.cluster) !== undefined;
+  const disagrees = isUnsure ? refusesAnyway(pod, uses, context) : undefined;
+  let own: FilterRunner | undefined;
   const fitting: NodeInfo[] = [];
   const refused = new Map<NodeInfo, RuleStatus>();
   for (const node of nodes) {
-    const judge =
-      node === trustedNode
-        ? new FilterRunner(
-            pod,
-            uses.filter((use) => !runsInScheduler(use)),
-            context,
-          )
-        : runner;
-    const refusal = judge.check(node);
+    let refusal = runner.check(node);
+    if (refusal && runsInScheduler(refusal.use) && (node.name === trusted || disagrees?.(node))) {
+      own ??= new FilterRunner(
+        pod,
+        uses.filter((use) => !runsInScheduler(use)),
+        context,
+      );
+      refusal = own.check(node);
+    }
+    if (refusal?.status.failsPod) {
+      const failure = refusal;
+      return {
+        fitting: [],
+        refused: new Map(nodes.map((each) => [each, failure])),
+        podRefusal: failure.status.reasons.join(),
+      };
+    }
     if (refusal) refused.set(node, refusal);
     else fitting.push(node);
   }

@@ -12,6 +12,7 @@ import { ApiClient } from '../kube/api-client.ts';
 import { credentialsSource } from '../kube/credentials.ts';
 import { Informers } from '../kube/informers.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
+import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { LoadPoller } from '../node-load/poller.ts';
 import type { CustomRule } from '../rules/custom.ts';
 import { readSnapshot } from '../snapshot/snapshot.ts';
@@ -24,12 +25,13 @@ import { newApp } from './app.ts';
 import { Explainer } from './explainer.ts';
 import { health } from './plugins/health.ts';
 import { verbs } from './plugins/verbs.ts';
+import { followRelease } from './release.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
 import { ui } from './ui/routes.ts';
 
 const BINDINGS_PATIENCE_MS = 10_000;
 
-export interface ServerOptions extends ClusterChoice {
+export interface ServerOptions extends ClusterChoice, ReleaseChoice {
   /** A dump to serve instead of a cluster. It is read-only. */
   readonly snapshot?: string;
   /** The policy file. It is reloaded when it changes. */
@@ -56,7 +58,7 @@ export interface Server {
   /** Lists and watches the cluster, and resolves once berth is ready. Listen first, so that probes get an answer. */
   start(): Promise<void>;
   reloadPolicy(): Promise<void>;
-  /** Closes both apps, and finishes the binds in flight. */
+  /** Closes both apps, and waits a while for unsettled Bindings. */
   stop(): Promise<void>;
 }
 
@@ -67,12 +69,12 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const { signal } = stopped;
   setMaxListeners(0, signal);
 
-  const scheduler =
-    options.schedulerConfig === undefined ? undefined : await readSchedulerSetup(options.schedulerConfig);
-  const schedulerNames = options.schedulerNames ?? scheduler?.profiles.map(({ schedulerName }) => schedulerName) ?? [];
-  const policy = await LivePolicy.read({ path: options.policy, rules, scheduler }, runtime);
+  const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
+  const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
+  const cluster =
+    snapshot === undefined ? new Cluster(featuresOf(options)) : (await readSnapshot(snapshot, options)).cluster;
+  const policy = await LivePolicy.read({ path: options.policy, rules, scheduler, features: cluster.features }, runtime);
   const tls = options.tls && (await loadTls(options.tls));
-  const cluster = snapshot === undefined ? new Cluster() : (await readSnapshot(snapshot)).cluster;
   const api =
     snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
   const informers = api && new Informers(api, cluster, runtime);
@@ -89,6 +91,20 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   void app.register(verbs, { handle, explainer }).register(health, observed).register(ui, { handle, explainer });
   void metricsApp.register(health, observed);
 
+  /** Resolves when the release is known, since pods are read by it. */
+  function learnRelease(client: ApiClient): Promise<void> {
+    return new Promise((resolve) => {
+      const onRelease = (version: string): void => {
+        cluster.features = featuresOf(options, version);
+        policy.setFeatures(cluster.features);
+        log.info({ kubeVersion: version }, "following the API server's release");
+        resolve();
+      };
+      signal.addEventListener('abort', () => resolve());
+      keepRunning('the check of the release', () => followRelease(client, onRelease, runtime, signal), runtime, signal);
+    });
+  }
+
   return {
     app,
     metricsApp,
@@ -96,6 +112,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       const { server } = app;
       policy.follow(signal);
       if (server instanceof HttpsServer) tls?.follow((renewed) => server.setSecureContext(renewed), log, signal);
+      if (api && options.kubeVersion === undefined) await learnRelease(api);
       await informers?.start(signal);
       if (signal.aborted) return;
       keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);

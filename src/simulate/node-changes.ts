@@ -1,10 +1,8 @@
 // The what-if flags that change nodes. None of them moves a pod by itself.
 import type { Cluster } from '../cache/cluster.ts';
-import { HOSTNAME_LABEL, keyOf } from '../model/meta.ts';
+import { copyNode } from '../cache/copy-node.ts';
 import { type Node, withCordon } from '../model/node.ts';
-import { belongsToNode } from '../model/pod.ts';
 import { EFFECTS, type Effect } from '../model/taints.ts';
-import { NONE, NO_ENTRIES } from '../util/collections.ts';
 import { InputError } from '../util/errors.ts';
 import { useOneOf } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
@@ -29,30 +27,6 @@ export interface Affected {
   readonly tainted: ReadonlySet<string>;
 }
 
-function copyNode(model: Node, cluster: Cluster, now: number, firstNumber: number): void {
-  let number = firstNumber;
-  while (cluster.nodes.get(`${model.name}-copy-${number}`)) number++;
-  const name = `${model.name}-copy-${number}`;
-  const identity = { name, key: name, uid: name };
-  const labels = new Map(model.labels).set(HOSTNAME_LABEL, name);
-  cluster.set({
-    ...withCordon(model, false),
-    ...identity,
-    labels,
-    images: NO_ENTRIES,
-    addresses: NONE,
-    createdAt: now,
-  });
-  const csiNode = cluster.stores.CSINode.get(model.name);
-  if (csiNode) cluster.set({ ...csiNode, ...identity });
-  // A new node is not empty: its DaemonSet and static pods come with it.
-  for (const { pod } of cluster.nodes.get(model.name)?.placements ?? []) {
-    if (!belongsToNode(pod) || pod.terminating) continue;
-    const key = keyOf(pod.namespace, `${pod.name}-${name}`);
-    cluster.set({ ...pod, name: `${pod.name}-${name}`, key, uid: key, nodeName: name, scheduledAt: now });
-  }
-}
-
 function addNodes(text: string, cluster: Cluster, now: number): void {
   // `rack=3` could be a selector; it is a count only if what precedes it names nodes.
   const [, target = text, count = '1'] = /^(.+)=(\d+)$/.exec(text) ?? [];
@@ -61,7 +35,7 @@ function addNodes(text: string, cluster: Cluster, now: number): void {
   const copies = isCount ? Number(count) : 1;
   if (copies < 1 || copies > MOST_COPIES)
     throw new InputError(`--add-node ${quote(text)}: the count must be from 1 to ${MOST_COPIES}`);
-  if (model) for (let made = 1; made <= copies; made++) copyNode(model, cluster, now, made);
+  if (model) copyNode(model, cluster, now, copies);
 }
 
 function relabel(text: string, cluster: Cluster): void {

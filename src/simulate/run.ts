@@ -11,8 +11,7 @@ import {
 } from '../model/pod.ts';
 import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import { unboundClaims } from '../rules/upstream/volume-binding.ts';
-import { volumePlanner } from '../rules/upstream/volume-plan.ts';
+import { unboundClaims, volumePlanner } from '../rules/upstream/volume-plan.ts';
 import { budgetsOf, disruptionsOf, withHealthy } from '../scheduler/disruption-budgets.ts';
 import { FilterRunner } from '../scheduler/filter-runner.ts';
 import { filterNodes } from '../scheduler/filter.ts';
@@ -22,6 +21,7 @@ import { Ranking } from '../scheduler/rank.ts';
 import { summarize } from '../scheduler/summary.ts';
 import { NONE, compact } from '../util/collections.ts';
 import { finish } from '../util/steps.ts';
+import { allocateClaims, releaseClaims } from './device-claims.ts';
 import type { Evicted, Pending, Placed, Troubled } from './report.ts';
 
 /** What a kubelet checks of a pod that comes with its nodeName set. */
@@ -87,6 +87,7 @@ export class Run {
   replace(key: string, pod: Pod): void {
     const old = this.context.cluster.stores.Pod.get(key);
     if (old?.nodeName) this.evicted.push({ ...about(old), reason: 'a manifest changes it', afterSeconds: 0 });
+    if (old) releaseClaims(old, this.context.cluster);
     this.context.cluster.delete('Pod', key);
     this.placed.delete(key);
     this.#queue.delete(key);
@@ -99,6 +100,7 @@ export class Run {
     const debts = pod.ready === false ? [] : [...disruptionsOf([pod], cluster).keys()];
     for (const budget of debts) cluster.set(withHealthy(budget, -1));
     cluster.delete('Pod', pod.key);
+    releaseClaims(pod, cluster);
     if (pod.terminating) return;
     this.placed.delete(pod.key);
     this.evicted.push({ ...about(pod), reason, afterSeconds });
@@ -196,7 +198,15 @@ export class Run {
       cluster.set(volume ? { ...claim, volumeName: volume.name, bound: true } : { ...claim, selectedNode: node.name });
       if (volume) cluster.set({ ...volume, available: false, claim: { key: claim.key, uid: claim.uid } });
     }
-    const placed = { ...pod, gates: NONE, nodeName: node.name, nominatedNodeName: '', scheduledAt: now };
+    allocateClaims(pod, node, cluster);
+    const placed = {
+      ...pod,
+      gates: NONE,
+      unschedulable: undefined,
+      nodeName: node.name,
+      nominatedNodeName: '',
+      scheduledAt: now,
+    };
     cluster.set(placed);
     for (const budget of budgetsOf(pod, cluster)) if (debts.includes(budget.key)) cluster.set(withHealthy(budget, 1));
     this.#queue.delete(pod.key);

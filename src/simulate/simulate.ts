@@ -5,8 +5,8 @@ import { asksTheSame } from '../model/placement-fields.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import { withStatus } from '../scheduler/disruption-budgets.ts';
-import { namespaceGap, storageGap } from '../snapshot/gaps.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
+import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
+import { type OpenedCluster, inForce } from '../snapshot/open.ts';
 import { forkSnapshot } from '../snapshot/snapshot.ts';
 import { drainAndSchedule, evictForTaints } from './evictions.ts';
 import { type NodeChanges, changeNodes } from './node-changes.ts';
@@ -25,7 +25,8 @@ export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
 /** Makes the scenario's changes on a fork of the cluster, and schedules what is then pending. */
 export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
   const { namespace, schedulerNames, warn } = opened;
-  const { manifests = [], policy = opened.policy, now = Date.now(), onProgress } = scenario;
+  const { manifests = [], now = Date.now(), onProgress } = scenario;
+  const policy = inForce(opened, scenario.policy);
   const snapshot = forkSnapshot(opened.snapshot);
   const { cluster } = snapshot;
   const before = usageOf(cluster);
@@ -33,21 +34,23 @@ export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report
   const created = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: false });
   for (const budget of Array.from(cluster.stores.PodDisruptionBudget.values()))
     cluster.set(withStatus(budget, cluster));
-  if (drained.size > 0 && !snapshot.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0) {
+  if (
+    drained.size > 0 &&
+    !snapshot.cluster.kinds.has('PodDisruptionBudget') &&
+    cluster.stores.PodDisruptionBudget.size === 0
+  ) {
     warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
   }
 
   const gapFor = (pod: Pod): string | undefined => {
-    const doubt = namespaceGap(pod, snapshot);
-    if (doubt !== undefined) warn(doubt);
+    for (const doubt of doubtsAbout(pod, cluster)) warn(doubt);
     const otherScheduler = schedulerNote(pod, schedulerNames);
     if (otherScheduler !== undefined) warn(`a pod is shown as berth would place it. ${otherScheduler}`);
-    if (pod.deviceClaims.length > 0)
-      warn('berth cannot judge device claims, so a pod that has some may not fit where it is shown');
-    return storageGap(pod, snapshot);
+    return gapsOf(pod, cluster).gaps[0];
   };
   const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
-  const run = new Run({ cluster, now, onError }, policy, { gapFor, onProgress });
+  const onUnjudged = (what: string): void => warn(`berth cannot judge ${what}, so a pod may not fit where it is shown`);
+  const run = new Run({ cluster, now, onError, onUnjudged }, policy, { gapFor, onProgress });
   const waiting = [...cluster.pendingPods].filter(({ terminating }) => !terminating);
   for (const pod of waiting.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) run.enqueue(pod);
   evictForTaints(tainted, run);

@@ -3,11 +3,18 @@ import type { ApiClient } from '../kube/api-client.ts';
 import { accessError, hasStatus } from '../kube/api-error.ts';
 import { onAddOrUpdate } from '../kube/event-handlers.ts';
 import { listPages } from '../kube/list.ts';
+import { serverVersion } from '../kube/server-version.ts';
 import { type Collection, KINDS } from '../model/kinds.ts';
+import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
 import { type Snapshot, emptySnapshot } from './snapshot.ts';
+
+/** If the API server cannot be reached, the lists that follow say so. */
+export function readVersion(api: ApiClient): Promise<string | undefined> {
+  return serverVersion(api).catch(() => undefined);
+}
 
 /** Hands over every page, and returns the kinds that were listed. Only nodes and pods cannot be done without. */
 export async function listEverything(
@@ -25,6 +32,7 @@ export async function listEverything(
         accessError(error, 'list', collection) ??
         new InputError(`cannot list ${collection.plural}: ${messageOf(error)}`);
       if (collection.kind === 'Node' || collection.kind === 'Pod' || !hasStatus(error, 403, 404)) throw fault;
+      if (collection.optional) continue;
       warn(
         `going on without ${collection.plural}, which ${error.status === 403 ? 'you may not list' : 'this cluster lacks'}`,
       );
@@ -33,8 +41,8 @@ export async function listEverything(
   return listed;
 }
 
-export async function takeSnapshot(api: ApiClient, now: number, warn: Warn): Promise<Snapshot> {
-  const snapshot = emptySnapshot();
+export async function takeSnapshot(api: ApiClient, release: ReleaseChoice, now: number, warn: Warn): Promise<Snapshot> {
+  const snapshot = emptySnapshot(featuresOf(release, release.kubeVersion ?? (await readVersion(api))));
   const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
     const info = KINDS.find((each) => each.kind === kind);
     for (const item of items) {
@@ -46,6 +54,6 @@ export async function takeSnapshot(api: ApiClient, now: number, warn: Warn): Pro
       else snapshot.admission.add({ kind, apiVersion, value: field.object(), read: (reader) => reader(field) });
     }
   };
-  for (const kind of await listEverything(api, onPage, warn)) snapshot.kinds.add(kind);
+  for (const kind of await listEverything(api, onPage, warn)) snapshot.cluster.kinds.add(kind);
   return snapshot;
 }

@@ -1,24 +1,29 @@
 // The cluster and policy that explain and simulate work on.
 import { findInstalledPolicy } from '../config/installed-policy.ts';
+import { readSchedulerSetup } from '../config/scheduler-setup.ts';
 import { ApiClient, withApi } from '../kube/api-client.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
+import type { ReleaseChoice } from '../model/release.ts';
 import { sampleLoad } from '../node-load/sample.ts';
 import { defaultPolicy } from '../policy/compile.ts';
 import type { Policy } from '../policy/policy.ts';
+import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
 import { takeSnapshot } from '../snapshot/live-snapshot.ts';
 import { type Snapshot, readSnapshot } from '../snapshot/snapshot.ts';
 import { type Warn, messageOf } from '../util/errors.ts';
 
-export interface OpenOptions extends ClusterChoice {
+export interface OpenOptions extends ClusterChoice, ReleaseChoice {
   /** A dump to read instead of a live cluster. */
   readonly snapshot?: string;
   /** By default the installed policy of a live cluster, or else kube-scheduler's default rules. */
   readonly policy?: Policy;
+  /** kube-scheduler's configuration file. By default that of the installed chart, or else kube-scheduler's defaults. */
+  readonly schedulerConfig?: string;
   /** A second policy that will run on this cluster, so that the node load that it needs is read too. */
   readonly compare?: Policy;
   /** For pods and manifests that name none. By default the context's. */
   readonly namespace?: string;
-  /** The schedulers that call berth. By default that of the installed chart. */
+  /** The schedulers that call berth. By default those of `schedulerConfig`, or that of the installed chart. */
   readonly schedulerNames?: readonly string[];
   /** Hears what may make an answer less sure. */
   readonly warn?: Warn;
@@ -31,6 +36,8 @@ export interface OpenedCluster {
   /** @internal */
   readonly snapshot: Snapshot;
   /** @internal */
+  readonly scheduler?: SchedulerSetup;
+  /** @internal */
   readonly schedulerNames: readonly string[];
   /** @internal */
   readonly warn: Warn;
@@ -38,6 +45,7 @@ export interface OpenedCluster {
 
 export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
+  const given = await readSchedulerSetup(options.schedulerConfig, warn);
   async function open(api: ApiClient | undefined, snapshot: Snapshot): Promise<OpenedCluster> {
     const installed = api && !options.policy ? await findInstalledPolicy(api, warn) : undefined;
     const policy = options.policy ?? installed?.policy ?? defaultPolicy();
@@ -48,13 +56,21 @@ export async function openCluster(options: OpenOptions = {}): Promise<OpenedClus
       warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
     }
     const namespace = options.namespace ?? api?.namespace ?? 'default';
-    const schedulerNames = options.schedulerNames ?? installed?.schedulerNames ?? [];
-    return { snapshot, policy, schedulerNames, namespace, warn };
+    const schedulerNames = options.schedulerNames ?? (given ? [...given.keys()] : (installed?.schedulerNames ?? []));
+    const scheduler = given ?? installed?.scheduler;
+    if (snapshot.cluster.features.newerThanKnown)
+      warn('this release of Kubernetes is newer than berth knows, so its rules may differ');
+    return { snapshot, policy, scheduler, schedulerNames, namespace, warn };
   }
   if (options.snapshot === undefined)
-    return withApi(options, async (api) => open(api, await takeSnapshot(api, Date.now(), warn)));
-  const snapshot = await readSnapshot(options.snapshot);
-  if (!snapshot.kinds.has('Node')) warn('the dump has no Node objects');
-  else if (!snapshot.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
+    return withApi(options, async (api) => open(api, await takeSnapshot(api, options, Date.now(), warn)));
+  const snapshot = await readSnapshot(options.snapshot, options);
+  if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
+  else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
   return open(undefined, snapshot);
+}
+
+/** A policy as it applies on this cluster: over its kube-scheduler's settings and release. */
+export function inForce({ policy: opened, scheduler, snapshot }: OpenedCluster, policy = opened): Policy {
+  return withScheduler(policy, scheduler, snapshot.cluster.features);
 }

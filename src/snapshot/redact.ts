@@ -6,17 +6,20 @@ import { type JsonObject, isObject } from '../util/field.ts';
 
 const CONTAINER_STATUS = fields('name resources allocatedResources');
 const GROUP = { spec: fields('selector') };
+/** Without `config`, whose parameters are the driver's own and may be anything. */
+const DEVICE_REQUESTS = { devices: fields('requests constraints') };
 const METADATA = fields('name namespace uid labels creationTimestamp deletionTimestamp generation ownerReferences');
 
 const SHAPES: Readonly<Record<string, Shape>> = {
   Node: {
     spec: fields('unschedulable taints'),
-    status: fields('capacity allocatable images addresses', { conditions: fields('type status') }),
+    status: fields('capacity allocatable images addresses declaredFeatures', { conditions: fields('type status') }),
   },
   Pod: {
     spec: POD_SPEC_SHAPE,
-    status: fields('phase nominatedNodeName startTime', {
-      conditions: fields('type status reason lastTransitionTime'),
+    status: fields('phase nominatedNodeName startTime resources allocatedResources resourceClaimStatuses', {
+      conditions: (condition) =>
+        fields(`type status reason lastTransitionTime${condition.type === 'PodScheduled' ? ' message' : ''}`),
       containerStatuses: CONTAINER_STATUS,
       initContainerStatuses: CONTAINER_STATUS,
     }),
@@ -38,9 +41,16 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   },
   StorageClass: fields('provisioner volumeBindingMode allowedTopologies'),
   CSINode: { spec: { drivers: fields('name allocatable') } },
-  CSIDriver: { spec: fields('storageCapacity') },
+  CSIDriver: { spec: fields('storageCapacity preventPodSchedulingIfMissing') },
   CSIStorageCapacity: fields('storageClassName nodeTopology capacity maximumVolumeSize'),
   VolumeAttachment: { spec: fields('nodeName attacher', { source: fields('persistentVolumeName') }) },
+  DeviceClass: { spec: fields('selectors extendedResourceName') },
+  ResourceSlice: fields('spec'),
+  ResourceClaim: {
+    spec: DEVICE_REQUESTS,
+    status: fields('reservedFor', { allocation: fields('nodeSelector', { devices: fields('results') }) }),
+  },
+  ResourceClaimTemplate: { spec: { spec: DEVICE_REQUESTS } },
   PriorityClass: fields('value globalDefault preemptionPolicy'),
   RuntimeClass: fields('handler overhead scheduling'),
   LimitRange: fields('spec'),
@@ -53,7 +63,7 @@ const READ_BY_RULES =
 function pick(value: unknown, shape: Shape): unknown {
   if (shape === true) return value;
   if (Array.isArray(value)) return value.map((item) => pick(item, shape));
-  return isObject(value) ? pickFields(value, shape) : undefined;
+  return isObject(value) ? pickFields(value, typeof shape === 'function' ? shape(value) : shape) : undefined;
 }
 
 function pickFields(value: JsonObject, shape: Shape): JsonObject {

@@ -1,5 +1,6 @@
 import { Cluster } from '../cache/cluster.ts';
 import { KINDS } from '../model/kinds.ts';
+import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { InputError } from '../util/errors.ts';
 import { nearest } from '../util/spelling.ts';
 import { nameOf, readText } from '../util/text-file.ts';
@@ -11,20 +12,18 @@ import { type FileObject, isKind, objectsIn } from './documents.ts';
 export interface Snapshot {
   readonly cluster: Cluster;
   readonly admission: AdmissionObjects;
-  /** The kinds that it is known to have all of. Of any other, it cannot tell "none" from "not included". */
-  readonly kinds: Set<string>;
 }
 
-/** A ConfigMap that `berth snapshot` adds, to say which kinds it listed. */
+/** A ConfigMap that `berth snapshot` adds, to say which kinds it listed, and of which release. */
 export const CONTENTS_NAME = 'berth-snapshot-contents';
 export const SNAPSHOT_FORMAT = '1';
 
-export function emptySnapshot(): Snapshot {
-  return { cluster: new Cluster(), admission: new AdmissionObjects(), kinds: new Set() };
+export function emptySnapshot(features?: Features): Snapshot {
+  return { cluster: new Cluster(features), admission: new AdmissionObjects() };
 }
 
-export function forkSnapshot({ cluster, admission, kinds }: Snapshot): Snapshot {
-  return { cluster: cluster.fork(), admission: new AdmissionObjects(admission), kinds: new Set(kinds) };
+export function forkSnapshot({ cluster, admission }: Snapshot): Snapshot {
+  return { cluster: cluster.fork(), admission: new AdmissionObjects(admission) };
 }
 
 /** Refuses a kind that looks like a slip for one of `kinds`. Custom resources may be called anything. */
@@ -38,27 +37,29 @@ export function refuseNearMiss(object: FileObject, kinds: readonly string[]): vo
 /** Returns false for a kind that berth has no use for. */
 export function addObject({ cluster, admission }: Snapshot, object: FileObject): boolean {
   const info = KINDS.find((each) => isKind(object, each));
-  if (info) cluster.set(object.read(info.read));
+  if (info) cluster.set(object.read((field) => info.read(field, cluster.features)));
   return info !== undefined || admission.add(object);
 }
 
-function listedKinds(object: FileObject): string[] {
+function readContents(object: FileObject): { kinds: string[]; kubeVersion: string | undefined } | undefined {
   return object.read((field) => {
-    if (field.at('metadata').at('name').value !== CONTENTS_NAME) return [];
-    const format = field.at('data').at('format');
-    if (format.text() !== SNAPSHOT_FORMAT) format.fail('this snapshot is from a newer berth; upgrade to read it');
-    return field.at('data').at('kinds').text().split(',');
+    if (field.at('metadata').at('name').value !== CONTENTS_NAME) return undefined;
+    const data = field.at('data');
+    if (data.at('format').text() !== SNAPSHOT_FORMAT)
+      data.at('format').fail('this snapshot is from a newer berth; upgrade to read it');
+    return { kinds: data.at('kinds').text().split(','), kubeVersion: data.at('kubeVersion').text() || undefined };
   });
 }
 
-export function snapshotOf(objects: Iterable<FileObject>): Snapshot {
-  const snapshot = emptySnapshot();
+export function snapshotOf(objects: readonly FileObject[], release: ReleaseChoice = {}): Snapshot {
+  const contents = objects.flatMap((object) => (object.kind === 'ConfigMap' && readContents(object)) || []);
+  const snapshot = emptySnapshot(featuresOf(release, contents[0]?.kubeVersion));
+  const { cluster, admission } = snapshot;
+  for (const kind of contents.flatMap(({ kinds }) => kinds)) cluster.kinds.add(kind);
   for (const object of objects) {
-    if (addObject(snapshot, object)) snapshot.kinds.add(object.kind);
-    else if (object.kind === 'ConfigMap') for (const kind of listedKinds(object)) snapshot.kinds.add(kind);
+    if (addObject(snapshot, object)) cluster.kinds.add(object.kind);
     else refuseNearMiss(object, ['Node', 'Pod']);
   }
-  const { cluster, admission } = snapshot;
   // A pod written by hand names its class, but has not been given the value.
   for (const pod of cluster.stores.Pod.values()) {
     const priority = pod.priority === 0 ? admission.priorityClasses.get(pod.priorityClassName)?.value : undefined;
@@ -67,8 +68,8 @@ export function snapshotOf(objects: Iterable<FileObject>): Snapshot {
   return snapshot;
 }
 
-export async function readSnapshot(path: string): Promise<Snapshot> {
+export async function readSnapshot(path: string, release: ReleaseChoice = {}): Promise<Snapshot> {
   const text = await readText(path);
   if (text.trim() === '') throw new InputError(`${nameOf(path)} is empty; write a snapshot with \`berth snapshot\``);
-  return snapshotOf(objectsIn(text, nameOf(path), 'dump'));
+  return snapshotOf(objectsIn(text, nameOf(path), 'dump'), release);
 }

@@ -18,3 +18,15 @@ export type Warn = (message: string) => void;
 export class Unready extends Error {}
 
 export class NotFound extends InputError {}
+
+const MOST_WARNINGS = 20;
+
+/** Passes each message on once, and only the first few. */
+export function onceEach(warn: Warn): Warn {
+  const said = new Set<string>();
+  return (message) => {
+    if (said.size >= MOST_WARNINGS || said.has(message)) return;
+    said.add(message);
+    warn(message);
+  };
+}

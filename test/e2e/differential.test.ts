@@ -1,16 +1,21 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { BerthServer, berth } from '../support/berth.ts';
+import { Dice } from '../support/dice.ts';
 import { policy } from '../support/objects.ts';
-import { Oracle, reasonsIn } from '../support/oracle.ts';
+import { FAILED, Oracle, reasonsIn } from '../support/oracle.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { FIXTURES, randomCluster } from '../support/random-cluster.ts';
-import { verdictOn } from '../support/scheduler.ts';
-import { useStage } from '../support/stage.ts';
+import { randomSettings } from '../support/random-config.ts';
+import { randomDevices, withRandomClaims } from '../support/random-devices.ts';
+import { configWithBerth, stockConfig, verdictOn } from '../support/scheduler.ts';
+import { HAS_DEVICES, useStage } from '../support/stage.ts';
 import { claim } from '../support/storage-objects.ts';
 
-const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
-const PROBES = 50;
+const SEEDS = (process.env.SEEDS ?? '1,2,3,4').split(',').map(Number);
+/** For the API server, kube-scheduler and berth alike. */
+const GATES = process.env.FEATURE_GATES ? [`--feature-gates=${process.env.FEATURE_GATES}`] : [];
+const PROBES = 40;
 const resources = [
   { name: 'cpu', weight: 2 },
   { name: 'ephemeral-storage', weight: 1 },
@@ -23,7 +28,7 @@ const shape = [
 ];
 const balanced = { resources: ['cpu', 'memory', 'ephemeral-storage'].map((name) => ({ name, weight: 1 })) };
 
-/** The same settings, for berth and for kube-scheduler. */
+/** The same settings, as a policy's scores and as kube-scheduler's arguments. Other seeds get a random configuration. */
 const SETTINGS = [
   { scores: {}, plugins: [] },
   {
@@ -46,6 +51,7 @@ const SETTINGS = [
 ];
 
 function asJudgement({ nodes, summary }) {
+  if (summary.includes('filter plugin')) return FAILED;
   const fitting = nodes.filter(({ fits }) => fits);
   const weighted = ({ scores }) =>
     Object.entries<{ score: number; weight: number }>(scores).map(([rule, { score, weight }]) => [
@@ -65,7 +71,7 @@ function asJudgement({ nodes, summary }) {
 }
 
 describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
-  const stage = useStage();
+  const stage = useStage(GATES);
   beforeAll(() => stage.create(FIXTURES));
 
   /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */
@@ -84,17 +90,30 @@ describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
   test.each(SEEDS)('seed %i: same nodes, reasons, resolvability and scores, live and from a snapshot', async (seed) => {
     const { plane } = stage;
     const { objects, probes } = randomCluster(seed, PROBES);
-    const { scores, plugins } = SETTINGS[seed % SETTINGS.length];
-    await stage.create(objects);
-    const pods = await Promise.all(probes.map(createProbe));
+    const dice = new Dice(-seed);
+    const { scores, plugins } = SETTINGS[seed % 6] ?? {};
+    const settings = plugins ? { pluginConfig: plugins } : randomSettings(dice);
+    const nodeNames = objects.filter(({ kind }) => kind === 'Node').map(({ metadata }) => metadata.name);
+    await stage.create(objects, HAS_DEVICES ? randomDevices(dice, nodeNames) : []);
+    const pods = await Promise.all(
+      probes.map((probe) => (HAS_DEVICES ? withRandomClaims(dice, probe) : probe)).map(createProbe),
+    );
 
-    const live = await stage.berth({ policy: policy({ scores }) });
+    // The live berth reads the configuration as it is, and the other as `scheduler-config --mode decide` leaves it.
+    const { extenders, ...profile } = plugins ? {} : settings;
+    const base = { profiles: [profile], extenders };
+    const argsWith = (name: string, config) => ['--scheduler-config', plane.scratch.write(name, config), ...GATES];
+    const live = await stage.berth({
+      policy: policy({ scores }),
+      args: argsWith('stock.json', stockConfig(plane, base)),
+    });
     const dump = plane.scratch.write('dump.json', (await berth(['snapshot', '--kubeconfig', plane.kubeconfig])).stdout);
+    const deciding = argsWith('decide.yaml', configWithBerth(plane, { url: live.url, mode: 'decide' }, base));
     const offline = stage.keep(
-      await BerthServer.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores }))]),
+      await BerthServer.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores })), ...deciding]),
     );
     const oracle = new Oracle(plane);
-    await oracle.start(plugins);
+    await oracle.start(settings, GATES);
     try {
       const nominees = async () => (await plane.pods()).filter(({ status }) => status?.nominatedNodeName);
       await until('a first try of the nominated pods', async () => (await nominees()).every(verdictOn));

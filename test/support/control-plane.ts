@@ -8,7 +8,7 @@ import { Child, Scratch, freePort, inParallel } from './processes.ts';
 import { program } from './programs.ts';
 
 const CLUSTER_SCOPED =
-  /^(Node|Namespace|PersistentVolume|\w+Class|CSINode|CSIDriver|VolumeAttachment|Cluster\w+|\w+AdmissionPolicy\w*)$/;
+  /^(Node|Namespace|PersistentVolume|\w+Class|CSINode|CSIDriver|VolumeAttachment|ResourceSlice|Cluster\w+|\w+AdmissionPolicy\w*)$/;
 
 /** These need controllers that make service accounts, lift the not-ready taint and remove finalizers. */
 const WITHOUT_CONTROLLERS =

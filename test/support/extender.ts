@@ -25,6 +25,7 @@ interface Options {
   readonly mode?: Mode;
   readonly policy?: unknown;
   readonly scheduler?: SchedulerSetup;
+  readonly kubeVersion?: string;
 }
 
 function mergePatch(target: unknown, patch: unknown): unknown {
@@ -50,7 +51,10 @@ export class TestExtender {
   #policy: Policy = defaultPolicy();
   #version = 0;
 
-  constructor(objects: readonly Manifest[], { mode = 'decide', policy: rules = policy(), scheduler }: Options = {}) {
+  constructor(
+    objects: readonly Manifest[],
+    { mode = 'decide', policy: rules = policy(), scheduler, kubeVersion }: Options = {},
+  ) {
     const stopped = new AbortController();
     onTestFinished(() => stopped.abort());
     const api = {
@@ -62,7 +66,11 @@ export class TestExtender {
           .then(() => this.bindingsAnswered),
     };
     const { now, pause, log, metrics } = this.runtime;
-    const { cluster } = new Scene(objects.filter(({ kind }) => kind !== 'Pod')).snapshot;
+    const { cluster } = new Scene(
+      objects.filter(({ kind }) => kind !== 'Pod'),
+      policy(),
+      { kubeVersion },
+    ).snapshot;
     const options = { now, pause, log, metrics, cluster, mode, api, schedulerNames: [], policy: () => this.#policy };
     this.handle = createHandle(options, stopped.signal);
     this.#scheduler = scheduler;
@@ -72,7 +80,7 @@ export class TestExtender {
   }
 
   setPolicy(rules: unknown): void {
-    this.#policy = withScheduler(new Scene([], rules).policy, this.#scheduler);
+    this.#policy = withScheduler(new Scene([], rules).policy, this.#scheduler, this.handle.cluster.features);
   }
 
   /** Creates or patches a pod, and shows that to the cache at once. */

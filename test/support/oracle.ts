@@ -4,8 +4,12 @@ import { Field, type JsonObject } from '../../src/util/field.ts';
 import { type ControlPlane, objectPath } from './control-plane.ts';
 import type { Manifest } from './objects.ts';
 import { freePort, until } from './processes.ts';
+import { KUBE_MINOR } from './programs.ts';
+import type { Settings } from './random-config.ts';
 import { ALL_OFF, Scheduler, stockConfig, verdictOn } from './scheduler.ts';
 
+/** From 1.33 an idle kube-scheduler tries a changed pod at once, so a long back-off only keeps the others quiet. */
+const BACKOFF_SECONDS = KUBE_MINOR >= 33 ? 600 : 1;
 const FITS = 'fits';
 const SCORE_LINE = /"Plugin scored node for pod" pod="[^/]+\/([^"]+)" plugin="(\w+)" node="([^"]+)" score=(\d+)/;
 
@@ -18,6 +22,9 @@ export interface Judgement {
   /** Node to rule to weighted score, without the zeros. Empty unless two nodes fit. */
   readonly scores: Readonly<Record<string, Readonly<Record<string, number>>>>;
 }
+
+/** A plugin's error ended the attempt. Its text depends on which node came first. */
+export const FAILED: Judgement = { fits: [], reasons: ['error'], unresolvable: 0, scores: {} };
 
 export function reasonsIn(message: string): string[] {
   const [, reasons = ''] = /nodes are available: (.*?)\.(?: preemption|$)/.exec(message) ?? [];
@@ -41,24 +48,31 @@ export class Oracle {
     this.#plane = plane;
   }
 
-  async start(pluginConfig: readonly JsonObject[]): Promise<void> {
+  async start({ plugins, pluginConfig, extenders = [] }: Settings, flags: readonly string[] = []): Promise<void> {
     const port = await freePort();
     this.#recorder.listen(port, '127.0.0.1');
     const config = stockConfig(this.#plane, {
       percentageOfNodesToScore: 100,
-      podInitialBackoffSeconds: 600,
-      podMaxBackoffSeconds: 600,
+      podInitialBackoffSeconds: BACKOFF_SECONDS,
+      podMaxBackoffSeconds: BACKOFF_SECONDS,
       profiles: [
         {
-          plugins: { multiPoint: { disabled: [{ name: 'DynamicResources' }] }, reserve: ALL_OFF, preBind: ALL_OFF },
+          // Nothing may change the cluster, so no claim is allocated or given up.
+          plugins: {
+            ...plugins,
+            postFilter: { disabled: [{ name: 'DynamicResources' }] },
+            reserve: ALL_OFF,
+            preBind: ALL_OFF,
+          },
           pluginConfig,
         },
       ],
       extenders: [
         { urlPrefix: `http://127.0.0.1:${port}`, filterVerb: 'filter', bindVerb: 'bind', nodeCacheCapable: true },
+        ...extenders,
       ],
     });
-    const args = ['--vmodule=schedule_one=10'];
+    const args = ['--vmodule=schedule_one=10', ...flags];
     this.#scheduler = await Scheduler.start(this.#plane, config, { args, onLine: (line) => this.#hear(line) });
   }
 
@@ -71,7 +85,8 @@ export class Oracle {
   async judge(pod: Manifest): Promise<Judgement> {
     const { name } = pod.metadata;
     await this.#plane.api('PATCH', objectPath(pod), { spec: { schedulingGates: null } });
-    const message = await this.#verdict(pod, /^0\//);
+    const message = await this.#verdict(pod, /^0\/|^running /);
+    if (message.startsWith('running')) return FAILED;
     const fits = this.#offered.get(name) ?? [];
     const unhelpful = Number(/(\d+) Preemption is not helpful/.exec(message)?.[1] ?? 0);
     if (fits.length > 1) {

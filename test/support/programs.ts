@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { run } from './processes.ts';
 
-export const KUBE_VERSION = '1.34.3';
+export const KUBE_VERSION = process.env.KUBE_VERSION ?? '1.34.3';
+export const KUBE_MINOR = Number(KUBE_VERSION.split('.')[1]);
 
 const BUNDLES = {
   kubernetes: {

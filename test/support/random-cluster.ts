@@ -30,6 +30,7 @@ export function randomNode(dice: Dice, name: string): Manifest {
     },
     labels: {
       [ZONE]: dice.maybe(90, () => dice.pick(...ZONES)),
+      'topology.ebs.csi.aws.com/zone': dice.maybe(80, () => dice.pick(...ZONES)),
       rack: dice.maybe(80, () => dice.pick('r1', 'r2', 'r3', '')),
       cores: dice.maybe(80, () => dice.pick('4', '08', '32', 'lots')),
     },
@@ -78,6 +79,7 @@ function randomWishes(dice: Dice): { nodeAffinity: JsonObject; topologySpreadCon
       make.nodeTerm(ZONE, dice.pick('In', 'NotIn'), dice.pick(...ZONES)),
       make.nodeTerm('cores', dice.pick('Gt', 'Lt'), '10'),
       make.nodeTerm('rack', 'Exists'),
+      { matchFields: [{ key: 'metadata.name', operator: 'In', values: [`node-${dice.between(0, 9)}`] }] },
     );
   const constraint = (topologyKey: string): JsonObject => {
     const hard = dice.pick(true, false);
@@ -107,8 +109,14 @@ function randomContainer(dice: Dice, name: string, large: boolean): JsonObject {
     'ephemeral-storage': dice.maybe(10, () => '20Gi'),
   };
   const ports =
-    name === 'main'
-      ? dice.maybe(15, () => [{ containerPort: 80, hostPort: 80, hostIP: dice.pick('', '127.0.0.1', '127.0.0.2') }])
+    name === 'main' || name === 'init-0'
+      ? dice.maybe(name === 'main' ? 15 : 40, () => [
+          {
+            containerPort: 80,
+            hostPort: name === 'main' ? dice.pick(80, 80, 81) : 81,
+            hostIP: dice.pick('', '127.0.0.1', '127.0.0.2'),
+          },
+        ])
       : undefined;
   return {
     name,

@@ -1,5 +1,6 @@
 // Seeded storage: every way in which a claim can be bound, waiting or broken.
 import { EBS_DRIVER, GCE_PD_DRIVER } from '../../src/model/disks.ts';
+import { BETA_ZONE_LABEL } from '../../src/model/meta.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import type { Dice } from './dice.ts';
 import { HOST, type Manifest, ZONE, times } from './objects.ts';
@@ -14,13 +15,15 @@ function boundClaims(dice: Dice): Manifest[] {
   return BOUND.flatMap((name) => {
     const spec = {
       ...dice.maybe(15, () => ({ accessModes: ['ReadWriteOncePod'] })),
-      ...dice.maybe(30, () => make.reachableFrom(ZONE, dice.pick(...ZONES), dice.pick(...ZONES))),
+      ...dice.maybe(30, () =>
+        make.reachableFrom(dice.pick(ZONE, ZONE, BETA_ZONE_LABEL), dice.pick(...ZONES), dice.pick(...ZONES)),
+      ),
       ...dice.maybe(25, () => ({
         csi: undefined,
         awsElasticBlockStore: { volumeID: `aws://a/vol-${dice.between(1, 4)}` },
       })),
     };
-    const key = dice.pick(ZONE, 'failure-domain.beta.kubernetes.io/zone');
+    const key = dice.pick(ZONE, BETA_ZONE_LABEL);
     return make.boundClaim(name, spec, { labels: dice.maybe(25, () => ({ [key]: dice.pick('a', 'b__c', 'a__c') })) });
   });
 }
@@ -63,7 +66,16 @@ export function randomStorage(dice: Dice, nodeNames: readonly string[]): Manifes
     make.csiDriver('tracked.example.com'),
     make.storageCapacity('roomy', 'tracked', { [ZONE]: 'a' }, { capacity: '20Gi' }),
     make.storageCapacity('fragmented', 'tracked', { [ZONE]: 'b' }, { capacity: '1Ti', maximumVolumeSize: '4Gi' }),
-    ...nodeNames.flatMap((name) => dice.maybe(85, () => make.csiNode(name, limits())) ?? []),
+    ...nodeNames.flatMap(
+      (name) =>
+        dice.maybe(85, () =>
+          make.csiNode(
+            name,
+            limits(),
+            dice.maybe(60, () => 'kubernetes.io/aws-ebs'),
+          ),
+        ) ?? [],
+    ),
     ...nodeNames.flatMap((name) => dice.maybe(50, () => make.attachment(`pv-${dice.pick(...BOUND)}`, name)) ?? []),
     ...times(8, localVolume),
     ...boundClaims(dice),

@@ -1,15 +1,19 @@
 // A cluster in memory, and short ways to ask the engine about it.
+import { parseSchedulerSetup } from '../../src/config/scheduler-setup.ts';
 import { explainInSteps } from '../../src/explain/explain.ts';
 import type { Explanation } from '../../src/explain/explanation.ts';
 import { readPod } from '../../src/model/pod.ts';
+import type { ReleaseChoice } from '../../src/model/release.ts';
 import { requirePolicy } from '../../src/policy/parse.ts';
 import type { Policy } from '../../src/policy/policy.ts';
+import { type SchedulerSetup, withScheduler } from '../../src/policy/scheduler-setup.ts';
 import type { Report } from '../../src/simulate/report.ts';
 import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
 import { type FileObject, objectsIn } from '../../src/snapshot/documents.ts';
 import type { OpenedCluster } from '../../src/snapshot/open.ts';
 import { type Snapshot, snapshotOf } from '../../src/snapshot/snapshot.ts';
-import { Field } from '../../src/util/field.ts';
+import type { Warn } from '../../src/util/errors.ts';
+import { Field, type JsonObject } from '../../src/util/field.ts';
 import { finish } from '../../src/util/steps.ts';
 import { type Manifest, list, policy } from './objects.ts';
 
@@ -23,15 +27,32 @@ export function manifestsOf(objects: string | readonly Manifest[]): FileObject[]
   return objectsIn(typeof objects === 'string' ? objects : JSON.stringify(list(objects)), 'app.yaml', 'manifest');
 }
 
+export function setupOf(config: JsonObject, warn: Warn = () => undefined): SchedulerSetup {
+  const text = JSON.stringify({
+    apiVersion: 'kubescheduler.config.k8s.io/v1',
+    kind: 'KubeSchedulerConfiguration',
+    ...config,
+  });
+  return parseSchedulerSetup({ name: 'scheduler.yaml', text }, warn);
+}
+
+export interface SceneOptions extends ReleaseChoice {
+  /** A KubeSchedulerConfiguration, without its header. */
+  readonly config?: JsonObject;
+}
+
 export class Scene {
   readonly snapshot: Snapshot;
   readonly policy: Policy;
+  readonly scheduler: SchedulerSetup | undefined;
   readonly warnings: string[] = [];
 
   /** `rules` is a policy, as text or as an object. */
-  constructor(objects: readonly Manifest[], rules: unknown = policy()) {
-    this.snapshot = snapshotOf(objectsIn(JSON.stringify(list(objects)), 'dump.json', 'dump'));
-    this.policy = requirePolicy(typeof rules === 'string' ? rules : JSON.stringify(rules), 'policy.yaml').policy;
+  constructor(objects: readonly Manifest[], rules: unknown = policy(), { config, ...release }: SceneOptions = {}) {
+    this.snapshot = snapshotOf(objectsIn(JSON.stringify(list(objects)), 'dump.json', 'dump'), release);
+    this.scheduler = config && setupOf(config, (message) => void this.warnings.push(message));
+    const given = requirePolicy(typeof rules === 'string' ? rules : JSON.stringify(rules), 'policy.yaml').policy;
+    this.policy = withScheduler(given, this.scheduler, this.snapshot.cluster.features);
   }
 
   explain(pod: Manifest): Explanation {
@@ -52,7 +73,14 @@ export class Scene {
 
   simulate(manifests: string | readonly Manifest[], changes: Scenario & Partial<OpenedCluster> = {}): Report {
     const warn = (message: string): void => void this.warnings.push(message);
-    const opened = { snapshot: this.snapshot, policy: this.policy, namespace: 'default', schedulerNames: [], warn };
+    const opened = {
+      snapshot: this.snapshot,
+      policy: this.policy,
+      scheduler: this.scheduler,
+      namespace: 'default',
+      schedulerNames: [],
+      warn,
+    };
     return simulate({ ...opened, ...changes }, { manifests: manifestsOf(manifests), now: NOW, ...changes });
   }
 }

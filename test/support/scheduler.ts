@@ -4,7 +4,7 @@ import { type SchedulerSettings, schedulerConfig } from '../../src/config/schedu
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { type ControlPlane, trustingAgent } from './control-plane.ts';
 import { Child, type LaunchOptions, freePort } from './processes.ts';
-import { program } from './programs.ts';
+import { KUBE_MINOR, program } from './programs.ts';
 
 export const ALL_OFF = { disabled: [{ name: '*' }] };
 
@@ -40,7 +40,7 @@ export class Scheduler extends Child {
     const serving = [
       '--bind-address=127.0.0.1',
       `--secure-port=${port}`,
-      '--authorization-always-allow-paths=/readyz,/metrics',
+      '--authorization-always-allow-paths=/readyz,/healthz,/metrics',
     ];
     super(program('kube-scheduler'), [...serving, ...args], options);
     this.#port = port;
@@ -63,7 +63,7 @@ export class Scheduler extends Child {
       port,
       options,
     );
-    await scheduler.untilUp('kube-scheduler', () => scheduler.get('/readyz'));
+    await scheduler.untilUp('kube-scheduler', () => scheduler.get(KUBE_MINOR > 30 ? '/readyz' : '/healthz'));
     return scheduler;
   }
 

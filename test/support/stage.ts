@@ -7,10 +7,12 @@ import { BerthServer } from './berth.ts';
 import { ControlPlane, collectionPath } from './control-plane.ts';
 import { type Manifest, priorityClass } from './objects.ts';
 import { type Child, freePort, until } from './processes.ts';
+import { KUBE_MINOR } from './programs.ts';
 import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.ts';
 
+export const HAS_DEVICES = KUBE_MINOR >= 34;
 const CLEARED = [
-  ...KINDS.filter(({ kind }) => !['Namespace', 'Service'].includes(kind)),
+  ...KINDS.filter(({ kind, optional }) => !['Namespace', 'Service'].includes(kind) && (HAS_DEVICES || !optional)),
   { apiVersion: 'v1', kind: 'LimitRange' },
 ];
 

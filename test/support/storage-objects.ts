@@ -55,13 +55,14 @@ export function mounts(...claimNames: readonly string[]): JsonObject[] {
   return claimNames.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } }));
 }
 
-export function csiNode(name: string, limits: Readonly<Record<string, number>>): Manifest {
+export function csiNode(name: string, limits: Readonly<Record<string, number>>, migratedPlugins?: string): Manifest {
   const drivers = Object.entries(limits).map(([driver, count]) => ({
     name: driver,
     nodeID: name,
     allocatable: { count },
   }));
-  return object(STORAGE, 'CSINode', name, { spec: { drivers } });
+  const annotations = { 'storage.alpha.kubernetes.io/migrated-plugins': migratedPlugins };
+  return object(STORAGE, 'CSINode', name, { metadata: { annotations }, spec: { drivers } });
 }
 
 export function csiDriver(name: string): Manifest {

@@ -69,6 +69,10 @@ args:
   - --host=127.0.0.1
   - --scheduler-name={{ .Values.schedulerName }}
   - --scheduler-config=/etc/kube-scheduler/config.yaml
+  {{- /* The scheduler's image stays at its release when the cluster is upgraded. */}}
+  {{- with regexFind "^v?1\\.[0-9]+\\.[0-9]+" (.Values.scheduler.image.tag | default (include "berth.schedulerTag" .) | toString) }}
+  - --kube-version={{ . }}
+  {{- end }}
   {{- else }}
   - '--host={{ .Values.bindAddress }}'
   - --tls-cert-file=/etc/berth/tls/tls.crt

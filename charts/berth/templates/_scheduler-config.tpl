@@ -31,8 +31,18 @@ profiles:
     {{- range $point := not (not .Values.scheduler.delegateFilters) | ternary (list "preFilter" "filter") list }}
     {{- $_ := set $plugins $point (dict "disabled" (list (dict "name" "InterPodAffinity") (dict "name" "PodTopologySpread"))) }}
     {{- end }}
+    {{- $weighted := list }}
+    {{- range $name, $weight := .Values.scheduler.weights }}
+    {{- $weighted = append $weighted (dict "name" $name "weight" (int $weight)) }}
+    {{- end }}
+    {{- with $weighted }}
+    {{- $_ := set $plugins "multiPoint" (dict "enabled" .) }}
+    {{- end }}
     {{- with $plugins }}
     plugins: {{- toYaml . | nindent 6 }}
+    {{- end }}
+    {{- with .Values.scheduler.pluginConfig }}
+    pluginConfig: {{- toYaml . | nindent 6 }}
     {{- end }}
 extenders:
   - urlPrefix: {{ include "berth.extenderUrl" . }}

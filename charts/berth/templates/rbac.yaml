@@ -12,6 +12,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [list, watch]
+  # To explain and score pods with device claims. kube-scheduler itself reads no templates.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch]
   {{- if (.Values.gate).enabled }}
   # To remove the scheduling gate berth/policy.
   - apiGroups: ['']

@@ -68,7 +68,7 @@ export function explainCommand(): Command {
     schedulerNamesOption('the scheduler that asks berth, to point out a pod that names another'),
     option('--server <url>', 'ask a running berth')
       .argParser(httpUrl)
-      .conflicts(['snapshot', 'kubeconfig', 'context', 'policy']),
+      .conflicts(['snapshot', 'kubeconfig', 'context', 'policy', 'schedulerConfig', 'kubeVersion', 'featureGates']),
     new Option('--ca-file <file>', "with --server: the authority of berth's certificate"),
     new Option('--cert-file <file>', 'with --server: your client certificate'),
     new Option('--key-file <file>', 'with --server: its key'),

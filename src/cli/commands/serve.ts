@@ -84,10 +84,6 @@ export function serveCommand(): Command {
   const command = new Command('serve').description('answer kube-scheduler: filter, prioritize, bind and preempt');
   const options = [
     ...sourceOptions(),
-    option(
-      '--scheduler-config <file>',
-      "kube-scheduler's own configuration, to save a call and check what it leaves to berth",
-    ),
     option('--mode <mode>', "add to kube-scheduler's scores, or choose the node").choices(MODES).default('advise'),
     option('--host <address>', 'where to listen').default('127.0.0.1'),
     option('--port <port>', 'the port; 0 takes a free one').argParser(port).default(8888),

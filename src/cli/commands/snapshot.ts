@@ -4,7 +4,7 @@ import { Command, Option } from 'commander';
 import { type ApiClient, withApi } from '../../kube/api-client.ts';
 import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { Collection } from '../../model/kinds.ts';
-import { listEverything } from '../../snapshot/live-snapshot.ts';
+import { listEverything, readVersion } from '../../snapshot/live-snapshot.ts';
 import { redact } from '../../snapshot/redact.ts';
 import { CONTENTS_NAME, SNAPSHOT_FORMAT } from '../../snapshot/snapshot.ts';
 import { InputError, codeOf } from '../../util/errors.ts';
@@ -27,7 +27,7 @@ async function writeList(api: ApiClient, annotations: readonly string[], write: 
     head = '';
   };
   const kinds = await listEverything(api, onPage, createWarn());
-  const data = { format: SNAPSHOT_FORMAT, kinds: kinds.join(',') };
+  const data = { format: SNAPSHOT_FORMAT, kinds: kinds.join(','), kubeVersion: await readVersion(api) };
   await write(
     `${JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: CONTENTS_NAME }, data })}\n]}\n`,
   );

@@ -1,5 +1,6 @@
 import { describeFix, describePreemption } from '../../explain/advice-text.ts';
 import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
+import { describeVerdict } from '../../explain/verdict.ts';
 import { plural, someOf } from '../../util/text.ts';
 import type { Screen, Span } from './terminal.ts';
 
@@ -8,11 +9,14 @@ const BAR_WIDTH = 24;
 const MOST_CAUSES = 12;
 const DETAIL_LINES = 16;
 
-function verdictOf({ pod, nodes, notes }: Explanation): Span {
+function verdictOf({ pod, nodes, notes, scheduler }: Explanation): Span {
   if (notes.some(({ blocks }) => blocks)) return ['red', 'is held up'];
   if (pod.node !== undefined) return ['green', `runs on ${pod.node}`];
   if (!nodes[0]?.fits) return ['red', 'does not fit'];
-  return notes.some(({ kind }) => kind === 'incomplete') ? ['yellow', 'may fit'] : ['green', 'fits'];
+  if (scheduler?.disagrees) return ['yellow', 'fits for berth, but kube-scheduler disagrees'];
+  return notes.some(({ kind }) => kind === 'incomplete' || kind === 'unjudged')
+    ? ['yellow', 'may fit']
+    : ['green', 'fits'];
 }
 
 function drawCauses(screen: Screen, title: string, causes: readonly Cause[]): void {
@@ -66,16 +70,17 @@ function drawScores(screen: Screen, { pod, nodes }: Explanation): void {
 function drawAdvice(screen: Screen, { fixes, preemption }: Explanation): void {
   if (!fixes || !preemption) return;
   screen.heading('What would make it fit');
-  if (fixes.length === 0) screen.line('  No small change to the pod or to one node.');
+  if (fixes.length === 0) screen.line('  No small change to the pod, to one node or to a claim.');
   for (const fix of fixes) screen.line('  ', ['green', describeFix(fix)]);
   screen.line(`  ${describePreemption(preemption)}`);
 }
 
 export function drawExplanation(screen: Screen, explanation: Explanation): void {
-  const { pod, summary, policy, profile, notes, nodes } = explanation;
+  const { pod, summary, policy, profile, notes, nodes, scheduler } = explanation;
   screen.gap();
   screen.line(['bold', `${pod.namespace}/${pod.name} `], verdictOf(explanation), `: ${summary}`);
   screen.line(['dim', `Policy: ${policy}; profile: ${profile}`]);
+  for (const line of scheduler ? describeVerdict(scheduler) : []) screen.line(line);
   for (const { text, blocks } of notes) screen.line([blocks ? 'red' : 'yellow', 'Note: '], text);
   drawCauses(screen, 'Nodes that do not fit', causesOf(nodes, 'failures'));
   drawCauses(screen, 'Not enforced (audit, or past maxWait)', causesOf(nodes, 'audit'));

@@ -104,7 +104,7 @@ export function readPreemptCall(bytes: Buffer): PreemptCall {
       .atAnyCase('Pods')
       .items()
       .filter(({ present }) => present);
-    const sent = isWhole ? victims.map(readPod) : [];
+    const sent = isWhole ? victims.map((victim) => readPod(victim)) : [];
     const victimUids = isWhole
       ? sent.map(({ uid }) => uid)
       : victims.map((each) => each.atAnyCase('UID').required().text());

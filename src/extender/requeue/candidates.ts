@@ -11,7 +11,7 @@ export function nodesToSteerTo(pod: Pod, state: State, profile: Profile, context
   const ownFirst = enforcedFilters(profile.filters, pod, context.now).toSorted(
     (a, b) => Number(a.upstream) - Number(b.upstream),
   );
-  const runner = new FilterRunner(pod, ownFirst, context);
+  const runner = new FilterRunner(pod, ownFirst, { ...context, offered: false });
   return context.cluster.nodes
     .all()
     .filter((node) => !runner.check(node) && !isRuledOut(state, node.name, context.now));

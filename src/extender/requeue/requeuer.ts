@@ -133,7 +133,8 @@ export class Requeuer {
   #isTooEarly(entry: UnschedulablePod, pod: Pod, now: number): boolean {
     const { phase, backoff, refusedAt = -Infinity } = entry.state;
     if ('before' in phase || phase.kind === 'passed') return false;
-    const isRecorded = (pod.unschedulable && pod.nominatedNodeName === '') || now - refusedAt > RECORDING_MS;
+    const isRecorded =
+      (pod.unschedulable !== undefined && pod.nominatedNodeName === '') || now - refusedAt > RECORDING_MS;
     entry.lookAt = backoff.until;
     return now < backoff.until || !isRecorded;
   }
@@ -188,7 +189,7 @@ export class Requeuer {
     if (isOwed) return 'berth may have been in the way of its preemption';
     for (const { proposal, budgets } of phase.kind === 'vetoed' ? phase.candidates : []) {
       const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
-      const context = { cluster: clusterFor(pod, this.#handle), now: now() };
+      const context = { cluster: clusterFor(pod, this.#handle), now: now(), offered: true };
       const { veto } = reviewProposal(pod, profile, { ...proposal, violations }, context, evictions);
       if (!veto) return `it may now preempt on ${proposal.nodeName}`;
       yield;

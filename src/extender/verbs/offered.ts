@@ -4,6 +4,7 @@ import { NODES, pathOf } from '../../model/kinds.ts';
 import { type Node, readNode } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import type { Context } from '../../rules/rule.ts';
+import { whyUnsure } from '../../scheduler/filter.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { NONE } from '../../util/collections.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
@@ -51,20 +52,22 @@ export async function findUncachedNodes(
 
 /** The cluster as one call sees it: with the uncached nodes that it names. */
 export function contextOfCall(
-  handle: Runtime & Pick<Handle, 'cluster' | 'assumed'>,
+  handle: Runtime & Pick<Handle, 'cluster' | 'assumed' | 'warnOnce'>,
   pod: Pod,
   uncached: readonly Node[],
 ): Context {
   let cluster = clusterFor(pod, handle);
   if (uncached.length > 0) cluster = cluster.fork();
   for (const node of uncached) if (!cluster.nodes.get(node.name)) cluster.set(node);
+  const doubt = whyUnsure(pod, cluster);
+  if (doubt !== undefined) handle.warnOnce(`${doubt}, so it leaves kube-scheduler's own filters to kube-scheduler`);
   let logged = false;
   const onError = (rule: string, problem: string): void => {
     handle.metrics.count('rule_errors_total', rule);
     if (!logged) handle.log.warn({ rule }, `a rule could not be evaluated: ${problem}`);
     logged = true;
   };
-  return { cluster, now: handle.now(), onError };
+  return { cluster, now: handle.now(), offered: true, onError };
 }
 
 /** Those of the nodes that exist. */

@@ -1,13 +1,13 @@
 // What an expression sees. Amounts are in cores and bytes. Getters keep unread fields free.
-import type { Environment } from '@marcbachmann/cel-js';
 import { Duration } from '@marcbachmann/cel-js/evaluator';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Resources, amountsOf } from '../../model/resources.ts';
 import type { Labels } from '../../model/selector.ts';
+import type { Dialect } from './bounded.ts';
 
-export const TEXT_MAP = 'map<string, string>';
-export const AMOUNT_MAP = 'map<string, double>';
+const TEXT_MAP = 'map<string, string>';
+const AMOUNT_MAP = 'map<string, double>';
 
 function inBaseUnits(resources: Resources): Map<string, number> {
   return new Map(amountsOf(resources).map(([name, amount]) => [name, name === 'cpu' ? amount / 1000 : amount]));
@@ -68,12 +68,14 @@ const NODE_FIELDS = {
 };
 const POD_FIELDS = { ...COMMON, namespace: 'string', requests: AMOUNT_MAP, priority: 'int' };
 
-export const FIELD_NAMES: readonly string[] = Object.keys({ ...NODE_FIELDS, ...POD_FIELDS });
-
-export function declareVariables(environment: Environment): Environment {
-  return environment
-    .registerType('Node', { ctor: NodeVariable, fields: NODE_FIELDS })
-    .registerType('Pod', { ctor: PodVariable, fields: POD_FIELDS })
-    .registerVariable('node', 'Node')
-    .registerVariable('pod', 'Pod');
-}
+export const POLICY_DIALECT: Dialect = {
+  declare: (environment) =>
+    environment
+      .registerType('Node', { ctor: NodeVariable, fields: NODE_FIELDS })
+      .registerType('Pod', { ctor: PodVariable, fields: POD_FIELDS })
+      .registerVariable('node', 'Node')
+      .registerVariable('pod', 'Pod'),
+  variables: ['node', 'pod'],
+  fields: Object.keys({ ...NODE_FIELDS, ...POD_FIELDS }),
+  missingKeys: { [AMOUNT_MAP]: ['double', 0], [TEXT_MAP]: ['string', ''] },
+};

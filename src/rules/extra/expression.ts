@@ -5,7 +5,7 @@ import { messageOf } from '../../util/errors.ts';
 import { text } from '../args.ts';
 import { type Program, compile } from '../cel/program.ts';
 import { TOP_SCORE, clampScore } from '../normalize.ts';
-import { type Context, type Filter, type Rule, type Score, unresolvable, withArgs } from '../rule.ts';
+import { type Context, type Filter, type Rule, type Score, type Use, unresolvable, withArgs } from '../rule.ts';
 
 function programOf(types: readonly string[]): z.ZodType<Program> {
   return text.transform((source, context) => {
@@ -32,7 +32,7 @@ const filterArgs = z.strictObject({
   reason: text.max(200).optional().describe("What the pod's event says of a refused node."),
 });
 
-function createFilter({ expression, reason }: z.output<typeof filterArgs>, name: string): Filter {
+function createFilter({ expression, reason }: z.output<typeof filterArgs>, { name }: Use): Filter {
   const refused = unresolvable(reason ?? `node(s) didn't satisfy the expression of ${name}`);
   return (pod, context) => {
     const evaluate = evaluator(expression, name, pod, context);
@@ -54,7 +54,7 @@ const scoreArgs = z.strictObject({
   ),
 });
 
-function createScore({ expression }: z.output<typeof scoreArgs>, name: string): Score {
+function createScore({ expression }: z.output<typeof scoreArgs>, { name }: Use): Score {
   return (pod, context) => {
     const evaluate = evaluator(expression, name, pod, context);
     return {

@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { amountOf, isBasicResource } from '../../model/resources.ts';
 import { hasNoRepeats, resourceName, wholeNumber } from '../args.ts';
+import { backedUsage } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Score, type Side, withArgs } from '../rule.ts';
+import { type Score, type Side, type Use, withArgs } from '../rule.ts';
 
 export const scoredResources = z
   .array(z.strictObject({ name: resourceName, weight: wholeNumber(1, 100).default(1) }))
@@ -14,7 +15,7 @@ export const scoredResources = z
     { name: 'memory', weight: 1 },
   ]);
 
-const shapeArg = z
+export const shapeArg = z
   .array(z.strictObject({ utilization: wholeNumber(0, 100), score: wholeNumber(0, 10) }))
   .min(1)
   .refine(
@@ -46,7 +47,7 @@ function percentFree(requested: number, allocatable: number): number {
   return requested > allocatable ? 0 : Math.floor(((allocatable - requested) * TOP_SCORE) / allocatable);
 }
 
-function alongShape(shape: Shape, percent: number): number {
+export function alongShape(shape: Shape, percent: number): number {
   const right = shape.find(({ utilization }) => percent <= utilization);
   const left = shape.findLast(({ utilization }) => percent > utilization);
   if (!left || !right) return ((right ?? left)?.score ?? 0) * 10;
@@ -54,20 +55,22 @@ function alongShape(shape: Shape, percent: number): number {
   return left.score * 10 + Math.trunc(rise / (right.utilization - left.utilization));
 }
 
-function create({ strategy, resources, shape }: z.output<typeof args>): Score {
+function create({ strategy, resources, shape }: z.output<typeof args>, { features }: Use): Score {
   const percent = strategy === 'LeastAllocated' ? percentFree : percentUsed;
-  return (pod) => {
+  return (pod, context) => {
     const counted = resources
       .map(({ name, weight }) => ({ name, weight, amount: amountOf(pod.scoredWhenIncoming, name) }))
-      .filter(({ name, amount }) => amount > 0 || isBasicResource(name));
+      .filter(({ name, amount }) => amount > 0 || isBasicResource(name))
+      .map((each) => ({ ...each, devices: backedUsage(each.name, features, context) }));
     return {
       score(node) {
         let sum = 0;
         let weights = 0;
-        for (const { name, weight, amount } of counted) {
-          const allocatable = node.allocatableOf(name);
+        for (const { name, weight, amount, devices } of counted) {
+          const usage = devices?.(node);
+          const allocatable = usage?.total ?? node.allocatableOf(name);
           if (allocatable === 0) continue;
-          const raw = percent(amountOf(node.scored, name) + amount, allocatable);
+          const raw = percent((usage?.used ?? amountOf(node.scored, name)) + amount, allocatable);
           const score = shape ? alongShape(shape, raw) : raw;
           // As upstream: with a shape, a resource that scores 0 is left out and the mean is rounded.
           if (shape && score === 0) continue;

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { amountOf, isBasicResource } from '../../model/resources.ts';
+import { backedUsage } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Rule, type Score, withArgs } from '../rule.ts';
+import { type Rule, type Score, type Use, withArgs } from '../rule.ts';
 import { scoredResources } from './allocation-score.ts';
 
 const args = z.strictObject({
@@ -19,23 +21,27 @@ function deviation(fractions: readonly number[], count: number): number {
   return Math.sqrt(used.reduce((sum, fraction) => sum + (fraction - mean) * (fraction - mean), 0) / count);
 }
 
-function create({ resources }: z.output<typeof args>): Score {
-  return (pod) => {
+function create({ resources }: z.output<typeof args>, { features }: Use): Score {
+  return (pod, context) => {
     const counted = resources
       .map(({ name }) => ({ name, amount: amountOf(pod.requests, name) }))
-      .filter(({ name, amount }) => amount > 0 || isBasicResource(name));
-    if (counted.every(({ amount }) => amount === 0)) return undefined;
+      .filter(({ name, amount }) => amount > 0 || isBasicResource(name))
+      .map((each) => ({ ...each, devices: backedUsage(each.name, features, context) }));
+    if (features.balanceSkipsEmptyPods && counted.every(({ amount }) => amount === 0)) return undefined;
     const fractions: number[] = [];
-    return {
-      score(node) {
-        let count = 0;
-        for (const { name, amount } of counted) {
-          const allocatable = node.allocatableOf(name);
-          if (allocatable > 0) fractions[count++] = Math.min(1, (node.requestedOf(name) + amount) / allocatable);
-        }
-        return Math.trunc((1 - deviation(fractions, count)) * TOP_SCORE);
-      },
+    const balance = (node: NodeInfo, pods: 0 | 1): number => {
+      let count = 0;
+      for (const { name, amount, devices } of counted) {
+        const usage = devices?.(node);
+        const allocatable = usage?.total ?? node.allocatableOf(name);
+        if (allocatable > 0)
+          fractions[count++] = Math.min(1, ((usage?.used ?? node.requestedOf(name)) + pods * amount) / allocatable);
+      }
+      return Math.trunc((1 - deviation(fractions, count)) * TOP_SCORE);
     };
+    if (!features.balanceScoresTheChange) return { score: (node) => balance(node, 1) };
+    const half = TOP_SCORE / 2;
+    return { score: (node) => half + Math.trunc((half + balance(node, 1) - balance(node, 0)) / 2) };
   };
 }
 

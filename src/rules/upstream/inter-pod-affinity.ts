@@ -16,11 +16,12 @@ const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
 const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
 const AVOIDED_BY_POD = resolvable("node(s) didn't satisfy existing pods anti-affinity rules");
 
-/** kube-scheduler also tests the incoming pod's selector against no labels, so a negative one takes in all. */
+/** From 1.34 kube-scheduler also tests the incoming pod's selector against no labels, so a negative one takes in all. */
 function coversNamespace({ namespaces, namespaceSelector }: PodTerm, namespace: string, cluster: Cluster): boolean {
   if (namespaces.includes(namespace)) return true;
   if (!namespaceSelector) return false;
-  return matches(namespaceSelector, NO_ENTRIES) || matches(namespaceSelector, cluster.namespaceLabels(namespace));
+  if (cluster.features.testsNamespaceWithoutLabels && matches(namespaceSelector, NO_ENTRIES)) return true;
+  return matches(namespaceSelector, cluster.namespaceLabels(namespace));
 }
 
 function selects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {

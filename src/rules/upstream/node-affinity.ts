@@ -1,14 +1,19 @@
+import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
+import { readNodeAffinity } from '../../model/affinity.ts';
 import { type NodeTerm, describeMismatch, matchesNodeSelector, matchesNodeTerm } from '../../model/node-selector.ts';
 import type { Node } from '../../model/node.ts';
 import type { Pod } from '../../model/pod.ts';
 import { selectorOf } from '../../model/selector.ts';
 import { NONE } from '../../util/collections.ts';
+import { readWith } from '../args.ts';
 import { moreIsBetter } from '../normalize.ts';
-import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
+import { type Filter, type NodeFilter, type Rule, type Score, type Use, unresolvable, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 
 const MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector");
+const ADDED_MISMATCH = unresolvable("node(s) didn't match scheduler-enforced node affinity");
+const NOT_NAMED = unresolvable("node(s) didn't satisfy plugin(s) [NodeAffinity]");
 
 export function restrictsNodes(pod: Pod): boolean {
   return pod.nodeSelector.size > 0 || pod.nodeAffinity !== undefined;
@@ -24,20 +29,45 @@ function namesTwoNodes({ fields }: NodeTerm): boolean {
   return first !== undefined && !first.values.some((name) => others.every(({ values }) => values.includes(name)));
 }
 
-const filter: Filter = (pod) => {
-  if (!restrictsNodes(pod)) return undefined;
-  if (pod.nodeAffinity?.length && pod.nodeAffinity.every(namesTwoNodes)) {
-    return { refusal: 'pod affinity terms conflict', detail: 'every term requires two different node names at once' };
-  }
+const args = z.strictObject({
+  addedAffinity: readWith(z.looseObject({}), readNodeAffinity)
+    .optional()
+    .describe('Node affinity that every pod gets besides its own, written as in a pod.'),
+});
+
+/** If every term names its nodes, kube-scheduler runs no filter on any other. */
+function namedNodesOnly(pod: Pod): NodeFilter | undefined {
+  const named = pod.nodeAffinity?.map(({ fields }) => fields.filter(({ operator }) => operator === 'In'));
+  if (!named?.length || named.some((term) => term.length === 0)) return undefined;
   return {
-    check: (node) => (acceptsNode(pod, node.object) ? undefined : MISMATCH),
-    detail: ({ object }) =>
-      pod.nodeAffinity && !matchesNodeSelector(pod.nodeAffinity, object)
-        ? describeMismatch(pod.nodeAffinity, object)
-        : describeMismatch([{ labels: selectorOf(pod.nodeSelector), fields: NONE }], object),
-    suggest: (node) => suggest(pod, node),
+    check: ({ name }) =>
+      named.some((term) => term.every(({ values }) => values.includes(name))) ? undefined : NOT_NAMED,
+    detail: () => 'its node affinity names other nodes',
+    suggest: () => [[DROP_AFFINITY]],
   };
-};
+}
+
+function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Use): Filter {
+  const added = addedAffinity?.nodeAffinity;
+  return (pod) => {
+    if (!restrictsNodes(pod) && !added) return undefined;
+    if (pod.nodeAffinity?.length && pod.nodeAffinity.every(namesTwoNodes)) {
+      return { refusal: 'pod affinity terms conflict', detail: 'every term requires two different node names at once' };
+    }
+    return {
+      first: features.reportsUnnamedNodes ? namedNodesOnly(pod) : undefined,
+      check({ object }) {
+        if (!matchesNodeSelector(added, object)) return ADDED_MISMATCH;
+        return acceptsNode(pod, object) ? undefined : MISMATCH;
+      },
+      detail({ object }) {
+        const unmet = [added, pod.nodeAffinity].find((selector) => !matchesNodeSelector(selector, object));
+        return describeMismatch(unmet ?? [{ labels: selectorOf(pod.nodeSelector), fields: NONE }], object);
+      },
+      suggest: (node) => (matchesNodeSelector(added, node.object) ? suggest(pod, node) : []),
+    };
+  };
+}
 
 const DROP_AFFINITY: Change = {
   json: { type: 'dropNodeAffinity' },
@@ -64,22 +94,25 @@ function suggest(pod: Pod, { object, name }: NodeInfo): Suggestions {
   return (mayLabel ? [inPod, onNode] : [inPod]).map((changes) => [...changes, ...affinity]);
 }
 
-const score: Score = ({ nodePreferences }) => {
-  if (nodePreferences.length === 0) return undefined;
-  return {
-    score(node) {
-      let matched = 0;
-      for (const { weight, term } of nodePreferences) if (matchesNodeTerm(term, node.object)) matched += weight;
-      return matched;
-    },
-    normalize: moreIsBetter,
+const createScore =
+  ({ addedAffinity }: z.output<typeof args>): Score =>
+  (pod) => {
+    const nodePreferences = addedAffinity?.nodePreferences.concat(pod.nodePreferences) ?? pod.nodePreferences;
+    if (nodePreferences.length === 0) return undefined;
+    return {
+      score(node) {
+        let matched = 0;
+        for (const { weight, term } of nodePreferences) if (matchesNodeTerm(term, node.object)) matched += weight;
+        return matched;
+      },
+      normalize: moreIsBetter,
+    };
   };
-};
 
 export const nodeAffinity: Rule = {
   name: 'NodeAffinity',
   aliases: ['MatchNodeSelector', 'CheckNodeSelector'],
   description: 'Enforces nodeSelector and required node affinity, and scores preferred node affinity.',
-  filter: { ...withoutArgs(filter), atBind: true },
-  score: { ...withoutArgs(score), weight: 2 },
+  filter: { ...withArgs(args, createFilter), atBind: true },
+  score: { ...withArgs(args, createScore), weight: 2 },
 };

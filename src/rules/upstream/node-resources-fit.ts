@@ -2,9 +2,11 @@ import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { formatAmount, parseMilli } from '../../model/quantity.ts';
+import type { Features } from '../../model/release.ts';
 import { amountOf, amountsOf, isBasicResource, isExtendedResource, withAmount } from '../../model/resources.ts';
 import { text } from '../args.ts';
-import { type Filter, type NodeFilter, type Rule, type Status, withArgs } from '../rule.ts';
+import { backingClass } from '../devices/claims.ts';
+import { type Filter, type NodeFilter, type Rule, type Status, type Use, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 import { allocationScore } from './allocation-score.ts';
 
@@ -27,15 +29,19 @@ function shortResource(reason: string): string | undefined {
   return reason.startsWith(INSUFFICIENT) ? reason.slice(INSUFFICIENT.length) : undefined;
 }
 
-function shortages(node: NodeInfo, needs: Needs): Status | undefined {
+function shortages(node: NodeInfo, needs: Needs, { oversizedIsUnresolvable }: Features): Status | undefined {
   const short = needs.filter(([resource, amount]) => amount > freeOn(node, resource));
   const reasons = short.map(([resource]) => INSUFFICIENT + resource);
   if (node.podCount >= node.maxPods) reasons.unshift(TOO_MANY_PODS);
   if (reasons.length === 0) return undefined;
-  return { reasons, resolvable: short.every(([resource, amount]) => amount <= node.allocatableOf(resource)) };
+  return {
+    reasons,
+    resolvable: !oversizedIsUnresolvable || short.every(([resource, amount]) => amount <= node.allocatableOf(resource)),
+  };
 }
 
-function fits(pod: Pod, needs: Needs): NodeFilter {
+/** `backed` are the resources that DynamicResources provides on a node that has none of its own. */
+function fits(pod: Pod, needs: Needs, backed: readonly string[], features: Features): NodeFilter {
   const need = (resource: string): number => needs.find(([name]) => name === resource)?.[1] ?? 0;
   const cpu = need('cpu');
   const memory = need('memory');
@@ -43,7 +49,12 @@ function fits(pod: Pod, needs: Needs): NodeFilter {
   return {
     check(node) {
       const roomy = cpu <= freeOn(node, 'cpu') && memory <= freeOn(node, 'memory') && node.podCount < node.maxPods;
-      return roomy && basicOnly ? undefined : shortages(node, needs);
+      if (roomy && basicOnly) return undefined;
+      return shortages(
+        node,
+        needs.filter(([resource]) => !backed.includes(resource) || node.allocatableOf(resource) > 0),
+        features,
+      );
     },
     detail(node, reason) {
       const resource = shortResource(reason);
@@ -56,15 +67,19 @@ function fits(pod: Pod, needs: Needs): NodeFilter {
   };
 }
 
-function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<typeof args>): Filter {
+function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<typeof args>, { features }: Use): Filter {
   const ignored = (resource: string): boolean =>
     isExtendedResource(resource) &&
     (ignoredResources.includes(resource) || ignoredResourceGroups.includes(resource.split('/')[0] ?? ''));
-  return (pod) =>
-    fits(
-      pod,
-      amountsOf(pod.requests).filter(([resource]) => !ignored(resource)),
-    );
+  return (pod, { cluster, offered }) => {
+    const needs = amountsOf(pod.requests).filter(([resource]) => !ignored(resource));
+    // Without the classes, berth cannot tell which resources they back, and takes kube-scheduler's word.
+    const mayBeBacked = offered && features.DRAExtendedResource && !cluster.kinds.has('DeviceClass');
+    const backed = needs
+      .map(([resource]) => resource)
+      .filter((resource) => resource.includes('/') && (mayBeBacked || backingClass(resource, features, cluster)));
+    return fits(pod, needs, backed, features);
+  };
 }
 
 function suggest(pod: Pod, node: NodeInfo, reason: string): Suggestions {

@@ -2,9 +2,10 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { type Attachable, PORTWORX_PLUGIN, futureVolume } from '../../model/disks.ts';
 import type { Pod } from '../../model/pod.ts';
+import type { Features } from '../../model/release.ts';
 import type { CsiNode } from '../../model/storage.ts';
 import { MultiMap, countWhere } from '../../util/collections.ts';
-import { type Filter, type Rule, rejectWhenFound, resolvable, withoutArgs } from '../rule.ts';
+import { type Filter, type Rule, resolvable, withFeatures } from '../rule.ts';
 
 export const TOO_MANY_VOLUMES = resolvable('node(s) exceed max volume count');
 
@@ -22,11 +23,16 @@ export function attachablesOf(pod: Pod, { stores }: Cluster): Attachable[] {
   return volumes;
 }
 
-function handlesByDriver(volumes: readonly Attachable[], csiNode: CsiNode): MultiMap<string, string> {
+function handlesByDriver(
+  volumes: readonly Attachable[],
+  csiNode: CsiNode,
+  features: Features,
+): MultiMap<string, string> {
   const handles = new MultiMap<string, string>();
   for (const { driver, handle, plugin } of volumes) {
-    // Portworx is the one plugin whose migration a node still has to declare.
-    if (plugin !== PORTWORX_PLUGIN || csiNode.migratedPlugins.includes(plugin)) handles.add(driver, handle);
+    // Portworx is the one plugin whose migration a node had to declare.
+    if (plugin !== PORTWORX_PLUGIN || features.alwaysMigratesPortworx || csiNode.migratedPlugins.includes(plugin))
+      handles.add(driver, handle);
   }
   return handles;
 }
@@ -42,31 +48,46 @@ function leftovers(node: NodeInfo, driver: string, inUse: ReadonlySet<string>, {
   return handles.size;
 }
 
-const filter: Filter = (pod, { cluster }) => {
-  const volumes = attachablesOf(pod, cluster);
-  if (volumes.length === 0) return undefined;
-  const excess = (node: NodeInfo): string | undefined => {
-    const csiNode = cluster.stores.CSINode.get(node.name);
-    if (!csiNode || !volumes.some(({ driver }) => csiNode.limits.has(driver))) return undefined;
-    const wanted = handlesByDriver(volumes, csiNode);
-    const used = handlesByDriver(
-      node.volumeUsers.flatMap((user) => attachablesOf(user, cluster)),
-      csiNode,
+const createFilter =
+  (features: Features): Filter =>
+  (pod, { cluster }) => {
+    const volumes = attachablesOf(pod, cluster);
+    if (volumes.length === 0) return undefined;
+    const excess = (node: NodeInfo): string | undefined => {
+      const csiNode = cluster.stores.CSINode.get(node.name);
+      if (!csiNode || !volumes.some(({ driver }) => csiNode.limits.has(driver))) return undefined;
+      const wanted = handlesByDriver(volumes, csiNode, features);
+      const used = handlesByDriver(
+        node.volumeUsers.flatMap((user) => attachablesOf(user, cluster)),
+        csiNode,
+        features,
+      );
+      for (const [driver, limit] of csiNode.limits) {
+        const inUse = used.get(driver);
+        const added = countWhere(wanted.get(driver), (handle) => !inUse.has(handle));
+        if (added === 0) continue;
+        const attached = inUse.size + (features.countsVolumeAttachments ? leftovers(node, driver, inUse, cluster) : 0);
+        if (attached + added > limit) return `needs ${added} more from ${driver}, ${attached} of ${limit} attached`;
+      }
+      return undefined;
+    };
+    const required = volumes.filter(
+      ({ driver }) => features.VolumeLimitScaling && cluster.stores.CSIDriver.get(driver)?.isRequired,
     );
-    for (const [driver, limit] of csiNode.limits) {
-      const inUse = used.get(driver);
-      const added = countWhere(wanted.get(driver), (handle) => !inUse.has(handle));
-      if (added === 0) continue;
-      const attached = inUse.size + leftovers(node, driver, inUse, cluster);
-      if (attached + added > limit) return `needs ${added} more from ${driver}, ${attached} of ${limit} attached`;
-    }
-    return undefined;
+    const missing = ({ name }: NodeInfo): string | undefined =>
+      required.find(({ driver }) => !cluster.stores.CSINode.get(name)?.drivers.includes(driver))?.driver;
+    return {
+      check(node) {
+        const driver = missing(node);
+        if (driver !== undefined) return resolvable(`${driver} CSI driver is not installed on the node`);
+        return excess(node) === undefined ? undefined : TOO_MANY_VOLUMES;
+      },
+      detail: (node) => (missing(node) === undefined ? (excess(node) ?? '') : 'its CSINode does not list that driver'),
+    };
   };
-  return rejectWhenFound(TOO_MANY_VOLUMES, excess, String);
-};
 
 export const nodeVolumeLimits: Rule = {
   name: 'NodeVolumeLimits',
   description: 'Refuses a node that would attach more volumes than its CSI driver allows.',
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withFeatures(createFilter), atBind: true },
 };

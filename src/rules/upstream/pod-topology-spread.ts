@@ -1,21 +1,28 @@
+import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
-import type { SpreadConstraint } from '../../model/affinity.ts';
+import { type SpreadConstraint, readSpread } from '../../model/affinity.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../model/meta.ts';
 import type { Pod } from '../../model/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
 import { keepsOut } from '../../model/taints.ts';
-import { increment } from '../../util/collections.ts';
+import { NONE, NO_ENTRIES, compact, increment } from '../../util/collections.ts';
+import { readWith } from '../args.ts';
 import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
-import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withoutArgs } from '../rule.ts';
+import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
 
 const TOO_SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
 const NO_LABEL = unresolvable("node(s) didn't match pod topology spread constraints (missing required label)");
 const UNSCORED = -1;
+const SOFT = { hard: false, minDomains: 1, selector: NONE, honorAffinity: true, honorTaints: false };
+const SYSTEM_DEFAULTS: readonly SpreadConstraint[] = [
+  { ...SOFT, topologyKey: HOSTNAME_LABEL, maxSkew: 3 },
+  { ...SOFT, topologyKey: ZONE_LABEL, maxSkew: 5 },
+];
 
 type NodeTest = (node: NodeInfo) => boolean;
 
@@ -67,38 +74,62 @@ function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topolo
   });
 }
 
-const filter: Filter = (pod, context) => {
-  const { cluster } = context;
-  const constraints = pod.spread.filter(({ hard }) => hard);
-  if (constraints.length === 0) return undefined;
-  const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
-  const limits = constraints.map((constraint) => {
-    const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), context);
-    const domains = domainsInScope(pod, constraint, required, cluster);
-    const fewest =
-      domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest([...peers.sums.values()]);
-    const itself = matches(constraint.selector, pod.labels) ? 1 : 0;
-    return { constraint, peers, fewest, most: fewest + constraint.maxSkew - itself };
-  });
-  const broken = (node: NodeInfo): (typeof limits)[number] | undefined => {
-    for (const limit of limits) if (!limit.peers.topology.has(node) || limit.peers.at(node) > limit.most) return limit;
-    return undefined;
+const args = z.strictObject({
+  defaultConstraints: readWith(z.array(z.looseObject({})), (list) =>
+    compact(list.list((item) => readSpread(item, NO_ENTRIES))),
+  )
+    .optional()
+    .describe('For pods that have none, written as in a pod but without a selector. Left out: the built-in soft ones.'),
+});
+
+/** The pod's own constraints of one kind, or if it has none at all, the defaults for the pods of its workload. */
+function constraintsOf(
+  pod: Pod,
+  hard: boolean,
+  defaults: readonly SpreadConstraint[],
+  cluster: Cluster,
+): SpreadConstraint[] {
+  const chosen = (pod.spread.length > 0 ? pod.spread : defaults).filter((each) => each.hard === hard);
+  if (pod.spread.length > 0 || chosen.length === 0) return chosen;
+  const selector = workloadSelector(pod, cluster);
+  return selector.length === 0 ? [] : chosen.map((each) => ({ ...each, selector }));
+}
+
+const createFilter =
+  ({ defaultConstraints = [] }: z.output<typeof args>): Filter =>
+  (pod, context) => {
+    const { cluster } = context;
+    const constraints = constraintsOf(pod, true, defaultConstraints, cluster);
+    if (constraints.length === 0) return undefined;
+    const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
+    const limits = constraints.map((constraint) => {
+      const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), context);
+      const domains = domainsInScope(pod, constraint, required, cluster);
+      const fewest =
+        domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest([...peers.sums.values()]);
+      const itself = matches(constraint.selector, pod.labels) ? 1 : 0;
+      return { constraint, peers, fewest, most: fewest + constraint.maxSkew - itself };
+    });
+    const broken = (node: NodeInfo): (typeof limits)[number] | undefined => {
+      for (const limit of limits)
+        if (!limit.peers.topology.has(node) || limit.peers.at(node) > limit.most) return limit;
+      return undefined;
+    };
+    return {
+      check(node) {
+        const limit = broken(node);
+        return limit && (limit.peers.topology.has(node) ? TOO_SKEWED : NO_LABEL);
+      },
+      detail(node) {
+        const limit = broken(node);
+        if (!limit?.peers.topology.has(node)) return `the node has no label ${limit?.constraint.topologyKey}`;
+        const { constraint, peers, fewest } = limit;
+        const here = `${peers.topology.describe(node)} has ${peers.at(node)} of ${formatSelector(constraint.selector)}`;
+        return `${here}, the emptiest domain ${fewest}, and maxSkew is ${constraint.maxSkew}`;
+      },
+      suggest: () => suggest(constraints),
+    };
   };
-  return {
-    check(node) {
-      const limit = broken(node);
-      return limit && (limit.peers.topology.has(node) ? TOO_SKEWED : NO_LABEL);
-    },
-    detail(node) {
-      const limit = broken(node);
-      if (!limit?.peers.topology.has(node)) return `the node has no label ${limit?.constraint.topologyKey}`;
-      const { constraint, peers, fewest } = limit;
-      const here = `${peers.topology.describe(node)} has ${peers.at(node)} of ${formatSelector(constraint.selector)}`;
-      return `${here}, the emptiest domain ${fewest}, and maxSkew is ${constraint.maxSkew}`;
-    },
-    suggest: () => suggest(constraints),
-  };
-};
 
 function suggest(constraints: readonly SpreadConstraint[]): Suggestions {
   const soften = ({ topologyKey }: SpreadConstraint): Change => ({
@@ -111,16 +142,6 @@ function suggest(constraints: readonly SpreadConstraint[]): Suggestions {
   });
   const all = constraints.map(soften);
   return all.length > 1 ? [...all.map((change) => [change]), all] : [all];
-}
-
-function systemDefaults(pod: Pod, cluster: Cluster): SpreadConstraint[] {
-  const selector = workloadSelector(pod, cluster);
-  if (selector.length === 0) return [];
-  const common = { hard: false, minDomains: 1, selector, honorAffinity: true, honorTaints: false };
-  return [
-    { ...common, topologyKey: HOSTNAME_LABEL, maxSkew: 3 },
-    { ...common, topologyKey: ZONE_LABEL, maxSkew: 5 },
-  ];
 }
 
 interface Crowding {
@@ -175,35 +196,37 @@ function fewerIsBetter(scores: Scores): void {
   });
 }
 
-const score: Score = (pod, { cluster }, nodes) => {
-  const explicit = pod.spread.length > 0;
-  const constraints = explicit ? pod.spread.filter(({ hard }) => !hard) : systemDefaults(pod, cluster);
-  if (constraints.length === 0) return undefined;
-  const required = explicit ? constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey)) : [];
-  const scored = nodes.filter((node) => hasAll(required, node));
-  const terms = constraints.map((constraint) => {
-    const { topology, domains, peersAt } =
-      constraint.topologyKey === HOSTNAME_LABEL
-        ? crowdingByNode(pod, constraint, scored, cluster)
-        : crowdingByDomain(pod, constraint, scored, cluster, scopeOf(pod, constraint, required));
-    return { topology, peersAt, weight: Math.log(domains + 2), offset: constraint.maxSkew - 1 };
-  });
-  return {
-    score(node) {
-      let sum = 0;
-      for (const { topology, peersAt, weight, offset } of terms) {
-        if (topology.has(node)) sum += peersAt(node) * weight + offset;
-        else if (explicit) return UNSCORED;
-      }
-      return Math.round(sum);
-    },
-    normalize: fewerIsBetter,
+const createScore =
+  ({ defaultConstraints }: z.output<typeof args>): Score =>
+  (pod, { cluster }, nodes) => {
+    const explicit = pod.spread.length > 0 || defaultConstraints !== undefined;
+    const constraints = constraintsOf(pod, false, defaultConstraints ?? SYSTEM_DEFAULTS, cluster);
+    if (constraints.length === 0) return undefined;
+    const required = explicit ? constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey)) : [];
+    const scored = nodes.filter((node) => hasAll(required, node));
+    const terms = constraints.map((constraint) => {
+      const { topology, domains, peersAt } =
+        constraint.topologyKey === HOSTNAME_LABEL
+          ? crowdingByNode(pod, constraint, scored, cluster)
+          : crowdingByDomain(pod, constraint, scored, cluster, scopeOf(pod, constraint, required));
+      return { topology, peersAt, weight: Math.log(domains + 2), offset: constraint.maxSkew - 1 };
+    });
+    return {
+      score(node) {
+        let sum = 0;
+        for (const { topology, peersAt, weight, offset } of terms) {
+          if (topology.has(node)) sum += peersAt(node) * weight + offset;
+          else if (explicit) return UNSCORED;
+        }
+        return Math.round(sum);
+      },
+      normalize: fewerIsBetter,
+    };
   };
-};
 
 export const podTopologySpread: Rule = {
   name: 'PodTopologySpread',
   description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
-  filter: { ...withoutArgs(filter), atBind: false },
-  score: { ...withoutArgs(score), weight: 2 },
+  filter: { ...withArgs(args, createFilter), atBind: false },
+  score: { ...withArgs(args, createScore), weight: 2 },
 };

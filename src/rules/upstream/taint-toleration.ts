@@ -1,18 +1,24 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { CORDON_TAINT, type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
-import { type Filter, type Rule, type Score, unresolvable, withoutArgs } from '../rule.ts';
+import { type Filter, type Rule, type Score, unresolvable, withFeatures, withoutArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
 import { uncordon } from './node-unschedulable.ts';
 
 const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
 
 /** Refuses a node that has a taint which `counts` and which the pod does not tolerate. */
-export function taintFilter(counts: (taint: Taint) => boolean): Filter {
+export function taintFilter(counts: (taint: Taint) => boolean, namesTaint = false): Filter {
   return ({ tolerations }) => {
     const blocks = (taint: Taint): boolean => counts(taint) && !isTolerated(taint, tolerations);
     return {
-      check: (node) => (node.taints.length > 0 && node.taints.some(blocks) ? UNTOLERATED : undefined),
+      check(node) {
+        const taint = node.taints.length > 0 ? node.taints.find(blocks) : undefined;
+        return (
+          taint &&
+          (namesTaint ? unresolvable(`node(s) had untolerated taint {${taint.key}: ${taint.value}}`) : UNTOLERATED)
+        );
+      },
       detail: (node) => `does not tolerate ${node.taints.filter(blocks).map(formatTaint).join(', ')}`,
       suggest: (node) => [
         node.taints.filter(blocks).map((taint) => (isCordon(taint, node) ? uncordon(node) : tolerate(taint))),
@@ -48,6 +54,11 @@ export const taintToleration: Rule = {
   name: 'TaintToleration',
   aliases: ['PodToleratesNodeTaints'],
   description: 'Refuses untolerated NoSchedule and NoExecute taints, and prefers fewer PreferNoSchedule ones.',
-  filter: { ...withoutArgs(taintFilter(({ effect }) => effect !== 'PreferNoSchedule')), atBind: true },
+  filter: {
+    ...withFeatures(({ hidesTaintInReason }) =>
+      taintFilter(({ effect }) => effect !== 'PreferNoSchedule', !hidesTaintInReason),
+    ),
+    atBind: true,
+  },
   score: { ...withoutArgs(score), weight: 3 },
 };

@@ -1,28 +1,33 @@
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { describeMismatch } from '../../model/node-selector.ts';
+import { translateAffinity } from '../../model/disks.ts';
+import { type NodeSelector, describeMismatch } from '../../model/node-selector.ts';
 import type { ClaimUse, Pod } from '../../model/pod.ts';
-import type { PersistentVolumeClaim } from '../../model/storage.ts';
-import { type Filter, type PodRefusal, type Rule, unresolvable, withoutArgs } from '../rule.ts';
-import { reachesVolume, volumePlanner } from './volume-plan.ts';
+import type { Features } from '../../model/release.ts';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../model/storage.ts';
+import { type Filter, type PodRefusal, type Rule, unresolvable, withFeatures } from '../rule.ts';
+import type { Suggestions } from '../suggestion.ts';
+import { capacityScore } from './volume-capacity-score.ts';
+import { whyUnbound } from './volume-causes.ts';
+import { addNodeIn, suggestForClaim } from './volume-fixes.ts';
+import { reachesVolume, unboundClaims, volumePlanner } from './volume-plan.ts';
 
-const OUT_OF_REACH = "node(s) didn't match PersistentVolume's node affinity";
 const VOLUME_GONE = 'node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)';
 const OBSTACLES = {
   'no volume': "node(s) didn't find available persistent volumes to bind",
   'no space': 'node(s) did not have enough free storage',
 };
 
+interface Problem {
+  readonly detail: string;
+  readonly suggest?: () => Suggestions;
+}
+
 export function missingClaim({ name, key, ephemeral }: ClaimUse): PodRefusal {
   const refusal = ephemeral
     ? `waiting for ephemeral volume controller to create the persistentvolumeclaim "${name}"`
     : `persistentvolumeclaim "${name}" not found`;
   return { refusal, detail: `there is no claim ${key}` };
-}
-
-/** The pod's claims that have no volume yet. */
-export function unboundClaims(pod: Pod, { stores }: Cluster): PersistentVolumeClaim[] {
-  return pod.claims.flatMap(({ key }) => stores.PersistentVolumeClaim.get(key) ?? []).filter(({ bound }) => !bound);
 }
 
 function unusable(claim: PersistentVolumeClaim, use: ClaimUse, pod: Pod): PodRefusal | undefined {
@@ -38,52 +43,73 @@ function unusable(claim: PersistentVolumeClaim, use: ClaimUse, pod: Pod): PodRef
   return undefined;
 }
 
-const filter: Filter = (pod, { cluster }) => {
-  if (pod.claims.length === 0) return undefined;
-  const { PersistentVolumeClaim: claims, PersistentVolume: volumes, StorageClass: classes } = cluster.stores;
-  const bound: PersistentVolumeClaim[] = [];
-  for (const use of pod.claims) {
-    const claim = claims.get(use.key);
-    const refusal = claim ? unusable(claim, use, pod) : missingClaim(use);
-    if (refusal) return refusal;
-    if (claim?.bound) bound.push(claim);
-  }
-  const unbound = unboundClaims(pod, cluster);
-  const stuck = unbound.find(
-    (claim) => claim.volumeName !== '' || !(claim.bindsInTime ?? classes.get(claim.className)?.waitsForConsumer),
-  );
-  if (stuck) {
-    const noClass = stuck.className !== '' && !classes.get(stuck.className);
-    const detail = `claim ${stuck.name} is not bound${noClass ? `, and there is no class ${stuck.className}` : ''}`;
-    return { refusal: 'pod has unbound immediate PersistentVolumeClaims', detail };
-  }
+/** A bound volume's node affinity. That of an in-tree volume is translated if the node has migrated its plugin. */
+function affinityOn({ name }: NodeInfo, volume: PersistentVolume, { stores }: Cluster): NodeSelector | undefined {
+  const plugin = volume.attachable?.plugin;
+  const isMigrated = plugin !== undefined && stores.CSINode.get(name)?.migratedPlugins.includes(plugin);
+  return isMigrated ? translateAffinity(plugin, volume.nodeAffinity, volume.labels) : volume.nodeAffinity;
+}
 
-  const plan = volumePlanner(unbound, cluster);
-  const problemsOn = ({ object }: NodeInfo, { obstacle }: ReturnType<typeof plan>): Map<string, string> => {
-    const problems = new Map<string, string>();
-    const unreachable = bound.find(({ volumeName }) => {
-      const volume = volumes.get(volumeName);
-      return !volume || !reachesVolume(object.labels, volume);
-    });
-    const volume = unreachable && volumes.get(unreachable.volumeName);
-    if (volume)
-      problems.set(OUT_OF_REACH, `volume ${volume.name} ${describeMismatch(volume.nodeAffinity ?? [], object)}`);
-    if (obstacle) problems.set(OBSTACLES[obstacle.kind], obstacle.detail);
-    if (unreachable && !volume) problems.set(VOLUME_GONE, `there is no volume ${unreachable.volumeName}`);
-    return problems;
+const createFilter =
+  (features: Features): Filter =>
+  (pod, context) => {
+    const { cluster } = context;
+    if (pod.claims.length === 0) return undefined;
+    const { PersistentVolumeClaim: claims, PersistentVolume: volumes, StorageClass: classes } = cluster.stores;
+    const bound: PersistentVolumeClaim[] = [];
+    for (const use of pod.claims) {
+      const claim = claims.get(use.key);
+      const refusal = claim ? unusable(claim, use, pod) : missingClaim(use);
+      if (refusal) return refusal;
+      if (claim?.bound) bound.push(claim);
+    }
+    const unbound = unboundClaims(pod, cluster);
+    const stuck = unbound.find(
+      (claim) => claim.volumeName !== '' || !(claim.bindsInTime ?? classes.get(claim.className)?.waitsForConsumer),
+    );
+    if (stuck)
+      return { refusal: 'pod has unbound immediate PersistentVolumeClaims', detail: whyUnbound(stuck, cluster) };
+
+    const outOfReach = features.namesVolumeInAffinityReason
+      ? "node(s) didn't match PersistentVolume's node affinity"
+      : 'node(s) had volume node affinity conflict';
+    const plan = volumePlanner(unbound, cluster);
+    const problemsOn = (node: NodeInfo): Map<string, Problem> => {
+      const problems = new Map<string, Problem>();
+      const unreachable = bound.find(({ volumeName }) => {
+        const volume = volumes.get(volumeName);
+        return !volume || !reachesVolume(node.object.labels, { nodeAffinity: affinityOn(node, volume, cluster) });
+      });
+      const volume = unreachable && volumes.get(unreachable.volumeName);
+      if (volume) {
+        const affinity = affinityOn(node, volume, cluster) ?? [];
+        const detail = `volume ${volume.name} ${describeMismatch(affinity, node.object)}`;
+        problems.set(outOfReach, { detail, suggest: () => addNodeIn(affinity, node, context) });
+      }
+      const { obstacle } = plan(node);
+      if (obstacle)
+        problems.set(OBSTACLES[obstacle.kind], {
+          ...obstacle,
+          suggest: () => suggestForClaim(obstacle, node, context),
+        });
+      if (unreachable && !volume) problems.set(VOLUME_GONE, { detail: `there is no volume ${unreachable.volumeName}` });
+      return problems;
+    };
+    return {
+      check(node) {
+        const problems = problemsOn(node);
+        return problems.size === 0 ? undefined : unresolvable(...problems.keys());
+      },
+      detail: (node, reason) => problemsOn(node).get(reason)?.detail ?? '',
+      suggest: (node, reason) => problemsOn(node).get(reason)?.suggest?.() ?? [],
+    };
   };
-  return {
-    check(node) {
-      const problems = problemsOn(node, plan(node));
-      return problems.size === 0 ? undefined : unresolvable(...problems.keys());
-    },
-    detail: (node, reason) => problemsOn(node, plan(node)).get(reason) ?? '',
-  };
-};
 
 export const volumeBinding: Rule = {
   name: 'VolumeBinding',
   aliases: ['CheckVolumeBinding', 'NoVolumeNodeConflict', 'NodeVolumeNodeConflict'],
-  description: "Refuses a node that cannot reach the pod's volumes, or on which its claims cannot be met.",
-  filter: { ...withoutArgs(filter), atBind: false },
+  description:
+    "Refuses a node that cannot reach the pod's volumes, or on which its claims cannot be met. From Kubernetes 1.37, prefers more free storage.",
+  filter: { ...withFeatures(createFilter), atBind: false },
+  score: { ...capacityScore, weight: 1 },
 };

@@ -3,25 +3,41 @@ import { type Cluster, freeVolumesOf, volumesReservedFor } from '../../cache/clu
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { SelectorIndex } from '../../cache/selector-index.ts';
 import { matchesNodeSelector } from '../../model/node-selector.ts';
+import type { Pod } from '../../model/pod.ts';
 import { formatAmount } from '../../model/quantity.ts';
 import { type Labels, matches } from '../../model/selector.ts';
 import {
   type PersistentVolume,
   type PersistentVolumeClaim,
+  SELECTED_NODE,
   type StorageCapacity,
   provisions,
 } from '../../model/storage.ts';
 import { NONE } from '../../util/collections.ts';
+import { mismatchOf, whyNoVolume } from './volume-causes.ts';
 
 export interface VolumePlan {
   /** The claims that take an existing volume. The others are provisioned. */
   readonly matched: ReadonlyMap<PersistentVolumeClaim, PersistentVolume>;
-  readonly obstacle?: { readonly kind: 'no volume' | 'no space'; readonly detail: string };
+  /** For a claim that is provisioned: the room that its driver reports, if it reports any. */
+  readonly capacities: ReadonlyMap<PersistentVolumeClaim, StorageCapacity>;
+  readonly obstacle?: Obstacle;
+}
+
+export interface Obstacle {
+  readonly kind: 'no volume' | 'no space';
+  readonly claim: PersistentVolumeClaim;
+  readonly detail: string;
 }
 
 /** A volume's affinity sees a node's labels and never its name. */
-export function reachesVolume(labels: Labels, volume: PersistentVolume): boolean {
-  return matchesNodeSelector(volume.nodeAffinity, { name: '', labels });
+export function reachesVolume(labels: Labels, { nodeAffinity }: Pick<PersistentVolume, 'nodeAffinity'>): boolean {
+  return matchesNodeSelector(nodeAffinity, { name: '', labels });
+}
+
+/** The pod's claims that have no volume yet. */
+export function unboundClaims(pod: Pod, { stores }: Cluster): PersistentVolumeClaim[] {
+  return pod.claims.flatMap(({ key }) => stores.PersistentVolumeClaim.get(key) ?? []).filter(({ bound }) => !bound);
 }
 
 function couldHold(volume: PersistentVolume, claim: PersistentVolumeClaim): boolean {
@@ -46,9 +62,7 @@ function volumeSearch(
 
   const free = new SelectorIndex<PersistentVolume>();
   for (const volume of stores.PersistentVolume.group(freeVolumesOf(claim.className))) {
-    const hasModes = claim.accessModes.every((mode) => volume.accessModes.includes(mode));
-    if (!volume.available || !hasModes || !couldHold(volume, claim) || !matches(claim.selector, volume.labels))
-      continue;
+    if (mismatchOf(volume, claim) !== undefined) continue;
     for (const { labels } of volume.nodeAffinity ?? [{ labels: NONE }]) free.add(labels, volume);
   }
   return (labels, taken) =>
@@ -61,15 +75,18 @@ function volumeSearch(
       );
 }
 
-/** Returns a search for what keeps a volume from being made for the claim. */
+/** Returns a search for what keeps a volume from being made for the claim, or else for the room that it would take. */
 function provisioningCheck(
   claim: PersistentVolumeClaim,
-  { stores }: Cluster,
-): (labels: Labels) => VolumePlan['obstacle'] {
+  cluster: Cluster,
+): (labels: Labels) => Obstacle | StorageCapacity | undefined {
+  const { stores } = cluster;
   const { provisioner = '', allowedTopologies } = stores.StorageClass.get(claim.className) ?? {};
   const wants = `claim ${claim.name} (${formatAmount('storage', claim.bytes)} of class ${claim.className})`;
   if (!provisions(provisioner)) {
-    return () => ({ kind: 'no volume', detail: `no free volume here suits ${wants}` });
+    const cause = whyNoVolume(claim, cluster);
+    const detail = cause === undefined ? `no free volume here suits ${wants}` : `no volume suits ${wants}: ${cause}`;
+    return () => ({ kind: 'no volume', claim, detail });
   }
   const tracked = claim.bytes > 0 && stores.CSIDriver.get(provisioner)?.tracksCapacity;
   const roomy = new SelectorIndex<StorageCapacity>();
@@ -78,10 +95,11 @@ function provisioningCheck(
   }
   return (labels) => {
     if (!matchesNodeSelector(allowedTopologies, { name: '', labels })) {
-      return { kind: 'no volume', detail: `the node is outside the allowedTopologies for ${wants}` };
+      return { kind: 'no volume', claim, detail: `the node is outside the allowedTopologies for ${wants}` };
     }
-    const hasRoom = !tracked || roomy.candidates(labels).some(({ topology }) => matches(topology, labels));
-    return hasRoom ? undefined : { kind: 'no space', detail: `${provisioner} reports no room for ${wants}` };
+    if (!tracked) return undefined;
+    const room = roomy.candidates(labels).find(({ topology }) => matches(topology, labels));
+    return room ?? { kind: 'no space', claim, detail: `${provisioner} reports no room for ${wants}` };
   };
 }
 
@@ -94,21 +112,26 @@ export function volumePlanner(
   const steps = [...pinned, ...smallestFirst].map((claim) => ({
     claim,
     search: pinned.includes(claim) ? undefined : volumeSearch(claim, cluster),
-    cannotProvision: provisioningCheck(claim, cluster),
+    provision: provisioningCheck(claim, cluster),
   }));
   return (node) => {
     const matched = new Map<PersistentVolumeClaim, PersistentVolume>();
+    const capacities = new Map<PersistentVolumeClaim, StorageCapacity>();
     const elsewhere = pinned.find(({ selectedNode }) => selectedNode !== node.name);
     if (elsewhere) {
-      const detail = `claim ${elsewhere.name} is being provisioned for ${elsewhere.selectedNode}`;
-      return { matched, obstacle: { kind: 'no volume', detail } };
+      const { name, selectedNode = '' } = elsewhere;
+      const detail = cluster.nodes.get(selectedNode)
+        ? `claim ${name} is being provisioned for ${selectedNode}`
+        : `the annotation ${SELECTED_NODE} ties claim ${name} to the node ${selectedNode}, which is gone`;
+      return { matched, capacities, obstacle: { kind: 'no volume', claim: elsewhere, detail } };
     }
-    for (const { claim, search, cannotProvision } of steps) {
+    for (const { claim, search, provision } of steps) {
       const volume = search?.(node.object.labels, [...matched.values()]);
       if (volume) matched.set(claim, volume);
-      const obstacle = volume ? undefined : cannotProvision(node.object.labels);
-      if (obstacle) return { matched, obstacle };
+      const result = volume ? undefined : provision(node.object.labels);
+      if (result?.kind === 'CSIStorageCapacity') capacities.set(claim, result);
+      else if (result) return { matched, capacities, obstacle: result };
     }
-    return { matched };
+    return { matched, capacities };
   };
 }

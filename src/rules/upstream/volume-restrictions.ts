@@ -1,41 +1,48 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { disksConflict } from '../../model/disks.ts';
 import type { Pod } from '../../model/pod.ts';
-import { type Filter, type Rule, resolvable, withoutArgs } from '../rule.ts';
+import type { Features } from '../../model/release.ts';
+import { type Filter, type Rule, resolvable, withFeatures } from '../rule.ts';
 import { missingClaim } from './volume-binding.ts';
 
 const DISK_IN_USE = resolvable('node(s) had no available disk');
 const CLAIM_IN_USE = resolvable(
   'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod',
 );
+const OLD_CLAIM_IN_USE = resolvable(
+  'node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode',
+);
 
-const filter: Filter = (pod, { cluster }) => {
-  let claimInUse: string | undefined;
-  for (const use of pod.claims) {
-    if (use.ephemeral) continue;
-    const claim = cluster.stores.PersistentVolumeClaim.get(use.key);
-    if (!claim) return missingClaim(use);
-    if (!claim.accessModes.includes('ReadWriteOncePod')) continue;
-    const user = cluster.placements.usingClaim(use.key).find(({ nodeName }) => cluster.nodes.get(nodeName));
-    if (user) claimInUse ??= `claim ${use.name} is in use by ${user.pod.key}`;
-  }
-  if (claimInUse === undefined && pod.exclusiveDisks.length === 0) return undefined;
+const createFilter =
+  ({ rewordsClaimInUse }: Features): Filter =>
+  (pod, { cluster }) => {
+    const inUse = rewordsClaimInUse ? CLAIM_IN_USE : OLD_CLAIM_IN_USE;
+    let claimInUse: string | undefined;
+    for (const use of pod.claims) {
+      if (use.ephemeral) continue;
+      const claim = cluster.stores.PersistentVolumeClaim.get(use.key);
+      if (!claim) return missingClaim(use);
+      if (!claim.accessModes.includes('ReadWriteOncePod')) continue;
+      const user = cluster.placements.usingClaim(use.key).find(({ nodeName }) => cluster.nodes.get(nodeName));
+      if (user) claimInUse ??= `claim ${use.name} is in use by ${user.pod.key}`;
+    }
+    if (claimInUse === undefined && pod.exclusiveDisks.length === 0) return undefined;
 
-  const sharedDisk = (other: Pod): string | undefined =>
-    pod.exclusiveDisks.find((disk) => other.exclusiveDisks.some((used) => disksConflict(disk, used)))?.id;
-  const rivalOn = (node: NodeInfo): Pod | undefined => node.volumeUsers.find(sharedDisk);
-  return {
-    check: (node) => (rivalOn(node) ? DISK_IN_USE : claimInUse === undefined ? undefined : CLAIM_IN_USE),
-    detail(node) {
-      const rival = rivalOn(node);
-      return rival ? `${sharedDisk(rival)} is in use by ${rival.key}` : (claimInUse ?? '');
-    },
+    const sharedDisk = (other: Pod): string | undefined =>
+      pod.exclusiveDisks.find((disk) => other.exclusiveDisks.some((used) => disksConflict(disk, used)))?.id;
+    const rivalOn = (node: NodeInfo): Pod | undefined => node.volumeUsers.find(sharedDisk);
+    return {
+      check: (node) => (rivalOn(node) ? DISK_IN_USE : claimInUse === undefined ? undefined : inUse),
+      detail(node) {
+        const rival = rivalOn(node);
+        return rival ? `${sharedDisk(rival)} is in use by ${rival.key}` : (claimInUse ?? '');
+      },
+    };
   };
-};
 
 export const volumeRestrictions: Rule = {
   name: 'VolumeRestrictions',
   aliases: ['NoDiskConflict', 'CheckNodeDiskConflict'],
   description: 'Keeps two writers of one inline disk apart, and a ReadWriteOncePod claim to one pod.',
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withFeatures(createFilter), atBind: true },
 };

@@ -1,6 +1,7 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from '../../model/meta.ts';
 import { type Filter, type Rule, rejectWhenFound, unresolvable, withoutArgs } from '../rule.ts';
+import { addNodeIn } from './volume-fixes.ts';
 
 const WRONG_ZONE = unresolvable('node(s) had no available volume zone');
 
@@ -19,7 +20,8 @@ interface Location {
   readonly values: readonly string[];
 }
 
-const filter: Filter = (pod, { cluster: { stores } }) => {
+const filter: Filter = (pod, context) => {
+  const { stores } = context.cluster;
   const locations: Location[] = [];
   for (const { key: claimKey, name, ephemeral } of pod.claims) {
     const volumeName = ephemeral ? undefined : stores.PersistentVolumeClaim.get(claimKey)?.volumeName;
@@ -39,7 +41,15 @@ const filter: Filter = (pod, { cluster: { stores } }) => {
           ({ key, fallbackKey, values }) => !values.includes(labels.get(key) ?? labels.get(fallbackKey) ?? ''),
         )
       : undefined;
-  return rejectWhenFound(WRONG_ZONE, missed, ({ volume, values }) => `volume ${volume} is in ${values.join(' and ')}`);
+  return {
+    ...rejectWhenFound(WRONG_ZONE, missed, ({ volume, values }) => `volume ${volume} is in ${values.join(' and ')}`),
+    suggest: (node) =>
+      addNodeIn(
+        [{ labels: locations.map(({ fallbackKey: key, values }) => ({ key, operator: 'In', values })), fields: [] }],
+        node,
+        context,
+      ),
+  };
 };
 
 export const volumeZone: Rule = {

@@ -2,7 +2,7 @@ import type { Pod } from '../../model/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import type { EvictionLedger } from '../disruption-budgets.ts';
-import { runnerFor } from '../filter.ts';
+import { filterNodes } from '../filter.ts';
 import { type Objection, isBoundBy, objectionTo } from './protection.ts';
 
 /** A node on which preemption could make room. */
@@ -31,7 +31,7 @@ export function reviewCandidate(
   const cluster = context.cluster.without(victims);
   const node = cluster.nodes.get(nodeName);
   if (!node) return { veto: { cause: 'unknown node', detail: `there is no node ${nodeName}` } };
-  const refused = runnerFor(pod, profile, { ...context, cluster }).check(node);
+  const refused = filterNodes(pod, profile, [node], { ...context, cluster }).refused.get(node);
   if (refused) return { veto: { cause: refused.use.name, detail: refused.status.reasons.join(', ') } };
 
   const settings = profile.preemption;

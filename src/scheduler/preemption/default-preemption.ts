@@ -11,9 +11,6 @@ import { violatingVictims } from '../disruption-budgets.ts';
 import { FilterRunner, enforcedFilters } from '../filter-runner.ts';
 import { type Candidate, reviewCandidate } from './candidate.ts';
 
-const FEWEST_CANDIDATES = 100;
-const CANDIDATE_SHARE = 0.1;
-
 export type Preemption = Candidate | { readonly obstacle: string };
 
 function startOf(pod: Pod, now: number): number {
@@ -74,6 +71,7 @@ export function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
 
 export function* planPreemption(pod: Pod, profile: Profile, context: Context): Steps<Preemption> {
   const { cluster, now } = context;
+  if (!profile.dryRun) return { obstacle: "kube-scheduler's configuration switches DefaultPreemption off" };
   if (!pod.mayPreempt) return { obstacle: 'the pod has preemptionPolicy: Never' };
   if (isMakingRoom(pod, cluster))
     return { obstacle: `it is waiting for its victims on ${pod.nominatedNodeName} to end` };
@@ -86,7 +84,11 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
     return { obstacle: "no node fails only for causes that kube-scheduler's preemption can remove" };
   }
 
-  const enough = Math.max(FEWEST_CANDIDATES, Math.floor(resolvable.length * CANDIDATE_SHARE));
+  const { minCandidateNodesAbsolute, minCandidateNodesPercentage } = profile.dryRun;
+  const enough = Math.max(
+    minCandidateNodesAbsolute,
+    Math.floor((resolvable.length * minCandidateNodesPercentage) / 100),
+  );
   const offset = mixHashes(hashText(pod.key), 0) % resolvable.length;
   const allowed: Candidate[] = [];
   let [found, harmless] = [0, 0];

@@ -2,6 +2,7 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { describeFix, describePreemption } from '../../explain/advice-text.ts';
 import { type Cause, type Explanation, causesOf } from '../../explain/explanation.ts';
+import { describeVerdict } from '../../explain/verdict.ts';
 import { ZONE_LABEL } from '../../model/meta.ts';
 import { entryOf } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
@@ -43,12 +44,22 @@ function causeView({ rule, reason, nodeCount, details }: Cause): CauseView {
   };
 }
 
-export function podView({ pod, summary, policy, profile, notes, nodes, fixes = [], preemption }: Explanation): PodView {
+export function podView({
+  pod,
+  summary,
+  policy,
+  profile,
+  notes,
+  scheduler,
+  nodes,
+  fixes = [],
+  preemption,
+}: Explanation): PodView {
   return {
     pod: `${pod.namespace}/${pod.name}`,
-    summary,
+    summary: scheduler?.disagrees ? `It fits for berth, but kube-scheduler disagrees: ${summary}` : summary,
     about: `Policy: ${policy}; profile: ${profile}`,
-    notes: notes.map(({ text }) => text),
+    notes: [...(scheduler ? describeVerdict(scheduler) : []), ...notes.map(({ text }) => text)],
     causes: causesOf(nodes, 'failures').map(causeView),
     audit: causesOf(nodes, 'audit').map(causeView),
     best: nodes

@@ -31,7 +31,7 @@ test.each([
   [{ nodeName: 'gone' }, { kind: 'nodeName', blocks: true, text: expect.stringContaining('no such node') }],
   [
     { resourceClaims: [{ name: 'gpu' }] },
-    { kind: 'unjudged', blocks: false, text: expect.stringContaining('device claims (gpu)') },
+    { kind: 'unjudged', blocks: false, text: expect.stringContaining('device claims without ResourceSlice objects') },
   ],
 ])('it notes %j', (options, note) => expect(new Scene([node('a')]).explain(pod('p', options)).notes).toEqual([note]));
 

@@ -50,7 +50,7 @@ describe('with delegated filters', () => {
 
   test.for([
     ['delegated', delegated, expect.stringContaining('topology spread')],
-    ['disabled everywhere', { multiPoint: delegated.filter }, expect.stringContaining('topology spread')],
+    ['switched off', { multiPoint: delegated.filter }, ''],
     ['left to kube-scheduler', {}, ''],
   ])('bind checks spread for a pod that no later pod has counted, if that is %s', async ([, plugins, second]) => {
     const berth = new TestExtender([...zones, pod('p', even), pod('q', even)], {

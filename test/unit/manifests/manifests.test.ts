@@ -53,8 +53,9 @@ test('a claim template gets the default class', () => {
     {},
     { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec(undefined) }] },
   );
-  expect(placed([set], [storageClass('x', { metadata: { annotations } })])).toEqual(['w-0 a']);
-  expect(placed([set], [elsewhere])).toEqual([]);
+  const driver = object('storage.k8s.io/v1', 'CSIDriver', 'disk.example.com');
+  expect(placed([set], [driver, storageClass('x', { metadata: { annotations } })])).toEqual(['w-0 a']);
+  expect(placed([set], [driver, elsewhere])).toEqual([]);
 });
 
 describe('files as people save them', () => {

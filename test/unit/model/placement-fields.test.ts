@@ -6,7 +6,8 @@ import { pod } from '../../support/objects.ts';
 
 test("readPod reads no field of a pod's spec that the table lacks", () => {
   const read = new Set();
-  const manifest = pod('p');
+  // Of a pod without a node, every key is also checked for being known.
+  const manifest = pod('p', { nodeName: 'a' });
   const spec = new Proxy(manifest.spec, { get: (target, key) => (read.add(key), Reflect.get(target, key)) });
   readPod(Field.root({ ...manifest, spec }));
   expect(read.size).toBeGreaterThan(10);

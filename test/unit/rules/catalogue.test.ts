@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { hasSide } from '../../../src/policy/entries.ts';
 import { MEANINGS } from '../../../src/rules/registry.ts';
 import { ROOT } from '../../support/berth.ts';
+import * as gpu from '../../support/device-objects.ts';
 import { generatedFiles } from '../../support/generated.ts';
 import * as make from '../../support/objects.ts';
 import { HOST, ZONE, node, pod, podTerm, policy } from '../../support/objects.ts';
@@ -27,6 +28,8 @@ const volumeCount = (source: string, key: string, driver: string) => ({
   ],
   pod: data,
 });
+const devices = [gpu.deviceClass('gpu'), gpu.slice('good', [{}, {}]), gpu.slice('bad', [{}])];
+const twoOrOne = [2, 1].map((count) => ({ name: `x${count}`, deviceClassName: 'gpu', count }));
 const peer = { objects: [make.service('web'), ...onBad(web)], pod: web };
 const loaded = { objects: onBad({ cpu: '3' }) };
 const avoided = { preferAvoidPods: [{ podSignature: { podController: { kind: 'ReplicaSet', uid: 'uid-web' } } }] };
@@ -34,6 +37,14 @@ const avoided = { preferAvoidPods: [{ podSignature: { podController: { kind: 'Re
 /** In each case the rule alone refuses the node `bad` and passes `good`. */
 const FILTERS = {
   NodeUnschedulable: { objects: bad({ unschedulable: true }) },
+  DynamicResources: {
+    objects: [...devices, gpu.deviceClaim('c', { requests: [gpu.exactly('r', { count: 2 })] })],
+    pod: gpu.claiming('c'),
+  },
+  NodeDeclaredFeatures: {
+    objects: [node('good', { status: { declaredFeatures: ['UserNamespacesHostNetworkSupport'] } })],
+    pod: { hostNetwork: true, hostUsers: false },
+  },
   NodeName: { pod: { nodeName: 'good' } },
   TaintToleration: { objects: tainted('NoSchedule') },
   NodeAffinity: { pod: { nodeSelector: { [HOST]: 'good' } } },
@@ -114,7 +125,7 @@ const SCORES = {
       ],
     },
   },
-  NodeResourcesBalancedAllocation: loaded,
+  NodeResourcesBalancedAllocation: { objects: [pod('other', { nodeName: 'good', memory: '8Gi' })], pod: { cpu: '2' } },
   ImageLocality: { objects: [node('good', { status: { images: [{ names: ['nginx:1.27'], sizeBytes: 5e8 }] } })] },
   PodTopologySpread: peer,
   InterPodAffinity: { objects: onBad(web), pod: { affinity: { podAntiAffinity: make.preferred(1, podTerm('web')) } } },
@@ -133,6 +144,26 @@ const SCORES = {
   NewPod: loaded,
   OldestPods: { objects: [pod('other', { nodeName: 'good' })] },
   RandomFit: {},
+  DynamicResources: {
+    objects: [...devices, gpu.deviceClaim('c', { requests: [{ name: 'r', firstAvailable: twoOrOne }] })],
+    pod: gpu.claiming('c'),
+  },
+  DeviceAllocation: {
+    args: { strategy: 'LeastAllocated' },
+    objects: [...devices, gpu.deviceClaim('c', { requests: [gpu.exactly('r')] })],
+    pod: gpu.claiming('c'),
+  },
+  VolumeBinding: {
+    objects: [
+      disk.storageClass('lvm'),
+      disk.csiDriver(disk.DRIVER),
+      disk.claim('data', disk.claimSpec('lvm')),
+      ...Object.entries({ good: '9Gi', bad: '2Gi' }).map(([zone, capacity]) =>
+        disk.storageCapacity(zone, 'lvm', { [ZONE]: zone }, { capacity }),
+      ),
+    ],
+    pod: data,
+  },
   CapacitySplit: { args: { label: ZONE, shares: { good: 2, bad: 1 } }, pod: { owner: 'web' } },
   NodeLoad: {},
   Expression: { args: { expression: "node.name == 'good'" } },
@@ -140,7 +171,7 @@ const SCORES = {
 
 function judge({ objects = [], pod: options = {} }, profile) {
   const nodes = ['good', 'bad'].map((name) => node(name, { labels: { [ZONE]: name } }));
-  const scene = new Scene([...nodes, ...objects], policy({ defaults: false, ...profile }));
+  const scene = new Scene([...nodes, ...objects], policy({ defaults: false, ...profile }), { kubeVersion: '1.37' });
   const sample = (cpu: number) => ({ cpu, memory: 0.5, sampledAt: NOW, expiresAt: NOW + 1 });
   scene.snapshot.cluster.load = new Map([
     ['good', sample(0.1)],

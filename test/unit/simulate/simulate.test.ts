@@ -230,7 +230,7 @@ describe('manifests of what runs already', () => {
 describe('volumes', () => {
   test('a new ReadWriteMany claim serves replicas on several nodes', () => {
     const shared = disk.claim('data', disk.claimSpec('nfs', '1Gi', { accessModes: ['ReadWriteMany'] }));
-    const { placed } = run([disk.storageClass('nfs')], {}, [
+    const { placed } = run([disk.storageClass('nfs'), object('storage.k8s.io/v1', 'CSIDriver', disk.DRIVER)], {}, [
       shared,
       workload('Deployment', 'web', 2, { cpu: '3', volumes: disk.mounts('data') }),
     ]);

@@ -2,7 +2,7 @@
 // it gave each fitting node for twelve pending pods. They must never be written again.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { explain, loadPolicy, openCluster } from '../../../src/index.ts';
 import { KINDS } from '../../../src/model/kinds.ts';
 
@@ -20,6 +20,8 @@ test('every object of snapshot format 1 is read', async () => {
 });
 
 test('with policy berth/v1 it gives the answers of that release', async () => {
+  // The policy has a maxWait.
+  vi.setSystemTime('2026-12-26T09:33:15Z');
   const opened = await open();
   expect(opened.policy.profiles.map(({ name }) => name)).toEqual(['batch', 'services']);
   const totals = read('totals.json');

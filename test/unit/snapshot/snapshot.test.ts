@@ -11,8 +11,11 @@ const FORMAT_1 = `{"apiVersion":"v1","kind":"List","items":[
 const open = (text: string) => snapshotOf(objectsIn(text, 'dump.json', 'dump'));
 
 test('format 1 opens whole', () => {
-  const { cluster, kinds } = open(FORMAT_1);
-  expect([cluster.nodes.get('a').requested.cpu, [...kinds]]).toEqual([1000, ['Node', 'Pod', 'PersistentVolumeClaim']]);
+  const { cluster } = open(FORMAT_1);
+  expect([cluster.nodes.get('a').requested.cpu, [...cluster.kinds]]).toEqual([
+    1000,
+    ['Node', 'Pod', 'PersistentVolumeClaim'],
+  ]);
 });
 
 test('a later format, or a file that was cut short, is refused', () => {

@@ -1,0 +1,79 @@
+// A new node like one that exists, for a dry run.
+import { HOSTNAME_LABEL, type Identity, keyOf } from '../model/meta.ts';
+import { type Node, withCordon } from '../model/node.ts';
+import { belongsToNode } from '../model/pod.ts';
+import { type Selector, matches } from '../model/selector.ts';
+import { type PersistentVolume, type StorageCapacity, provisions } from '../model/storage.ts';
+import { NONE, NO_ENTRIES } from '../util/collections.ts';
+import type { Cluster } from './cluster.ts';
+
+type Renamed = Pick<Identity, 'name' | 'key' | 'uid'>;
+
+function renamed({ name, namespace }: Identity, nodeName: string): Renamed {
+  const key = keyOf(namespace, `${name}-${nodeName}`);
+  return { name: `${name}-${nodeName}`, key, uid: key };
+}
+
+/** The storage that only this node reaches: what its drivers report, and the volumes that no provisioner made. */
+function localStorage(
+  { name, labels }: Node,
+  { stores }: Cluster,
+): { capacities: StorageCapacity[]; volumes: PersistentVolume[]; keys: Set<string> } {
+  const ownNames = [name, labels.get(HOSTNAME_LABEL)];
+  // Besides the hostname, a driver may have a label of its own that names the node.
+  const keys = new Set([HOSTNAME_LABEL]);
+  const isLocal = (selector: Selector): boolean => {
+    const naming = selector.filter(
+      ({ key }) => ownNames.includes(labels.get(key) ?? '') && !/(?:zone|region)$/.test(key),
+    );
+    const isHere = naming.length > 0 && matches(selector, labels);
+    if (isHere) for (const { key } of naming) keys.add(key);
+    return isHere;
+  };
+  const capacities = [...stores.CSIStorageCapacity.values()].filter(({ topology }) => isLocal(topology));
+  const volumes = [...stores.PersistentVolume.values()].filter(
+    ({ nodeAffinity, className }) =>
+      nodeAffinity?.some((term) => isLocal(term.labels)) &&
+      !provisions(stores.StorageClass.get(className)?.provisioner ?? ''),
+  );
+  return { capacities, volumes, keys };
+}
+
+/** The copies are named MODEL-copy-N. Each has the model's storage, devices, DaemonSet pods and static pods. */
+export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1): void {
+  const { stores, nodes } = cluster;
+  const { capacities, volumes, keys } = localStorage(model, cluster);
+  const csiNode = stores.CSINode.get(model.name);
+  const slices = [...stores.ResourceSlice.group(model.name)];
+  const pods = Array.from(nodes.get(model.name)?.placements ?? [], ({ pod }) => pod).filter(
+    (pod) => belongsToNode(pod) && !pod.terminating,
+  );
+  for (let number = 1, made = 0; made < copies; number++) {
+    const name = `${model.name}-copy-${number}`;
+    if (nodes.get(name)) continue;
+    made++;
+    const identity = { name, key: name, uid: name };
+    const labels = new Map([...model.labels, ...Array.from(keys, (key) => [key, name] as const)]);
+    const moved = (selector: Selector): Selector =>
+      selector.map((each) => (keys.has(each.key) ? { ...each, operator: 'In', values: [name] } : each));
+    cluster.set({
+      ...withCordon(model, false),
+      ...identity,
+      labels,
+      images: NO_ENTRIES,
+      addresses: NONE,
+      createdAt: now,
+    });
+    if (csiNode) cluster.set({ ...csiNode, ...identity });
+    for (const each of capacities) cluster.set({ ...each, ...renamed(each, name), topology: moved(each.topology) });
+    for (const each of volumes) {
+      const nodeAffinity = each.nodeAffinity?.map((term) => ({ ...term, labels: moved(term.labels) }));
+      cluster.set({ ...each, ...renamed(each, name), nodeAffinity, available: true, claim: undefined });
+    }
+    for (const each of slices) {
+      const devices = each.devices.map((device) => ({ ...device, id: `${device.id}-${name}` }));
+      cluster.set({ ...each, ...renamed(each, name), nodeName: name, pool: `${each.pool}-${name}`, devices });
+    }
+    for (const each of pods) cluster.set({ ...each, ...renamed(each, name), nodeName: name, scheduledAt: now });
+  }
+}

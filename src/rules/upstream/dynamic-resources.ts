@@ -1,0 +1,135 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
+import type { Alternative, ResourceClaim } from '../../model/devices.ts';
+import { describeMismatch, matchesNodeSelector } from '../../model/node-selector.ts';
+import type { Features } from '../../model/release.ts';
+import { plural, someOf } from '../../util/text.ts';
+import { Allocator, type Outcome, type Wanted } from '../devices/allocator.ts';
+import { claimsOf, extendedClaim, missingDeviceKind } from '../devices/claims.ts';
+import { moreIsBetter } from '../normalize.ts';
+import {
+  type Context,
+  type Filter,
+  type PodRefusal,
+  type Rule,
+  type Score,
+  unresolvable,
+  withFeatures,
+} from '../rule.ts';
+
+const CANNOT_ALLOCATE = unresolvable('cannot allocate all claims');
+const INVALID_POOLS = unresolvable('invalid resource pools were encountered');
+const OUT_OF_REACH = unresolvable('resourceclaim not available on the node');
+const MOST_ALTERNATIVES = 8;
+
+function missingClass(claims: readonly ResourceClaim[], { cluster }: Context): PodRefusal | undefined {
+  const alternatives = claims.flatMap(({ spec }) => spec.requests).flatMap((request) => request.alternatives);
+  const lost = alternatives.find(({ className }) => !cluster.stores.DeviceClass.get(className));
+  return (
+    lost && {
+      refusal: `request ${lost.name}: device class ${lost.className} does not exist`,
+      detail: "the device's driver may not be installed",
+    }
+  );
+}
+
+function holderName({ key, namespace, reservedFor }: ResourceClaim): string {
+  return reservedFor[0] ? `${namespace}/${reservedFor[0].name}` : `claim ${key}`;
+}
+
+function describeShortage({ claim, request }: Wanted, node: NodeInfo, allocator: Allocator): string {
+  const devices = allocator.inventory.poolsOn(node).flatMap((pool) => pool.devices);
+  const describe = (alternative: Alternative): string => {
+    const { className, count } = alternative;
+    const matching = devices.filter((device) => allocator.selects(alternative, claim, device) === true);
+    const holders = matching.flatMap((device) => allocator.inventory.holderOf(device) ?? []);
+    const free = matching.length - holders.length;
+    const held = holders.length > 0 ? ` (held by ${someOf([...new Set(holders.map(holderName))])})` : '';
+    const isEnough = count === 'all' ? free > 0 && holders.length === 0 : free >= count;
+    const together = isEnough ? ', but its constraints or the other requests rule them out' : '';
+    return `${count} of class ${className}: ${plural(matching.length, 'matching device')}, ${free} free${held}${together}`;
+  };
+  return `request ${request.name} of claim ${claim.name} needs ${request.alternatives.map(describe).join('; or ')}`;
+}
+
+const createFilter =
+  (features: Features): Filter =>
+  (pod, context) => {
+    const { cluster, offered, onUnjudged } = context;
+    // kube-scheduler knows of allocations that the watch has not shown yet.
+    if (offered || (pod.deviceClaims.length === 0 && pod.requests.other.size === 0)) return undefined;
+    const lacking = missingDeviceKind(pod, cluster);
+    if (lacking !== undefined) return void onUnjudged?.(`device claims without ${lacking} objects`);
+    const claims = claimsOf(pod, cluster);
+    if ('refusal' in claims) return claims;
+    const extended = extendedClaim(pod, features, cluster);
+    if (claims.length === 0 && !extended) return undefined;
+    const open = claims.filter(({ allocation }) => !allocation);
+    const unjudged = open.find(({ spec }) => spec.unjudged !== undefined);
+    if (unjudged) return void onUnjudged?.(`claims with ${unjudged.spec.unjudged}`);
+
+    const allocator = new Allocator(cluster, features);
+    const allocate = (node: NodeInfo): Outcome => allocator.allocate(extended ? [...open, extended(node)] : open, node);
+    const elsewhere = ({ object }: NodeInfo): ResourceClaim | undefined =>
+      claims.find(({ allocation }) => !matchesNodeSelector(allocation?.nodeSelector, object));
+    return (
+      missingClass(open, context) ?? {
+        check(node) {
+          const outcome = allocate(node);
+          if ('error' in outcome)
+            return { ...unresolvable(`running "DynamicResources" filter plugin: ${outcome.error}`), failsPod: true };
+          if ('unmet' in outcome)
+            return outcome.invalidPools && features.skipsBrokenPools ? INVALID_POOLS : CANNOT_ALLOCATE;
+          if ('unjudged' in outcome) onUnjudged?.(outcome.unjudged);
+          return elsewhere(node) && OUT_OF_REACH;
+        },
+        detail(node) {
+          const outcome = allocate(node);
+          if ('error' in outcome) return 'an error on one node fails the whole attempt';
+          if ('unmet' in outcome) return describeShortage(outcome.unmet, node, allocator);
+          const claim = elsewhere(node);
+          return `claim ${claim?.name} is allocated, and ${describeMismatch(claim?.allocation?.nodeSelector ?? [], node.object)}`;
+        },
+      }
+    );
+  };
+
+/** Prefers the nodes on which requests get an earlier one of their alternatives. */
+const createScore =
+  (features: Features): Score =>
+  (pod, { cluster }) => {
+    if (!features.scoresDeviceAlternatives || pod.deviceClaims.length === 0) return undefined;
+    const claims = claimsOf(pod, cluster);
+    if ('refusal' in claims) return undefined;
+    const ranked = claims.flatMap((claim) =>
+      claim.spec.requests
+        .filter(({ name, alternatives }) => alternatives[0]?.name !== name)
+        .map((request) => ({ claim, request })),
+    );
+    if (ranked.length === 0) return undefined;
+    const allocator = new Allocator(cluster, features);
+    const open = claims.filter(({ allocation }) => !allocation);
+    return {
+      score(node) {
+        const outcome = allocator.allocate(open, node);
+        const choices = 'choices' in outcome ? outcome.choices : [];
+        let sum = 0;
+        for (const { claim, request } of ranked) {
+          const taken =
+            claim.allocation?.devices.map((each) => each.request) ??
+            choices.filter((each) => each.claim === claim).map((each) => each.alternative.name);
+          const index = request.alternatives.findIndex(({ name }) => taken.includes(name));
+          if (index >= 0) sum += MOST_ALTERNATIVES - index;
+        }
+        return sum;
+      },
+      normalize: moreIsBetter,
+    };
+  };
+
+export const dynamicResources: Rule = {
+  name: 'DynamicResources',
+  description:
+    "In explain and simulate, refuses a node on which the pod's ResourceClaims cannot be allocated. From Kubernetes 1.35, prefers a request's earlier alternatives.",
+  filter: { ...withFeatures(createFilter), atBind: false },
+  score: { ...withFeatures(createScore), weight: 2 },
+};
