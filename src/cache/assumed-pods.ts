@@ -92,7 +92,9 @@ export class AssumedPods {
   }
 
   #pods(test: (reservation: Reservation) => boolean): Pod[] {
-    return [...this.#reserved.values()].filter((each) => test(each) && this.has(each.pod.uid)).map(({ pod }) => pod);
+    const pods: Pod[] = [];
+    for (const each of this.#reserved.values()) if (test(each) && this.has(each.pod.uid)) pods.push(each.pod);
+    return pods;
   }
 
   /** A call can arrive after the pod's deletion, and then no event is left to end its reservation. */

@@ -99,6 +99,13 @@ export class FilterRunner {
     return (crowded && firstRefusal(crowded.filters, crowded.node)) ?? firstRefusal(this.#filters, node);
   }
 
+  /** The same verdict as `check`, for less work where most nodes are refused. */
+  passes(node: NodeInfo): boolean {
+    if (firstRefusal(this.#filters, node)) return false;
+    const crowded = this.#withNominees(node);
+    return !crowded || !firstRefusal(crowded.filters, crowded.node);
+  }
+
   /** Every reason of every rule that refuses the node, those of `check` first. */
   details(node: NodeInfo): StatusWithSuggestions[] {
     const plain = detailsOf(this.#filters, node);

@@ -19,13 +19,13 @@ export function placeBehindGate(pod: Pod, profile: Profile, context: Context): G
   if (ownUses.length === 0) return {};
   const nodes = context.cluster.nodes.all();
   const own = new FilterRunner(pod, ownUses, context);
-  const allowed = nodes.filter((node) => !own.check(node));
+  const allowed = nodes.filter((node) => own.passes(node));
   if (allowed.length === 0) return undefined;
 
   const upstream = new FilterRunner(pod, uses.filter(runsInScheduler), context);
   const couldFit = (node: NodeInfo): boolean => upstream.check(node)?.status.resolvable ?? true;
   const node =
-    allowed.find((each) => !upstream.check(each)) ??
+    allowed.find((each) => upstream.passes(each)) ??
     allowed.find(couldFit) ??
     // If the pod could run on no node at all, it waits for a new one and not for the policy.
     (nodes.some(couldFit) ? undefined : allowed[0]);

@@ -123,8 +123,10 @@ export function readExplainCall(bytes: Buffer): ExplainCall {
 }
 
 function failedNodes(refused: FilterResult['refused'], resolvable: boolean): Record<string, string> {
-  const entries = [...refused].filter(([, each]) => each.resolvable === resolvable);
-  return Object.fromEntries(entries.map(([name, { message }]) => [name, message]));
+  // V8 would give an ordinary object a new layout for each name.
+  const messages: Record<string, string> = Object.create(null);
+  for (const [name, refusal] of refused) if (refusal.resolvable === resolvable) messages[name] = refusal.message;
+  return messages;
 }
 
 /** Answers in the form that was sent. */

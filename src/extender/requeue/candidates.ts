@@ -14,5 +14,5 @@ export function nodesToSteerTo(pod: Pod, state: State, profile: Profile, context
   const runner = new FilterRunner(pod, ownFirst, { ...context, offered: false });
   return context.cluster.nodes
     .all()
-    .filter((node) => !runner.check(node) && !isRuledOut(state, node.name, context.now));
+    .filter((node) => runner.passes(node) && !isRuledOut(state, node.name, context.now));
 }

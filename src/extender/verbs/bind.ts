@@ -60,8 +60,9 @@ function recheck(
   const unchecked = handle.assumed?.wasChosen(pod.uid, nodeName)
     ? []
     : profile.filters.filter(({ delegated }) => delegated);
-  const delegated = judge(handle, pod, { ...profile, filters: unchecked }, nodes, context);
-  const [refused] = [...binding.refused.values(), ...delegated.refused.values()];
+  const delegated =
+    unchecked.length > 0 ? judge(handle, pod, { ...profile, filters: unchecked }, nodes, context) : undefined;
+  const [refused] = [...binding.refused.values(), ...(delegated?.refused.values() ?? [])];
   if (refused) handle.metrics.count('rejections_total', refused.use.name);
   return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
 }

@@ -25,16 +25,15 @@ function isTransient(
   { refused }: Diagnosis,
   context: Context,
 ): boolean {
-  for (const [node, { use }] of refused) {
-    if (runsInScheduler(use) || use.rule.filter?.transient || node.name === pod.nominatedNodeName) return true;
+  const changeable: string[] = [];
+  for (const [{ name }, { use, status }] of refused) {
+    if (runsInScheduler(use) || use.rule.filter?.transient || name === pod.nominatedNodeName) return true;
+    if (!status.fixed) changeable.push(name);
   }
+  if (changeable.length === 0) return false;
   const unreserved = { ...context, cluster: context.cluster.without(assumed?.reservedPods() ?? []) };
   if (unreserved.cluster === context.cluster) return false;
-  const nodes = nodesNamed(
-    Array.from(refused.keys(), ({ name }) => name),
-    unreserved,
-  );
-  return filterNodes(pod, profile, nodes, unreserved).fitting.length > 0;
+  return filterNodes(pod, profile, nodesNamed(changeable, unreserved), unreserved).fitting.length > 0;
 }
 
 function count({ metrics }: Runtime, { refused }: Diagnosis, audited: ReadonlyMap<string, number>): void {

@@ -2,11 +2,13 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { compileBounded } from './bounded.ts';
-import { sharedResults } from './results.ts';
+import { readsOnlyObjects, sharedResults } from './results.ts';
 import { NodeVariable, POLICY_DIALECT, PodVariable } from './variables.ts';
 
 export interface Program {
   readonly source: string;
+  /** Its value for a pod changes only with the Node object. */
+  readonly fixed: boolean;
   /** The function gives the expression's value for a node, or an Error. It never throws. */
   forPod(pod: Pod, now: number): (node: NodeInfo) => unknown;
 }
@@ -17,6 +19,7 @@ export function compile(source: string, types: readonly string[]): Program {
   const resultsFor = sharedResults(reads);
   return {
     source,
+    fixed: readsOnlyObjects(reads),
     forPod(pod, now) {
       const podVariable = new PodVariable(pod);
       const run = (node: NodeInfo): unknown => evaluate({ node: new NodeVariable(node, now), pod: podVariable });

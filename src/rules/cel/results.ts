@@ -9,10 +9,15 @@ const MOST_KINDS_OF_POD = 64;
 
 export type Results = WeakMap<Node, unknown>;
 
+/** Whether it reads nothing of a node that its pods or the time change. */
+export function readsOnlyObjects(reads: ReadonlySet<string>): boolean {
+  return [...reads].every((path) => OF_NODE_OBJECT.has(path) || path.startsWith('pod.'));
+}
+
 /** Pods that agree in all that the expression reads of them share their results. Undefined if nothing can be shared. */
 export function sharedResults(reads: ReadonlySet<string>): (pod: PodVariable) => Results | undefined {
   const ofPod = [...reads].filter((path) => !OF_NODE_OBJECT.has(path));
-  if (ofPod.some((path) => !path.startsWith('pod.') || path === 'pod.name')) return () => undefined;
+  if (!readsOnlyObjects(reads) || reads.has('pod.name')) return () => undefined;
   const byPod = new Map<string, Results>();
   return (pod) => {
     const read = Object.entries(pod).filter(([field]) => ofPod.includes(`pod.${field}`));

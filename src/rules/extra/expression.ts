@@ -33,7 +33,10 @@ const filterArgs = z.strictObject({
 });
 
 function createFilter({ expression, reason }: z.output<typeof filterArgs>, { name }: Use): Filter {
-  const refused = unresolvable(reason ?? `node(s) didn't satisfy the expression of ${name}`);
+  const refused = {
+    ...unresolvable(reason ?? `node(s) didn't satisfy the expression of ${name}`),
+    fixed: expression.fixed,
+  };
   return (pod, context) => {
     const evaluate = evaluator(expression, name, pod, context);
     return {
