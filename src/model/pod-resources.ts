@@ -59,6 +59,21 @@ export function peakOf(containers: readonly ContainerAmounts[], defaults: MilliL
   return max(running, starting);
 }
 
+/** What scores counted of a placed pod before 1.32: its sidecars only while it starts. */
+function peakWithoutSidecars(containers: readonly ContainerAmounts[]): MilliList {
+  const starting = containers.flatMap(({ role, amounts }, index) => {
+    const sidecars = containers.slice(0, index).filter((each) => each.role === 'sidecar');
+    return role === 'app' ? [] : overlay(SCORING_DEFAULTS, sum(peakOf(sidecars), amounts));
+  });
+  return starting.reduce(
+    max,
+    peakOf(
+      containers.filter(({ role }) => role === 'app'),
+      SCORING_DEFAULTS,
+    ),
+  );
+}
+
 /** Init containers first, in the order in which they start. */
 export function readContainerAmounts(
   spec: Field,
@@ -158,6 +173,13 @@ export function readPodResources(spec: Field, status: Field, features: Features)
   const unnamed = (): MilliList =>
     new Map([...SCORING_DEFAULTS].filter(([name]) => !requested.has(name) && !overhead.has(name)));
 
+  const scoredWhenPlaced = (): Resources => {
+    const [containers = []] = versions;
+    if (!features.scoresPlacedSidecars && containers.some(({ role }) => role === 'sidecar'))
+      return roundUp(sum(peakWithoutSidecars(containers), overhead));
+    return podLevel.size === 0 ? scoredWhenIncoming : scored(unnamed(), podLevel);
+  };
+
   const limited = overlay(
     peakOf(readContainerAmounts(spec, (container) => readMilliList(container.at('resources').at('limits')))),
     readPodLevel(spec.at('resources').at('limits')),
@@ -168,7 +190,7 @@ export function readPodResources(spec: Field, status: Field, features: Features)
     requests,
     limits: roundUp(sum(limited, limitedOverhead)),
     overhead: roundUp(overhead),
-    scoredWhenPlaced: podLevel.size === 0 ? scoredWhenIncoming : scored(unnamed(), podLevel),
+    scoredWhenPlaced: scoredWhenPlaced(),
     scoredWhenIncoming,
     bestEffort: [requested, limited].every((list) => !list.get('cpu') && !list.get('memory')),
   };

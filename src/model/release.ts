@@ -6,6 +6,7 @@ import { quote } from '../util/text.ts';
 /** The first release that has each feature on by default. A name with a capital is that of its feature gate. */
 const SINCE = {
   countsVolumeAttachments: '1.32',
+  scoresPlacedSidecars: '1.32',
   reportsUnnamedNodes: '1.32',
   InPlacePodVerticalScaling: '1.33',
   balanceSkipsEmptyPods: '1.33',

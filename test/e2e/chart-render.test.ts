@@ -7,6 +7,7 @@ import { ALONE, CHART, helm, pick, registrationIn, render } from '../support/hel
 import type { Manifest } from '../support/objects.ts';
 import { Scratch } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
+import { setupOf } from '../support/scene.ts';
 
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
 
@@ -261,6 +262,19 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     it('does not depend on the policy, so no edit of that rolls the pods', async () => {
       const policy = withProfile({ filters: { CheckNodeCondition: true } });
       expect(pick(await render({ policy }), 'Deployment')).toEqual(pick(await render(), 'Deployment'));
+    });
+
+    it.each([
+      ['with its own scheduler', {}, 'berth'],
+      ['behind a Service', { enabled: false }, 'default-scheduler'],
+    ])("gives berth the user's plugin settings %s", async (_, layout, schedulerName) => {
+      const pluginConfig = [{ name: 'NodeResourcesFit', args: { scoringStrategy: { type: 'MostAllocated' } } }];
+      const scheduler = { ...layout, pluginConfig, weights: { NodeResourcesFit: 10 } };
+      const manifests = await render({ scheduler, tls: { secretName: 'mine' } });
+      const setup = setupOf(parse(plain(pick(manifests, 'ConfigMap', 'berth-scheduler')).data['config.yaml']));
+      const fit = setup.get(schedulerName).scores.find(({ rule }) => rule.name === 'NodeResourcesFit');
+      expect(fit).toMatchObject({ weight: 10, args: { strategy: 'MostAllocated' } });
+      expect(JSON.stringify(podOf(manifests))).toContain('--scheduler-config=');
     });
 
     it("keeps a user's share of nodes to score", async () => {

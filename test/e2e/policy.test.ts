@@ -1,6 +1,7 @@
 // The extra rules under a burst, and the wake-ups that only berth can give.
 import { describe, expect, test } from 'vitest';
 import { objectPath } from '../support/control-plane.ts';
+import { claiming, deviceClaim, deviceClass, exactly, slice } from '../support/device-objects.ts';
 import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
@@ -22,6 +23,31 @@ describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', (
     await stage.create(pair, burst);
     await stage.start({ mode, policy: policy({ filters }) });
     expect(perNode(await stage.settle(6))).toEqual({ a: 3, b: 3 });
+  });
+
+  test("in decide mode a burst is packed as the scheduler's own settings say, and no ignored resource strands it", async () => {
+    const args = { scoringStrategy: { type: 'MostAllocated' }, ignoredResourceGroups: ['example.com'] };
+    const plugins = { score: { enabled: [{ name: 'NodeResourcesFit', weight: 10 }] } };
+    await stage.create(
+      pair,
+      pod('first', { cpu: '1', nodeName: 'b' }),
+      times(5, (index) => pod(`p${index}`, { limits: { 'example.com/licence': '1' } })),
+    );
+    await stage.startWithConfig({
+      base: { profiles: [{ plugins, pluginConfig: [{ name: 'NodeResourcesFit', args }] }] },
+    });
+    expect(perNode(await stage.settle(6))).toEqual({ b: 6 });
+  });
+
+  test('a burst of device claims fills one node before the next', async () => {
+    const names = times(4, (index) => `p${index}`);
+    await stage.create(
+      [...pair, node('c'), deviceClass('gpu'), ...['a', 'b', 'c'].map((name) => slice(name, [{}, {}]))],
+      names.map((name) => deviceClaim(name, { requests: [exactly('r')] })),
+      names.map((name) => pod(name, claiming(name))),
+    );
+    await stage.start({ policy: policy({ scores: { DeviceAllocation: { weight: 20 } } }) });
+    expect(Object.values(perNode(await stage.settle(4)))).toEqual([2, 2]);
   });
 
   test('a burst is split by its shares', async () => {

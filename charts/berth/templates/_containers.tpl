@@ -65,10 +65,12 @@ args:
   - '--metrics-host={{ .Values.bindAddress }}'
   - --metrics-port={{ .Values.metrics.port }}
   - --log-level={{ .Values.logLevel }}
+  {{- if include "berth.schedulerFile" . }}
+  - --scheduler-config=/etc/kube-scheduler/config.yaml
+  {{- end }}
   {{- if .Values.scheduler.enabled }}
   - --host=127.0.0.1
   - --scheduler-name={{ .Values.schedulerName }}
-  - --scheduler-config=/etc/kube-scheduler/config.yaml
   {{- /* The scheduler's image stays at its release when the cluster is upgraded. */}}
   {{- with regexFind "^v?1\\.[0-9]+\\.[0-9]+" (.Values.scheduler.image.tag | default (include "berth.schedulerTag" .) | toString) }}
   - --kube-version={{ . }}
@@ -110,11 +112,12 @@ volumeMounts:
   - name: policy
     mountPath: /etc/berth/policy
     readOnly: true
-  {{- if .Values.scheduler.enabled }}
+  {{- if include "berth.schedulerFile" . }}
   - name: scheduler-config
     mountPath: /etc/kube-scheduler
     readOnly: true
-  {{- else }}
+  {{- end }}
+  {{- if not .Values.scheduler.enabled }}
   - name: tls
     mountPath: /etc/berth/tls
     readOnly: true

@@ -76,3 +76,16 @@ leaderElection:
   resourceNamespace: {{ include "berth.namespace" . | quote }}
 {{ include "berth.registration" . }}
 {{- end -}}
+
+{{/* The file that berth reads, if any. Behind a Service it holds only the settings in the values. */}}
+{{- define "berth.schedulerFile" -}}
+{{- if .Values.scheduler.enabled -}}
+{{ include "berth.schedulerConfig" . }}
+{{- else if or .Values.scheduler.pluginConfig .Values.scheduler.weights -}}
+{{- $profile := first (include "berth.registration" . | fromYaml).profiles -}}
+{{- $_ := set $profile "plugins" (pick ($profile.plugins | default dict) "multiPoint") -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles: {{- list $profile | toYaml | nindent 2 }}
+{{- end -}}
+{{- end -}}

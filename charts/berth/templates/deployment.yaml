@@ -1,8 +1,8 @@
 {{- $selector := include "berth.selectorLabels" . | fromYaml -}}
 {{- $annotations := dict "kubectl.kubernetes.io/default-container" "berth" -}}
-{{- if .Values.scheduler.enabled -}}
-{{- /* kube-scheduler reads its file once. berth reloads the policy, so that has no checksum. */ -}}
-{{- $_ := set $annotations "checksum/scheduler-config" (include "berth.schedulerConfig" . | sha256sum) -}}
+{{- if include "berth.schedulerFile" . -}}
+{{- /* This file is read once. berth reloads the policy, so that has no checksum. */ -}}
+{{- $_ := set $annotations "checksum/scheduler-config" (include "berth.schedulerFile" . | sha256sum) -}}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -53,11 +53,12 @@ spec:
         - name: policy
           configMap:
             name: {{ include "berth.fullname" . }}-policy
-        {{- if .Values.scheduler.enabled }}
+        {{- if include "berth.schedulerFile" . }}
         - name: scheduler-config
           configMap:
             name: {{ include "berth.fullname" . }}-scheduler
-        {{- else }}
+        {{- end }}
+        {{- if not .Values.scheduler.enabled }}
         - name: tls
           secret:
             secretName: {{ .Values.tls.secretName | default (printf "%s-server" (include "berth.fullname" .)) }}

@@ -8,7 +8,16 @@ import { selectorOf } from '../../model/selector.ts';
 import { NONE } from '../../util/collections.ts';
 import { readWith } from '../args.ts';
 import { moreIsBetter } from '../normalize.ts';
-import { type Filter, type NodeFilter, type Rule, type Score, type Use, unresolvable, withArgs } from '../rule.ts';
+import {
+  type Filter,
+  type NodeFilter,
+  type Rule,
+  type Score,
+  type Status,
+  type Use,
+  unresolvable,
+  withArgs,
+} from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 
 const MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector");
@@ -36,12 +45,12 @@ const args = z.strictObject({
 });
 
 /** If every term names its nodes, kube-scheduler runs no filter on any other. */
-function namedNodesOnly(pod: Pod): NodeFilter | undefined {
+function namedNodesOnly(pod: Pod, refusal: Status): NodeFilter | undefined {
   const named = pod.nodeAffinity?.map(({ fields }) => fields.filter(({ operator }) => operator === 'In'));
   if (!named?.length || named.some((term) => term.length === 0)) return undefined;
   return {
     check: ({ name }) =>
-      named.some((term) => term.every(({ values }) => values.includes(name))) ? undefined : NOT_NAMED,
+      named.some((term) => term.every(({ values }) => values.includes(name))) ? undefined : refusal,
     detail: () => 'its node affinity names other nodes',
     suggest: () => [[DROP_AFFINITY]],
   };
@@ -55,7 +64,7 @@ function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Us
       return { refusal: 'pod affinity terms conflict', detail: 'every term requires two different node names at once' };
     }
     return {
-      first: features.reportsUnnamedNodes ? namedNodesOnly(pod) : undefined,
+      first: namedNodesOnly(pod, features.reportsUnnamedNodes ? NOT_NAMED : unresolvable()),
       check({ object }) {
         if (!matchesNodeSelector(added, object)) return ADDED_MISMATCH;
         return acceptsNode(pod, object) ? undefined : MISMATCH;

@@ -7,14 +7,24 @@ import { Informers } from '../../../src/kube/informers.ts';
 import { TestRuntime } from '../../support/clock.ts';
 import { pod } from '../../support/objects.ts';
 
-async function setUp() {
+async function setUp(withoutDevices?: number) {
   const runtime = new TestRuntime();
-  const world = { pods: [], error: undefined, pageMs: 0, pages: 1, podLists: 0, watches: [], eventsPerWatch: Infinity };
+  const world = {
+    pods: [],
+    error: undefined,
+    pageMs: 0,
+    pages: 1,
+    podLists: 0,
+    watches: [],
+    eventsPerWatch: Infinity,
+    withoutDevices,
+  };
   const version = () => String(world.pods.length + 1);
   const isOfPods = (path: string) => path.startsWith('/api/v1/pods?');
   const api = {
     async list({ path }) {
       if (world.error) throw world.error;
+      if (world.withoutDevices && path.includes('resource.k8s.io')) throw new ApiError(world.withoutDevices, 'no', 0);
       const query = new URLSearchParams(path.split('?')[1]);
       const metadata = { resourceVersion: version() };
       if (!isOfPods(path) || query.get('limit') === '1') return { metadata, items: [] };
@@ -48,6 +58,7 @@ async function setUp() {
     world,
     runtime,
     informers,
+    cluster,
     podCount: () => cluster.stores.Pod.size,
     podWatch: () => world.watches.findLast((watch) => watch.isOfPods).stream,
     addPod: () => {
@@ -167,4 +178,30 @@ test('a relist after an outage is no problem of its own, even before its first p
   }
   expect(informers.problem()).toBeUndefined();
   expect(failingSeconds).toBe(0);
+});
+
+test.for([403, 404])('berth is ready without the device kinds after %i, and picks them up later', async (status) => {
+  const { world, runtime, informers, cluster } = await setUp(status);
+  await runtime.advance(20_000);
+  const state = () => [informers.problem(), informers.problemOfItsOwn(), cluster.kinds.has('ResourceSlice')];
+  expect(state()).toEqual([undefined, undefined, false]);
+  world.withoutDevices = undefined;
+  await runtime.advance(290_000);
+  expect(state()).toEqual([undefined, undefined, true]);
+});
+
+test('a second stall closes no connection, and berth is ready only after it has caught up on that one too', async () => {
+  const { world, runtime, informers, addPod, podCount } = await setUp();
+  runtime.time += 2000;
+  await runtime.advance(500);
+  const catchingUp = world.watches.filter(({ seconds }) => seconds === 1);
+  addPod();
+  runtime.time += 2000;
+  expect([informers.problem(), catchingUp.length > 0, catchingUp.some(({ stream }) => stream.destroyed)]).toEqual([
+    expect.stringContaining('stalled'),
+    true,
+    false,
+  ]);
+  await runtime.advance(3000);
+  expect([informers.problem(), podCount()]).toEqual([undefined, 1]);
 });
