@@ -124,6 +124,7 @@ export function readExplainCall(bytes: Buffer): ExplainCall {
 
 function failedNodes(refused: FilterResult['refused'], resolvable: boolean): Record<string, string> {
   // V8 would give an ordinary object a new layout for each name.
+  // oxlint-disable-next-line typescript/no-unsafe-assignment -- it is empty
   const messages: Record<string, string> = Object.create(null);
   for (const [name, refusal] of refused) if (refusal.resolvable === resolvable) messages[name] = refusal.message;
   return messages;

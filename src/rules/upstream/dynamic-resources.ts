@@ -57,15 +57,18 @@ const createFilter =
     const { cluster, offered, onUnjudged } = context;
     // kube-scheduler knows of allocations that the watch has not shown yet.
     if (offered || (pod.deviceClaims.length === 0 && pod.requests.other.size === 0)) return undefined;
+    const cannotJudge = (what: string): undefined => {
+      onUnjudged?.(what);
+    };
     const lacking = missingDeviceKind(pod, cluster);
-    if (lacking !== undefined) return void onUnjudged?.(`device claims without ${lacking} objects`);
+    if (lacking !== undefined) return cannotJudge(`device claims without ${lacking} objects`);
     const claims = claimsOf(pod, cluster);
     if ('refusal' in claims) return claims;
     const extended = extendedClaim(pod, features, cluster);
     if (claims.length === 0 && !extended) return undefined;
     const open = claims.filter(({ allocation }) => !allocation);
     const unjudged = open.find(({ spec }) => spec.unjudged !== undefined);
-    if (unjudged) return void onUnjudged?.(`claims with ${unjudged.spec.unjudged}`);
+    if (unjudged) return cannotJudge(`claims with ${unjudged.spec.unjudged}`);
 
     const allocator = new Allocator(cluster, features);
     const allocate = (node: NodeInfo): Outcome => allocator.allocate(extended ? [...open, extended(node)] : open, node);
