@@ -5,7 +5,7 @@ const setupFiles = ['test/support/file-setup.ts'];
 export default defineConfig({
   test: {
     // End-to-end tests mostly wait, so more workers than cores pay off.
-    maxWorkers: 6,
+    maxWorkers: 4,
     projects: [
       // Not part of `npm test`: it needs root and buildah.
       { test: { name: 'image', include: ['test/image/*.test.ts'], setupFiles, testTimeout: 600_000 } },

@@ -24,7 +24,7 @@ export async function followRelease(
     } catch (error) {
       // The watches go on to say what is wrong with the credentials.
       if (known === '' && hasStatus(error, 401)) onRelease((known = DEFAULT_RELEASE));
-      if (problem !== messageOf(error))
+      else if (!signal.aborted && problem !== messageOf(error))
         log.warn(`cannot read the API server's version: ${(problem = messageOf(error))}`);
     }
     await pause(known === '' ? RETRY_MS : ASK_EVERY_MS, signal);

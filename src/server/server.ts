@@ -69,12 +69,12 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const { signal } = stopped;
   setMaxListeners(0, signal);
 
+  const tls = options.tls && (await loadTls(options.tls));
   const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
   const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
   const cluster =
     snapshot === undefined ? new Cluster(featuresOf(options)) : (await readSnapshot(snapshot, options)).cluster;
   const policy = await LivePolicy.read({ path: options.policy, rules, scheduler, features: cluster.features }, runtime);
-  const tls = options.tls && (await loadTls(options.tls));
   const api =
     snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
   const informers = api && new Informers(api, cluster, runtime);
@@ -91,13 +91,16 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   void app.register(verbs, { handle, explainer }).register(health, observed).register(ui, { handle, explainer });
   void metricsApp.register(health, observed);
 
+  let { kubeVersion } = options;
+
   /** Resolves when the release is known, since pods are read by it. */
   function learnRelease(client: ApiClient): Promise<void> {
     return new Promise((resolve) => {
       const onRelease = (version: string): void => {
         cluster.features = featuresOf(options, version);
         policy.setFeatures(cluster.features);
-        log.info({ kubeVersion: version }, "following the API server's release");
+        if (kubeVersion !== undefined) log.info({ kubeVersion: version }, "the API server's release has changed");
+        kubeVersion = version;
         resolve();
       };
       signal.addEventListener('abort', () => resolve());
@@ -119,7 +122,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       runLoops(handle, signal);
       const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
       const url = app.server.listening ? app.listeningOrigin : undefined;
-      log.info({ version: observed.version, url, mode, policy: policy.current.source, ...sizes }, 'ready');
+      log.info({ version: observed.version, url, mode, kubeVersion, policy: policy.current.source, ...sizes }, 'ready');
     },
     reloadPolicy: () => policy.reload(),
     async stop() {

@@ -234,6 +234,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       const { rules } = pick(await render({ policy }), 'ClusterRole');
       expect(rules).toEqual([
         { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list', 'watch'] },
+        { apiGroups: ['resource.k8s.io'], resources: ['resourceclaimtemplates'], verbs: ['list', 'watch'] },
         ...(granted ? [{ apiGroups: ['metrics.k8s.io'], resources: ['nodes'], verbs: ['list'] }] : []),
       ]);
     });

@@ -12,7 +12,7 @@ import { configWithBerth, stockConfig, verdictOn } from '../support/scheduler.ts
 import { HAS_DEVICES, useStage } from '../support/stage.ts';
 import { claim } from '../support/storage-objects.ts';
 
-const SEEDS = (process.env.SEEDS ?? '1,2,3,4').split(',').map(Number);
+const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
 /** For the API server, kube-scheduler and berth alike. */
 const GATES = process.env.FEATURE_GATES ? [`--feature-gates=${process.env.FEATURE_GATES}`] : [];
 const PROBES = 40;

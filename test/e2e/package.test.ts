@@ -36,27 +36,30 @@ describe('the npm package', () => {
     return join(source, readdirSync(source).find((file) => file.endsWith('.tgz')) ?? '');
   }
 
-  it.each([
-    ['npm pack', tarball],
-    ['a git URL', async () => `git+${pathToFileURL(source).href}`],
-  ])('serves when installed from %s', { timeout: 300_000 }, async (_, spec) => {
-    const project = new Scratch();
-    project.write('package.json', { private: true });
-    await output(project.path, 'npm', 'install', await spec());
-    const [bin, installed] = ['.bin', 'kube-berth'].map((name) => join(project.path, 'node_modules', name));
-    const shipped = readdirSync(installed ?? '');
-    expect(shipped).toEqual(expect.arrayContaining(['LICENSE', 'charts', 'dist', 'examples', 'policy.schema.json']));
-    expect(shipped.filter((name) => ['src', 'test'].includes(name))).toEqual([]);
-    expect(await output(project.path, `${bin}/kubectl-berth`, '--help')).toMatch(/^Usage: kubectl berth/);
+  // From a git URL, npm installs every development dependency and builds. `npm run test:package` asks for that.
+  const fromGit = async () => `git+${pathToFileURL(source).href}`;
+  it.each([process.env.FROM_GIT ? (['a git URL', fromGit] as const) : (['npm pack', tarball] as const)])(
+    'serves when installed from %s',
+    { timeout: 300_000 },
+    async (_, spec) => {
+      const project = new Scratch();
+      project.write('package.json', { private: true });
+      await output(project.path, 'npm', 'install', await spec());
+      const [bin, installed] = ['.bin', 'kube-berth'].map((name) => join(project.path, 'node_modules', name));
+      const shipped = readdirSync(installed ?? '');
+      expect(shipped).toEqual(expect.arrayContaining(['LICENSE', 'charts', 'dist', 'examples', 'policy.schema.json']));
+      expect(shipped.filter((name) => ['src', 'test'].includes(name))).toEqual([]);
+      expect(await output(project.path, `${bin}/kubectl-berth`, '--help')).toMatch(/^Usage: kubectl berth/);
 
-    const port = await freePort();
-    const args = ['serve', `--snapshot=${project.write('snapshot.json', TRIAL_SNAPSHOT)}`, `--port=${port}`];
-    const server = new Child(`${bin}/berth`, args, { cwd: project.path });
-    onTestFinished(async () => {
-      await server.stop();
-    });
-    expect(await trial(server, port)).toMatchObject(TRIAL_PASSED);
-  });
+      const port = await freePort();
+      const args = ['serve', `--snapshot=${project.write('snapshot.json', TRIAL_SNAPSHOT)}`, `--port=${port}`];
+      const server = new Child(`${bin}/berth`, args, { cwd: project.path });
+      onTestFinished(async () => {
+        await server.stop();
+      });
+      expect(await trial(server, port)).toMatchObject(TRIAL_PASSED);
+    },
+  );
 });
 
 describe.skipIf(!has('actionlint'))('the GitHub workflow', () => {
