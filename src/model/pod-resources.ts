@@ -59,7 +59,7 @@ export function peakOf(containers: readonly ContainerAmounts[], defaults: MilliL
   return max(running, starting);
 }
 
-/** What scores counted of a placed pod before 1.32: its sidecars only while it starts. */
+/** The cpu and memory that scores counted of a placed pod before 1.32: its sidecars only while it starts. */
 function peakWithoutSidecars(containers: readonly ContainerAmounts[]): MilliList {
   const starting = containers.flatMap(({ role, amounts }, index) => {
     const sidecars = containers.slice(0, index).filter((each) => each.role === 'sidecar');
@@ -176,7 +176,7 @@ export function readPodResources(spec: Field, status: Field, features: Features)
   const scoredWhenPlaced = (): Resources => {
     const [containers = []] = versions;
     if (!features.scoresPlacedSidecars && containers.some(({ role }) => role === 'sidecar'))
-      return roundUp(sum(peakWithoutSidecars(containers), overhead));
+      return { ...roundUp(sum(peakWithoutSidecars(containers), overhead)), other: requests.other };
     return podLevel.size === 0 ? scoredWhenIncoming : scored(unnamed(), podLevel);
   };
 

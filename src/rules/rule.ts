@@ -27,6 +27,8 @@ export interface Status {
   readonly reasons: readonly string[];
   /** Whether evicting pods from the node could help. */
   readonly resolvable: boolean;
+  /** kube-scheduler leaves it out of its message. */
+  readonly unreported?: boolean;
   /** No other pod has any bearing on it. */
   readonly fixed?: boolean;
   /** kube-scheduler fails the whole attempt over this, so the pod gets no other node either. */

@@ -8,7 +8,8 @@ export function summarize({ fitting, refused, podRefusal }: Diagnosis): string {
   const head = `${fitting.length}/${total} nodes are available`;
   if (podRefusal !== undefined && fitting.length === 0) return `${head}: ${podRefusal}.`;
   const counts = new Map<string, number>();
-  for (const { status } of refused.values()) for (const reason of status.reasons) increment(counts, reason);
+  for (const { status } of refused.values())
+    for (const reason of status.unreported ? [] : status.reasons) increment(counts, reason);
   const causes = Array.from(counts, ([reason, count]) => `${count} ${reason}`).toSorted();
   return causes.length === 0 ? `${head}.` : `${head}: ${causes.join(', ')}.`;
 }

@@ -64,7 +64,7 @@ function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Us
       return { refusal: 'pod affinity terms conflict', detail: 'every term requires two different node names at once' };
     }
     return {
-      first: namedNodesOnly(pod, features.reportsUnnamedNodes ? NOT_NAMED : unresolvable()),
+      first: namedNodesOnly(pod, { ...NOT_NAMED, unreported: !features.reportsUnnamedNodes }),
       check({ object }) {
         if (!matchesNodeSelector(added, object)) return ADDED_MISMATCH;
         return acceptsNode(pod, object) ? undefined : MISMATCH;
