@@ -1,3 +1,4 @@
+import type { PodTerm } from '../model/affinity.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Labels, Selector } from '../model/selector.ts';
 import { MultiMap, entryOf } from '../util/collections.ts';
@@ -5,7 +6,8 @@ import { LayeredMap } from '../util/layered-map.ts';
 import { LabelIndex } from './label-index.ts';
 import type { Placement } from './node-info.ts';
 import type { NodeTable } from './node-table.ts';
-import { type CarriedTerm, TermIndex } from './term-index.ts';
+import { type CountsByNode, PodCounts, type PodQuery } from './pod-counts.ts';
+import { TermIndex } from './term-index.ts';
 
 export function ownerKey({ namespace, controller }: Pod): string | undefined {
   return controller && `${namespace}/${controller.kind}/${controller.name}`;
@@ -24,6 +26,10 @@ export class Placements {
   readonly #byOwner = new MultiMap<string, Placement>();
   readonly #terms = new TermIndex();
   readonly #assumed = new Set<Placement>();
+  readonly #counts = new PodCounts();
+  #changes = 0;
+  /** How many changes the parents had seen when the counts were made. */
+  #countedAt = 0;
 
   constructor(nodes: NodeTable, parent?: Placements) {
     this.#nodes = nodes;
@@ -58,13 +64,24 @@ export class Placements {
     return this.#withInherited([...this.#byOwner.get(ownerKey(pod) ?? '')], this.#parent?.siblingsOf(pod));
   }
 
-  /** The affinity terms of placed pods that select `pod`. */
-  termsSelecting(pod: Pod, namespaceLabels: Labels): CarriedTerm[] {
-    const inherited = (this.#parent?.termsSelecting(pod, namespaceLabels) ?? []).map(({ term, carriers }) => ({
-      term,
-      carriers: new Map([...carriers].filter(([carrier]) => !this.#byUid.covers(carrier.pod.uid))),
-    }));
-    return [...inherited, ...this.#terms.selecting(pod.labels, pod.namespace, namespaceLabels)];
+  /** The distinct affinity terms of placed pods that select `pod`. In a fork, some may have no carrier left. */
+  termsSelecting(pod: Pod, namespaceLabels: Labels): PodTerm[] {
+    const own = this.#terms.selecting(pod.labels, pod.namespace, namespaceLabels);
+    const inherited = this.#parent?.termsSelecting(pod, namespaceLabels) ?? [];
+    return [...inherited.filter((term) => !this.#terms.has(term)), ...own];
+  }
+
+  /** The placed pods that have the term, each as many times as it does. */
+  carriersOf(term: PodTerm): Placement[] {
+    return this.#withInherited(this.#terms.carriersOf(term), this.#parent?.carriersOf(term));
+  }
+
+  /** The result is good until a pod is placed or removed. */
+  countByNode(query: PodQuery): CountsByNode {
+    const inherited = this.#inheritedChanges();
+    if (inherited !== this.#countedAt) this.#counts.clear();
+    this.#countedAt = inherited;
+    return this.#counts.of(query);
   }
 
   /** Puts a pod on a node, taking it from wherever it was. */
@@ -79,6 +96,7 @@ export class Placements {
     for (const claim of pod.claims) this.#byClaim.add(claim.key, placement);
     if (owner !== undefined) this.#byOwner.add(owner, placement);
     if (assumed) this.#assumed.add(placement);
+    this.#count(placement, 1);
   }
 
   remove(uid: string): void {
@@ -87,6 +105,7 @@ export class Placements {
     const isIndexedHere = this.#byUid.covers(uid);
     this.#byUid.delete(uid);
     this.#nodes.update(placement.nodeName, (node) => node.remove(placement));
+    this.#count(placement, -1);
     if (!isIndexedHere) return;
     const { pod } = placement;
     const owner = ownerKey(pod);
@@ -97,6 +116,15 @@ export class Placements {
     for (const claim of pod.claims) this.#byClaim.delete(claim.key, placement);
     if (owner !== undefined) this.#byOwner.delete(owner, placement);
     this.#assumed.delete(placement);
+  }
+
+  #count(placement: Placement, sign: 1 | -1): void {
+    this.#changes++;
+    this.#counts.update(placement, sign);
+  }
+
+  #inheritedChanges(): number {
+    return this.#parent ? this.#parent.#changes + this.#parent.#inheritedChanges() : 0;
   }
 
   #withInherited(own: Placement[], inherited: Placement[] | undefined): Placement[] {

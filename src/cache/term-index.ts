@@ -5,9 +5,14 @@ import type { Placement } from './node-info.ts';
 import { SelectorIndex } from './selector-index.ts';
 
 /** One affinity term and the placed pods that carry it, each with how many times it does. */
-export interface CarriedTerm {
+interface CarriedTerm {
   readonly term: PodTerm;
   readonly carriers: Map<Placement, number>;
+}
+
+/** Equal for equal terms. */
+export function signatureOf(term: PodTerm): string {
+  return JSON.stringify(term);
 }
 
 /** The affinity terms of placed pods, to find those that speak of a new pod. */
@@ -17,7 +22,7 @@ export class TermIndex {
 
   add(placement: Placement): void {
     for (const term of placement.pod.podTerms) {
-      const { carriers } = entryOf(this.#bySignature, JSON.stringify(term), () => {
+      const { carriers } = entryOf(this.#bySignature, signatureOf(term), () => {
         const created: CarriedTerm = { term, carriers: new Map() };
         this.#bySelector.add(term.selector, created);
         return created;
@@ -28,7 +33,7 @@ export class TermIndex {
 
   delete(placement: Placement): void {
     for (const term of placement.pod.podTerms) {
-      const signature = JSON.stringify(term);
+      const signature = signatureOf(term);
       const carried = this.#bySignature.get(signature);
       if (!carried?.carriers.delete(placement) || carried.carriers.size > 0) continue;
       this.#bySignature.delete(signature);
@@ -36,12 +41,26 @@ export class TermIndex {
     }
   }
 
-  selecting(labels: Labels, namespace: string, namespaceLabels: Labels): CarriedTerm[] {
-    return this.#bySelector.candidates(labels).filter(({ term }) => {
-      const { namespaces, namespaceSelector } = term;
-      const inScope =
-        namespaces.includes(namespace) || (namespaceSelector && matches(namespaceSelector, namespaceLabels));
-      return inScope && matches(term.selector, labels);
-    });
+  has(term: PodTerm): boolean {
+    return this.#bySignature.has(signatureOf(term));
+  }
+
+  carriersOf(term: PodTerm): Placement[] {
+    const found: Placement[] = [];
+    for (const [carrier, times] of this.#bySignature.get(signatureOf(term))?.carriers ?? [])
+      for (let time = 0; time < times; time++) found.push(carrier);
+    return found;
+  }
+
+  selecting(labels: Labels, namespace: string, namespaceLabels: Labels): PodTerm[] {
+    return this.#bySelector
+      .candidates(labels)
+      .map(({ term }) => term)
+      .filter((term) => {
+        const { namespaces, namespaceSelector } = term;
+        const inScope =
+          namespaces.includes(namespace) || (namespaceSelector && matches(namespaceSelector, namespaceLabels));
+        return inScope && matches(term.selector, labels);
+      });
   }
 }

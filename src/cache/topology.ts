@@ -1,4 +1,5 @@
 import type { NodeInfo } from './node-info.ts';
+import type { CountsByNode } from './pod-counts.ts';
 
 export const NO_DOMAIN = -1;
 
@@ -50,6 +51,11 @@ export class Tally {
   add(nodeName: string, amount = 1): void {
     const domain = this.topology.domainOf(nodeName);
     if (domain !== NO_DOMAIN) this.sums.set(domain, (this.sums.get(domain) ?? 0) + amount);
+  }
+
+  addAll(counts: CountsByNode, weight = 1): this {
+    for (const [nodeName, count] of counts) this.add(nodeName, weight * count);
+    return this;
   }
 
   at(node: NodeInfo): number {

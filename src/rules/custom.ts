@@ -76,7 +76,7 @@ export function asRule(custom: CustomRule): Rule {
     );
     const check = (node: NodeInfo): Status | undefined => {
       const reason = reasonFor(node);
-      return reason === undefined ? undefined : unresolvable(reason);
+      return reason === undefined ? undefined : { ...unresolvable(reason), byName: true };
     };
     return { check, detail: () => description };
   });

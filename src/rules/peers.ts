@@ -1,7 +1,8 @@
 // The ways in which rules decide which placed pods belong with a pod.
 import { z } from 'zod';
 import type { Cluster } from '../cache/cluster.ts';
-import type { Placement } from '../cache/node-info.ts';
+import { ownerKey } from '../cache/placements.ts';
+import type { PodQuery } from '../cache/pod-counts.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
 import { type Requirement, type Selector, matches } from '../model/selector.ts';
@@ -33,9 +34,14 @@ export function workloadSelector(pod: Pod, cluster: Cluster): Selector {
 }
 
 /** Pods of the namespace that match and are not terminating. An empty selector counts nobody. */
-export function livePeers(pod: Pod, selector: Selector, cluster: Cluster): Placement[] {
-  if (selector.length === 0) return [];
-  return cluster.placements.matching([pod.namespace], selector).filter((peer) => !peer.pod.terminating);
+export function livePeers({ namespace }: Pod, selector: Selector, { placements }: Cluster): PodQuery {
+  const isEmpty = selector.length === 0;
+  return {
+    key: JSON.stringify([namespace, selector]),
+    weigh: (pod) =>
+      Number(!isEmpty && pod.namespace === namespace && !pod.terminating && matches(selector, pod.labels)),
+    find: () => (isEmpty ? [] : placements.matching([namespace], selector).filter(({ pod }) => !pod.terminating)),
+  };
 }
 
 export const groupByArg = z
@@ -44,12 +50,8 @@ export const groupByArg = z
   .optional()
   .describe('Labels whose values make a group, within a namespace. Left out: one controller and revision.');
 
-/** The other live members of the pod's group, or undefined if it has no controller or none of the labels. */
-export function groupMembers(
-  pod: Pod,
-  groupBy: readonly string[] | undefined,
-  cluster: Cluster,
-): Placement[] | undefined {
+/** The live members of the pod's group, or undefined if it has no controller or none of the labels. */
+export function groupMembers(pod: Pod, groupBy: readonly string[] | undefined, cluster: Cluster): PodQuery | undefined {
   if (groupBy) {
     if (!groupBy.some((key) => pod.labels.has(key))) return undefined;
     const selector = groupBy.map((key): Requirement => {
@@ -60,11 +62,13 @@ export function groupMembers(
     });
     return livePeers(pod, selector, cluster);
   }
-  if (!pod.controller) return undefined;
-  return cluster.placements
-    .siblingsOf(pod)
-    .filter(
-      ({ pod: peer }) =>
-        !peer.terminating && REVISION_LABELS.every((key) => peer.labels.get(key) === pod.labels.get(key)),
-    );
+  const owner = ownerKey(pod);
+  if (owner === undefined) return undefined;
+  const isMember = (peer: Pod): boolean =>
+    !peer.terminating && REVISION_LABELS.every((key) => peer.labels.get(key) === pod.labels.get(key));
+  return {
+    key: JSON.stringify([owner, ...REVISION_LABELS.map((key) => pod.labels.get(key))]),
+    weigh: (peer) => Number(isMember(peer) && ownerKey(peer) === owner),
+    find: () => cluster.placements.siblingsOf(pod).filter((peer) => isMember(peer.pod)),
+  };
 }

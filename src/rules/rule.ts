@@ -31,6 +31,8 @@ export interface Status {
   readonly unreported?: boolean;
   /** No other pod has any bearing on it. */
   readonly fixed?: boolean;
+  /** It may depend on the pod's name, so another replica may fare otherwise. */
+  readonly byName?: boolean;
   /** kube-scheduler fails the whole attempt over this, so the pod gets no other node either. */
   readonly failsPod?: boolean;
 }
@@ -73,6 +75,8 @@ interface FilterTraits {
   readonly atBind: boolean;
   /** Its refusals end by themselves within seconds, so preemption is put off for a while after one. */
   readonly transient?: boolean;
+  /** Its verdict on a node depends only on that node and the pods on it. */
+  readonly local?: boolean;
 }
 
 export interface Rule {

@@ -93,6 +93,11 @@ export class FilterRunner {
     return this.#filters[0]?.refusal;
   }
 
+  /** Whether no node's verdict depends on the pods of another node. */
+  get isLocal(): boolean {
+    return this.#filters.every(({ use }) => use.rule.filter?.local);
+  }
+
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
   check(node: NodeInfo): RuleStatus | undefined {
     const crowded = this.#withNominees(node);

@@ -9,6 +9,7 @@ export interface Program {
   readonly source: string;
   /** Its value for a pod changes only with the Node object. */
   readonly fixed: boolean;
+  readonly readsPodName: boolean;
   /** The function gives the expression's value for a node, or an Error. It never throws. */
   forPod(pod: Pod, now: number): (node: NodeInfo) => unknown;
 }
@@ -20,6 +21,7 @@ export function compile(source: string, types: readonly string[]): Program {
   return {
     source,
     fixed: readsOnlyObjects(reads),
+    readsPodName: reads.has('pod.name'),
     forPod(pod, now) {
       const podVariable = new PodVariable(pod);
       const run = (node: NodeInfo): unknown => evaluate({ node: new NodeVariable(node, now), pod: podVariable });

@@ -25,7 +25,7 @@ function peersByNode(
 ): Map<NodeInfo, number> {
   const scored = new Map(nodes.map((node) => [node.name, node]));
   const counts = new Map<NodeInfo, number>();
-  for (const { nodeName } of livePeers(pod, selector, cluster)) {
+  for (const { nodeName } of livePeers(pod, selector, cluster).find()) {
     const node = scored.get(nodeName);
     if (node) increment(counts, node);
   }

@@ -13,6 +13,7 @@ const args = z.strictObject({
 function create({ labels }: z.output<typeof args>): Filter {
   return (pod, { cluster }) => {
     const [first] = livePeers(pod, serviceSelector(pod, cluster), cluster)
+      .find()
       .filter(({ nodeName }) => cluster.nodes.get(nodeName))
       .toSorted((a, b) => a.since - b.since || compareText(a.pod.name, b.pod.name));
     const wanted = labels.flatMap((key) => {

@@ -32,14 +32,13 @@ function create({ label, shares, groupBy }: z.output<typeof args>): Score {
         .map(([value, share]) => [topology.domainNamed(value), share]),
     );
     shareOf.delete(NO_DOMAIN);
-    const counted = members.filter(({ nodeName }) => shareOf.has(topology.domainOf(nodeName)));
-    const tally = new Tally(topology);
-    for (const { nodeName } of counted) tally.add(nodeName);
+    const tally = new Tally(topology).addAll(cluster.placements.countByNode(members));
+    const counted = [...shareOf.keys()].reduce((sum, domain) => sum + (tally.sums.get(domain) ?? 0), 0);
     return {
       // How far the node's kind would fall short of its share, were this pod to go elsewhere.
       score(node) {
         const share = shareOf.get(topology.domainOf(node.name));
-        return share === undefined ? -Infinity : share * (counted.length + 1) - tally.at(node) * whole;
+        return share === undefined ? -Infinity : share * (counted + 1) - tally.at(node) * whole;
       },
       normalize: neediestWins,
     };

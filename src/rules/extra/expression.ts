@@ -36,6 +36,7 @@ function createFilter({ expression, reason }: z.output<typeof filterArgs>, { nam
   const refused = {
     ...unresolvable(reason ?? `node(s) didn't satisfy the expression of ${name}`),
     fixed: expression.fixed,
+    byName: expression.readsPodName,
   };
   return (pod, context) => {
     const evaluate = evaluator(expression, name, pod, context);
@@ -43,7 +44,7 @@ function createFilter({ expression, reason }: z.output<typeof filterArgs>, { nam
       check(node) {
         const result = evaluate(node);
         if (result instanceof Error)
-          return unresolvable(`node(s) made the expression of ${name} fail: ${result.message}`);
+          return { ...unresolvable(`node(s) made the expression of ${name} fail: ${result.message}`), byName: true };
         return result === true ? undefined : refused;
       },
       detail: () => expression.source,
@@ -73,6 +74,6 @@ function createScore({ expression }: z.output<typeof scoreArgs>, { name }: Use):
 export const expression: Rule = {
   name: 'Expression',
   description: 'A rule of your own, in CEL over `node` and `pod`.',
-  filter: { ...withArgs(filterArgs, createFilter), atBind: true },
+  filter: { ...withArgs(filterArgs, createFilter), atBind: true, local: true },
   score: { ...withArgs(scoreArgs, createScore), weight: 1 },
 };

@@ -43,5 +43,5 @@ export const limitOvercommit: Rule = {
   name: 'LimitOvercommit',
   description:
     "Keeps the sum of limits on a node within a ratio of its allocatable. A pod without a limit isn't capped.",
-  filter: { ...withArgs(args, ({ ratios }) => overcommitFilter(ratios)), atBind: true },
+  filter: { ...withArgs(args, ({ ratios }) => overcommitFilter(ratios)), atBind: true, local: true },
 };

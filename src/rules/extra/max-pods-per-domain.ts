@@ -17,8 +17,7 @@ function create({ topologyKey, max, groupBy }: z.output<typeof args>): Filter {
     const members = groupMembers(pod, groupBy, cluster);
     if (!members) return undefined;
     const topology = cluster.nodes.topology(topologyKey);
-    const tally = new Tally(topology);
-    for (const { nodeName } of members) tally.add(nodeName);
+    const tally = new Tally(topology).addAll(cluster.placements.countByNode(members));
     return {
       check: (node) => (topology.has(node) ? (tally.at(node) < max ? undefined : full) : noDomain),
       detail: (node) =>

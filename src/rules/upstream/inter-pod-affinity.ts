@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
-import type { NodeInfo, Placement } from '../../cache/node-info.ts';
-import type { CarriedTerm } from '../../cache/term-index.ts';
-import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
+import type { PodQuery } from '../../cache/pod-counts.ts';
+import { signatureOf } from '../../cache/term-index.ts';
+import { Tally, type Topology } from '../../cache/topology.ts';
 import type { PodTerm } from '../../model/affinity.ts';
 import type { Pod } from '../../model/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
-import { NO_ENTRIES, entryOf } from '../../util/collections.ts';
+import { NO_ENTRIES, countWhere, entryOf } from '../../util/collections.ts';
 import { flag, wholeNumber } from '../args.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
@@ -28,34 +29,61 @@ function selects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {
   return coversNamespace(term, pod.namespace, cluster) && matches(term.selector, pod.labels);
 }
 
-function selectedBy(term: PodTerm, cluster: Cluster): Placement[] {
-  const namespaces = term.namespaceSelector
-    ? cluster.placements.namespaces().filter((namespace) => coversNamespace(term, namespace, cluster))
-    : [...new Set(term.namespaces)];
-  return cluster.placements.matching(namespaces, term.selector);
+/** The pods that all of the terms select. */
+function selectedBy(terms: readonly PodTerm[], cluster: Cluster): PodQuery {
+  const [first] = terms;
+  const candidates = first?.namespaceSelector ? cluster.placements.namespaces() : [...new Set(first?.namespaces)];
+  const namespaces = candidates.filter((name) => terms.every((term) => coversNamespace(term, name, cluster)));
+  const selector = terms.flatMap((term) => term.selector);
+  return {
+    key: JSON.stringify([namespaces, selector]),
+    weigh: ({ namespace, labels }) => Number(matches(selector, labels) && namespaces.includes(namespace)),
+    find: () => cluster.placements.matching(namespaces, selector),
+  };
 }
 
-function termsAbout(pod: Pod, cluster: Cluster): CarriedTerm[] {
+function carrying(term: PodTerm, { placements }: Cluster): PodQuery {
+  const key = signatureOf(term);
+  return {
+    key,
+    weigh: ({ podTerms }) => countWhere(podTerms, (each) => signatureOf(each) === key),
+    find: () => placements.carriersOf(term),
+  };
+}
+
+function termsAbout(pod: Pod, cluster: Cluster): PodTerm[] {
   return cluster.placements.termsSelecting(pod, cluster.namespaceLabels(pod.namespace));
 }
 
-/** The domains of a term's topology in which some pods are, with one of those pods for each. */
+/** The domains of a term's topology in which some pods are. */
 class Occupancy {
   readonly topology: Topology;
-  readonly occupants = new Map<number, Pod>();
+  readonly #pods: PodQuery;
+  readonly #tally: Tally;
+  #occupants: Map<number, Pod> | undefined;
 
   constructor(
     readonly term: PodTerm,
-    placements: Iterable<Placement>,
+    pods: PodQuery,
     cluster: Cluster,
   ) {
     this.topology = cluster.nodes.topology(term.topologyKey);
-    for (const { nodeName, pod } of placements) this.occupants.set(this.topology.domainOf(nodeName), pod);
-    this.occupants.delete(NO_DOMAIN);
+    this.#pods = pods;
+    this.#tally = new Tally(this.topology).addAll(cluster.placements.countByNode(pods));
   }
 
-  at(node: NodeInfo): Pod | undefined {
-    return this.occupants.get(this.topology.domainOf(node.name));
+  get isEmpty(): boolean {
+    return this.#tally.sums.size === 0;
+  }
+
+  at(node: NodeInfo): boolean {
+    return this.#tally.at(node) > 0;
+  }
+
+  /** One of the pods in the node's domain. */
+  occupantAt(node: NodeInfo): Pod | undefined {
+    this.#occupants ??= new Map(this.#pods.find().map(({ nodeName, pod }) => [this.topology.domainOf(nodeName), pod]));
+    return this.#occupants.get(this.topology.domainOf(node.name));
   }
 }
 
@@ -66,11 +94,9 @@ function firstOccupied(all: readonly Occupancy[], node: NodeInfo): Occupancy | u
 
 /** Returns a search for the first required term that a node leaves unmet. One pod must match all the terms. */
 function unmetAffinity(pod: Pod, terms: PodTerm[], cluster: Cluster): (node: NodeInfo) => Occupancy | undefined {
-  const selectedByAll = (other: Pod): boolean => terms.every((term) => selects(term, other, cluster));
-  const companions = terms[0] ? selectedBy(terms[0], cluster).filter((other) => selectedByAll(other.pod)) : [];
-  const wanted = terms.map((term) => new Occupancy(term, companions, cluster));
+  const wanted = terms.map((term) => new Occupancy(term, selectedBy(terms, cluster), cluster));
   // Otherwise the first replica of a workload that follows itself could never start.
-  const isFirst = wanted.every(({ occupants }) => occupants.size === 0) && selectedByAll(pod);
+  const isFirst = wanted.every(({ isEmpty }) => isEmpty) && terms.every((term) => selects(term, pod, cluster));
   return (node) => {
     for (const each of wanted) if (isFirst ? !each.topology.has(node) : !each.at(node)) return each;
     return undefined;
@@ -81,11 +107,11 @@ const filter: Filter = (pod, { cluster, binding }) => {
   const affinity = binding ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
   const avoided = pod.podTerms
     .filter(({ kind }) => kind === 'antiAffinity')
-    .map((term) => new Occupancy(term, selectedBy(term, cluster), cluster));
+    .map((term) => new Occupancy(term, selectedBy([term], cluster), cluster));
   const avoiding = termsAbout(pod, cluster)
-    .filter(({ term }) => term.kind === 'antiAffinity')
-    .map(({ term, carriers }) => new Occupancy(term, carriers.keys(), cluster))
-    .filter(({ occupants }) => occupants.size > 0);
+    .filter(({ kind }) => kind === 'antiAffinity')
+    .map((term) => new Occupancy(term, carrying(term, cluster), cluster))
+    .filter(({ isEmpty }) => !isEmpty);
   if (affinity.length + avoided.length + avoiding.length === 0) return undefined;
   const unmet = unmetAffinity(pod, affinity, cluster);
   return {
@@ -100,7 +126,7 @@ const filter: Filter = (pod, { cluster, binding }) => {
       if (missing) return `no pod with ${formatSelector(missing.term.selector)} in ${missing.topology.describe(node)}`;
       const own = firstOccupied(avoided, node);
       const clash = own ?? firstOccupied(avoiding, node);
-      const other = `${clash?.at(node)?.key} in ${clash?.topology.describe(node)}`;
+      const other = `${clash?.occupantAt(node)?.key} in ${clash?.topology.describe(node)}`;
       return own ? `must keep away from ${other}` : `${other} keeps this pod away`;
     },
     suggest: (_node, reason) => suggest(pod, reason),
@@ -137,13 +163,12 @@ function createScore({ hardPodAffinityWeight, ignorePreferredTermsOfExistingPods
     const byKey = new Map<string, Tally>();
     const tallyOf = ({ topologyKey }: PodTerm): Tally =>
       entryOf(byKey, topologyKey, () => new Tally(cluster.nodes.topology(topologyKey)));
-    for (const term of preferences) {
-      const tally = tallyOf(term);
-      for (const { nodeName } of selectedBy(term, cluster)) tally.add(nodeName, term.weight);
-    }
-    for (const { term, carriers } of termsAbout(pod, cluster)) {
+    const { placements } = cluster;
+    for (const term of preferences)
+      tallyOf(term).addAll(placements.countByNode(selectedBy([term], cluster)), term.weight);
+    for (const term of termsAbout(pod, cluster)) {
       const weight = term.kind === 'affinity' ? hardPodAffinityWeight : term.weight;
-      if (weight !== 0) for (const [{ nodeName }, times] of carriers) tallyOf(term).add(nodeName, weight * times);
+      if (weight !== 0) tallyOf(term).addAll(placements.countByNode(carrying(term, cluster)), weight);
     }
     const tallies = [...byKey.values()].filter(({ sums }) => sums.size > 0);
     if (tallies.length === 0) return undefined;

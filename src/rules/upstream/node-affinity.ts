@@ -122,6 +122,6 @@ export const nodeAffinity: Rule = {
   name: 'NodeAffinity',
   aliases: ['MatchNodeSelector', 'CheckNodeSelector'],
   description: 'Enforces nodeSelector and required node affinity, and scores preferred node affinity.',
-  filter: { ...withArgs(args, createFilter), atBind: true },
+  filter: { ...withArgs(args, createFilter), atBind: true, local: true },
   score: { ...withArgs(args, createScore), weight: 2 },
 };

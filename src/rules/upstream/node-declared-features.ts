@@ -17,5 +17,6 @@ export const nodeDeclaredFeatures: Rule = {
   filter: {
     ...withFeatures(({ NodeDeclaredFeatures }) => (NodeDeclaredFeatures ? filter : () => undefined)),
     atBind: true,
+    local: true,
   },
 };

@@ -42,5 +42,5 @@ export const nodePorts: Rule = {
   name: 'NodePorts',
   aliases: ['PodFitsHostPorts', 'PodFitsHostPort', 'PodFitsPorts'],
   description: "Refuses a node on which one of the pod's host ports is in use.",
-  filter: { ...withFeatures(createFilter), atBind: true },
+  filter: { ...withFeatures(createFilter), atBind: true, local: true },
 };

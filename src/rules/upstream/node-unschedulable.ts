@@ -23,5 +23,5 @@ export const nodeUnschedulable: Rule = {
   name: 'NodeUnschedulable',
   aliases: ['CheckNodeUnschedulable'],
   description: 'Keeps pods off cordoned nodes, unless they tolerate node.kubernetes.io/unschedulable.',
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), atBind: true, local: true },
 };

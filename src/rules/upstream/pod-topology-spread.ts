@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
+import type { CountsByNode } from '../../cache/pod-counts.ts';
 import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
 import { type SpreadConstraint, readSpread } from '../../model/affinity.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../model/meta.ts';
@@ -40,6 +41,10 @@ function scopeOf(pod: Pod, constraint: SpreadConstraint, required: readonly Topo
     !(constraint.honorTaints && node.taints.some((taint) => keepsOut(taint, pod.tolerations)));
 }
 
+function peersByNode(pod: Pod, { selector }: SpreadConstraint, cluster: Cluster): CountsByNode {
+  return cluster.placements.countByNode(livePeers(pod, selector, cluster));
+}
+
 function tallyPeers(
   pod: Pod,
   constraint: SpreadConstraint,
@@ -50,11 +55,13 @@ function tallyPeers(
   // In kube-scheduler an empty selector counts no placed pod, and yet counts the nominated ones.
   const peers =
     constraint.selector.length > 0
-      ? livePeers(pod, constraint.selector, cluster)
-      : nominees.flatMap(({ uid, namespace }) => (namespace === pod.namespace && cluster.placements.of(uid)) || []);
-  for (const { nodeName } of peers) {
+      ? peersByNode(pod, constraint, cluster)
+      : nominees
+          .flatMap(({ uid, namespace }) => (namespace === pod.namespace && cluster.placements.of(uid)) || [])
+          .map(({ nodeName }) => [nodeName, 1] as const);
+  for (const [nodeName, count] of peers) {
     const node = cluster.nodes.get(nodeName);
-    if (node && inScope(node)) tally.add(nodeName);
+    if (node && inScope(node)) tally.add(nodeName, count);
   }
   return tally;
 }
@@ -157,8 +164,7 @@ function crowdingByNode(
   nodes: readonly NodeInfo[],
   cluster: Cluster,
 ): Crowding {
-  const counts = new Map<string, number>();
-  for (const { nodeName } of livePeers(pod, constraint.selector, cluster)) increment(counts, nodeName);
+  const counts = peersByNode(pod, constraint, cluster);
   const topology = cluster.nodes.topology(HOSTNAME_LABEL);
   return { topology, domains: nodes.length, peersAt: (node) => counts.get(node.name) ?? 0 };
 }
@@ -178,9 +184,9 @@ function crowdingByDomain(
     return domain === NO_DOMAIN ? blank : domain;
   };
   const counts = new Map<number, number>();
-  for (const { nodeName } of livePeers(pod, constraint.selector, cluster)) {
+  for (const [nodeName, count] of peersByNode(pod, constraint, cluster)) {
     const node = cluster.nodes.get(nodeName);
-    if (node && inScope(node)) increment(counts, domainOf(node));
+    if (node && inScope(node)) increment(counts, domainOf(node), count);
   }
   const domains = new Set<number>();
   for (const node of nodes) domains.add(domainOf(node));

@@ -59,6 +59,7 @@ export const taintToleration: Rule = {
       taintFilter(({ effect }) => effect !== 'PreferNoSchedule', !hidesTaintInReason),
     ),
     atBind: true,
+    local: true,
   },
   score: { ...withoutArgs(score), weight: 3 },
 };
