@@ -14,9 +14,12 @@ rules:
         persistentvolumes,
         persistentvolumeclaims,
         limitranges,
+        resourcequotas,
       ]
     verbs: [list]
-  - { apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list] }
+  - { apiGroups: [apps], resources: [replicasets, statefulsets, deployments, daemonsets], verbs: [list] }
+  - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list] }
+  - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]

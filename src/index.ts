@@ -7,9 +7,11 @@ export type { Explanation } from './explain/explanation.ts';
 export { type Manifests, loadManifests } from './manifests/files.ts';
 export type { Policy } from './policy/policy.ts';
 export { type CustomRule, defineRule } from './rules/custom.ts';
+export { type Capacity, capacity } from './simulate/capacity.ts';
 export type { Report } from './simulate/report.ts';
 export { type Scenario, simulate } from './simulate/simulate.ts';
 export { type OpenOptions, type OpenedCluster, openCluster } from './snapshot/open.ts';
+export type { PodScope } from './snapshot/scope.ts';
 export { InputError } from './util/errors.ts';
 export type { Server, ServerOptions };
 

@@ -1,11 +1,10 @@
 // What both forms of the demo share.
 import { fileURLToPath } from 'node:url';
-import { applyManifests } from '../../src/manifests/apply.ts';
 import { loadManifests } from '../../src/manifests/files.ts';
-import { readSnapshot } from '../../src/snapshot/snapshot.ts';
-import { Field } from '../../src/util/field.ts';
+import { readSnapshot } from '../../src/snapshot/dump.ts';
 import { berth } from '../../test/support/berth.ts';
 import type { Manifest } from '../../test/support/objects.ts';
+import { podsFor } from '../../test/support/workload-pods.ts';
 
 export function example(name: string): string {
   return fileURLToPath(new URL(`../${name}`, import.meta.url));
@@ -18,12 +17,11 @@ export function heading(text: string): void {
 /** No controller runs in the demo, so it makes each workload's pods itself. */
 export async function podsOf(file: string): Promise<Manifest[]> {
   const snapshot = await readSnapshot(example('snapshot.yaml'));
-  const options = { namespace: 'default', onePodEach: false, warn: console.warn };
-  return applyManifests(await loadManifests([example(file)]), snapshot, options).map(({ pod, json }) => {
+  return podsFor(await loadManifests([example(file)]), snapshot).map(({ pod, json }) => {
     const { name, namespace, controller } = pod;
     const ownerReferences = controller && [{ ...controller, uid: controller.name, controller: true }];
     const metadata = { name, namespace, labels: Object.fromEntries(pod.labels), ownerReferences };
-    return { apiVersion: 'v1', kind: 'Pod', metadata, spec: Field.root(json).at('spec').object() };
+    return { apiVersion: 'v1', kind: 'Pod', metadata, spec: json.at('spec').object() };
   });
 }
 

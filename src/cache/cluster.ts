@@ -96,6 +96,10 @@ export class Cluster {
     return this.stores.Pod.group(PENDING);
   }
 
+  podsOn(nodeNames: Iterable<string>): Pod[] {
+    return [...nodeNames].flatMap((name) => Array.from(this.nodes.get(name)?.placements ?? [], ({ pod }) => pod));
+  }
+
   storeOf(kind: Kind): Store<KubeObject> {
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- an object only ever goes to its own kind's store
     return this.stores[kind] as Store<KubeObject>;

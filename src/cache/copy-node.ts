@@ -39,19 +39,18 @@ function localStorage(
   return { capacities, volumes, keys };
 }
 
-/** The copies are named MODEL-copy-N. Each has the model's storage, devices, DaemonSet pods and static pods. */
-export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1): void {
+/** Returns the copies' names, MODEL-copy-N. Each has the model's storage, devices, DaemonSet pods and static pods. */
+export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1): string[] {
   const { stores, nodes } = cluster;
   const { capacities, volumes, keys } = localStorage(model, cluster);
   const csiNode = stores.CSINode.get(model.name);
   const slices = [...stores.ResourceSlice.group(model.name)];
-  const pods = Array.from(nodes.get(model.name)?.placements ?? [], ({ pod }) => pod).filter(
-    (pod) => belongsToNode(pod) && !pod.terminating,
-  );
-  for (let number = 1, made = 0; made < copies; number++) {
+  const pods = cluster.podsOn([model.name]).filter((pod) => belongsToNode(pod) && !pod.terminating);
+  const names: string[] = [];
+  for (let number = 1; names.length < copies; number++) {
     const name = `${model.name}-copy-${number}`;
     if (nodes.get(name)) continue;
-    made++;
+    names.push(name);
     const identity = { name, key: name, uid: name };
     const labels = new Map([...model.labels, ...Array.from(keys, (key) => [key, name] as const)]);
     const moved = (selector: Selector): Selector =>
@@ -76,4 +75,5 @@ export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1)
     }
     for (const each of pods) cluster.set({ ...each, ...renamed(each, name), nodeName: name, scheduledAt: now });
   }
+  return names;
 }

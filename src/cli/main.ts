@@ -3,6 +3,8 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../util/errors.ts';
 import { packageVersion } from '../util/version.ts';
+import { capacityCommand } from './commands/capacity.ts';
+import { completionCommand } from './commands/completion.ts';
 import { explainCommand } from './commands/explain.ts';
 import { rulesCommand } from './commands/rules.ts';
 import { schedulerConfigCommand } from './commands/scheduler-config.ts';
@@ -23,11 +25,13 @@ const commands = [
   serveCommand(),
   explainCommand(),
   simulateCommand(),
+  capacityCommand(),
   snapshotCommand(),
   validateCommand(),
   rulesCommand(),
   schemaCommand(),
   schedulerConfigCommand(),
+  completionCommand(program),
 ];
 for (const command of commands) program.addCommand(command.exitOverride());
 

@@ -48,10 +48,9 @@ export function clusterOptions(): Option[] {
 export function sourceOptions(): Option[] {
   return [
     ...clusterOptions(),
-    option('--snapshot <file>', 'a dump from `berth snapshot` or `kubectl get -o json|yaml`').conflicts([
-      'kubeconfig',
-      'context',
-    ]),
+    option('--snapshot <path>', 'a dump from `berth snapshot` or kubectl: a file, .gz or folder; repeat it for more')
+      .argParser(repeated)
+      .conflicts(['kubeconfig', 'context']),
     option('--policy <file>', 'the policy file'),
     option('--scheduler-config <file>', "kube-scheduler's own configuration, whose profiles the policy is laid over"),
     option('--kube-version <version>', "kube-scheduler's release; by default the API server's, or the snapshot's"),
@@ -72,6 +71,13 @@ export function manifestOptions(): Option[] {
   return [
     new Option('-f, --filename <path>', 'manifests: a file, a folder, or - for standard input').argParser(repeated),
     option('-n, --namespace <name>', "the namespace of what names none; by default the context's"),
+  ];
+}
+
+export function scopeOptions(): Option[] {
+  return [
+    new Option('-A, --all-namespaces', 'the pods of every namespace'),
+    new Option('-l, --selector <labels>', 'only pods with these labels, as kubectl takes them'),
   ];
 }
 

@@ -3,30 +3,36 @@ import { type OpenedCluster, type Policy, loadPolicy, openCluster } from '../ind
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { InputError, type Warn, onceEach } from '../util/errors.ts';
 import { STANDARD_INPUT } from '../util/text-file.ts';
+import type { Progress } from './output/progress.ts';
 import { tell } from './output/terminal.ts';
 
 export interface SourceFlags extends ClusterChoice {
-  readonly snapshot?: string;
+  readonly snapshot?: readonly string[];
   readonly policy?: string;
   readonly schedulerConfig?: string;
   readonly namespace?: string;
   readonly filename?: readonly string[];
   readonly schedulerName?: readonly string[];
+  readonly output: 'text' | 'json';
 }
 
 /** Says each thing once, on standard error. */
-export function createWarn(): Warn {
-  return onceEach((message) => tell(`berth: warning: ${message}`));
+export function createWarn(progress?: Progress): Warn {
+  return onceEach((message) => {
+    progress?.clear();
+    tell(`berth: warning: ${message}`);
+  });
 }
 
 export function requireOneReader(flags: SourceFlags): void {
-  const readers = [flags.snapshot, flags.policy, flags.schedulerConfig, ...(flags.filename ?? [])].filter(
+  const readers = [...(flags.snapshot ?? []), flags.policy, flags.schedulerConfig, ...(flags.filename ?? [])].filter(
     (path) => path === STANDARD_INPUT,
   );
   if (readers.length > 1) throw new InputError('only one input can come from standard input');
 }
 
-export async function openFromFlags(flags: SourceFlags, warn: Warn, compare?: Policy): Promise<OpenedCluster> {
+export async function openFromFlags(flags: SourceFlags, progress: Progress, compare?: Policy): Promise<OpenedCluster> {
   const policy = flags.policy === undefined ? undefined : await loadPolicy(flags.policy);
-  return openCluster({ ...flags, policy, compare, schedulerNames: flags.schedulerName, warn });
+  const options = { ...flags, policy, compare, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
+  return progress.during('Reading the cluster', openCluster(options));
 }

@@ -25,7 +25,8 @@ function leftToBerth(plugins: Field, side: SideName): string[] {
   return [...(isAllOff ? ['*'] : []), ...(side === 'filter' ? DELEGABLE : [])];
 }
 
-function readProfile(profile: Field, extenders: readonly Field[], warn: Warn): BaseProfile {
+function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
+  const extenders = config.at('extenders').items();
   const plugins = profile.at('plugins');
   const configured = new Map(
     profile.at('pluginConfig').list((item) => [item.at('name').required().text(), item.at('args')]),
@@ -60,6 +61,9 @@ function readProfile(profile: Field, extenders: readonly Field[], warn: Warn): B
     filters: rulesOf('filter'),
     scores: rulesOf('score'),
     decidesAlone: scoresNothing(plugins) && extenders.length === 1,
+    percentageOfNodesToScore: profile
+      .at('percentageOfNodesToScore')
+      .integer(config.at('percentageOfNodesToScore').integer()),
     dryRun: preempts
       ? {
           minCandidateNodesPercentage: count('minCandidateNodesPercentage'),
@@ -72,7 +76,6 @@ function readProfile(profile: Field, extenders: readonly Field[], warn: Warn): B
 export function parseSchedulerSetup(file: ConfigFile, warn: Warn): SchedulerSetup {
   const config = Field.root(readSchedulerConfig(file).toJS(), 'manifest');
   return inFile(file.name, () => {
-    const extenders = config.at('extenders').items();
     const listed = config.at('profiles').items();
     const setup = new Map<string, BaseProfile>();
     for (const profile of listed.length > 0 ? listed : [Field.root({})]) {
@@ -80,7 +83,7 @@ export function parseSchedulerSetup(file: ConfigFile, warn: Warn): SchedulerSetu
       if (setup.has(name)) profile.at('schedulerName').fail(`another profile is named ${name}`);
       setup.set(
         name,
-        readProfile(profile, extenders, (message) => warn(`${file.name}, profile ${name}: ${message}`)),
+        readProfile(profile, config, (message) => warn(`${file.name}, profile ${name}: ${message}`)),
       );
     }
     return setup;

@@ -1,15 +1,26 @@
+import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
+import { firstPodName } from '../manifests/pod-factory.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
+import { type Workload, workloadKey } from '../model/workload.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type FoundWorkload, findWorkload } from '../snapshot/find-workload.ts';
 import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
 import { type OpenedCluster, inForce } from '../snapshot/open.ts';
-import { forkSnapshot } from '../snapshot/snapshot.ts';
+import { type PodScope, scopeTest } from '../snapshot/scope.ts';
+import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { NO_ENTRIES } from '../util/collections.ts';
 import { InputError } from '../util/errors.ts';
 import { didYouMean } from '../util/spelling.ts';
 import { finish } from '../util/steps.ts';
+import { plural } from '../util/text.ts';
 import { explainInSteps } from './explain.ts';
 import type { Explanation } from './explanation.ts';
+import { findMissingPods } from './missing-pods.ts';
+import type { Note } from './notes.ts';
+import { groupPods } from './pod-groups.ts';
 
 function findPod(name: string, { snapshot, namespace }: OpenedCluster): Pod {
   const pods = snapshot.cluster.stores.Pod;
@@ -23,20 +34,107 @@ function findPod(name: string, { snapshot, namespace }: OpenedCluster): Pod {
   throw new InputError(`there is no pod ${key}, or it has finished${hint}`);
 }
 
-/** Explains a pod of the cluster, by `name` or `namespace/name`, or one pod of each workload in some manifests. */
-export function explain(opened: OpenedCluster, subject: string | Manifests): Explanation[] {
-  const { namespace, schedulerNames, warn } = opened;
-  const policy = inForce(opened);
-  const snapshot = forkSnapshot(opened.snapshot);
-  const context = { cluster: snapshot.cluster, now: Date.now() };
-  const pods =
-    typeof subject === 'string'
-      ? [findPod(subject, opened)]
-      : applyManifests(subject, snapshot, { namespace, warn, onePodEach: true }).map(({ pod }) => pod);
-  return pods.map((pod) => {
-    for (const doubt of doubtsAbout(pod, snapshot.cluster)) warn(doubt);
-    const { gaps, rest } = gapsOf(pod, snapshot.cluster);
-    const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
-    return finish(explainInSteps(rest, policy, context, schedulerNames, incomplete));
+function explainPod(
+  pod: Pod,
+  snapshot: Snapshot,
+  opened: OpenedCluster,
+  policy: Policy,
+  earlier: readonly Note[] = [],
+): Explanation {
+  const { cluster } = snapshot;
+  for (const doubt of doubtsAbout(pod, cluster)) opened.warn(doubt);
+  const { gaps, rest } = gapsOf(pod, cluster);
+  const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
+  return finish(
+    explainInSteps(rest, policy, { cluster, now: timeOf(snapshot) }, opened.schedulerNames, [
+      ...earlier,
+      ...incomplete,
+    ]),
+  );
+}
+
+function refusalNote(reason: string | undefined): Note[] {
+  return reason === undefined ? [] : [{ kind: 'admission', text: `It cannot be created: ${reason}.`, blocks: true }];
+}
+
+function explainGroups(
+  pods: readonly Pod[],
+  isWanted: (workload: Workload) => boolean,
+  opened: OpenedCluster,
+  policy: Policy,
+): Explanation[] {
+  const { snapshot, warn } = opened;
+  const { cluster, workloads } = snapshot;
+  const groups = finish(groupPods(pods, workloads, policy, { cluster, now: timeOf(snapshot) }));
+  const ofPods = groups.flatMap(({ owner: { kind, name }, pods: members }) =>
+    members.slice(0, 1).map((pod) => ({
+      ...explainPod(pod, snapshot, opened, policy),
+      owner: { kind, name },
+      pods: members.map((each) => each.name),
+    })),
+  );
+  const ofWorkloads = (cluster.kinds.has('Pod') ? findMissingPods(snapshot, isWanted, warn) : []).map((missing) => {
+    const { kind, name } = workloads.topOf(missing.workload);
+    const summary = `${plural(missing.count, 'pod')} cannot be created: ${missing.reason}.`;
+    const explanation = explainPod(missing.pod, missing.snapshot, opened, policy, refusalNote(missing.reason));
+    return { ...explanation, summary, owner: { kind, name }, pods: [], notCreated: missing.count };
   });
+  const sizeOf = ({ pods: names = [], notCreated = 0 }: Explanation): number => names.length + notCreated;
+  return [...ofPods, ...ofWorkloads].toSorted((a, b) => sizeOf(b) - sizeOf(a));
+}
+
+/** With nothing stuck, one of its pods stands for the workload. */
+function explainWorkload(found: FoundWorkload, opened: OpenedCluster, policy: Policy): Explanation[] {
+  const { workloads } = opened.snapshot;
+  const isIt = (workload: Workload): boolean =>
+    [workload, workloads.topOf(workload)].some((each) => workloadKey(each) === workloadKey(found));
+  const stuck = explainGroups(
+    found.pods.filter(({ nodeName }) => nodeName === ''),
+    isIt,
+    opened,
+    policy,
+  );
+  const [pod] = found.pods;
+  if (stuck.length > 0 || !pod) return stuck;
+  const owner = { kind: found.kind, name: found.name };
+  return [{ ...explainPod(pod, opened.snapshot, opened, policy), owner, pods: [pod.name] }];
+}
+
+function explainManifests(manifests: Manifests, opened: OpenedCluster, policy: Policy): Explanation[] {
+  const api = new ApiServer(forkSnapshot(opened.snapshot), opened.warn);
+  return applyManifests(manifests, api, opened.namespace).workloads.map(({ workload, factory }) => {
+    const { pod, refusal } = factory().make(firstPodName(workload), workload.firstIndex);
+    const runsAlready =
+      workload.kind !== 'Job' && (api.snapshot.workloads.get(workload) ?? api.snapshot.cluster.stores.Pod.get(pod.key));
+    return explainPod(
+      pod,
+      api.snapshot,
+      opened,
+      policy,
+      refusalNote(refusal ?? (runsAlready ? undefined : api.quotas.refusal(pod))),
+    );
+  });
+}
+
+/**
+ * Explains a pod by `name` or `namespace/name`, one pod of each workload in some manifests, or the stuck pods of a scope or
+ * of `kind/name`, with one explanation for each owner and cause.
+ */
+export function explain(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
+  const { snapshot, namespace } = opened;
+  const policy = inForce(opened);
+  if (typeof subject === 'string') {
+    const found = snapshot.cluster.stores.Pod.get(subject) ? undefined : findWorkload(subject, namespace, snapshot);
+    return found
+      ? explainWorkload(found, opened, policy)
+      : [explainPod(findPod(subject, opened), snapshot, opened, policy)];
+  }
+  if ('length' in subject) return explainManifests(subject, opened, policy);
+  const isInScope = scopeTest(subject, namespace);
+  const pods = [...snapshot.cluster.pendingPods].filter(
+    (pod) => !pod.terminating && isInScope(pod.namespace, pod.labels),
+  );
+  const isWanted = ({ namespace: own, template }: Workload): boolean =>
+    isInScope(own, template?.at('metadata').at('labels').textMap() ?? NO_ENTRIES);
+  return explainGroups(pods, isWanted, opened, policy);
 }

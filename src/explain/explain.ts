@@ -10,7 +10,7 @@ import { summarize } from '../scheduler/summary.ts';
 import type { Steps } from '../util/steps.ts';
 import { compareText } from '../util/text.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
-import { findFixes } from './fixes.ts';
+import { type Fix, findFixes } from './fixes.ts';
 import { type Note, notesOn } from './notes.ts';
 import { verdictOf } from './verdict.ts';
 
@@ -93,6 +93,11 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   if (filtered.fitting.length > 0) return verdict;
   const fixes = yield* findFixes(pod, profile, nearestFirst, context);
   return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context)) };
+}
+
+/** The proved fixes for a pod that fits nowhere. */
+export function* fixesFor(pod: Pod, profile: Profile, context: Context): Steps<readonly Fix[]> {
+  return (yield* judge(pod, profile, context)).fixes ?? [];
 }
 
 /** Judges every node for a pod, and changes nothing. `schedulerNames` are those known to ask berth. */

@@ -25,6 +25,11 @@ export type PreemptionOutlook =
 
 export interface Explanation {
   readonly pod: { readonly namespace: string; readonly name: string; readonly node?: string };
+  /** These three are given when it stands for a group of pods with the same owner and cause. */
+  readonly owner?: { readonly kind: string; readonly name: string };
+  readonly pods?: readonly string[];
+  /** How many more pods the owner wants, and cannot create. */
+  readonly notCreated?: number;
   readonly policy: string;
   readonly profile: string;
   readonly summary: string;

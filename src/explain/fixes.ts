@@ -1,5 +1,7 @@
+import { copyNode } from '../cache/copy-node.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
+import { ZONE_LABEL } from '../model/meta.ts';
+import { type Pod, belongsToNode, targetNodeOf } from '../model/pod.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import type { Change, Suggestions } from '../rules/suggestion.ts';
@@ -26,6 +28,8 @@ interface Guess {
   readonly changes: readonly Change[];
   /** What each change is about, without amounts or node names. */
   readonly topics: readonly string[];
+  /** Tells apart guesses on the same topics that are each worth a trial. */
+  readonly variant?: string;
   /** The lowest `keeps` of the changes. */
   readonly kept: number;
 }
@@ -36,6 +40,25 @@ function auditRule(rule: string): Change {
     description: `set audit: true on the policy's rule ${rule}`,
     audits: rule,
   };
+}
+
+/** The last resort, as it costs money. */
+function addNode({ name, object }: NodeInfo, now: number): Change {
+  return {
+    json: { type: 'addNode', like: name },
+    description: `add a node like ${name}`,
+    topic: 'add a node',
+    keeps: 0,
+    toCluster: (fork) => void copyNode(object, fork, now),
+  };
+}
+
+/** A new node has room for the pod, and none of the pods that are in its way. */
+function newNodeGuess(pod: Pod, node: NodeInfo, statuses: readonly StatusWithSuggestions[], now: number): Guess[] {
+  if (belongsToNode(pod) || !statuses.every(({ resolvable }) => resolvable)) return [];
+  // One is tried for each size and zone.
+  const like = JSON.stringify([node.allocatable.cpu, node.object.labels.get(ZONE_LABEL)]);
+  return [{ node, changes: [addNode(node, now)], topics: ['add a node'], variant: like, kept: 0 }];
 }
 
 /** Every way to take one suggestion for each reason on the node. */
@@ -59,7 +82,13 @@ function nodesThatFit(pod: Pod, profile: Profile, { node, changes }: Guess, cont
   if (changedNode !== node.object && node.exists) cluster.set(changedNode);
   for (const { toCluster } of changes) toCluster?.(cluster);
   const changedPod = changes.reduce((each, { toPod }) => toPod?.(each) ?? each, pod);
-  const filters = profile.filters.filter(({ name }) => !changes.some(({ audits }) => audits === name));
+  const filters = profile.filters
+    .filter(({ name }) => !changes.some(({ audits }) => audits === name))
+    .map((use) => {
+      const { args } = changes.find(({ toFilter }) => toFilter?.name === use.name)?.toFilter ?? {};
+      const prepare = args && use.rule.filter?.compile(args, { name: use.name, features: cluster.features });
+      return prepare ? { ...use, prepare } : use;
+    });
   const { fitting } = filterNodes(changedPod, { ...profile, filters }, cluster.nodes.all(), { ...context, cluster });
   return fitting.map(({ name }) => name).toSorted();
 }
@@ -74,8 +103,10 @@ export function* findFixes(
   const mildest = new Map<string, Guess>();
   let seen = 0;
   for (const [node, onNode] of failures) {
-    for (const guess of guessesFor(profile, node, onNode)) {
-      const key = guess.topics.join();
+    // A DaemonSet's pod can go to no node but its own.
+    if (belongsToNode(pod) && ![node.name, ''].includes(targetNodeOf(pod))) continue;
+    for (const guess of [...guessesFor(profile, node, onNode), ...newNodeGuess(pod, node, onNode, context.now)]) {
+      const key = `${guess.topics.join()} ${guess.variant}`;
       if (guess.changes.length <= MOST_CHANGES && guess.kept > (mildest.get(key)?.kept ?? -1)) mildest.set(key, guess);
     }
     if (++seen % 200 === 0) yield;

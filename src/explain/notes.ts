@@ -1,12 +1,17 @@
 import type { Cluster } from '../cache/cluster.ts';
-import { PLACEMENT_ANNOTATION, POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pod.ts';
+import { readPlacementRecord } from '../model/placement-record.ts';
+import { POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pod.ts';
+import { isExtendedResource } from '../model/resources.ts';
 import { claimsOf } from '../rules/devices/claims.ts';
 import { unboundClaims } from '../rules/upstream/volume-plan.ts';
+import { describePlacement } from './advice-text.ts';
 
 /** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
   readonly kind:
     | 'placed'
+    | 'admission'
+    | 'resource'
     | 'nodeName'
     | 'gates'
     | 'scheduler'
@@ -66,6 +71,18 @@ function policyGateNote({ schedulerName }: Pod, known: readonly string[]): Note 
   return { kind: 'gates', text, blocks };
 }
 
+/** kube-scheduler would have placed none of them, unless it is set to ignore the resource. */
+function ignoredResourceNote({ requests }: Pod, { nodes }: Cluster): string | undefined {
+  const isIgnored = (resource: string): boolean =>
+    nodes.all().every((node) => node.allocatableOf(resource) === 0) &&
+    nodes.all().some((node) => node.requestedOf(resource) > 0);
+  const resource = [...requests.other.keys()].filter(isExtendedResource).find(isIgnored);
+  return (
+    resource &&
+    `No node has ${resource}, yet placed pods request it. If kube-scheduler ignores it (ignoredResources, or an extender's ignoredByScheduler), pass --scheduler-config.`
+  );
+}
+
 export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, schedulerNames: readonly string[]): Note[] {
   const blocker = blockerOf(pod, cluster);
   const notes = blocker ? [blocker] : [];
@@ -80,8 +97,8 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
       pod.nominatedNodeName && `It is nominated for ${pod.nominatedNodeName}, where room is kept for it.`,
     );
   } else if (!blocker) {
-    const record = pod.annotations.get(PLACEMENT_ANNOTATION);
-    const by = record === undefined ? '' : ` berth bound it: ${record}`;
+    const record = readPlacementRecord(pod);
+    const by = record ? ` ${describePlacement(record)}` : '';
     if (isPlaced) note('placed', `It is on ${pod.nodeName}, and is judged as if it were not there.${by}`);
     else
       note(
@@ -89,6 +106,7 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
         `spec.nodeName bypasses the scheduler: the kubelet of ${pod.nodeName} runs the pod or fails it.`,
       );
   }
+  note('resource', ignoredResourceNote(pod, cluster));
   note('terminating', pod.terminating && 'It is being deleted.');
   note(
     'unjudged',

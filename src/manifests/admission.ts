@@ -1,13 +1,12 @@
 // What the API server does to a new pod before any scheduler sees it. It works on a copy of the JSON.
 import { PREFERRED, REQUIRED } from '../model/affinity.ts';
+import { quantitiesOf } from '../model/limit-range.ts';
 import { peakOf, readContainerAmounts } from '../model/pod-resources.ts';
 import { readMilliList } from '../model/resources.ts';
-import { type AdmissionObjects, quantitiesOf } from '../snapshot/admission-objects.ts';
+import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../model/taints.ts';
+import type { AdmissionObjects } from '../snapshot/admission-objects.ts';
 import type { Field, JsonObject } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
-
-const LOST_NODE_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
-const LOST_NODE_SECONDS = 300;
 
 /** Hears of a class that is not known. It may throw; if it returns, the pod goes on without the class. */
 export type OnUnknownClass = (field: Field, kind: string, problem: string) => void;
@@ -16,7 +15,7 @@ export function append(owner: Field, key: string, ...items: readonly unknown[]):
   if (items.length > 0) owner.object()[key] = [...owner.at(key).list(({ value }) => value), ...items];
 }
 
-function containersOf(spec: Field): Field[] {
+export function containersOf(spec: Field): Field[] {
   return [...spec.at('containers').items(), ...spec.at('initContainers').items()];
 }
 
@@ -51,9 +50,9 @@ function defaultHostPorts(spec: Field): void {
   }
 }
 
-function applyLimitRanges(spec: Field, namespace: string, { containerDefaults }: AdmissionObjects): void {
-  for (const defaults of containerDefaults.values()) {
-    for (const container of defaults.namespace === namespace ? containersOf(spec) : []) {
+function applyLimitRanges(spec: Field, namespace: string, { limitRanges }: AdmissionObjects): void {
+  for (const defaults of limitRanges.group(namespace)) {
+    for (const container of containersOf(spec)) {
       defaultAmounts(container, 'limits', defaults.limits);
       defaultAmounts(container, 'requests', defaults.requests);
     }

@@ -17,8 +17,8 @@ function defaultClassOf({ stores }: Cluster): string {
   return defaults.toSorted((a, b) => b.createdAt - a.createdAt)[0]?.name ?? '';
 }
 
-/** Adds the claim unless it exists. Returns it if berth has to suppose that it gets bound. */
-export function createClaim(
+/** The claim as the API server would store it, unless one of its name exists. */
+export function claimFrom(
   { template, namespace, name, ownerUid }: NewClaim,
   cluster: Cluster,
 ): PersistentVolumeClaim | undefined {
@@ -33,7 +33,5 @@ export function createClaim(
   const canBind = provisions(provisioner) || stores.PersistentVolume.group(freeVolumesOf(className)).size > 0;
   const bindsInTime = read.volumeName === '' && !waitsForConsumer && canBind;
   const bound = stores.PersistentVolume.get(read.volumeName) !== undefined;
-  const claim = { ...read, className, ownerUid, bound, ...(bindsInTime && { bindsInTime }) };
-  cluster.set(claim);
-  return bindsInTime ? claim : undefined;
+  return { ...read, className, ownerUid, bound, ...(bindsInTime && { bindsInTime }) };
 }

@@ -1,18 +1,21 @@
-import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { type FileObject, readObjects } from '../snapshot/documents.ts';
 import { InputError } from '../util/errors.ts';
-import { STANDARD_INPUT, fileError, nameOf } from '../util/text-file.ts';
+import { filesAt, nameOf } from '../util/text-file.ts';
 
-async function filesAt(path: string): Promise<string[]> {
-  try {
-    if (path === STANDARD_INPUT || !(await stat(path)).isDirectory()) return [path];
-    const names = await readdir(path, { recursive: true });
-    // Hidden entries are editors' leftovers, .git, or the second copy in a ConfigMap volume.
-    const manifests = names.filter((name) => /\.(ya?ml|json)$/i.test(name) && !/(^|[\\/])\./.test(name));
-    return manifests.toSorted().map((name) => join(path, name));
-  } catch (error) {
-    throw fileError(path, error);
+/** The files that mark a folder as a recipe for manifests, and the command that turns it into some. */
+const RECIPES = [
+  { file: /^(?:kustomization\.ya?ml|Kustomization)$/, what: 'a kustomize folder', command: 'kubectl kustomize' },
+  { file: /^Chart\.yaml$/, what: 'a Helm chart', command: 'helm template RELEASE' },
+];
+
+function refuseRecipes(files: readonly string[]): void {
+  const outermostFirst = files.toSorted((a, b) => dirname(a).length - dirname(b).length);
+  for (const { file, what, command } of RECIPES) {
+    const found = outermostFirst.find((path) => file.test(basename(path)));
+    if (found === undefined) continue;
+    const folder = dirname(found);
+    throw new InputError(`${folder} is ${what}; build it and pipe it in: ${command} ${folder} | berth simulate -f -`);
   }
 }
 
@@ -23,7 +26,8 @@ export type Manifests = readonly FileObject[];
 export async function loadManifests(paths: readonly string[]): Promise<Manifests> {
   const objects: FileObject[][] = [];
   for (const path of paths) {
-    const files = await filesAt(path);
+    const files = await filesAt(path, /\.(?:ya?ml|json)$|Kustomization$/i);
+    refuseRecipes(files);
     if (files.length === 0) throw new InputError(`${path} has no .yaml, .yml or .json files`);
     const found: FileObject[][] = [];
     for (const file of files) found.push(await readObjects(file, 'manifest'));

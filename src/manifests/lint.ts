@@ -30,8 +30,10 @@ const CLOSED = new Set([
   'template',
 ]);
 
-/** These two are fields of a container as well. */
-const POD_LEVEL = POD_SPEC_FIELDS.filter((key) => key !== 'resources' && key !== 'securityContext');
+/** The three left out are fields of a container or a Job as well. */
+const POD_LEVEL = POD_SPEC_FIELDS.filter(
+  (key) => !['resources', 'securityContext', 'activeDeadlineSeconds'].includes(key),
+);
 
 /** Keys that slip to the wrong depth. */
 const MISPLACED: Readonly<Record<string, readonly string[]>> = {

@@ -1,5 +1,6 @@
 // The objects that group pods: namespaces, services, controllers and disruption budgets.
 import type { Field } from '../util/field.ts';
+import { readIntOrPercent, scaled } from './int-or-percent.ts';
 import { type Identity, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
 
@@ -25,8 +26,12 @@ export interface PodDisruptionBudget extends Identity {
   /** The status was computed for the present spec. */
   readonly observed: boolean;
   readonly evictsUnhealthy: boolean;
-  /** For a budget from a file with no status: how many of so many pods must stay. */
-  readonly wanted: ((pods: number) => number) | undefined;
+  /** Its controller has written the status, and for the present spec. */
+  readonly hasStatus: boolean;
+  /** How many of so many pods must stay. */
+  readonly wanted: (pods: number) => number;
+  /** That depends on the number of replicas that the pods' controllers ask for. */
+  readonly needsScale: boolean;
   /** Names of pods whose eviction the status already counts. */
   readonly disruptedPods: ReadonlySet<string>;
 }
@@ -46,15 +51,13 @@ export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): Selec
   return { kind, ...readIdentity(object, true), selector };
 }
 
-function readWanted(spec: Field): (pods: number) => number {
-  const atMost = spec.at('maxUnavailable');
-  const field = atMost.present ? atMost : spec.at('minAvailable');
-  const [, percent] = /^(\d+)%$/.exec(typeof field.value === 'string' ? field.value : '') ?? [];
-  const fixed = percent === undefined ? field.integer() : 0;
-  const isCeiling = atMost.present;
-  return (pods) => {
-    const count = percent === undefined ? fixed : Math.ceil((pods * Number(percent)) / 100);
-    return isCeiling ? Math.max(0, pods - count) : count;
+function readWanted(spec: Field): Pick<PodDisruptionBudget, 'wanted' | 'needsScale'> {
+  const isCeiling = spec.at('maxUnavailable').present;
+  const amount = readIntOrPercent(spec.at(isCeiling ? 'maxUnavailable' : 'minAvailable'), 0);
+  return {
+    wanted: (pods) =>
+      isCeiling ? Math.max(0, pods - scaled(amount, pods, Math.ceil)) : scaled(amount, pods, Math.ceil),
+    needsScale: isCeiling || amount.isPercent,
   };
 }
 
@@ -70,7 +73,8 @@ export function readBudget(object: Field): PodDisruptionBudget {
     desiredHealthy: status.at('desiredHealthy').integer(),
     observed: status.at('observedGeneration').integer(generation) >= generation,
     evictsUnhealthy: spec.at('unhealthyPodEvictionPolicy').value === 'AlwaysAllow',
-    wanted: status.at('disruptionsAllowed').present ? undefined : readWanted(spec),
+    hasStatus: status.at('disruptionsAllowed').present && status.at('observedGeneration').integer() >= generation,
+    ...readWanted(spec),
     disruptedPods: new Set(status.at('disruptedPods').textMap().keys()),
   };
 }

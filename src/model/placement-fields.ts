@@ -3,7 +3,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../util/field.ts';
 import type { Pod } from './pod.ts';
-import type { Toleration } from './taints.ts';
+import { formatRequirement } from './selector.ts';
+import { LOST_NODE_SECONDS, LOST_NODE_TAINTS, type Toleration } from './taints.ts';
 
 /** `true` keeps a value whole. A shape applies to each item of a list, and a function chooses one by the item. */
 export type Shape = true | { readonly [key: string]: Shape } | ((item: JsonObject) => Shape);
@@ -19,6 +20,7 @@ export const IN_TREE_DISKS = {
   cinder: fields('volumeID'),
   portworxVolume: fields('volumeID'),
 };
+export const CLAIM_TEMPLATE = fields('spec', { metadata: fields('name') });
 const CONTAINER = fields('name image resources restartPolicy', {
   ports: fields('containerPort hostPort hostIP protocol'),
   restartPolicyRules: fields('action'),
@@ -33,16 +35,16 @@ interface PlacementField {
 }
 
 const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
-  containers: { shape: CONTAINER, parsedAs: ['requests', 'hostPorts'] },
+  containers: { shape: CONTAINER, parsedAs: ['requests', 'limits', 'hostPorts', 'images'] },
   initContainers: { shape: CONTAINER },
   resources: {},
   overhead: {},
   nodeName: {},
   nodeSelector: { parsedAs: ['nodeSelector'] },
-  affinity: { parsedAs: ['nodeAffinity', 'podTerms'] },
+  affinity: { parsedAs: ['nodeAffinity', 'nodePreferences', 'podTerms'] },
   tolerations: {},
   topologySpreadConstraints: {},
-  schedulerName: {},
+  schedulerName: { parsedAs: ['schedulerName'] },
   schedulingGates: {},
   priority: { parsedAs: ['priority'] },
   priorityClassName: {},
@@ -50,17 +52,19 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   runtimeClassName: {},
   hostNetwork: {},
   hostUsers: {},
-  securityContext: { shape: fields('fsGroup') },
+  activeDeadlineSeconds: { parsedAs: ['hasDeadline'] },
+  securityContext: { shape: fields('fsGroup'), parsedAs: ['fsGroup'] },
   resourceClaims: { shape: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {
     shape: fields('name persistentVolumeClaim emptyDir', {
       ...IN_TREE_DISKS,
-      ephemeral: {},
+      ephemeral: { volumeClaimTemplate: CLAIM_TEMPLATE },
+      hostPath: {},
       image: fields('reference'),
       iscsi: fields('iqn readOnly'),
       rbd: fields('monitors pool image readOnly'),
     }),
-    parsedAs: ['claims'],
+    parsedAs: ['claims', 'exclusiveDisks', 'inlineVolumes'],
   },
 };
 
@@ -70,17 +74,19 @@ export const POD_SPEC_SHAPE: Shape = Object.fromEntries(
   Object.entries(PLACEMENT_FIELDS).map(([name, { shape = true }]) => [name, shape]),
 );
 
-/** Whether two versions of a pod are alike to a scheduler, so that applying the new one tells nothing. */
+/** Whether a new pod `a` is like the running `b` to a scheduler. Admission may have given `b` more tolerations. */
 export function asksTheSame(a: Pod, b: Pod): boolean {
   const keys = Object.values(PLACEMENT_FIELDS).flatMap(({ parsedAs = [] }) => parsedAs);
-  const hardSpread = ({ spread }: Pod): unknown =>
-    spread.filter(({ hard }) => hard).map(({ topologyKey, maxSkew }) => [topologyKey, maxSkew]);
+  // Whether matchLabelKeys are merged into the selector depends on the release.
+  const spreads = ({ spread }: Pod): unknown =>
+    spread.map((each) => ({ ...each, selector: new Set(each.selector.map(formatRequirement)) }));
   const devices = ({ deviceClaims }: Pod): string[] => deviceClaims.map((use) => use.templateName || use.claimName);
   const tolerated = (toleration: Toleration): boolean =>
+    (toleration.seconds === LOST_NODE_SECONDS && LOST_NODE_TAINTS.includes(toleration.key)) ||
     b.tolerations.some((other) => isDeepStrictEqual(other, toleration));
   return (
     keys.every((key) => isDeepStrictEqual(a[key], b[key])) &&
-    isDeepStrictEqual(hardSpread(a), hardSpread(b)) &&
+    isDeepStrictEqual(spreads(a), spreads(b)) &&
     isDeepStrictEqual(devices(a), devices(b)) &&
     a.tolerations.every(tolerated)
   );

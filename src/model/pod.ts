@@ -48,6 +48,9 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly exclusiveDisks: readonly ExclusiveDisk[];
   readonly inlineVolumes: readonly Attachable[];
   readonly hasEmptyDir: boolean;
+  readonly hasHostPath: boolean;
+  /** It has activeDeadlineSeconds, which a quota's scope may ask about. */
+  readonly hasDeadline: boolean;
   readonly fsGroup: number | undefined;
   readonly gates: readonly string[];
   readonly deviceClaims: readonly DeviceClaimUse[];
@@ -56,6 +59,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** For a pod that waits: the path of a field in its spec that berth does not know. */
   readonly unknownField: string | undefined;
 
+  /** Its phase is past Pending, or is not given. */
+  readonly started: boolean;
   readonly finished: boolean;
   /** Undefined until a kubelet has said. */
   readonly ready: boolean | undefined;
@@ -69,6 +74,7 @@ export interface Pod extends Identity, PodConstraints, PodResources {
 export const ANY_IP = '0.0.0.0';
 /** A scheduling gate that berth removes when the policy has a place for the pod. */
 export const POLICY_GATE = 'berth/policy';
+export const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
 export const PLACEMENT_ANNOTATION = 'berth/placement';
 /** Kubernetes does not record when a pod's scheduling gates were removed, so berth does. */
 export const WAITING_SINCE_ANNOTATION = 'berth/waiting-since';
@@ -184,6 +190,8 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     exclusiveDisks: compact(volumes.map(readExclusiveDisk)),
     inlineVolumes: compact(volumes.map(readInTreeVolume)),
     hasEmptyDir: volumes.some((volume) => volume.at('emptyDir').present),
+    hasHostPath: volumes.some((volume) => volume.at('hostPath').present),
+    hasDeadline: spec.at('activeDeadlineSeconds').present,
     fsGroup: spec
       .at('securityContext')
       .at('fsGroup')
@@ -193,6 +201,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     neededFeatures: readNeededFeatures(spec, initContainers.concat(containers)),
     unknownField: nodeName === '' ? findUnknownField(spec.value) : undefined,
 
+    started: phase !== 'Pending',
     finished: phase === 'Succeeded' || phase === 'Failed',
     ready: ready && ready.at('status').value === 'True',
     unschedulable:
@@ -213,6 +222,15 @@ export function withWaitingSince(pod: Pod, known: Pod | undefined, now: number):
   return waitingSince === pod.waitingSince ? pod : { ...pod, waitingSince };
 }
 
+/** As controllers and disruption budgets count it. Where no kubelet has spoken, a placed pod is taken to be ready. */
+export function isHealthy({ nodeName, started, ready, terminating }: Pod): boolean {
+  return nodeName !== '' && started && ready !== false && !terminating;
+}
+
+export function deletionCostOf({ annotations }: Pod): number | undefined {
+  return annotations.has(DELETION_COST) ? Number(annotations.get(DELETION_COST)) || 0 : undefined;
+}
+
 export function usesVolumes(pod: Pod): boolean {
   return pod.claims.length + pod.exclusiveDisks.length + pod.inlineVolumes.length > 0;
 }
@@ -229,6 +247,11 @@ export function belongsToNode(pod: Pod): boolean {
 /** As the DaemonSet controller ties a pod to its node. */
 export function pinnedTo(pod: Pod, nodeName: string): Pod {
   return { ...pod, nodeAffinity: nodeNamed(nodeName) };
+}
+
+/** The node that a DaemonSet's pod is on, or waits for. */
+export function targetNodeOf({ nodeName, nodeAffinity }: Pod): string {
+  return nodeName || (nodeAffinity?.[0]?.fields[0]?.values[0] ?? '');
 }
 
 /** The pod as it was before it had a node. */

@@ -46,3 +46,9 @@ export function formatAmount(resource: string, amount: number): string {
   if (resource === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
   return isMeasuredInBytes(resource) ? formatBytes(amount) : String(amount);
 }
+
+/** The same from thousandths. A quota's name for a resource, such as requests.cpu, will do. */
+export function formatMilli(name: string, milli: number): string {
+  const resource = name.replace(/^(?:requests|limits)\./, '');
+  return formatAmount(resource, resource === 'cpu' ? milli : Math.ceil(milli / 1000));
+}

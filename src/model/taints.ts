@@ -21,6 +21,11 @@ export interface Toleration {
 
 export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
 
+export const UNREACHABLE = 'node.kubernetes.io/unreachable';
+export const LOST_NODE_TAINTS: readonly string[] = ['node.kubernetes.io/not-ready', UNREACHABLE];
+/** How long the API server lets a pod tolerate those, unless the pod says. */
+export const LOST_NODE_SECONDS = 300;
+
 /** A taint with an effect that berth does not know is left out. */
 export function readTaint(field: Field): Taint | undefined {
   const effect = field.at('effect').choice(EFFECTS);

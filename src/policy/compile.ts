@@ -11,7 +11,7 @@ import { DEFAULT_BASE } from './scheduler-setup.ts';
 import { policySchema } from './schema.ts';
 import { type Compilation, filterUses, scoreUses } from './uses.ts';
 
-type Rules = Pick<Profile, 'filters' | 'scores' | 'decidesAlone' | 'dryRun'>;
+type Rules = Pick<Profile, keyof BaseProfile>;
 
 function compileRules(
   profile: JsonObject,
@@ -27,10 +27,9 @@ function compileRules(
     return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics, meanings) : [];
   };
   return {
+    ...base,
     filters: filterUses(entries('filter'), defaults, audit, compilation),
     scores: scoreUses(entries('score'), defaults, compilation),
-    decidesAlone: base.decidesAlone,
-    dryRun: base.dryRun,
   };
 }
 

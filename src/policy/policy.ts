@@ -48,6 +48,8 @@ export interface Profile {
   readonly preemption: PreemptionSettings;
   /** kube-scheduler scores nothing and calls no other extender, so berth's best node is the winner. */
   readonly decidesAlone?: boolean;
+  /** As kube-scheduler's configuration gives it, or 0. */
+  readonly percentageOfNodesToScore?: number;
   /** The arguments of kube-scheduler's DefaultPreemption. Undefined if that plugin is off. */
   readonly dryRun:
     { readonly minCandidateNodesPercentage: number; readonly minCandidateNodesAbsolute: number } | undefined;
@@ -63,7 +65,7 @@ export interface BaseRule {
 }
 
 /** One profile of kube-scheduler's. */
-export interface BaseProfile extends Pick<Profile, 'decidesAlone' | 'dryRun'> {
+export interface BaseProfile extends Pick<Profile, 'decidesAlone' | 'percentageOfNodesToScore' | 'dryRun'> {
   readonly filters: readonly BaseRule[];
   readonly scores: readonly BaseRule[];
 }

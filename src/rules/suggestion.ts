@@ -1,6 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { Node } from '../model/node.ts';
 import type { Pod } from '../model/pod.ts';
+import type { JsonObject } from '../util/field.ts';
 
 /** A change to the pod, to one node or to a claim. It is shown only after a dry run has proved that it helps. */
 export interface Change {
@@ -15,6 +16,8 @@ export interface Change {
   readonly toNode?: (node: Node) => Node;
   /** Changes any other object, on a fork. */
   readonly toCluster?: (fork: Cluster) => void;
+  /** Other arguments for a filter of the policy, in full. */
+  readonly toFilter?: { readonly name: string; readonly args: JsonObject };
   /** The name of a filter that is no longer enforced. */
   readonly audits?: string;
 }

@@ -1,6 +1,5 @@
 // All arithmetic on PodDisruptionBudgets: kube-scheduler's, the Eviction API's, the controller's and berth's own.
 import type { Cluster } from '../cache/cluster.ts';
-import type { Placement } from '../cache/node-info.ts';
 import type { PodDisruptionBudget } from '../model/groupings.ts';
 import type { Pod } from '../model/pod.ts';
 import { matches } from '../model/selector.ts';
@@ -16,14 +15,6 @@ export function budgetsOf(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
 /** The budgets whose status does not already count the pod's eviction. */
 function budgetsToCharge(pod: Pod, cluster: Cluster): PodDisruptionBudget[] {
   return budgetsOf(pod, cluster).filter(({ disruptedPods }) => !disruptedPods.has(pod.name));
-}
-
-function countMembers(
-  { namespace, selector }: PodDisruptionBudget,
-  cluster: Cluster,
-  test: (member: Placement) => boolean,
-): number {
-  return countWhere(cluster.placements.matching([namespace], selector), test);
 }
 
 /** How many disruptions evicting the victims would cost each budget. */
@@ -49,40 +40,39 @@ export function violatingVictims(pods: readonly Pod[], cluster: Cluster): Set<Po
 /** What the status allows, less the pods that it still counts as healthy but that are gone or about to go. */
 export function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, outstanding: number): number {
   if (!budget.observed) return 0;
-  const alive = countMembers(budget, cluster, ({ pod, assumed }) => !assumed && !pod.terminating);
+  const members = cluster.placements.matching([budget.namespace], budget.selector);
+  const alive = countWhere(members, ({ pod, assumed }) => !assumed && !pod.terminating);
   return budget.disruptionsAllowed - Math.max(outstanding, budget.currentHealthy - alive, 0);
 }
 
-/** Why the Eviction API would refuse, if it would. */
-export function evictionBlocker(pod: Pod, cluster: Cluster): string | undefined {
-  const [budget, second] = pod.terminating ? [] : budgetsOf(pod, cluster);
+/** Why the Eviction API would refuse, if it would. `budgets` are those that select the pod. */
+export function evictionBlocker(pod: Pod, budgets: readonly PodDisruptionBudget[]): string | undefined {
+  const [budget, second] = pod.terminating || !pod.started ? [] : budgets;
   if (!budget) return undefined;
   if (second)
     return `two disruption budgets select it (${budget.name}, ${second.name}), which the eviction API refuses`;
-  const spare = budget.evictsUnhealthy || (budget.desiredHealthy > 0 && budget.currentHealthy >= budget.desiredHealthy);
+  const { currentHealthy, desiredHealthy } = budget;
+  const spare = budget.evictsUnhealthy || (desiredHealthy > 0 && currentHealthy >= desiredHealthy);
   if (budget.disruptionsAllowed > 0 || (pod.ready === false && spare)) return undefined;
-  return `the disruption budget ${budget.key} allows no more disruptions`;
+  const figures =
+    desiredHealthy >= currentHealthy
+      ? ` (it wants ${desiredHealthy} healthy, and has ${currentHealthy})`
+      : desiredHealthy === 0 && budget.needsScale
+        ? ' (maxUnavailable and percentages need pods whose controller has a number of replicas; use a whole minAvailable)'
+        : '';
+  return `the disruption budget ${budget.key} allows no more disruptions${figures}`;
 }
 
-/** A budget that came without a status gets the one that its controller would write. */
-export function withStatus(budget: PodDisruptionBudget, cluster: Cluster): PodDisruptionBudget {
-  if (!budget.wanted) return budget;
-  const currentHealthy = countMembers(budget, cluster, ({ pod }) => pod.ready !== false && !pod.terminating);
-  const pending = countWhere(
-    cluster.pendingPods,
-    (pod) => pod.namespace === budget.namespace && matches(budget.selector, pod.labels),
-  );
-  const desiredHealthy = budget.wanted(countMembers(budget, cluster, () => true) + pending);
-  const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
-  return { ...budget, currentHealthy, desiredHealthy, disruptionsAllowed, observed: true, wanted: undefined };
-}
-
-/** The status after one healthy pod has come or gone. */
-export function withHealthy(budget: PodDisruptionBudget, by: 1 | -1): PodDisruptionBudget {
-  const currentHealthy = budget.currentHealthy + by;
-  // Below what the budget wants, a pod that comes only fills the gap.
-  const fillsGap = by > 0 && budget.desiredHealthy > 0 && currentHealthy <= budget.desiredHealthy;
-  return { ...budget, currentHealthy, disruptionsAllowed: budget.disruptionsAllowed + (fillsGap ? 0 : by) };
+/** The status that the budget's controller would write. `expected` is undefined if a pod's controller cannot be scaled. */
+export function withStatus(
+  budget: PodDisruptionBudget,
+  currentHealthy: number,
+  expected: number | undefined,
+): PodDisruptionBudget {
+  const isKnown = !budget.needsScale || (expected ?? 0) > 0;
+  const desiredHealthy = isKnown ? budget.wanted(expected ?? 0) : 0;
+  const disruptionsAllowed = isKnown ? Math.max(0, currentHealthy - desiredHealthy) : 0;
+  return { ...budget, currentHealthy, desiredHealthy, disruptionsAllowed, observed: true, hasStatus: true };
 }
 
 /** Evictions that berth allowed against a budget. They count until its status changes, or for a short while. */

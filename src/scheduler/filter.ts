@@ -1,6 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
+import { shapeOf } from '../model/replicas.ts';
 import { type FilterUse, type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
@@ -89,4 +90,9 @@ export function auditNodes(
     if (count > 0) counts.set(use.name, count);
   }
   return counts;
+}
+
+/** Equal for pods that the filters judge alike, unless a status says `byName`. */
+export function verdictKey(pod: Pod, { filters }: Profile, now: number): string {
+  return `${enforcedFilters(filters, pod, now).length} ${shapeOf(pod)}`;
 }

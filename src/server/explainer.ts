@@ -26,8 +26,9 @@ export class Explainer {
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
 
-  constructor(handle: Handle) {
-    this.#handle = handle;
+  /** `takenAt` is the time of the snapshot that is served, if one is. */
+  constructor(handle: Handle, takenAt?: number) {
+    this.#handle = takenAt === undefined ? handle : { ...handle, now: () => takenAt };
   }
 
   async json(call: ExplainCall): Promise<Buffer> {

@@ -2,7 +2,6 @@
 import { setMaxListeners } from 'node:events';
 import { Server as HttpsServer } from 'node:https';
 import type { FastifyInstance } from 'fastify';
-import { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
@@ -15,7 +14,8 @@ import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { LoadPoller } from '../node-load/poller.ts';
 import type { CustomRule } from '../rules/custom.ts';
-import { readSnapshot } from '../snapshot/snapshot.ts';
+import { readSnapshot } from '../snapshot/dump.ts';
+import { emptySnapshot } from '../snapshot/snapshot.ts';
 import { type Logger, createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { keepRunning } from '../telemetry/runtime.ts';
@@ -33,7 +33,7 @@ const BINDINGS_PATIENCE_MS = 10_000;
 
 export interface ServerOptions extends ClusterChoice, ReleaseChoice {
   /** A dump to serve instead of a cluster. It is read-only. */
-  readonly snapshot?: string;
+  readonly snapshot?: string | readonly string[];
   /** The policy file. It is reloaded when it changes. */
   readonly policy?: string;
   /** Rules of your own that the policy may name. */
@@ -72,8 +72,8 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const tls = options.tls && (await loadTls(options.tls));
   const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
   const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
-  const cluster =
-    snapshot === undefined ? new Cluster(featuresOf(options)) : (await readSnapshot(snapshot, options)).cluster;
+  const { cluster, takenAt } =
+    snapshot === undefined ? emptySnapshot(featuresOf(options)) : await readSnapshot(snapshot, options);
   const policy = await LivePolicy.read({ path: options.policy, rules, scheduler, features: cluster.features }, runtime);
   const api =
     snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
@@ -83,7 +83,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     signal,
   );
   const load = new LoadPoller(cluster, api, runtime);
-  const explainer = new Explainer(handle);
+  const explainer = new Explainer(handle, takenAt);
   const observed = { version: packageVersion(), handle, informers, policy, load, metrics: runtime.metrics };
 
   const app = newApp(allowedHosts, tls?.options);

@@ -2,13 +2,18 @@
 import type { Cluster } from '../cache/cluster.ts';
 import { copyNode } from '../cache/copy-node.ts';
 import { type Node, withCordon } from '../model/node.ts';
-import { EFFECTS, type Effect } from '../model/taints.ts';
-import { InputError } from '../util/errors.ts';
+import { amountsOf } from '../model/resources.ts';
+import { CORDON_TAINT, EFFECTS, type Effect } from '../model/taints.ts';
+import { groupBy } from '../util/collections.ts';
+import { InputError, type Warn } from '../util/errors.ts';
 import { useOneOf } from '../util/spelling.ts';
-import { quote } from '../util/text.ts';
+import { quote, someOf } from '../util/text.ts';
+import { asFailed } from './taint-eviction.ts';
 import { namedNode, splitTarget, targetsOf } from './targets.ts';
 
-const MOST_COPIES = 5000;
+export const MOST_COPIES = 5000;
+/** The count with which `auto` starts. A user who gives 0 has more likely slipped. */
+export const NO_COPIES = 'none';
 const TAINT_FORM = 'NODE=KEY[=VALUE]:EFFECT, or NODE=KEY- to remove one';
 const LABEL_FORM = 'NODE=KEY=VALUE, or NODE=KEY- to remove one';
 
@@ -19,23 +24,42 @@ export interface NodeChanges {
   readonly uncordon?: readonly string[];
   readonly cordon?: readonly string[];
   readonly drain?: readonly string[];
+  readonly lose?: readonly string[];
+  readonly roll?: readonly string[];
 }
 
 export interface Affected {
   readonly drained: ReadonlySet<string>;
   /** Nodes that got a NoExecute taint. */
   readonly tainted: ReadonlySet<string>;
+  readonly failed: ReadonlySet<string>;
+  /** The nodes to replace one by one. Nothing is done to them yet. */
+  readonly rolled: readonly Node[];
+  readonly added: readonly string[];
 }
 
-function addNodes(text: string, cluster: Cluster, now: number): void {
+/** What tells two nodes of one selector apart for most pods. */
+function sizeOf({ allocatable, maxPods, taints }: Node): string {
+  const amounts = amountsOf(allocatable).map(([name, amount]) => [name, amount.toPrecision(2)]);
+  return JSON.stringify([amounts, maxPods, taints.filter(({ key }) => key !== CORDON_TAINT.key)]);
+}
+
+/** Returns the model and the number of copies. */
+function readAddition(text: string, cluster: Cluster, warn: Warn): [model: Node, copies: number][] {
   // `rack=3` could be a selector; it is a count only if what precedes it names nodes.
-  const [, target = text, count = '1'] = /^(.+)=(\d+)$/.exec(text) ?? [];
+  const [, target = text, count = '1'] = new RegExp(`^(.+)=(\\d+|${NO_COPIES})$`).exec(text) ?? [];
   const isCount = namedNode(target, cluster) !== undefined || target.includes('=');
-  const [model] = targetsOf('--add-node', isCount ? target : text, cluster);
+  const nodes = targetsOf('--add-node', isCount ? target : text, cluster);
+  if (isCount && count === NO_COPIES) return [];
   const copies = isCount ? Number(count) : 1;
   if (copies < 1 || copies > MOST_COPIES)
-    throw new InputError(`--add-node ${quote(text)}: the count must be from 1 to ${MOST_COPIES}`);
-  if (model) copyNode(model, cluster, now, copies);
+    throw new InputError(`--add-node ${quote(text)}: the count must be from 1 to ${MOST_COPIES}, or auto`);
+  const [model, ...unlike] = Array.from(groupBy(nodes, sizeOf).values(), ([first]) => first ?? []).flat();
+  if (model && unlike.length > 0)
+    warn(
+      `--add-node copies ${model.name}, although ${someOf(unlike.map(({ name }) => name))} of the same labels differ in size or taints; name a node to choose`,
+    );
+  return model ? [[model, copies]] : [];
 }
 
 function relabel(text: string, cluster: Cluster): void {
@@ -73,20 +97,37 @@ function retaint(text: string, cluster: Cluster): Node[] {
   return added[0]?.effect === 'NoExecute' ? nodes : [];
 }
 
-function setCordons(flag: string, targets: readonly string[], unschedulable: boolean, cluster: Cluster): Node[] {
-  const nodes = targets.flatMap((target) => targetsOf(flag, target, cluster));
-  for (const node of nodes) cluster.set(withCordon(node, unschedulable));
-  return nodes;
-}
-
-/** In a fixed order, whatever the order of the flags. New nodes come last, so that a drained node can be replaced. */
-export function changeNodes(changes: NodeChanges, cluster: Cluster, now: number): Affected {
-  const { addNode = [], label = [], taint = [], uncordon = [], cordon = [], drain = [] } = changes;
+/** In a fixed order, whatever the order of the flags. A copy is of the node before its loss, so that it can replace it. */
+export function changeNodes(changes: NodeChanges, cluster: Cluster, now: number, warn: Warn): Affected {
+  const {
+    addNode = [],
+    label = [],
+    taint = [],
+    uncordon = [],
+    cordon = [],
+    drain = [],
+    lose = [],
+    roll = [],
+  } = changes;
+  const namesOf = (nodes: readonly Node[]): Set<string> => new Set(nodes.map(({ name }) => name));
+  const select = (flag: string, targets: readonly string[]): Node[] => [
+    ...new Set(targets.flatMap((target) => targetsOf(flag, target, cluster))),
+  ];
   for (const text of label) relabel(text, cluster);
   const tainted = taint.flatMap((text) => retaint(text, cluster));
-  setCordons('--uncordon', uncordon, false, cluster);
-  setCordons('--cordon', cordon, true, cluster);
-  const drained = setCordons('--drain', drain, true, cluster);
-  for (const text of addNode) addNodes(text, cluster, now);
-  return { drained: new Set(drained.map(({ name }) => name)), tainted: new Set(tainted.map(({ name }) => name)) };
+  for (const node of select('--uncordon', uncordon)) cluster.set(withCordon(node, false));
+  const drained = select('--drain', drain);
+  for (const node of [...select('--cordon', cordon), ...drained]) cluster.set(withCordon(node, true));
+  const [failed, rolled] = [select('--lose', lose), select('--roll', roll)];
+  const added = addNode
+    .flatMap((text) => readAddition(text, cluster, warn))
+    .flatMap(([model, copies]) => copyNode(model, cluster, now, copies));
+  for (const node of failed) cluster.set(asFailed(node));
+  return {
+    drained: namesOf(drained),
+    tainted: namesOf(tainted),
+    failed: namesOf(failed),
+    rolled: rolled.filter((node) => !failed.includes(node)),
+    added,
+  };
 }

@@ -1,4 +1,6 @@
 // The JSON of `berth simulate -o json`.
+import type { Pod } from '../model/pod.ts';
+import type { WorkloadName } from '../model/workload.ts';
 import type { Usage } from './usage.ts';
 
 export interface PodName {
@@ -12,6 +14,12 @@ export interface Placed extends PodName {
 
 export interface Pending extends PodName {
   readonly summary: string;
+  /** It was pending before, and the change does not touch it. */
+  readonly preexisting?: true;
+}
+
+export interface NotCreated extends PodName {
+  readonly reason: string;
 }
 
 export interface Troubled extends Placed {
@@ -23,15 +31,50 @@ export interface Evicted extends Troubled {
   readonly afterSeconds: number;
 }
 
-export interface Report {
+/** What becomes of one workload. The numbers are pods that have a node. */
+export interface WorkloadVerdict extends WorkloadName {
+  readonly before: number;
+  /** The fewest at any moment. */
+  readonly surviving: number;
+  readonly after: number;
+  readonly ok: boolean;
+  readonly verdict: string;
+  /** A change that would let its first pending pod fit. */
+  readonly fix?: string;
+}
+
+export interface Roll {
+  readonly replaced: readonly string[];
+  /** The node that cannot be drained. The roll ends there. */
+  readonly stuckOn?: string;
+}
+
+export interface Outcome {
+  /** Whether all is well: the command then exits with 0. */
+  readonly ok: boolean;
   readonly policy: string;
   readonly placed: readonly Placed[];
   readonly pending: readonly Pending[];
+  /** Pods that a controller wants, and that the API server refuses or a StatefulSet holds back. */
+  readonly notCreated: readonly NotCreated[];
   readonly evicted: readonly Evicted[];
   /** Pods that a drain cannot evict. */
   readonly blocked: readonly Troubled[];
   /** What does not come back after an eviction. */
   readonly lost: readonly Troubled[];
+  readonly addedNodes: readonly string[];
+  readonly roll?: Roll;
+  /** Those that the change touches, the ones in trouble first. */
+  readonly workloads: readonly WorkloadVerdict[];
+  /** Objects in the manifests whose pods are left out. */
+  readonly unjudged: readonly string[];
+}
+
+export interface Report extends Outcome {
   readonly before: Usage;
   readonly after: Usage;
+}
+
+export function about({ namespace, name, nodeName }: Pod): Placed {
+  return { namespace, name, node: nodeName };
 }

@@ -1,215 +1,227 @@
-import type { NodeInfo } from '../cache/node-info.ts';
-import { blockerOf } from '../explain/notes.ts';
-import {
-  POLICY_GATE,
-  type Pod,
-  belongsToNode,
-  isBehindPolicyGate,
-  isStatic,
-  pinnedTo,
-  unplaced,
-} from '../model/pod.ts';
-import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
+// The state of one simulation: pods are created, scheduled, deleted and evicted on a fork.
+import { ownerKey } from '../cache/placements.ts';
+import type { ApiServer, NewPod } from '../manifests/api-server.ts';
+import { type Pod, isHealthy } from '../model/pod.ts';
+import { workloadKey } from '../model/workload.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import { unboundClaims, volumePlanner } from '../rules/upstream/volume-plan.ts';
-import { budgetsOf, disruptionsOf, withHealthy } from '../scheduler/disruption-budgets.ts';
-import { FilterRunner } from '../scheduler/filter-runner.ts';
-import { filterNodes } from '../scheduler/filter.ts';
-import { placeBehindGate } from '../scheduler/policy-gate.ts';
-import { planPreemption } from '../scheduler/preemption/default-preemption.ts';
-import { Ranking } from '../scheduler/rank.ts';
-import { summarize } from '../scheduler/summary.ts';
-import { NONE, compact } from '../util/collections.ts';
-import { finish } from '../util/steps.ts';
-import { allocateClaims, releaseClaims } from './device-claims.ts';
-import type { Evicted, Pending, Placed, Troubled } from './report.ts';
+import type { Snapshot } from '../snapshot/snapshot.ts';
+import type { Steps } from '../util/steps.ts';
+import { bindPod, removePod } from './binding.ts';
+import { type Attempt, Cycle, type CycleOptions } from './cycle.ts';
+import { DisruptionController } from './disruption-controller.ts';
+import { FailedAttempts } from './failed-attempts.ts';
+import { Replacements } from './replacements.ts';
+import { type Evicted, type Troubled, about } from './report.ts';
+import { WorkloadTally } from './workload-tally.ts';
 
-/** What a kubelet checks of a pod that comes with its nodeName set. */
-const KUBELET_RULES = new Set(['NodeAffinity', 'NodePorts', 'NodeResourcesFit']);
-
-export interface RunOptions {
-  /** Why a pod cannot be judged, if it cannot. */
-  readonly gapFor: (pod: Pod) => string | undefined;
+export interface RunOptions extends CycleOptions {
   readonly onProgress?: (tried: number, queued: number) => void;
 }
 
-interface Queued {
-  readonly pod: Pod;
-  /** A node that would only evict it again. */
-  readonly avoid?: string;
-  /** The budgets that its eviction drew on, and that recover once it runs again. */
-  readonly debts: readonly string[];
-  summary?: string;
+/** A controller, or kubectl. It acts once on what it sees, and returns whether it did anything. */
+export type Actor = () => boolean;
+
+export interface Waiting extends NewPod {
+  /** Why it has no node, or has not been created. */
+  reason: string;
+  /** It was pending in the cluster. */
+  readonly preexisting?: true;
 }
 
-export function about({ namespace, name, nodeName }: Pod): Placed {
-  return { namespace, name, node: nodeName };
-}
-
-/** Acts as kube-scheduler and the controllers on a cluster that it may change. */
 export class Run {
-  readonly placed = new Map<string, Placed>();
+  readonly snapshot: Snapshot;
+  readonly cycle: Cycle;
+  readonly budgets: DisruptionController;
+  readonly tally: WorkloadTally;
+  /** These three are by pod key. */
+  readonly notCreated = new Map<string, Waiting>();
+  readonly pending = new Map<string, Waiting>();
+  readonly placed = new Map<string, Pod>();
   readonly evicted: Evicted[] = [];
   readonly lost: Troubled[] = [];
-  readonly #queue = new Map<string, Queued>();
-  readonly #policy: Policy;
-  readonly #options: RunOptions;
+  readonly #failed: FailedAttempts;
+  readonly #replacements: Replacements;
+  readonly #onProgress: RunOptions['onProgress'];
   #lowestPriority = Infinity;
+  #tried = 0;
 
+  /** `initialPods` are the cluster's, by the key of their workload. */
   constructor(
+    readonly api: ApiServer,
     readonly context: Context,
     policy: Policy,
+    initialPods: ReadonlyMap<string, readonly Pod[]>,
     options: RunOptions,
   ) {
-    this.#policy = policy;
-    this.#options = options;
-    for (const { priority } of context.cluster.stores.Pod.values())
-      this.#lowestPriority = Math.min(priority, this.#lowestPriority);
+    const { snapshot, warn } = api;
+    this.snapshot = snapshot;
+    this.cycle = new Cycle(policy, context, options);
+    this.tally = new WorkloadTally(snapshot.workloads, initialPods);
+    this.budgets = new DisruptionController(
+      snapshot,
+      (owner) => snapshot.workloads.get(owner)?.replicas ?? initialPods.get(workloadKey(owner))?.length ?? 0,
+    );
+    this.#failed = new FailedAttempts(context);
+    this.#replacements = new Replacements(snapshot, warn);
+    this.#onProgress = options.onProgress;
+    for (const pods of initialPods.values())
+      for (const { priority } of pods) this.#lowestPriority = Math.min(priority, this.#lowestPriority);
+    const waiting = [...context.cluster.pendingPods].filter(({ terminating }) => !terminating);
+    for (const pod of waiting.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0)))
+      this.pending.set(pod.key, { pod, reason: '', preexisting: true });
   }
 
-  get pending(): Pending[] {
-    return Array.from(this.#queue.values(), ({ pod: { namespace, name }, summary = '' }) => ({
-      namespace,
-      name,
-      summary,
-    }));
+  /** The pod of this key, whether it has a node, is pending, or is only wanted. */
+  pod(key: string): Pod | undefined {
+    return (this.pending.get(key) ?? this.notCreated.get(key))?.pod ?? this.context.cluster.stores.Pod.get(key);
   }
 
-  enqueue(pod: Pod): void {
-    const { cluster } = this.context;
-    // A budget counts a pending pod as unhealthy, and has not heard of one from a manifest.
-    const debts = cluster.stores.Pod.get(pod.key) === pod ? budgetsOf(pod, cluster).map(({ key }) => key) : [];
-    this.#lowestPriority = Math.min(pod.priority, this.#lowestPriority);
-    this.#queue.set(pod.key, { pod, debts });
+  readonly isAvailable = (key: string): boolean => {
+    const pod = this.context.cluster.stores.Pod.get(key);
+    return pod !== undefined && isHealthy(pod);
+  };
+
+  /** The pod is created as soon as the API server and its controller's order allow. */
+  create(wanted: NewPod): void {
+    this.tally.recordOf(wanted.pod);
+    this.notCreated.set(wanted.pod.key, { ...wanted, reason: '' });
   }
 
-  /** A roll-out: the old pod goes, wherever it is by now, and the new one is queued. */
-  replace(key: string, pod: Pod): void {
-    const old = this.context.cluster.stores.Pod.get(key);
-    if (old?.nodeName) this.evicted.push({ ...about(old), reason: 'a manifest changes it', afterSeconds: 0 });
-    if (old) releaseClaims(old, this.context.cluster);
-    this.context.cluster.delete('Pod', key);
-    this.placed.delete(key);
-    this.#queue.delete(key);
-    this.enqueue(pod);
+  /** As a controller does. Nothing replaces the pod. With a reason, it is reported if it ran before the simulation. */
+  delete(key: string, reason?: string): void {
+    const pod = this.pod(key);
+    if (!pod || this.notCreated.delete(key)) return;
+    const wasPending = this.pending.delete(key);
+    const ranBefore = !this.placed.delete(key) && !wasPending && !pod.terminating;
+    if (ranBefore && reason !== undefined) this.evicted.push({ ...about(pod), reason, afterSeconds: 0 });
+    this.api.quotas.charge(pod, -1);
+    removePod(pod, this.context.cluster);
+    this.#failed.noteFreed(wasPending ? pod.nominatedNodeName : pod.nodeName);
+    if (wasPending || pod.terminating) return;
+    this.budgets.noteChange(pod, -1);
+    this.tally.count(pod, -1);
   }
 
   /** Its controller, if it has one, makes it again under the same name. */
-  evict(pod: Pod, reason: string, { afterSeconds = 0, comesBack = true, avoid = '' } = {}): void {
-    const { cluster } = this.context;
-    const debts = pod.ready === false ? [] : [...disruptionsOf([pod], cluster).keys()];
-    for (const budget of debts) cluster.set(withHealthy(budget, -1));
-    cluster.delete('Pod', pod.key);
-    releaseClaims(pod, cluster);
+  evict(pod: Pod, reason: string, { afterSeconds = 0, comesBack = true } = {}): void {
+    if (this.context.cluster.stores.Pod.get(pod.key)?.nodeName !== pod.nodeName) return;
+    this.delete(pod.key);
     if (pod.terminating) return;
-    this.placed.delete(pod.key);
     this.evicted.push({ ...about(pod), reason, afterSeconds });
-    if (pod.hasEmptyDir) this.lost.push({ ...about(pod), reason: 'its emptyDir data is lost' });
-    for (const { key } of pod.claims.filter(({ ephemeral }) => ephemeral)) this.#discardVolume(pod, key);
-    if (!pod.controller) this.lost.push({ ...about(pod), reason: 'it has no controller, so nothing makes it again' });
-    if (!pod.controller || !comesBack || isStatic(pod)) return;
-    const fresh = belongsToNode(pod) ? pinnedTo(unplaced(pod), pod.nodeName) : unplaced(pod);
-    const again = {
-      ...fresh,
-      createdAt: this.context.now,
-      waitingSince: this.context.now,
-      startedAt: undefined,
-      ready: undefined,
-    };
-    this.#queue.set(pod.key, { pod: again, avoid, debts: debts.map(({ key }) => key) });
+    if (pod.hasEmptyDir) this.lose(pod, 'its emptyDir data is lost');
+    if (pod.claims.some(({ ephemeral }) => ephemeral)) this.lose(pod, 'the data of its ephemeral volume is lost');
+    const replacement = comesBack ? this.#replacements.after(pod, this.context.now) : undefined;
+    if (!replacement) return;
+    if ('pod' in replacement) return this.create(replacement);
+    this.lose(pod, replacement.reason, replacement.failsJob !== undefined);
+    if (replacement.failsJob === 'whole') this.#endJob(pod);
   }
 
-  /** Tries the queue in priority order, and again for as long as that places a pod. */
-  schedule(): void {
-    for (let progress = true; progress;) {
-      progress = false;
-      const queued = [...this.#queue.values()].toSorted((a, b) => b.pod.priority - a.pod.priority);
-      for (const [index, entry] of queued.entries()) {
-        const outcome = this.#attempt(entry);
-        if (typeof outcome === 'string') entry.summary = outcome;
-        else this.#place(entry, outcome);
-        progress ||= typeof outcome !== 'string';
-        this.#options.onProgress?.(index + 1, queued.length);
-      }
+  lose(pod: Pod, reason: string, fails = false): void {
+    this.lost.push({ ...about(pod), reason });
+    this.tally.remark(pod, reason, fails);
+  }
+
+  /** Call it after a change to the nodes. */
+  noteNodesChanged(): void {
+    this.#failed.forget();
+  }
+
+  /** Lets the actors and the scheduler take turns until nothing more happens. */
+  *settle(actors: readonly Actor[] = []): Steps<void> {
+    // Retries that cannot help are skipped. A last round skips none, so that every reason is up to date.
+    for (let isLast = false; ;) {
+      const acted = actors.filter((act) => act()).length > 0;
+      const created = this.#createWanted();
+      const placed = yield* this.#schedule(isLast);
+      if (acted || created || placed || this.#endStartUp()) isLast = false;
+      else if (isLast) return;
+      else isLast = true;
     }
   }
 
-  /** An ephemeral claim goes with its pod, and the replacement gets a new one. */
-  #discardVolume(pod: Pod, claimKey: string): void {
+  /** A Job that has failed deletes its other pods. */
+  #endJob(failed: Pod): void {
+    const owner = ownerKey(failed);
+    const waiting = [...this.pending.values(), ...this.notCreated.values()];
+    for (const { pod } of [...this.context.cluster.placements.siblingsOf(failed), ...waiting])
+      if (ownerKey(pod) === owner) this.delete(pod.key, 'its Job has failed');
+  }
+
+  #createWanted(): boolean {
+    const before = this.notCreated.size;
+    for (const wanted of this.notCreated.values()) {
+      const { pod } = wanted;
+      const reason = this.#replacements.isHeldBack(pod, this.isAvailable)
+        ? 'its StatefulSet waits until the pods before it are ready'
+        : (wanted.refusal ?? this.api.quotas.refusal(pod));
+      wanted.reason = reason ?? '';
+      if (reason !== undefined) continue;
+      this.api.quotas.charge(pod, 1);
+      this.#lowestPriority = Math.min(pod.priority, this.#lowestPriority);
+      this.notCreated.delete(pod.key);
+      this.pending.set(pod.key, wanted);
+    }
+    return this.notCreated.size < before;
+  }
+
+  /** Tries each pending pod once, in priority order. Returns whether it placed any. */
+  *#schedule(exact: boolean): Steps<boolean> {
+    let progress = false;
+    const queue = [...this.pending.values()].toSorted((a, b) => b.pod.priority - a.pod.priority);
+    const total = this.#tried + queue.length;
+    for (const waiting of queue) {
+      const attempt = this.pending.has(waiting.pod.key) ? yield* this.#attempt(waiting.pod, exact) : { summary: '' };
+      if ('summary' in attempt) waiting.reason = attempt.summary;
+      else this.#place(waiting.pod, attempt);
+      progress ||= !('summary' in attempt);
+      this.#onProgress?.(++this.#tried, total);
+      yield;
+    }
+    return progress;
+  }
+
+  *#attempt(pod: Pod, exact: boolean): Steps<Attempt> {
     const { cluster } = this.context;
-    const claim = cluster.stores.PersistentVolumeClaim.get(claimKey);
-    this.lost.push({ ...about(pod), reason: 'the data of its ephemeral volume is lost' });
-    if (!claim) return;
-    const bindsInTime = cluster.stores.StorageClass.get(claim.className) !== undefined;
-    cluster.set({ ...claim, volumeName: '', bound: false, selectedNode: undefined, bindsInTime });
+    // The victims of an earlier preemption end first.
+    for (const { pod: other } of cluster.nodes.get(pod.nominatedNodeName)?.placements ?? [])
+      if (other.terminating && other.priority < pod.priority) this.delete(other.key);
+    const profile = this.cycle.profileOf(pod);
+    const summary = this.#failed.recall(pod, profile, exact);
+    if (summary !== undefined) return { summary };
+    const attempt = this.cycle.attempt(pod);
+    if (!('summary' in attempt)) return attempt;
+    const mayPreempt = attempt.diagnosis !== undefined && pod.priority > this.#lowestPriority;
+    if (mayPreempt) this.budgets.writeTo(cluster);
+    const plan = mayPreempt ? yield* this.cycle.preempt(pod) : undefined;
+    if (!plan) this.#failed.record(pod, profile, attempt);
+    return plan ?? attempt;
   }
 
-  /** The node, or why there is none. */
-  #attempt({ pod, avoid }: Queued): NodeInfo | string {
-    const { context } = this;
-    const { cluster } = context;
-    const obstacle = blockerOf(pod, cluster)?.text ?? this.#options.gapFor(pod);
-    if (obstacle !== undefined) return obstacle;
-    const named = cluster.nodes.get(pod.nodeName);
-    if (named) return this.#askKubelet(pod, named);
+  #place(pod: Pod, { nodeName, victims = [] }: Exclude<Attempt, { summary: string }>): void {
+    for (const victim of victims) this.evict(victim, `preempted by ${pod.key}`);
+    const node = this.context.cluster.nodes.get(nodeName);
+    if (!node) return;
+    const placed = bindPod(pod, node, this.context);
+    this.pending.delete(pod.key);
+    this.placed.set(pod.key, placed);
+    this.#failed.notePlaced();
+    this.budgets.noteChange(placed, 1);
+    this.tally.count(placed, 1);
+  }
 
-    const profile = profileFor(this.#policy, pod, cluster);
-    if (isBehindPolicyGate(pod) && !placeBehindGate(pod, profile, context)) {
-      return `It stays behind the gate ${POLICY_GATE}. ${summarize(filterNodes(pod, profile, cluster.nodes.all(), context))}`;
+  /** Lets the new pods get ready, if a pod waits for that, as under StartupThrottle. */
+  #endStartUp(): boolean {
+    const isThrottled = ({ pod }: Waiting): boolean =>
+      this.cycle.profileOf(pod).filters.some(({ rule }) => rule.filter?.transient);
+    if (![...this.pending.values()].some(isThrottled)) return false;
+    const starting = [...this.placed.values()].filter(({ ready }) => !ready).map((pod) => ({ ...pod, ready: true }));
+    for (const pod of starting) {
+      this.placed.set(pod.key, pod);
+      this.context.cluster.set(pod);
+      this.#failed.notePlaced();
     }
-    const nominated = this.#tryNominatedNode(pod, profile);
-    if (nominated) return nominated;
-    const nodes = avoid ? cluster.nodes.all().filter(({ name }) => name !== avoid) : cluster.nodes.all();
-    const filtered = filterNodes(pod, profile, nodes, context);
-    const [best] = new Ranking(pod, profile, filtered.fitting, context).topTwo();
-    if (best) return best.node;
-
-    const plan = pod.priority > this.#lowestPriority ? finish(planPreemption(pod, profile, context)) : undefined;
-    if (!plan || 'obstacle' in plan) return summarize(filtered);
-    for (const victim of plan.victims) this.evict(victim, `preempted by ${pod.key}`);
-    return cluster.nodes.get(plan.nodeName) ?? summarize(filtered);
-  }
-
-  /** The victims that are terminating there end first. */
-  #tryNominatedNode(pod: Pod, profile: Profile): NodeInfo | undefined {
-    const { nodes } = this.context.cluster;
-    for (const { pod: other } of nodes.get(pod.nominatedNodeName)?.placements ?? []) {
-      if (other.terminating && other.priority < pod.priority) this.evict(other, '');
-    }
-    return filterNodes(pod, profile, compact([nodes.get(pod.nominatedNodeName)]), this.context).fitting[0];
-  }
-
-  #askKubelet(pod: Pod, node: NodeInfo): NodeInfo | string {
-    const uses = this.#policy.fallback.filters.filter(({ name }) => KUBELET_RULES.has(name));
-    const refused = new FilterRunner(pod, uses, this.context).check(node);
-    return refused
-      ? `spec.nodeName bypasses the scheduler, and the kubelet would fail the pod: ${refused.status.reasons.join(', ')}.`
-      : node;
-  }
-
-  #place({ pod, debts }: Queued, node: NodeInfo): void {
-    const { cluster, now } = this.context;
-    const claims = unboundClaims(pod, cluster);
-    const { matched } = volumePlanner(claims, cluster)(node);
-    for (const claim of claims) {
-      const volume = matched.get(claim);
-      // A new volume for many nodes ties no later pod to this one.
-      if (!volume && claim.accessModes.some((mode) => mode.endsWith('Many'))) continue;
-      cluster.set(volume ? { ...claim, volumeName: volume.name, bound: true } : { ...claim, selectedNode: node.name });
-      if (volume) cluster.set({ ...volume, available: false, claim: { key: claim.key, uid: claim.uid } });
-    }
-    allocateClaims(pod, node, cluster);
-    const placed = {
-      ...pod,
-      gates: NONE,
-      unschedulable: undefined,
-      nodeName: node.name,
-      nominatedNodeName: '',
-      scheduledAt: now,
-    };
-    cluster.set(placed);
-    for (const budget of budgetsOf(pod, cluster)) if (debts.includes(budget.key)) cluster.set(withHealthy(budget, 1));
-    this.#queue.delete(pod.key);
-    this.placed.set(pod.key, about(placed));
+    return starting.length > 0;
   }
 }

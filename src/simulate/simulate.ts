@@ -1,79 +1,106 @@
-import { schedulerNote } from '../explain/notes.ts';
+import type { Cluster } from '../cache/cluster.ts';
+import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
-import { asksTheSame } from '../model/placement-fields.ts';
-import type { Pod } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
-import { withStatus } from '../scheduler/disruption-budgets.ts';
-import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
 import { type OpenedCluster, inForce } from '../snapshot/open.ts';
-import { forkSnapshot } from '../snapshot/snapshot.ts';
-import { drainAndSchedule, evictForTaints } from './evictions.ts';
+import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { InputError } from '../util/errors.ts';
+import { type Steps, finish } from '../util/steps.ts';
+import { Drain } from './drain.ts';
+import { withFewestNodes } from './fewest-nodes.ts';
 import { type NodeChanges, changeNodes } from './node-changes.ts';
-import type { Report } from './report.ts';
-import { Run, type RunOptions } from './run.ts';
+import { type Outcome, type Report, about } from './report.ts';
+import { rollNodes } from './roll.ts';
+import { rollOut, startRollouts } from './rollouts.ts';
+import type { RunOptions } from './run.ts';
+import { startRun } from './start.ts';
+import { evictForTaints, lastingNodesOnly, losePods } from './taint-eviction.ts';
 import { usageOf } from './usage.ts';
+import { verdictsOf } from './verdicts.ts';
 
 export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
   readonly manifests?: Manifests;
+  /** The manifests' pods come on top of what runs, instead of being applied to it. */
+  readonly additional?: boolean;
+  /** How many spare nodes a roll has. By default one. */
+  readonly surge?: number;
   /** By default the one that the cluster was opened with. */
   readonly policy?: Policy;
   /** @internal */
   readonly now?: number;
 }
 
-/** Makes the scenario's changes on a fork of the cluster, and schedules what is then pending. */
-export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
+/** @internal Makes the scenario's changes on a fork of the cluster, and plays controllers and scheduler until they rest. */
+export function* simulateInSteps(
+  opened: OpenedCluster,
+  scenario: Scenario,
+): Steps<{ outcome: Outcome; cluster: Cluster }> {
   const { namespace, schedulerNames, warn } = opened;
-  const { manifests = [], now = Date.now(), onProgress } = scenario;
+  const { manifests = [], additional = false, surge = 1, now = timeOf(opened.snapshot), onProgress } = scenario;
   const policy = inForce(opened, scenario.policy);
-  const snapshot = forkSnapshot(opened.snapshot);
-  const { cluster } = snapshot;
-  const before = usageOf(cluster);
-  const { drained, tainted } = changeNodes(scenario, cluster, now);
-  const created = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: false });
-  for (const budget of Array.from(cluster.stores.PodDisruptionBudget.values()))
-    cluster.set(withStatus(budget, cluster));
-  if (
-    drained.size > 0 &&
-    !snapshot.cluster.kinds.has('PodDisruptionBudget') &&
-    cluster.stores.PodDisruptionBudget.size === 0
-  ) {
+  const api = new ApiServer(forkSnapshot(opened.snapshot), warn);
+  const { cluster } = api.snapshot;
+  const { drained, tainted, failed, rolled, added } = changeNodes(scenario, cluster, now, warn);
+  const applied = applyManifests(manifests, api, namespace);
+  const evicts = drained.size + rolled.length > 0;
+  if (evicts && !cluster.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0)
     warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
-  }
 
-  const gapFor = (pod: Pod): string | undefined => {
-    for (const doubt of doubtsAbout(pod, cluster)) warn(doubt);
-    const otherScheduler = schedulerNote(pod, schedulerNames);
-    if (otherScheduler !== undefined) warn(`a pod is shown as berth would place it. ${otherScheduler}`);
-    return gapsOf(pod, cluster).gaps[0];
-  };
-  const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
-  const onUnjudged = (what: string): void => warn(`berth cannot judge ${what}, so a pod may not fit where it is shown`);
-  const run = new Run({ cluster, now, onError, onUnjudged }, policy, { gapFor, onProgress });
-  const waiting = [...cluster.pendingPods].filter(({ terminating }) => !terminating);
-  for (const pod of waiting.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) run.enqueue(pod);
+  const run = yield* startRun(api, {
+    policy,
+    schedulerNames,
+    now,
+    onProgress,
+    filters: lastingNodesOnly(tainted, failed),
+  });
+  const isChange = evicts || applied.workloads.length + tainted.size + failed.size > 0;
+  const hasSubject = isChange || applied.unjudged.length > 0 || (applied.others > 0 && run.pending.size > 0);
+  if (manifests.length > 0 && !hasSubject)
+    throw new InputError('the manifests hold no pod or workload, so there is nothing to judge');
+  const rollouts = startRollouts(applied.workloads, additional, run);
+  losePods(failed, run);
   evictForTaints(tainted, run);
-  for (const { pod, replaces } of created) {
-    if (!replaces) run.enqueue(pod);
-    else if (replaces.nodeName === '') run.replace(replaces.key, pod);
-  }
-  const blocked = drainAndSchedule(drained, run);
-  const changed = created.flatMap(({ pod, replaces }) =>
-    replaces?.nodeName && !asksTheSame(replaces, pod) ? { pod, key: replaces.key } : [],
-  );
-  for (const { key, pod } of changed) run.replace(key, pod);
-  if (changed.length > 0) run.schedule();
+  const drain = new Drain(drained, run);
+  yield* rollOut(rollouts, [drain.sync], run);
+  const roll = rolled.length > 0 ? yield* rollNodes(rolled, surge, [drain.sync], run) : undefined;
+  const blocked = [...drain.finish(), ...(roll?.blocked ?? [])];
 
-  const { pending, evicted, lost } = run;
-  return {
+  const pending = [...run.pending.values()];
+  const countsEarlierPods = !isChange || (scenario.addNode ?? []).length > 0;
+  const workloads = yield* verdictsOf(
+    run,
+    pending.filter(({ preexisting }) => countsEarlierPods || !preexisting),
+  );
+  const outcome = {
+    ok: workloads.every(({ ok }) => ok) && applied.unjudged.length === 0,
     policy: policy.source,
-    placed: [...run.placed.values()],
-    pending,
-    evicted,
+    placed: Array.from(run.placed.values(), about),
+    pending: pending.map(({ pod, reason, preexisting }) => ({
+      namespace: pod.namespace,
+      name: pod.name,
+      summary: reason,
+      preexisting,
+    })),
+    notCreated: Array.from(run.notCreated.values(), ({ pod, reason }) => ({
+      namespace: pod.namespace,
+      name: pod.name,
+      reason,
+    })),
+    evicted: run.evicted,
     blocked,
-    lost,
-    before,
-    after: usageOf(cluster),
+    lost: run.lost,
+    addedNodes: [...added, ...(roll?.addedNodes ?? [])],
+    roll: roll?.roll,
+    workloads,
+    unjudged: applied.unjudged,
   };
+  return { outcome, cluster };
+}
+
+export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
+  const { outcome, cluster } = withFewestNodes(scenario.addNode ?? [], (addNode) =>
+    finish(simulateInSteps(opened, { ...scenario, addNode })),
+  );
+  return { ...outcome, before: usageOf(opened.snapshot.cluster), after: usageOf(cluster) };
 }

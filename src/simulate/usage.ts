@@ -3,6 +3,7 @@ import { ownerKey } from '../cache/placements.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
 import { belongsToNode } from '../model/pod.ts';
 import { amountsOf, isBasicResource } from '../model/resources.ts';
+import { UNREACHABLE } from '../model/taints.ts';
 import { largest } from '../rules/normalize.ts';
 import { compact, entryOf, increment } from '../util/collections.ts';
 
@@ -19,7 +20,9 @@ export interface Usage {
 
 export function usageOf(cluster: Cluster): Usage {
   const nodes = cluster.nodes.all();
-  const schedulable = nodes.filter(({ object }) => !object.unschedulable);
+  const schedulable = nodes.filter(
+    ({ object }) => !object.unschedulable && !object.taints.some(({ key }) => key === UNREACHABLE),
+  );
   const resources = new Map<string, { requested: number; allocatable: number }>();
   for (const node of schedulable) {
     for (const [name, amount] of amountsOf(node.allocatable)) {
@@ -32,7 +35,7 @@ export function usageOf(cluster: Cluster): Usage {
   let [nodesInUse, mostOnOneNode] = [0, 0];
   const byZone = new Map<string, number>();
   for (const node of nodes) {
-    const pods = Array.from(node.placements, ({ pod }) => pod).filter((pod) => !belongsToNode(pod));
+    const pods = Array.from(node.placements, ({ pod }) => pod).filter((pod) => !belongsToNode(pod) && !pod.terminating);
     const zone = node.object.labels.get(ZONE_LABEL);
     const byOwner = new Map<string, number>();
     for (const owner of compact(pods.map(ownerKey))) increment(byOwner, owner);

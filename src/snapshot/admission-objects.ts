@@ -1,6 +1,8 @@
+import { Store } from '../cache/store.ts';
 import { type Collection, collection } from '../model/kinds.ts';
+import { type LimitRange, quantitiesOf, readLimitRange } from '../model/limit-range.ts';
 import { readIdentity } from '../model/meta.ts';
-import { readMilliList } from '../model/resources.ts';
+import { type ResourceQuota, readQuota } from '../model/resource-quota.ts';
 import { readToleration } from '../model/taints.ts';
 import type { Field, JsonObject } from '../util/field.ts';
 import { type FileObject, isKind } from './documents.ts';
@@ -18,39 +20,12 @@ export interface RuntimeClass {
   readonly tolerations: readonly JsonObject[];
 }
 
-/** What a LimitRange gives a container that names no amount. */
-export interface ContainerDefaults {
-  readonly namespace: string;
-  readonly requests: JsonObject;
-  readonly limits: JsonObject;
-}
-
 export const ADMISSION_KINDS: readonly Collection[] = [
   collection('PriorityClass', 'scheduling.k8s.io/v1', 'cluster'),
   collection('RuntimeClass', 'node.k8s.io/v1', 'cluster'),
   collection('LimitRange', 'v1', 'namespaced'),
+  collection('ResourceQuota', 'v1', 'namespaced'),
 ];
-
-/** Checks a list of quantities, and returns it as written. */
-export function quantitiesOf(field: Field): JsonObject {
-  return readMilliList(field).size > 0 ? field.object() : {};
-}
-
-function readContainerDefaults(object: Field, namespace: string): ContainerDefaults {
-  let [requests, limits]: [JsonObject, JsonObject] = [{}, {}];
-  for (const item of object.at('spec').at('limits').items()) {
-    if (item.at('type').value !== 'Container') continue;
-    const ownLimits = { ...quantitiesOf(item.at('max')), ...quantitiesOf(item.at('default')) };
-    limits = { ...limits, ...ownLimits };
-    requests = {
-      ...requests,
-      ...quantitiesOf(item.at('min')),
-      ...ownLimits,
-      ...quantitiesOf(item.at('defaultRequest')),
-    };
-  }
-  return { namespace, requests, limits };
-}
 
 function systemClass(name: string, value: number): [string, PriorityClass] {
   return [name, { name, value, globalDefault: false, preemptionPolicy: 'PreemptLowerPriority' }];
@@ -60,7 +35,8 @@ function systemClass(name: string, value: number): [string, PriorityClass] {
 export class AdmissionObjects {
   readonly priorityClasses: Map<string, PriorityClass>;
   readonly runtimeClasses: Map<string, RuntimeClass>;
-  readonly containerDefaults: Map<string, ContainerDefaults>;
+  readonly limitRanges: Store<LimitRange>;
+  readonly quotas: Store<ResourceQuota>;
 
   constructor(original?: AdmissionObjects) {
     this.priorityClasses = new Map(
@@ -70,7 +46,8 @@ export class AdmissionObjects {
       ],
     );
     this.runtimeClasses = new Map(original?.runtimeClasses);
-    this.containerDefaults = new Map(original?.containerDefaults);
+    this.limitRanges = new Store(original?.limitRanges, ({ namespace }) => namespace);
+    this.quotas = new Store(original?.quotas, ({ namespace }) => namespace);
   }
 
   /** Returns false for an object of another kind. */
@@ -81,9 +58,13 @@ export class AdmissionObjects {
   }
 
   #add({ kind, namespaced }: Collection, field: Field): void {
-    const { key, name, namespace } = readIdentity(field, namespaced);
+    const { key, name } = readIdentity(field, namespaced);
     if (kind === 'LimitRange') {
-      this.containerDefaults.set(key, readContainerDefaults(field, namespace));
+      this.limitRanges.set(readLimitRange(field));
+    } else if (kind === 'ResourceQuota') {
+      const quota = readQuota(field);
+      // A manifest changes a quota's limits, and not what is in use.
+      this.quotas.set({ ...quota, used: new Map([...(this.quotas.get(key)?.used ?? []), ...quota.used]) });
     } else if (kind === 'PriorityClass') {
       this.priorityClasses.set(name, {
         name,

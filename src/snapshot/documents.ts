@@ -7,7 +7,7 @@ import { positionOf } from '../util/yaml-position.ts';
 import { parseDocuments } from '../util/yaml.ts';
 
 /** Finding a line takes a second, slower parse. */
-const LARGEST_LOCATED = 4 * 2 ** 20;
+export const LARGEST_LOCATED = 4 * 2 ** 20;
 
 export interface FileObject {
   readonly kind: string;
@@ -26,7 +26,8 @@ function lineIn(text: string, documentIndex: number, path: Path): string {
   return `:${line}:${column}`;
 }
 
-export function objectsIn(text: string, name: string, origin: Origin): FileObject[] {
+/** With the `text` that the documents came from, errors name their line. */
+export function objectsOf(documents: readonly unknown[], name: string, origin: Origin, text = ''): FileObject[] {
   const objects: FileObject[] = [];
 
   function collect(value: unknown, documentIndex: number, path: Path, list?: FileObject): void {
@@ -56,12 +57,16 @@ export function objectsIn(text: string, name: string, origin: Origin): FileObjec
     items.forEach((item, index) => collect(item, documentIndex, [...path, 'items', index], object));
   }
 
-  for (const [index, document] of parseDocuments(text, name).entries()) {
+  for (const [index, document] of documents.entries()) {
     const empty =
       document === null || document === undefined || (isObject(document) && Object.keys(document).length === 0);
     if (!empty) collect(document, index, []);
   }
   return objects;
+}
+
+export function objectsIn(text: string, name: string, origin: Origin): FileObject[] {
+  return objectsOf(parseDocuments(text, name), name, origin, text);
 }
 
 export async function readObjects(path: string, origin: Origin): Promise<FileObject[]> {
@@ -70,7 +75,8 @@ export async function readObjects(path: string, origin: Origin): Promise<FileObj
 
 /** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
 export function isKind(object: FileObject, { kind, apiVersion }: { kind: string; apiVersion: string }): boolean {
+  if (object.kind !== kind) return false;
   const groupOf = (version: string): string => (version.includes('/') ? (version.split('/')[0] ?? '') : '');
   const group = groupOf(object.apiVersion);
-  return object.kind === kind && (group === groupOf(apiVersion) || !group.includes('.'));
+  return group === groupOf(apiVersion) || !group.includes('.');
 }

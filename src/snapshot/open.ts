@@ -9,12 +9,13 @@ import { defaultPolicy } from '../policy/compile.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
 import { takeSnapshot } from '../snapshot/live-snapshot.ts';
-import { type Snapshot, readSnapshot } from '../snapshot/snapshot.ts';
+import type { Snapshot } from '../snapshot/snapshot.ts';
 import { type Warn, messageOf } from '../util/errors.ts';
+import { readSnapshot } from './dump.ts';
 
 export interface OpenOptions extends ClusterChoice, ReleaseChoice {
-  /** A dump to read instead of a live cluster. */
-  readonly snapshot?: string;
+  /** Dumps to read instead of a live cluster: files or folders. */
+  readonly snapshot?: string | readonly string[];
   /** By default the installed policy of a live cluster, or else kube-scheduler's default rules. */
   readonly policy?: Policy;
   /** kube-scheduler's configuration file. By default that of the installed chart, or else kube-scheduler's defaults. */
@@ -64,7 +65,7 @@ export async function openCluster(options: OpenOptions = {}): Promise<OpenedClus
   }
   if (options.snapshot === undefined)
     return withApi(options, async (api) => open(api, await takeSnapshot(api, options, Date.now(), warn)));
-  const snapshot = await readSnapshot(options.snapshot, options);
+  const snapshot = await readSnapshot(options.snapshot, options, warn);
   if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
   else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
   return open(undefined, snapshot);

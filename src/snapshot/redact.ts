@@ -1,14 +1,24 @@
 // What a snapshot keeps of each object. Fields are kept by name, so a new one that holds a secret stays out.
 import type { Collection } from '../model/kinds.ts';
 import { LAST_APPLIED } from '../model/meta.ts';
-import { IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/placement-fields.ts';
-import { type JsonObject, isObject } from '../util/field.ts';
+import { CLAIM_TEMPLATE, IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/placement-fields.ts';
+import { digestOf } from '../model/template-digest.ts';
+import { BUILT_IN_WORKLOADS, type WorkloadKind } from '../model/workload-kinds.ts';
+import { specOf } from '../model/workload.ts';
+import { Field, type JsonObject, isObject } from '../util/field.ts';
 
 const CONTAINER_STATUS = fields('name resources allocatedResources');
-const GROUP = { spec: fields('selector') };
 /** Without `config`, whose parameters are the driver's own and may be anything. */
 const DEVICE_REQUESTS = { devices: fields('requests constraints') };
 const METADATA = fields('name namespace uid labels creationTimestamp deletionTimestamp generation ownerReferences');
+
+const WORKLOAD_SPEC = fields(
+  'replicas selector paused strategy updateStrategy podManagementPolicy ordinals parallelism completions suspend backoffLimit backoffLimitPerIndex podFailurePolicy',
+  { volumeClaimTemplates: CLAIM_TEMPLATE },
+);
+const WORKLOAD_STATUS = fields('succeeded failed updateRevision', {
+  conditions: (condition) => fields(`type status${condition.type === 'ReplicaFailure' ? ' message' : ''}`),
+});
 
 const SHAPES: Readonly<Record<string, Shape>> = {
   Node: {
@@ -24,10 +34,8 @@ const SHAPES: Readonly<Record<string, Shape>> = {
       initContainerStatuses: CONTAINER_STATUS,
     }),
   },
-  Service: GROUP,
-  ReplicationController: GROUP,
-  ReplicaSet: GROUP,
-  StatefulSet: GROUP,
+  Service: { spec: fields('selector') },
+  HorizontalPodAutoscaler: { spec: fields('scaleTargetRef minReplicas maxReplicas') },
   PodDisruptionBudget: fields('spec', {
     status: fields('disruptionsAllowed currentHealthy desiredHealthy observedGeneration disruptedPods'),
   }),
@@ -54,11 +62,12 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   PriorityClass: fields('value globalDefault preemptionPolicy'),
   RuntimeClass: fields('handler overhead scheduling'),
   LimitRange: fields('spec'),
+  ResourceQuota: fields('spec status'),
 };
 
-/** Tools copy whole manifests, env values included, into annotations. These are the ones that rules read. */
-const READ_BY_RULES =
-  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods)$/;
+/** Tools copy whole manifests, env values included, into annotations. These are the ones that berth reads. */
+const READ_BY_BERTH =
+  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count)$/;
 
 function pick(value: unknown, shape: Shape): unknown {
   if (shape === true) return value;
@@ -72,22 +81,50 @@ function pickFields(value: JsonObject, shape: Shape): JsonObject {
   );
 }
 
+function redactMetadata(value: unknown, keeps: (annotation: string) => boolean): JsonObject {
+  const metadata = isObject(value) ? value : {};
+  const annotations = Object.entries(isObject(metadata.annotations) ? metadata.annotations : {}).filter(
+    ([key]) => READ_BY_BERTH.test(key) || keeps(key),
+  );
+  return {
+    ...pickFields(metadata, METADATA),
+    ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
+  };
+}
+
+/** The template loses its private fields, and gains a digest by which a change to them can still be told. */
+export function redactWorkload(type: WorkloadKind, object: Field, moreAnnotations: readonly string[] = []): JsonObject {
+  const redactOwn = (field: Field): JsonObject =>
+    redactMetadata(field.at('metadata').value, (key) => moreAnnotations.includes(key));
+  const given = specOf(type, object);
+  const template = given.at('template');
+  const spec = {
+    ...given.optional((field) => pickFields(field.object(), WORKLOAD_SPEC)),
+    template: template.optional((field) => ({
+      metadata: redactOwn(field),
+      spec: pick(field.at('spec').value, POD_SPEC_SHAPE),
+    })),
+    templateDigest: given.at('templateDigest').value ?? template.optional(digestOf),
+  };
+  return {
+    metadata: redactOwn(object),
+    spec: type.like === 'CronJob' ? { suspend: object.at('spec').at('suspend').value, jobTemplate: { spec } } : spec,
+    status: pick(object.at('status').value, WORKLOAD_STATUS),
+  };
+}
+
 export function redact(
   { apiVersion, kind }: Collection,
   object: JsonObject,
   moreAnnotations: readonly string[],
 ): JsonObject {
-  const metadata = isObject(object.metadata) ? object.metadata : {};
-  const annotations = Object.entries(isObject(metadata.annotations) ? metadata.annotations : {}).filter(
-    ([key]) => READ_BY_RULES.test(key) || moreAnnotations.includes(key) || (kind === 'Node' && key !== LAST_APPLIED),
-  );
+  const type = BUILT_IN_WORKLOADS.find((each) => each.kind === kind);
+  if (type) return { apiVersion, kind, ...redactWorkload(type, Field.root(object), moreAnnotations) };
+  const keeps = (key: string): boolean => moreAnnotations.includes(key) || (kind === 'Node' && key !== LAST_APPLIED);
   return {
     apiVersion,
     kind,
-    metadata: {
-      ...pickFields(metadata, METADATA),
-      ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
-    },
+    metadata: redactMetadata(object.metadata, keeps),
     ...pickFields(object, SHAPES[kind] ?? {}),
   };
 }

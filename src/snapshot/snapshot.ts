@@ -1,29 +1,32 @@
 import { Cluster } from '../cache/cluster.ts';
 import { KINDS } from '../model/kinds.ts';
-import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
-import { InputError } from '../util/errors.ts';
+import type { Features } from '../model/release.ts';
 import { nearest } from '../util/spelling.ts';
-import { nameOf, readText } from '../util/text-file.ts';
 import { quote } from '../util/text.ts';
 import { AdmissionObjects } from './admission-objects.ts';
-import { type FileObject, isKind, objectsIn } from './documents.ts';
+import { type FileObject, isKind } from './documents.ts';
+import { WorkloadObjects } from './workload-objects.ts';
 
 /** A cluster as it was at one moment. */
 export interface Snapshot {
   readonly cluster: Cluster;
   readonly admission: AdmissionObjects;
+  readonly workloads: WorkloadObjects;
+  /** Unset for a live cluster, and for a dump that has no timestamp. */
+  readonly takenAt?: number;
 }
-
-/** A ConfigMap that `berth snapshot` adds, to say which kinds it listed, and of which release. */
-export const CONTENTS_NAME = 'berth-snapshot-contents';
-export const SNAPSHOT_FORMAT = '1';
 
 export function emptySnapshot(features?: Features): Snapshot {
-  return { cluster: new Cluster(features), admission: new AdmissionObjects() };
+  return { cluster: new Cluster(features), admission: new AdmissionObjects(), workloads: new WorkloadObjects() };
 }
 
-export function forkSnapshot({ cluster, admission }: Snapshot): Snapshot {
-  return { cluster: cluster.fork(), admission: new AdmissionObjects(admission) };
+export function forkSnapshot({ cluster, admission, workloads, takenAt }: Snapshot): Snapshot {
+  return {
+    cluster: cluster.fork(),
+    admission: new AdmissionObjects(admission),
+    workloads: new WorkloadObjects(workloads),
+    takenAt,
+  };
 }
 
 /** Refuses a kind that looks like a slip for one of `kinds`. Custom resources may be called anything. */
@@ -35,41 +38,13 @@ export function refuseNearMiss(object: FileObject, kinds: readonly string[]): vo
 }
 
 /** Returns false for a kind that berth has no use for. */
-export function addObject({ cluster, admission }: Snapshot, object: FileObject): boolean {
+export function addObject({ cluster, admission, workloads }: Snapshot, object: FileObject): boolean {
   const info = KINDS.find((each) => isKind(object, each));
   if (info) cluster.set(object.read((field) => info.read(field, cluster.features)));
-  return info !== undefined || admission.add(object);
+  return workloads.add(object) || info !== undefined || admission.add(object);
 }
 
-function readContents(object: FileObject): { kinds: string[]; kubeVersion: string | undefined } | undefined {
-  return object.read((field) => {
-    if (field.at('metadata').at('name').value !== CONTENTS_NAME) return undefined;
-    const data = field.at('data');
-    if (data.at('format').text() !== SNAPSHOT_FORMAT)
-      data.at('format').fail('this snapshot is from a newer berth; upgrade to read it');
-    return { kinds: data.at('kinds').text().split(','), kubeVersion: data.at('kubeVersion').text() || undefined };
-  });
-}
-
-export function snapshotOf(objects: readonly FileObject[], release: ReleaseChoice = {}): Snapshot {
-  const contents = objects.flatMap((object) => (object.kind === 'ConfigMap' && readContents(object)) || []);
-  const snapshot = emptySnapshot(featuresOf(release, contents[0]?.kubeVersion));
-  const { cluster, admission } = snapshot;
-  for (const kind of contents.flatMap(({ kinds }) => kinds)) cluster.kinds.add(kind);
-  for (const object of objects) {
-    if (addObject(snapshot, object)) cluster.kinds.add(object.kind);
-    else refuseNearMiss(object, ['Node', 'Pod']);
-  }
-  // A pod written by hand names its class, but has not been given the value.
-  for (const pod of cluster.stores.Pod.values()) {
-    const priority = pod.priority === 0 ? admission.priorityClasses.get(pod.priorityClassName)?.value : undefined;
-    if (priority) cluster.set({ ...pod, priority });
-  }
-  return snapshot;
-}
-
-export async function readSnapshot(path: string, release: ReleaseChoice = {}): Promise<Snapshot> {
-  const text = await readText(path);
-  if (text.trim() === '') throw new InputError(`${nameOf(path)} is empty; write a snapshot with \`berth snapshot\``);
-  return snapshotOf(objectsIn(text, nameOf(path), 'dump'), release);
+/** The time by which the snapshot's pods are judged. */
+export function timeOf({ takenAt }: Snapshot): number {
+  return takenAt ?? Date.now();
 }

@@ -57,3 +57,15 @@ export class MultiMap<K, V> {
     if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
   }
 }
+
+/** Lowest first. An earlier number in a rank outweighs all later ones. */
+export function sortedByRank<T>(items: readonly T[], rankOf: (item: T) => readonly number[]): T[] {
+  const compare = (a: readonly number[], b: readonly number[]): number => {
+    const at = a.findIndex((value, index) => value !== b[index]);
+    return (a[at] ?? 0) - (b[at] ?? 0);
+  };
+  return items
+    .map((item) => ({ item, rank: rankOf(item) }))
+    .toSorted((a, b) => compare(a.rank, b.rank))
+    .map(({ item }) => item);
+}

@@ -1,8 +1,7 @@
 // The pods that berth makes from manifests, against those that the API server and the controllers make.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { applyManifests } from '../../src/manifests/apply.ts';
 import { readPod } from '../../src/model/pod.ts';
-import { snapshotOf } from '../../src/snapshot/snapshot.ts';
+import { snapshotOf } from '../../src/snapshot/dump.ts';
 import { Field } from '../../src/util/field.ts';
 import { collectionPath } from '../support/control-plane.ts';
 import {
@@ -81,10 +80,7 @@ function essence(made) {
 }
 
 function predict(objects, manifest) {
-  const options = { namespace: 'default', onePodEach: false, warn: () => undefined };
-  return applyManifests(manifestsOf([manifest]), snapshotOf(manifestsOf(objects)), options).map((each) =>
-    essence(each.pod),
-  );
+  return podsFor(manifestsOf([manifest]), snapshotOf(manifestsOf(objects))).map((each) => essence(each.pod));
 }
 
 describe.skipIf(!has('kubernetes'))('beside the real', () => {

@@ -10,8 +10,9 @@ import { type SchedulerSetup, withScheduler } from '../../src/policy/scheduler-s
 import type { Report } from '../../src/simulate/report.ts';
 import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
 import { type FileObject, objectsIn } from '../../src/snapshot/documents.ts';
+import { snapshotOf } from '../../src/snapshot/dump.ts';
 import type { OpenedCluster } from '../../src/snapshot/open.ts';
-import { type Snapshot, snapshotOf } from '../../src/snapshot/snapshot.ts';
+import type { Snapshot } from '../../src/snapshot/snapshot.ts';
 import type { Warn } from '../../src/util/errors.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { finish } from '../../src/util/steps.ts';

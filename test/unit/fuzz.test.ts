@@ -8,7 +8,7 @@ import { schedulerConfig } from '../../src/config/scheduler-config.ts';
 import { readBody } from '../../src/extender/protocol/body.ts';
 import { parsePolicy } from '../../src/policy/parse.ts';
 import { objectsIn } from '../../src/snapshot/documents.ts';
-import { snapshotOf } from '../../src/snapshot/snapshot.ts';
+import { snapshotOf } from '../../src/snapshot/dump.ts';
 import { InputError } from '../../src/util/errors.ts';
 import { ROOT } from '../support/berth.ts';
 import { mutationsOf } from '../support/mutations.ts';

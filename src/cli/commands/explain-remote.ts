@@ -1,7 +1,9 @@
 // Asks a running berth for explanations.
 import { Agent, request } from 'undici';
 import type { Explanation } from '../../explain/explanation.ts';
+import { ApiServer } from '../../manifests/api-server.ts';
 import { applyManifests } from '../../manifests/apply.ts';
+import { firstPodName } from '../../manifests/pod-factory.ts';
 import type { FileObject } from '../../snapshot/documents.ts';
 import { emptySnapshot } from '../../snapshot/snapshot.ts';
 import { InputError, type Warn, messageOf } from '../../util/errors.ts';
@@ -48,17 +50,22 @@ export function podsForServer(manifests: readonly FileObject[], namespace: strin
   const snapshot = emptySnapshot();
   const onUnknownClass = (field: Field, kind: string): void =>
     warn(`with --server, the ${kind} ${field.text()} is not applied`);
-  const pods = applyManifests(manifests, snapshot, { namespace, warn, onePodEach: true, onUnknownClass });
-  return pods.map(({ pod, json }) => {
-    const spec = Field.root(json).at('spec');
-    const isNew = (volume: Field): boolean =>
-      volume.at('ephemeral').present ||
-      snapshot.cluster.stores.PersistentVolumeClaim.get(
-        `${pod.namespace}/${volume.at('persistentVolumeClaim').at('claimName').text()}`,
-      ) !== undefined;
-    const volumes = spec.at('volumes').items();
-    if (volumes.some(isNew)) warn(`with --server, the claims that ${pod.key} would create are not judged`);
-    spec.object().volumes = volumes.filter((volume) => !isNew(volume)).map(({ value }) => value);
-    return json;
-  });
+  return applyManifests(manifests, new ApiServer(snapshot, warn, onUnknownClass), namespace).workloads.map(
+    (manifest) => {
+      const factory = manifest.factory();
+      const [name, index] = [firstPodName(manifest.workload), manifest.workload.firstIndex];
+      const { pod } = factory.make(name, index);
+      const { json } = factory.preview(name, index);
+      const spec = json.at('spec');
+      const isNew = (volume: Field): boolean =>
+        volume.at('ephemeral').present ||
+        snapshot.cluster.stores.PersistentVolumeClaim.get(
+          `${pod.namespace}/${volume.at('persistentVolumeClaim').at('claimName').text()}`,
+        ) !== undefined;
+      const volumes = spec.at('volumes').items();
+      if (volumes.some(isNew)) warn(`with --server, the claims that ${pod.key} would create are not judged`);
+      spec.object().volumes = volumes.filter((volume) => !isNew(volume)).map(({ value }) => value);
+      return json.value;
+    },
+  );
 }

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { type Explanation, explain, loadManifests } from '../../index.ts';
 import type { Manifests } from '../../manifests/files.ts';
+import type { PodScope } from '../../snapshot/scope.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import {
   httpUrl,
@@ -8,17 +9,18 @@ import {
   option,
   outputOption,
   schedulerNamesOption,
+  scopeOptions,
   sourceOptions,
   withOptions,
 } from '../options.ts';
-import { drawExplanation } from '../output/explain-view.ts';
+import { drawExplanations } from '../output/explain-view.ts';
+import { Progress } from '../output/progress.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, createWarn, openFromFlags, requireOneReader } from '../sources.ts';
 import { type RemoteFlags, askServer, podsForServer } from './explain-remote.ts';
 
-interface Flags extends SourceFlags, RemoteFlags {
+interface Flags extends SourceFlags, RemoteFlags, PodScope {
   readonly server?: string;
-  readonly output: 'text' | 'json';
 }
 
 async function explainThere(
@@ -43,27 +45,32 @@ function exitCodeOf({ pod, nodes, notes }: Explanation): number {
 }
 
 async function explainPods(given: string | undefined, flags: Flags): Promise<void> {
-  if ((given === undefined) === (flags.filename === undefined))
-    throw new InputError("give either a pod's name or -f FILE");
+  const { filename, allNamespaces, selector, server } = flags;
+  const subjects = [given, filename, allNamespaces ?? selector].filter((each) => each !== undefined);
+  if (subjects.length > 1) throw new InputError('give only one of a name, -f FILE, and -A or -l');
+  if (server && (given ?? filename) === undefined)
+    throw new InputError("with --server, give either a pod's name or -f FILE");
   requireOneReader(flags);
   const name = given?.replace(/^(?:pods?|po)\//, '');
-  const warn = createWarn();
-  const manifests = await loadManifests(flags.filename ?? []);
-  const explanations = flags.server
-    ? await explainThere(flags.server, name, manifests, flags, warn)
-    : explain(await openFromFlags(flags, warn), name ?? manifests);
-  if (explanations.length === 0) throw new InputError(`there is no pod or workload in ${flags.filename?.join(', ')}`);
-  process.exitCode = Math.max(...explanations.map(exitCodeOf));
-  if (flags.output === 'json') printJson(explanations.length === 1 ? explanations[0] : explanations);
-  else print((screen) => explanations.forEach((explanation) => drawExplanation(screen, explanation)));
+  const manifests = await loadManifests(filename ?? []);
+  const explanations = server
+    ? await explainThere(server, name, manifests, flags, createWarn())
+    : explain(await openFromFlags(flags, new Progress()), name ?? (filename ? manifests : { allNamespaces, selector }));
+  if (filename && explanations.length === 0)
+    throw new InputError(`there is no pod or workload in ${filename.join(', ')}`);
+  process.exitCode = explanations.reduce((worst, each) => Math.max(worst, exitCodeOf(each)), 0);
+  const [first, second] = explanations;
+  if (flags.output === 'json') printJson(first && !first.pods && !second ? first : explanations);
+  else print((screen) => drawExplanations(screen, explanations));
 }
 
 export function explainCommand(): Command {
   const command = new Command('explain')
     .description('say why a pod is pending, or why a node wins')
-    .argument('[name]', 'a pod, pending or placed');
+    .argument('[name]', 'a pod, or a workload as KIND/NAME; by default all that is stuck in the namespace');
   return withOptions(command, [
     ...manifestOptions(),
+    ...scopeOptions(),
     ...sourceOptions(),
     schedulerNamesOption('the scheduler that asks berth, to point out a pod that names another'),
     option('--server <url>', 'ask a running berth')

@@ -1,44 +1,34 @@
 import { Command, Option } from 'commander';
 import { loadManifests, loadPolicy, simulate } from '../../index.ts';
+import type { Policy } from '../../policy/policy.ts';
 import type { NodeChanges } from '../../simulate/node-changes.ts';
-import { manifestOptions, outputOption, repeated, sourceOptions, withOptions } from '../options.ts';
+import type { Report } from '../../simulate/report.ts';
+import type { Scenario } from '../../simulate/simulate.ts';
+import { InputError } from '../../util/errors.ts';
+import { manifestOptions, outputOption, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { Progress } from '../output/progress.ts';
 import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
-import { type SourceFlags, createWarn, openFromFlags, requireOneReader } from '../sources.ts';
+import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-const PROGRESS_EVERY_MS = 200;
-const CLEAR_LINE = '\r\u001b[K';
-
-interface Flags extends SourceFlags, NodeChanges {
+interface Flags extends SourceFlags, NodeChanges, Pick<Scenario, 'additional' | 'surge'> {
   readonly compare?: string;
-  readonly output: 'text' | 'json';
-}
-
-/** Silent for a short run, and unless standard error is a terminal. */
-function progressLine(): (tried: number, queued: number) => void {
-  let next = performance.now() + PROGRESS_EVERY_MS;
-  let showing = false;
-  return (tried, queued) => {
-    if (!process.stderr.isTTY) return;
-    if (tried === queued && showing) process.stderr.write(CLEAR_LINE);
-    showing &&= tried < queued;
-    if (tried === queued || performance.now() < next) return;
-    process.stderr.write(`${CLEAR_LINE}Scheduling pod ${tried} of ${queued}`);
-    [showing, next] = [true, performance.now() + PROGRESS_EVERY_MS];
-  };
 }
 
 async function runSimulation(flags: Flags): Promise<void> {
   requireOneReader(flags);
-  const warn = createWarn();
+  if (flags.surge !== undefined && !flags.roll) throw new InputError('--surge needs --roll');
+  if (flags.additional && !flags.filename) throw new InputError('--additional needs -f');
+  const progress = new Progress();
   const manifests = await loadManifests(flags.filename ?? []);
   const rival = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
-  const opened = await openFromFlags(flags, warn, rival);
-  const scenario = { ...flags, manifests, policy: opened.policy, onProgress: progressLine() };
-  const compare = rival && simulate(opened, { ...scenario, policy: rival });
-  const report = simulate(opened, scenario);
+  const opened = await openFromFlags(flags, progress, rival);
+  const under = (policy: Policy): Report =>
+    progress.around(() => simulate(opened, { ...flags, manifests, policy, onProgress: progress.ofPods }));
+  const compare = rival && under(rival);
+  const report = under(opened.policy);
 
-  process.exitCode = report.pending.length + report.blocked.length > 0 ? 1 : 0;
+  process.exitCode = report.unjudged.length > 0 ? 2 : report.ok ? 0 : 1;
   if (flags.output === 'json') printJson({ ...report, compare });
   else print((screen) => (compare ? drawComparison(screen, [report, compare]) : drawReport(screen, report)));
 }
@@ -46,16 +36,22 @@ async function runSimulation(flags: Flags): Promise<void> {
 export function simulateCommand(): Command {
   const change = (flags: string, description: string): Option => new Option(flags, description).argParser(repeated);
   const command = new Command('simulate')
-    .description('schedule on a copy of the cluster, after changes of your choice')
+    .description('say what an apply, a drain, a failure or new nodes would do')
     .addHelpText('after', '\nNODE is a name or a label selector. Each change can be given several times.');
   return withOptions(command, [
     ...manifestOptions(),
+    new Option('--additional', "add the manifests' pods to those that run, instead of applying them"),
     change('--cordon <node>', 'make it unschedulable'),
     change('--uncordon <node>', 'make it schedulable'),
     change('--drain <node>', 'cordon it and evict its pods'),
+    change('--lose <node>', 'let it fail at once; no budget is asked'),
+    change('--roll <node>', 'replace the nodes one at a time, as an upgrade does'),
+    new Option('--surge <count>', 'with --roll: the number of spare nodes; by default 1').argParser(
+      wholeNumber(0, 5000),
+    ),
     change('--taint <node=taint>', 'add KEY[=VALUE]:EFFECT, or remove KEY-'),
     change('--label <node=label>', 'set KEY=VALUE, or remove KEY-'),
-    change('--add-node <node[=count]>', 'add copies of a node'),
+    change('--add-node <node[=count]>', 'add copies of a node; the count auto finds the fewest that help'),
     new Option('--compare <policy>', 'run another policy too, and show both'),
     ...sourceOptions(),
     outputOption(),

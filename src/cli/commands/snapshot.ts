@@ -4,9 +4,9 @@ import { Command, Option } from 'commander';
 import { type ApiClient, withApi } from '../../kube/api-client.ts';
 import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { Collection } from '../../model/kinds.ts';
+import { CONTENTS_NAME, HEADER_NAME, SNAPSHOT_FORMAT } from '../../snapshot/dump.ts';
 import { listEverything, readVersion } from '../../snapshot/live-snapshot.ts';
 import { redact } from '../../snapshot/redact.ts';
-import { CONTENTS_NAME, SNAPSHOT_FORMAT } from '../../snapshot/snapshot.ts';
 import { InputError, codeOf } from '../../util/errors.ts';
 import { isObject } from '../../util/field.ts';
 import { clusterOptions, repeated, withOptions } from '../options.ts';
@@ -20,17 +20,22 @@ type Write = (text: string) => Promise<unknown>;
 
 /** A List with one object on each line, written page by page. */
 async function writeList(api: ApiClient, annotations: readonly string[], write: Write): Promise<void> {
-  let head = '{"apiVersion":"v1","kind":"List","items":[\n';
+  const marker = (name: string, data: Readonly<Record<string, string | undefined>>): string =>
+    JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name },
+      data: { format: SNAPSHOT_FORMAT, ...data },
+    });
+  const header = marker(HEADER_NAME, { kubeVersion: await readVersion(api), takenAt: new Date().toISOString() });
+  let head = `{"apiVersion":"v1","kind":"List","items":[\n${header},\n`;
   const onPage = async (collection: Collection, items: readonly unknown[]): Promise<void> => {
     const lines = items.filter(isObject).map((item) => `${JSON.stringify(redact(collection, item, annotations))},\n`);
     await write(head + lines.join(''));
     head = '';
   };
   const kinds = await listEverything(api, onPage, createWarn());
-  const data = { format: SNAPSHOT_FORMAT, kinds: kinds.join(','), kubeVersion: await readVersion(api) };
-  await write(
-    `${JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: CONTENTS_NAME }, data })}\n]}\n`,
-  );
+  await write(`${marker(CONTENTS_NAME, { kinds: kinds.join(',') })}\n]}\n`);
 }
 
 /** A failure leaves an earlier file of that name as it was. */

@@ -1,12 +1,14 @@
 import { describeFix, describePreemption } from '../../explain/advice-text.ts';
 import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
 import { describeVerdict } from '../../explain/verdict.ts';
+import { workloadKey } from '../../model/workload.ts';
 import { plural, someOf } from '../../util/text.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const BEST_NODES = 3;
 const BAR_WIDTH = 24;
 const MOST_CAUSES = 12;
+const MOST_IN_FULL = 3;
 const DETAIL_LINES = 16;
 
 function verdictOf({ pod, nodes, notes, scheduler }: Explanation): Span {
@@ -17,6 +19,11 @@ function verdictOf({ pod, nodes, notes, scheduler }: Explanation): Span {
   return notes.some(({ kind }) => kind === 'incomplete' || kind === 'unjudged')
     ? ['yellow', 'may fit']
     : ['green', 'fits'];
+}
+
+function subjectOf({ pod, owner, pods = [] }: Explanation): string {
+  if (!owner || owner.kind === 'Pod') return `${pod.namespace}/${pod.name}`;
+  return `${workloadKey({ ...owner, namespace: pod.namespace })}${pods.length > 0 ? ` (${plural(pods.length, 'pod')})` : ''}`;
 }
 
 function drawCauses(screen: Screen, title: string, causes: readonly Cause[]): void {
@@ -75,15 +82,35 @@ function drawAdvice(screen: Screen, { fixes, preemption }: Explanation): void {
   screen.line(`  ${describePreemption(preemption)}`);
 }
 
-export function drawExplanation(screen: Screen, explanation: Explanation): void {
-  const { pod, summary, policy, profile, notes, nodes, scheduler } = explanation;
+function drawExplanation(screen: Screen, explanation: Explanation): void {
+  const { pods, notCreated, summary, policy, profile, notes, nodes, scheduler } = explanation;
   screen.gap();
-  screen.line(['bold', `${pod.namespace}/${pod.name} `], verdictOf(explanation), `: ${summary}`);
+  screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${summary}`);
+  if (pods?.length) screen.line(['dim', `Pods: ${someOf(pods)}`]);
   screen.line(['dim', `Policy: ${policy}; profile: ${profile}`]);
   for (const line of scheduler ? describeVerdict(scheduler) : []) screen.line(line);
+  if (notCreated !== undefined) return;
   for (const { text, blocks } of notes) screen.line([blocks ? 'red' : 'yellow', 'Note: '], text);
   drawCauses(screen, 'Nodes that do not fit', causesOf(nodes, 'failures'));
   drawCauses(screen, 'Not enforced (audit, or past maxWait)', causesOf(nodes, 'audit'));
   drawScores(screen, explanation);
   drawAdvice(screen, explanation);
+}
+
+/** Many groups get a few lines each, so that the list can be read at a glance. */
+export function drawExplanations(screen: Screen, explanations: readonly Explanation[]): void {
+  if (explanations.length === 0) return screen.line(['green', 'No pod is pending, and none is missing.']);
+  if (explanations.length <= MOST_IN_FULL || !explanations[0]?.pods)
+    return explanations.forEach((each) => drawExplanation(screen, each));
+  for (const explanation of explanations) {
+    const { summary, notes, notCreated, fixes: [fix] = [] } = explanation;
+    const blocker = notCreated === undefined ? notes.find(({ blocks }) => blocks) : undefined;
+    screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocker?.text ?? summary}`);
+    if (fix && notCreated === undefined) screen.line('  Fix: ', ['green', describeFix(fix)]);
+  }
+  screen.gap();
+  screen.line([
+    'dim',
+    `Policy: ${explanations[0].policy}. \`berth explain KIND/NAME -n NAMESPACE\` shows one in full.`,
+  ]);
 }

@@ -1,12 +1,14 @@
 import { formatAmount } from '../../model/quantity.ts';
-import type { PodName, Report } from '../../simulate/report.ts';
+import { workloadKey } from '../../model/workload.ts';
+import type { PodName, Report, WorkloadVerdict } from '../../simulate/report.ts';
 import type { Usage } from '../../simulate/usage.ts';
-import { groupBy } from '../../util/collections.ts';
+import { countWhere, groupBy } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
-import { someOf } from '../../util/text.ts';
+import { plural, someOf } from '../../util/text.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_GROUPS = 15;
+const MOST_WORKLOADS = 40;
 
 /** Pods that share a fate share a line. */
 function drawPods<T extends PodName>(
@@ -45,23 +47,55 @@ function usageRows(columns: readonly Usage[]): Span[][] {
   ];
 }
 
+function drawVerdicts(screen: Screen, workloads: readonly WorkloadVerdict[]): void {
+  if (workloads.length === 0) return;
+  screen.heading(`Workloads (${workloads.length})`);
+  for (const workload of workloads.slice(0, MOST_WORKLOADS)) {
+    const { ok, before, surviving, verdict, fix } = workload;
+    const colour = ok ? (before > 0 && surviving === 0 ? 'yellow' : 'green') : 'red';
+    screen.line('  ', [colour, `${ok ? 'ok  ' : 'FAIL'} `], ['bold', workloadKey(workload)], `: ${verdict}`);
+    if (fix !== undefined) screen.line('       Fix: ', ['green', fix]);
+  }
+  const rest = workloads.slice(MOST_WORKLOADS);
+  if (rest.length > 0)
+    screen.line([
+      'dim',
+      `  and ${rest.length} more, of which ${countWhere(rest, ({ ok }) => !ok)} fail; -o json lists all`,
+    ]);
+}
+
+function headlineOf({ placed, pending, evicted, notCreated, blocked, roll, unjudged }: Report): string {
+  return [
+    `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted${notCreated.length > 0 ? `, ${notCreated.length} not created` : ''}`,
+    roll && `${plural(roll.replaced.length, 'node')} replaced`,
+    blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
+    unjudged.length > 0 && `not judged: ${someOf(unjudged)}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
 export function drawReport(screen: Screen, report: Report): void {
-  const { placed, pending, evicted, blocked, lost, before, after } = report;
-  const counts = `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted`;
-  screen.line([
-    pending.length + blocked.length > 0 ? 'red' : 'green',
-    counts + (blocked.length > 0 ? '; the drain is blocked' : ''),
-  ]);
+  const { placed, pending, notCreated, evicted, blocked, lost, addedNodes, before, after } = report;
+  screen.line([report.ok ? 'green' : 'red', headlineOf(report)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
+  if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
   drawPods(screen, 'Blocking the drain', blocked, ({ node, reason }) => ` on ${node}: ${reason}`);
   drawPods(screen, 'Evicted', evicted, ({ node, reason, afterSeconds }) => {
     return ` from ${node}${afterSeconds > 0 ? ` after ${formatDuration(afterSeconds * 1000)}` : ''}: ${reason}`;
   });
   drawPods(screen, 'Lost', lost, ({ reason }) => `: ${reason}`);
   drawPods(screen, 'Placed', placed, ({ node }) => ` on ${node}`);
-  drawPods(screen, 'Pending', pending, ({ summary }) => `: ${summary}`);
+  drawPods(
+    screen,
+    'Pending',
+    pending,
+    ({ summary, preexisting }) => `${preexisting ? ' (as before)' : ''}: ${summary}`,
+  );
+  drawPods(screen, 'Not created', notCreated, ({ reason }) => `: ${reason}`);
   screen.heading('Utilisation');
   screen.table([['', ['dim', 'before'], ['dim', 'after']], ...usageRows([before, after])]);
+  drawVerdicts(screen, report.workloads);
 }
 
 export function drawComparison(screen: Screen, reports: readonly Report[]): void {

@@ -4,6 +4,7 @@ import { formatAmount } from '../../model/quantity.ts';
 import { amountOf } from '../../model/resources.ts';
 import { number, resourceName } from '../args.ts';
 import { type Filter, type Rule, resolvable, withArgs } from '../rule.ts';
+import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
   ratios: z
@@ -12,7 +13,18 @@ const args = z.strictObject({
     .describe('For each resource, how many times allocatable the limits may add up to.'),
 });
 
-export function overcommitFilter(ratios: Readonly<Record<string, number>>): Filter {
+function raiseTo(name: string, ratios: Readonly<Record<string, number>>, resource: string, ratio: number): Change {
+  return {
+    json: { type: 'raiseRatio', rule: name, resource, ratio },
+    description: `raise the ${resource} ratio of the policy's rule ${name} to ${ratio}`,
+    topic: `raise ${name} ${resource}`,
+    keeps: (ratios[resource] ?? 0) / ratio,
+    toFilter: { name, args: { ratios: { ...ratios, [resource]: ratio } } },
+  };
+}
+
+/** `name` is the policy's name for the rule, if the policy sets the ratios. */
+export function overcommitFilter(ratios: Readonly<Record<string, number>>, name?: string): Filter {
   return (pod) => {
     const caps = Object.entries(ratios)
       .map(([resource, ratio]) => ({
@@ -35,6 +47,11 @@ export function overcommitFilter(ratios: Readonly<Record<string, number>>): Filt
         const show = (amount: number): string => formatAmount(cap.resource, amount);
         return `adds ${show(cap.limit)} to limits of ${show(amountOf(node.limits, cap.resource))}, at most ${show(cap.on(node))}`;
       },
+      suggest(node, reason) {
+        const { resource = '', limit = 0 } = caps.find((each) => each.reason === reason) ?? {};
+        const ratio = Math.ceil((100 * (amountOf(node.limits, resource) + limit)) / node.allocatableOf(resource)) / 100;
+        return name !== undefined && Number.isFinite(ratio) ? [[raiseTo(name, ratios, resource, ratio)]] : [];
+      },
     };
   };
 }
@@ -43,5 +60,5 @@ export const limitOvercommit: Rule = {
   name: 'LimitOvercommit',
   description:
     "Keeps the sum of limits on a node within a ratio of its allocatable. A pod without a limit isn't capped.",
-  filter: { ...withArgs(args, ({ ratios }) => overcommitFilter(ratios)), atBind: true, local: true },
+  filter: { ...withArgs(args, ({ ratios }, { name }) => overcommitFilter(ratios, name)), atBind: true, local: true },
 };

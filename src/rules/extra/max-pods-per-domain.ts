@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { Tally } from '../../cache/topology.ts';
 import { labelKey, wholeNumber } from '../args.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
-import { type Filter, type Rule, resolvable, unresolvable, withArgs } from '../rule.ts';
+import { type Filter, type Rule, type Use, resolvable, unresolvable, withArgs } from '../rule.ts';
+import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
   topologyKey: labelKey.describe('The node label whose values are the domains.'),
@@ -10,9 +11,16 @@ const args = z.strictObject({
   groupBy: groupByArg,
 });
 
-function create({ topologyKey, max, groupBy }: z.output<typeof args>): Filter {
+function create({ topologyKey, max, groupBy }: z.output<typeof args>, { name }: Use): Filter {
   const full = resolvable(`node(s) were in a ${topologyKey} that has its ${max} pod(s) of this group`);
   const noDomain = unresolvable(`node(s) didn't have the label ${topologyKey}`);
+  const raiseTo = (higher: number): Change => ({
+    json: { type: 'raiseCap', rule: name, max: higher },
+    description: `raise max of the policy's rule ${name} to ${higher}`,
+    topic: `raise ${name}`,
+    keeps: max / higher,
+    toFilter: { name, args: { topologyKey, groupBy, max: higher } },
+  });
   return (pod, { cluster }) => {
     const members = groupMembers(pod, groupBy, cluster);
     if (!members) return undefined;
@@ -24,6 +32,7 @@ function create({ topologyKey, max, groupBy }: z.output<typeof args>): Filter {
         topology.has(node)
           ? `${topology.describe(node)} has ${tally.at(node)} of at most ${max}`
           : `the node has no label ${topologyKey}`,
+      suggest: (node) => (topology.has(node) ? [[raiseTo(tally.at(node) + 1)]] : []),
     };
   };
 }

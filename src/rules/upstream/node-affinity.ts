@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { readNodeAffinity } from '../../model/affinity.ts';
 import { type NodeTerm, describeMismatch, matchesNodeSelector, matchesNodeTerm } from '../../model/node-selector.ts';
@@ -19,6 +20,7 @@ import {
   withArgs,
 } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
+import { respellings } from './label-spelling.ts';
 
 const MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector");
 const ADDED_MISMATCH = unresolvable("node(s) didn't match scheduler-enforced node affinity");
@@ -58,7 +60,7 @@ function namedNodesOnly(pod: Pod, refusal: Status): NodeFilter | undefined {
 
 function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Use): Filter {
   const added = addedAffinity?.nodeAffinity;
-  return (pod) => {
+  return (pod, { cluster }) => {
     if (!restrictsNodes(pod) && !added) return undefined;
     if (pod.nodeAffinity?.length && pod.nodeAffinity.every(namesTwoNodes)) {
       return { refusal: 'pod affinity terms conflict', detail: 'every term requires two different node names at once' };
@@ -73,7 +75,7 @@ function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Us
         const unmet = [added, pod.nodeAffinity].find((selector) => !matchesNodeSelector(selector, object));
         return describeMismatch(unmet ?? [{ labels: selectorOf(pod.nodeSelector), fields: NONE }], object);
       },
-      suggest: (node) => (matchesNodeSelector(added, node.object) ? suggest(pod, node) : []),
+      suggest: (node) => (matchesNodeSelector(added, node.object) ? suggest(pod, node, cluster) : []),
     };
   };
 }
@@ -84,7 +86,7 @@ const DROP_AFFINITY: Change = {
   toPod: (pod) => ({ ...pod, nodeAffinity: undefined }),
 };
 
-function suggest(pod: Pod, { object, name }: NodeInfo): Suggestions {
+function suggest(pod: Pod, { object, name }: NodeInfo, cluster: Cluster): Suggestions {
   const missing = [...pod.nodeSelector].filter(([key, value]) => object.labels.get(key) !== value);
   const affinity = matchesNodeSelector(pod.nodeAffinity, object) ? [] : [DROP_AFFINITY];
   const inPod = missing.map(([key]): Change => ({
@@ -100,7 +102,8 @@ function suggest(pod: Pod, { object, name }: NodeInfo): Suggestions {
   }));
   // Adding a label is harmless. Changing one, such as a zone, would make it untrue.
   const mayLabel = missing.length > 0 && !missing.some(([key]) => object.labels.has(key));
-  return (mayLabel ? [inPod, onNode] : [inPod]).map((changes) => [...changes, ...affinity]);
+  const ways = (mayLabel ? [inPod, onNode] : [inPod]).map((changes) => changes.concat(affinity));
+  return [...respellings(pod, object, cluster), ...ways];
 }
 
 const createScore =

@@ -134,20 +134,44 @@ const createFilter =
         const here = `${peers.topology.describe(node)} has ${peers.at(node)} of ${formatSelector(constraint.selector)}`;
         return `${here}, the emptiest domain ${fewest}, and maxSkew is ${constraint.maxSkew}`;
       },
-      suggest: () => suggest(constraints),
+      suggest(node) {
+        const limit = broken(node);
+        const skew = limit?.peers.topology.has(node) ? limit.constraint.maxSkew + limit.peers.at(node) - limit.most : 0;
+        return [...(limit && skew > 0 ? loosen(limit.constraint, skew) : []), ...soften(constraints)];
+      },
     };
   };
 
-function suggest(constraints: readonly SpreadConstraint[]): Suggestions {
-  const soften = ({ topologyKey }: SpreadConstraint): Change => ({
+function withConstraint(topologyKey: string, change: Partial<SpreadConstraint>): (pod: Pod) => Pod {
+  return (pod) => ({
+    ...pod,
+    spread: pod.spread.map((each) => (each.topologyKey === topologyKey ? { ...each, ...change } : each)),
+  });
+}
+
+/** By default a domain counts even if its taints keep the pod out, and then stays the emptiest for good. */
+function loosen({ topologyKey, honorTaints, maxSkew }: SpreadConstraint, skew: number): Suggestions {
+  const honor: Change = {
+    json: { type: 'honorTaints', topologyKey },
+    description: `set nodeTaintsPolicy: Honor on the spread over ${topologyKey}`,
+    toPod: withConstraint(topologyKey, { honorTaints: true }),
+  };
+  const raise: Change = {
+    json: { type: 'raiseMaxSkew', topologyKey, maxSkew: skew },
+    description: `raise maxSkew to ${skew} on the spread over ${topologyKey}`,
+    topic: `maxSkew over ${topologyKey}`,
+    keeps: maxSkew / skew,
+    toPod: withConstraint(topologyKey, { maxSkew: skew }),
+  };
+  return honorTaints ? [[raise]] : [[honor], [raise]];
+}
+
+function soften(constraints: readonly SpreadConstraint[]): Suggestions {
+  const all = constraints.map(({ topologyKey }): Change => ({
     json: { type: 'softenSpread', topologyKey },
     description: `set ScheduleAnyway on the spread over ${topologyKey}`,
-    toPod: (pod) => ({
-      ...pod,
-      spread: pod.spread.map((each) => (each.topologyKey === topologyKey ? { ...each, hard: false } : each)),
-    }),
-  });
-  const all = constraints.map(soften);
+    toPod: withConstraint(topologyKey, { hard: false }),
+  }));
   return all.length > 1 ? [...all.map((change) => [change]), all] : [all];
 }
 

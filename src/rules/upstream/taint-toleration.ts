@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { CORDON_TAINT, type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
+import { CORDON_TAINT, LOST_NODE_TAINTS, type Taint, formatTaint, isTolerated } from '../../model/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withFeatures, withoutArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
@@ -20,9 +20,12 @@ export function taintFilter(counts: (taint: Taint) => boolean, namesTaint = fals
         );
       },
       detail: (node) => `does not tolerate ${node.taints.filter(blocks).map(formatTaint).join(', ')}`,
-      suggest: (node) => [
-        node.taints.filter(blocks).map((taint) => (isCordon(taint, node) ? uncordon(node) : tolerate(taint))),
-      ],
+      suggest(node) {
+        const taints = node.taints.filter(blocks);
+        // A pod would not start on a node that is down.
+        if (taints.some(({ key }) => LOST_NODE_TAINTS.includes(key))) return [];
+        return [taints.map((taint) => (isCordon(taint, node) ? uncordon(node) : tolerate(taint)))];
+      },
     };
   };
 }

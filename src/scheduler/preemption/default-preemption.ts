@@ -4,6 +4,7 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Profile, runsInScheduler } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
+import { sortedByRank } from '../../util/collections.ts';
 import { hashText, mixHashes } from '../../util/hash.ts';
 import type { Steps } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
@@ -47,14 +48,6 @@ function costsOf({ victims, violations }: Candidate, now: number): number[] {
   return [violations, first?.priority ?? 0, priorities, victims.length, first ? -startOf(first, now) : 0];
 }
 
-function cheapestFirst(candidates: readonly Candidate[], now: number): Candidate[] {
-  const compare = (a: number[], b: number[]): number => a.map((cost, at) => cost - (b[at] ?? 0)).find(Boolean) ?? 0;
-  return candidates
-    .map((candidate) => ({ candidate, costs: costsOf(candidate, now) }))
-    .toSorted((a, b) => compare(a.costs, b.costs))
-    .map(({ candidate }) => candidate);
-}
-
 export function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
   const others = cluster.nodes.get(pod.nominatedNodeName)?.placements ?? [];
   return [...others].some(({ pod: other }) => other.terminating && other.priority < pod.priority);
@@ -92,7 +85,7 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
   }
 
   let obstacle: string | undefined;
-  for (const candidate of cheapestFirst(candidates, now)) {
+  for (const candidate of sortedByRank(candidates, (each) => costsOf(each, now))) {
     const { veto } = reviewCandidate(pod, profile, candidate, context);
     if (!veto) return candidate;
     obstacle ??= `berth would veto it (${veto.cause} on ${candidate.nodeName}: ${veto.detail})`;

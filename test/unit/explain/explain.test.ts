@@ -40,7 +40,10 @@ describe('fixes', () => {
     const scene = new Scene([node('a'), pod('nominee', { cpu: '1', status: { nominatedNodeName: 'a' } })]);
     const { stores, placements } = scene.snapshot.cluster;
     placements.place(stores.Pod.get('default/nominee'), 'a', 0, true);
-    expect(scene.explain(pod('p', { cpu: '4' })).fixes).toMatchObject([{ description: 'request at most 3 cpu' }]);
+    expect(scene.explain(pod('p', { cpu: '4' })).fixes).toMatchObject([
+      { description: 'request at most 3 cpu' },
+      { description: 'add a node like a' },
+    ]);
   });
 
   test.each([
@@ -49,13 +52,19 @@ describe('fixes', () => {
       'the largest request that fits',
       [node('a'), node('b'), node('c', { cpu: '1' }), on('a', 'x', { cpu: '2500m' }), on('b', 'y', { cpu: '2500m' })],
       { cpu: '3' },
-      [['request at most 1500m cpu', 2]],
+      [
+        ['request at most 1500m cpu', 2],
+        ['add a node like a', 1],
+      ],
     ],
     [
       'beside a nominated pod',
       [node('a'), pod('nominee', { cpu: '1', status: { nominatedNodeName: 'a' } })],
       { cpu: '4' },
-      [['request at most 3 cpu', 1]],
+      [
+        ['request at most 3 cpu', 1],
+        ['add a node like a', 1],
+      ],
     ],
     ['less the overhead', [node('a')], { cpu: '4', overhead: { cpu: '250m' } }, [['request at most 3750m cpu', 1]]],
     [
@@ -95,7 +104,7 @@ describe('fixes', () => {
       'none that a hidden cause would defeat',
       [node('a'), on('a', 'x', { ...web, affinity: { podAntiAffinity: required(podTerm('web')) } })],
       { ...web, affinity: { podAntiAffinity: required(podTerm('web')) } },
-      [],
+      [['add a node like a', 1]],
     ],
   ])('%s', (_title, objects, options, expected) => {
     expect(

@@ -135,6 +135,7 @@ describe('the total of pods is capped before any is made', () => {
 
 test('a custom kind with pods is not passed over in silence', () => {
   const scene = new Scene(nodes);
-  scene.simulate([object('argoproj.io/v1alpha1', 'Rollout', 'r', { spec: { template } }), pod('p')]);
-  expect(scene.warnings).toEqual([expect.stringContaining('Rollout')]);
+  const report = scene.simulate([object('example.com/v1', 'Widget', 'r', { spec: { template } }), pod('p')]);
+  expect(report).toMatchObject({ ok: false, unjudged: ['Widget r'] });
+  expect(scene.warnings).toEqual([expect.stringContaining('Widget')]);
 });

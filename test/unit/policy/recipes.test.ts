@@ -51,9 +51,12 @@ test('cap-per-zone', () => {
 });
 
 test('startup-storm', () => {
-  expect(
-    countsOf(recipe('startup-storm', nodes()).simulate([workload('Deployment', 'web', 20)]).placed, 'web'),
-  ).toEqual([3, 3, 3, 3]);
+  const starting = (nodeName: string, count: number) =>
+    times(count, (index) => pod(`${nodeName}-${index}`, { nodeName, status: { startTime: ago(1) } }));
+  const scene = recipe('startup-storm', [...nodes(), ...starting('n0', 3), ...starting('n1', 2)]);
+  expect(scene.fits(pod('p'))).toEqual(['n1', 'n2', 'n3']);
+  // The rest start in later waves.
+  expect(recipe('startup-storm', nodes()).simulate([workload('Deployment', 'web', 20)]).placed).toHaveLength(20);
 });
 
 test('spot-split', () => {

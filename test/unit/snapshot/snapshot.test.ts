@@ -1,7 +1,7 @@
 // Users keep snapshots, so every format that berth has written must go on opening.
 import { expect, test } from 'vitest';
 import { objectsIn } from '../../../src/snapshot/documents.ts';
-import { snapshotOf } from '../../../src/snapshot/snapshot.ts';
+import { snapshotOf } from '../../../src/snapshot/dump.ts';
 
 const FORMAT_1 = `{"apiVersion":"v1","kind":"List","items":[
 {"apiVersion":"v1","kind":"Node","metadata":{"name":"a","uid":"1"},"spec":{},"status":{"allocatable":{"cpu":"4","pods":"110"}}},

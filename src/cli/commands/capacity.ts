@@ -1,0 +1,40 @@
+import { Command } from 'commander';
+import { capacity, loadManifests } from '../../index.ts';
+import { workloadKey } from '../../model/workload.ts';
+import { InputError } from '../../util/errors.ts';
+import { plural } from '../../util/text.ts';
+import { manifestOptions, outputOption, sourceOptions, withOptions } from '../options.ts';
+import { Progress } from '../output/progress.ts';
+import { print, printJson } from '../output/terminal.ts';
+import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
+
+async function countCapacity(name: string | undefined, flags: SourceFlags): Promise<void> {
+  if ((name === undefined) === (flags.filename === undefined)) throw new InputError('give either KIND/NAME or -f FILE');
+  requireOneReader(flags);
+  const progress = new Progress();
+  const manifests = await loadManifests(flags.filename ?? []);
+  const opened = await openFromFlags(flags, progress);
+  const answers = progress.around(() => capacity(opened, name ?? manifests, progress.ofPods));
+  if (answers.length === 0)
+    throw new InputError(`there is no pod or workload to count in ${flags.filename?.join(', ')}`);
+  process.exitCode = answers.every(({ more }) => more > 0) ? 0 : 1;
+  if (flags.output === 'json') return printJson(answers);
+  print((screen) => {
+    for (const answer of answers) {
+      const { more, summary } = answer;
+      screen.line(
+        ['bold', `${workloadKey(answer)} `],
+        [more > 0 ? 'green' : 'red', `has room for ${plural(more, 'more pod')}`],
+      );
+      screen.line(`  The next one: ${summary}`);
+    }
+    screen.line(['dim', `Policy: ${opened.policy.source}`]);
+  });
+}
+
+export function capacityCommand(): Command {
+  const command = new Command('capacity')
+    .description('count how many more replicas fit, and say what stops the next')
+    .argument('[kind/name]', 'a workload, such as deploy/web');
+  return withOptions(command, [...manifestOptions(), ...sourceOptions(), outputOption()]).action(countCapacity);
+}

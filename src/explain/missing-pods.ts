@@ -1,0 +1,84 @@
+// Workloads that are short of pods because the API server does not take them.
+import { ApiServer } from '../manifests/api-server.ts';
+import { PodFactory, wantsDaemon } from '../manifests/pod-factory.ts';
+import { keyOf } from '../model/meta.ts';
+import { type Pod, isHealthy, targetNodeOf } from '../model/pod.ts';
+import { type Workload, workloadKey } from '../model/workload.ts';
+import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { countWhere, groupBy } from '../util/collections.ts';
+import type { Warn } from '../util/errors.ts';
+import { FieldError } from '../util/field.ts';
+
+/** A controller gets this long to make its pods, before their absence counts with no known cause. */
+const PATIENCE_MS = 60_000;
+
+export interface MissingPods {
+  readonly workload: Workload;
+  readonly count: number;
+  readonly reason: string;
+  /** The next one, and the cluster with its claims. */
+  readonly pod: Pod;
+  readonly snapshot: Snapshot;
+}
+
+function nextIndex({ name, namespace, firstIndex }: Workload, { cluster }: Snapshot): number {
+  let index = firstIndex;
+  while (cluster.stores.Pod.get(keyOf(namespace, `${name}-${index}`))) index++;
+  return index;
+}
+
+function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, warn: Warn): MissingPods | undefined {
+  const { template, type, replicas = 1, ordered, createFailure, createdAt = 0 } = workload;
+  const isDaemonSet = type.like === 'DaemonSet';
+  if (!template || (!isDaemonSet && pods.length >= replicas) || (ordered && !pods.every(isHealthy))) return undefined;
+  const snapshot = forkSnapshot(original);
+  let unknownClass: string | undefined;
+  const api = new ApiServer(snapshot, warn, (_field, kind, problem) => {
+    if (snapshot.cluster.kinds.has(kind)) unknownClass = problem;
+  });
+  const index = nextIndex(workload, snapshot);
+  const { pod, refusal } = new PodFactory(workload, template, api, { like: pods[0] }).make(
+    `${workload.name}-${index}`,
+    index,
+  );
+  const served = new Set(pods.map(targetNodeOf));
+  const count = isDaemonSet
+    ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(pod, object))
+    : replicas - pods.length;
+  const isOverdue = !isDaemonSet && !workload.job && !workload.paused && timeOf(original) - createdAt > PATIENCE_MS;
+  const reason =
+    unknownClass ??
+    refusal ??
+    api.quotas.refusal(pod) ??
+    (createFailure && `the API server said: ${createFailure}`) ??
+    (isOverdue ? `berth finds no cause; see the events of ${workload.kind} ${workload.name}` : undefined);
+  return count > 0 && reason !== undefined ? { workload, count, reason, pod, snapshot } : undefined;
+}
+
+export function findMissingPods(
+  snapshot: Snapshot,
+  isWanted: (workload: Workload) => boolean,
+  warn: Warn,
+): MissingPods[] {
+  const { cluster, workloads } = snapshot;
+  const all = [...workloads.values()];
+  // A Deployment's pods are wanted by its ReplicaSets, once it has some.
+  const parents = new Set(all.filter(({ controller }) => controller).map((each) => workloadKey(workloads.topOf(each))));
+  const pods = groupBy(
+    cluster.stores.Pod.values(),
+    (pod) => workloads.controllerOf(pod) ?? workloads.get(workloads.ownerOf(pod)),
+  );
+  return all
+    .filter(
+      (each) => each.type.like !== 'CronJob' && !(each.type.child && parents.has(workloadKey(each))) && isWanted(each),
+    )
+    .flatMap((workload) => {
+      try {
+        return examine(workload, pods.get(workload) ?? [], snapshot, warn) ?? [];
+      } catch (error) {
+        if (!(error instanceof FieldError)) throw error;
+        warn(`berth cannot read the template of ${workloadKey(workload)}: ${error.message}`);
+        return [];
+      }
+    });
+}

@@ -1,0 +1,72 @@
+import { wantsDaemon } from '../../manifests/pod-factory.ts';
+import { scaled } from '../../model/int-or-percent.ts';
+import { type Pod, pinnedTo, targetNodeOf } from '../../model/pod.ts';
+import { countWhere } from '../../util/collections.ts';
+import { plural } from '../../util/text.ts';
+import { CHANGED, type ControllerFor, describeRollout } from './controller.ts';
+
+export const daemonSetController: ControllerFor = ({ workload, current, outdated, factory, nextName }, run) => {
+  const { strategy } = workload;
+  const { nodes } = run.context.cluster;
+  const { pod: sample } = factory.preview(workload.name);
+  const wanting = new Set(nodes.all().flatMap(({ name, object }) => (wantsDaemon(sample, object) ? name : [])));
+  const surge = scaled(strategy.maxSurge, wanting.size, Math.ceil);
+  const unavailable = scaled(strategy.maxUnavailable, wanting.size, Math.ceil) || 1;
+
+  /** A NoSchedule taint keeps a new pod off, and lets one that runs stay. */
+  function mayStay(pod: Pod): boolean {
+    const node = nodes.get(targetNodeOf(pod))?.object;
+    return (
+      node !== undefined &&
+      wantsDaemon(sample, { ...node, taints: node.taints.filter(({ effect }) => effect === 'NoExecute') })
+    );
+  }
+
+  const unwanted = [...current, ...outdated].filter((pod) => !mayStay(pod));
+  const served = new Set([...current, ...outdated].map(targetNodeOf));
+  const missing = [...wanting].filter((name) => !served.has(name));
+  const stale = strategy.type === 'OnDelete' ? [] : outdated.filter(mayStay);
+  // Pods that are not available are replaced at once, as that costs nothing.
+  const waiting = stale.toSorted((a, b) => Number(run.isAvailable(b.key)) - Number(run.isAvailable(a.key)));
+  /** The new pods that are not available yet, each with the old one that runs beside it. */
+  const starting = new Map<string, Pod | undefined>(current.filter(mayStay).map(({ key }) => [key, undefined]));
+  const text = `starts ${plural(missing.length, 'pod')}${unwanted.length > 0 ? ` and removes ${unwanted.length}` : ''}`;
+
+  function start(nodeName: string, old?: Pod): void {
+    if (!wanting.has(nodeName)) return;
+    const made = factory.make(nextName());
+    run.create({ ...made, pod: pinnedTo(made.pod, nodeName) });
+    starting.set(made.pod.key, old);
+  }
+
+  return {
+    sync() {
+      let acted = unwanted.length + missing.length > 0;
+      for (const { key } of unwanted.splice(0)) run.delete(key, CHANGED);
+      for (const name of missing.splice(0)) start(name);
+      for (const [key, old] of starting) {
+        if (!run.isAvailable(key)) continue;
+        starting.delete(key);
+        if (old) run.delete(old.key, CHANGED);
+        acted ||= old !== undefined;
+      }
+      const inFlight = (): number => (surge > 0 ? countWhere(starting.values(), Boolean) : starting.size);
+      for (let old = waiting.at(-1); old; old = waiting.at(-1)) {
+        const isAvailable = run.isAvailable(old.key);
+        if (isAvailable && inFlight() >= (surge || unavailable)) break;
+        const surges = surge > 0 && isAvailable && wanting.has(old.nodeName);
+        if (!surges) run.delete(old.key, CHANGED);
+        start(targetNodeOf(old), surges ? old : undefined);
+        waiting.pop();
+        acted = true;
+      }
+      return acted;
+    },
+    outcome() {
+      if (stale.length === 0) return { text, fails: false };
+      const total = Math.max(wanting.size, waiting.length + starting.size);
+      const limit = surge > 0 ? `maxSurge is ${surge}` : `maxUnavailable is ${unavailable}`;
+      return describeRollout(total - waiting.length - starting.size, total, `${limit} and a new pod does not start`);
+    },
+  };
+};

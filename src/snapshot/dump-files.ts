@@ -1,0 +1,109 @@
+// The forms that a dump comes in: a file or a folder, plain or gzip, and the output of `kubectl cluster-info dump`.
+import { constants } from 'node:buffer';
+import { parseChunked } from '@discoveryjs/json-ext';
+import { InputError, messageOf } from '../util/errors.ts';
+import { isObject } from '../util/field.ts';
+import { TOO_DEEP, valueNestsTooDeeply } from '../util/nesting.ts';
+import { filesAt, nameOf, streamText } from '../util/text-file.ts';
+import { formatBytes } from '../util/text.ts';
+import { type FileObject, LARGEST_LOCATED, objectsIn, objectsOf } from './documents.ts';
+
+/** Far more than the API server stores of one object. */
+const LARGEST_OBJECT = 32 * 2 ** 20;
+const LOG_START = /\n==== START (logs for container \S+ of pod \S+ ====)\r?\n/;
+const LONGEST_MARKER = 1000;
+
+type OnObjects = (objects: readonly FileObject[]) => void;
+
+/** Leaves out the container logs that `kubectl cluster-info dump` prints between its lists. */
+export async function* withoutLogs(chunks: AsyncIterable<string>, onLog: () => void): AsyncGenerator<string> {
+  let rest = '';
+  let end: string | undefined;
+  for await (const chunk of chunks) {
+    rest += chunk;
+    for (;;) {
+      const start = end === undefined ? LOG_START.exec(rest) : null;
+      if (start) {
+        onLog();
+        yield `${rest.slice(0, start.index)}\n`;
+        [rest, end] = [rest.slice(start.index + start[0].length), `==== END ${start[1]}`];
+      } else if (end !== undefined && rest.includes(end)) {
+        [rest, end] = [rest.slice(rest.indexOf(end) + end.length), undefined];
+      } else break;
+    }
+    // A marker may lie across two chunks.
+    if (end === undefined) yield rest.slice(0, -LONGEST_MARKER);
+    rest = rest.slice(-LONGEST_MARKER);
+  }
+  if (end === undefined) yield rest;
+}
+
+/** Hands a List's items over as they are parsed, so that only a few are in memory at a time. */
+export async function streamJson(chunks: AsyncIterable<string>, name: string, onObjects: OnObjects): Promise<void> {
+  let sinceLastItem = 0;
+  const handOver = (root: unknown, keep: number): void => {
+    if (valueNestsTooDeeply(root)) throw new InputError(`${name}: ${TOO_DEEP}`);
+    const items = isObject(root) ? root.items : root;
+    if (!Array.isArray(items) || items.length <= keep) return;
+    const complete = items.splice(0, items.length - keep);
+    onObjects(objectsOf([isObject(root) ? { kind: 'List', ...root, items: complete } : complete], name, 'dump'));
+    sinceLastItem = 0;
+  };
+  try {
+    await parseChunked(chunks, {
+      mode: 'jsonl',
+      onRootValue(root: unknown) {
+        handOver(root, 0);
+        onObjects(objectsOf([root], name, 'dump'));
+        sinceLastItem = 0;
+      },
+      onChunk(_parsed, chunk, _pending, { currentRootValue }) {
+        // The last item may not be complete yet.
+        handOver(currentRootValue, 1);
+        sinceLastItem += chunk?.length ?? 0;
+        if (sinceLastItem > LARGEST_OBJECT)
+          throw new InputError(
+            `${name}: an object in it is larger than the limit of ${formatBytes(LARGEST_OBJECT)} bytes`,
+          );
+      },
+    });
+  } catch (error) {
+    throw error instanceof SyntaxError
+      ? new InputError(`${name}: it is cut short, or is not JSON (${messageOf(error)})`)
+      : error;
+  }
+}
+
+async function* prepend(head: string, rest: AsyncIterable<string>): AsyncGenerator<string> {
+  yield head;
+  yield* rest;
+}
+
+/** A small file is read whole, so that an error can name its line. */
+async function readFile(chunks: AsyncGenerator<string>, name: string, onObjects: OnObjects): Promise<void> {
+  let text = '';
+  let isJson: boolean | undefined;
+  for await (const chunk of chunks) {
+    if (text.length + chunk.length > constants.MAX_STRING_LENGTH)
+      throw new InputError(`${name}: a dump in YAML may be up to 512 MB; write it with -o json`);
+    text += chunk;
+    if (text.length > LARGEST_LOCATED && (isJson ??= /^[\s[]*\{\s*"/.test(text)))
+      return await streamJson(prepend(text, chunks), name, onObjects);
+  }
+  if (text.trim() === '') throw new InputError(`${name} is empty; write a snapshot with \`berth snapshot\``);
+  onObjects(objectsIn(text, name, 'dump'));
+}
+
+/** Returns whether it is the output of `kubectl cluster-info dump`. */
+export async function readDump(path: string, onObjects: OnObjects): Promise<boolean> {
+  const files = await filesAt(path, /\.(?:ya?ml|json)(?:\.gz)?$/i);
+  if (files.length === 0) throw new InputError(`${path} has no .json, .yaml or .yml files`);
+  let isClusterInfo = files.some((file) => /kube-system[\\/]events\.\w+$/.test(file));
+  for (const file of files)
+    await readFile(
+      withoutLogs(streamText(file), () => (isClusterInfo = true)),
+      nameOf(file),
+      onObjects,
+    );
+  return isClusterInfo;
+}
