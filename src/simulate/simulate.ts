@@ -27,8 +27,6 @@ export interface Scenario extends NodeChanges, Pick<RunOptions, 'onProgress'> {
   readonly surge?: number;
   /** By default the one that the cluster was opened with. */
   readonly policy?: Policy;
-  /** @internal */
-  readonly now?: number;
 }
 
 /** @internal Makes the scenario's changes on a fork of the cluster, and plays controllers and scheduler until they rest. */
@@ -37,7 +35,8 @@ export function* simulateInSteps(
   scenario: Scenario,
 ): Steps<{ outcome: Outcome; cluster: Cluster }> {
   const { namespace, schedulerNames, warn } = opened;
-  const { manifests = [], additional = false, surge = 1, now = timeOf(opened.snapshot), onProgress } = scenario;
+  const { manifests = [], additional = false, surge = 1, onProgress } = scenario;
+  const now = timeOf(opened.snapshot);
   const policy = inForce(opened, scenario.policy);
   const api = new ApiServer(forkSnapshot(opened.snapshot), warn);
   const { cluster } = api.snapshot;

@@ -72,16 +72,20 @@ export class Scene {
     return Object.fromEntries(this.explain(pod).nodes.map(({ name, scores }) => [name, scores?.[rule]?.score]));
   }
 
-  simulate(manifests: string | readonly Manifest[], changes: Scenario & Partial<OpenedCluster> = {}): Report {
+  /** As the library's calls take it. */
+  get opened(): OpenedCluster {
     const warn = (message: string): void => void this.warnings.push(message);
-    const opened = {
-      snapshot: this.snapshot,
+    return {
+      snapshot: { ...this.snapshot, takenAt: NOW },
       policy: this.policy,
       scheduler: this.scheduler,
       namespace: 'default',
       schedulerNames: [],
       warn,
     };
-    return simulate({ ...opened, ...changes }, { manifests: manifestsOf(manifests), now: NOW, ...changes });
+  }
+
+  simulate(manifests: string | readonly Manifest[], changes: Scenario & Partial<OpenedCluster> = {}): Report {
+    return simulate({ ...this.opened, ...changes }, { manifests: manifestsOf(manifests), ...changes });
   }
 }

@@ -13,7 +13,8 @@ import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.t
 export const HAS_DEVICES = KUBE_MINOR >= 34;
 const CLEARED = [
   ...KINDS.filter(({ kind, optional }) => !['Namespace', 'Service'].includes(kind) && (HAS_DEVICES || !optional)),
-  { apiVersion: 'v1', kind: 'LimitRange' },
+  ...['LimitRange', 'ResourceQuota'].map((kind) => ({ apiVersion: 'v1', kind })),
+  ...['Deployment', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
 ];
 
 export interface BerthOptions {
