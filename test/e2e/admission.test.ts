@@ -21,6 +21,7 @@ import { findProgram, has, program } from '../support/programs.ts';
 import { manifestsOf } from '../support/scene.ts';
 import { useStage } from '../support/stage.ts';
 import { claimSpec } from '../support/storage-objects.ts';
+import { podsFor } from '../support/workload-pods.ts';
 
 const classes = [
   object('v1', 'Namespace', 'limited'),

@@ -84,10 +84,9 @@ describe.skipIf(!findProgram('kube-controller-manager'))('simulate -f', () => {
   }
 
   test('foretells where each rollout ends', async () => {
-    for (const [namespace, { quota }] of Object.entries(CASES)) {
+    for (const namespace of namespaces) {
       await stage.create(
         object('v1', 'Namespace', namespace),
-        quota ? object('v1', 'ResourceQuota', 'quota', { metadata: { namespace }, spec: { hard: quota } }) : [],
         times(3, (index) => node(`${namespace}-${index}`, { labels: { namespace } })),
         manifestOf(namespace, 'old'),
       );
@@ -96,6 +95,8 @@ describe.skipIf(!findProgram('kube-controller-manager'))('simulate -f', () => {
     stage.keep(await Scheduler.start(stage.plane, stockConfig(stage.plane)));
     const atFirst = byNamespace((each) => ({ old: CASES[each].replicas, new: 0, pending: 0 }));
     await expect.poll(observed, { timeout: 60_000, interval: 300 }).toEqual(atFirst);
+    for (const [namespace, { quota: hard }] of Object.entries(CASES))
+      if (hard) await stage.create(object('v1', 'ResourceQuota', 'quota', { metadata: { namespace }, spec: { hard } }));
     await until('the quota to count the pods', async () =>
       (await stage.plane.list('v1', 'ResourceQuota')).every(({ status }) =>
         isDeepStrictEqual(status.used, status.hard),
@@ -108,11 +109,11 @@ describe.skipIf(!findProgram('kube-controller-manager'))('simulate -f', () => {
     const report = await forecast('new');
     const foretold = byNamespace((namespace) => {
       const count = (pods) => pods.filter((each) => each.namespace === namespace).length;
-      return {
-        old: CASES[namespace].replicas - count(report.evicted),
-        new: count(report.placed),
-        pending: count(report.pending),
-      };
+      const running = CASES[namespace].replicas - count(report.evicted) + count(report.placed);
+      // A Deployment that is scaled up too places pods of both versions.
+      const { verdict } = report.workloads.find((each) => each.namespace === namespace);
+      const updated = Number(/sticks with (\d+) of/.exec(verdict)?.[1] ?? count(report.placed));
+      return { old: running - updated, new: updated, pending: count(report.pending) };
     });
     for (const each of namespaces)
       await stage.plane.api('PATCH', objectPath(manifestOf(each, 'new')), manifestOf(each, 'new'));

@@ -212,7 +212,7 @@ test('rules lists names with their aliases', async () => {
 
 test.each([
   [['explain', 'reindex', ...snapshot], 'did you mean -n batch?'],
-  [['explain', ...snapshot], "give either a pod's name or -f FILE"],
+  [['explain', 'postgres', '-A', ...snapshot], 'give only one of a name, -f FILE, and -A or -l'],
   [['simulate', '-f', 'missing.yaml', ...snapshot], 'cannot read missing.yaml: there is no such file'],
   [['simulate', '--snapshot', scratch.write('empty.json', '')], 'is empty'],
   [['validate', scratch.write('huge.yaml', '#'.repeat(300_000))], 'larger than the limit of 256Ki'],

@@ -24,6 +24,7 @@ const rules = scratch.write(
 test('it exports what the manual lists', () => {
   const names = [
     'InputError',
+    'capacity',
     'createServer',
     'defineRule',
     'explain',
