@@ -1,13 +1,14 @@
 import type { PodTerm } from '../model/affinity.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Labels, Selector } from '../model/selector.ts';
-import { MultiMap, entryOf } from '../util/collections.ts';
+import { entryOf, MultiMap } from '../util/collections.ts';
 import { LayeredMap } from '../util/layered-map.ts';
 import { LabelIndex } from './label-index.ts';
 import type { Placement } from './node-info.ts';
 import type { NodeTable } from './node-table.ts';
-import { type CountsByNode, PodCounts, type PodQuery } from './pod-counts.ts';
+import { PodCounts, type CountsByNode, type PodQuery } from './pod-counts.ts';
 import { TermIndex } from './term-index.ts';
+import type { Tally } from './topology.ts';
 
 export function ownerKey({ namespace, controller }: Pod): string | undefined {
   return controller && `${namespace}/${controller.kind}/${controller.name}`;
@@ -78,10 +79,12 @@ export class Placements {
 
   /** The result is good until a pod is placed or removed. */
   countByNode(query: PodQuery): CountsByNode {
-    const inherited = this.#inheritedChanges();
-    if (inherited !== this.#countedAt) this.#counts.clear();
-    this.#countedAt = inherited;
-    return this.#counts.of(query);
+    return this.#currentCounts().byNode(query);
+  }
+
+  /** The same holds for this one. */
+  countByDomain(query: PodQuery, topologyKey: string): Tally {
+    return this.#currentCounts().byDomain(query, this.#nodes.topology(topologyKey));
   }
 
   /** Puts a pod on a node, taking it from wherever it was. */
@@ -121,6 +124,13 @@ export class Placements {
   #count(placement: Placement, sign: 1 | -1): void {
     this.#changes++;
     this.#counts.update(placement, sign);
+  }
+
+  #currentCounts(): PodCounts {
+    const inherited = this.#inheritedChanges();
+    if (inherited !== this.#countedAt) this.#counts.clear();
+    this.#countedAt = inherited;
+    return this.#counts;
   }
 
   #inheritedChanges(): number {

@@ -1,5 +1,7 @@
 import type { Pod } from '../model/pod.ts';
+import { adjust, increment } from '../util/collections.ts';
 import type { Placement } from './node-info.ts';
+import { Tally, type Topology } from './topology.ts';
 
 /** Counting fewer pods than this costs less than keeping the result current. */
 const LEAST_REMEMBERED = 64;
@@ -18,36 +20,51 @@ export interface PodQuery {
 /** Node name to a count above zero. */
 export type CountsByNode = ReadonlyMap<string, number>;
 
-function add(counts: Map<string, number>, nodeName: string, by: number): void {
-  const count = (counts.get(nodeName) ?? 0) + by;
-  if (count > 0) counts.set(nodeName, count);
-  else counts.delete(nodeName);
+interface Counts {
+  readonly query: PodQuery;
+  readonly byNode: Map<string, number>;
+  /** By topology key. */
+  readonly tallies: Map<string, Tally>;
 }
 
 /** The counts of the latest large queries, kept current. Without them, each replica would count all before it again. */
 export class PodCounts {
-  readonly #remembered = new Map<string, { readonly query: PodQuery; readonly counts: Map<string, number> }>();
+  readonly #remembered = new Map<string, Counts>();
 
-  of(query: PodQuery): CountsByNode {
-    const known = this.#remembered.get(query.key);
-    if (known) return known.counts;
-    const counts = new Map<string, number>();
-    const found = query.find();
-    for (const { nodeName } of found) add(counts, nodeName, 1);
-    if (found.length < LEAST_REMEMBERED) return counts;
-    if (this.#remembered.size >= MOST_QUERIES) this.clear();
-    this.#remembered.set(query.key, { query, counts });
-    return counts;
+  byNode(query: PodQuery): CountsByNode {
+    return this.#countsOf(query).byNode;
+  }
+
+  byDomain(query: PodQuery, topology: Topology): Tally {
+    const { byNode, tallies } = this.#countsOf(query);
+    const known = tallies.get(topology.key);
+    const tally = known?.topology === topology ? known : new Tally(topology).addAll(byNode);
+    tallies.set(topology.key, tally);
+    return tally;
   }
 
   update({ pod, nodeName }: Placement, sign: 1 | -1): void {
-    for (const { query, counts } of this.#remembered.values()) {
-      const weight = query.weigh(pod);
-      if (weight > 0) add(counts, nodeName, sign * weight);
+    for (const { query, byNode, tallies } of this.#remembered.values()) {
+      const change = sign * query.weigh(pod);
+      if (change === 0) continue;
+      adjust(byNode, nodeName, change);
+      for (const tally of tallies.values()) tally.add(nodeName, change);
     }
   }
 
   clear(): void {
     this.#remembered.clear();
+  }
+
+  #countsOf(query: PodQuery): Counts {
+    const known = this.#remembered.get(query.key);
+    if (known) return known;
+    const counts: Counts = { query, byNode: new Map(), tallies: new Map() };
+    const found = query.find();
+    for (const { nodeName } of found) increment(counts.byNode, nodeName);
+    if (found.length < LEAST_REMEMBERED) return counts;
+    if (this.#remembered.size >= MOST_QUERIES) this.clear();
+    this.#remembered.set(query.key, counts);
+    return counts;
   }
 }

@@ -1,5 +1,5 @@
+import { adjust } from '../util/collections.ts';
 import type { NodeInfo } from './node-info.ts';
-import type { CountsByNode } from './pod-counts.ts';
 
 export const NO_DOMAIN = -1;
 
@@ -50,10 +50,10 @@ export class Tally {
 
   add(nodeName: string, amount = 1): void {
     const domain = this.topology.domainOf(nodeName);
-    if (domain !== NO_DOMAIN) this.sums.set(domain, (this.sums.get(domain) ?? 0) + amount);
+    if (domain !== NO_DOMAIN) adjust(this.sums, domain, amount);
   }
 
-  addAll(counts: CountsByNode, weight = 1): this {
+  addAll(counts: ReadonlyMap<string, number>, weight = 1): this {
     for (const [nodeName, count] of counts) this.add(nodeName, weight * count);
     return this;
   }

@@ -44,7 +44,7 @@ export function diffOf(manifest: WorkloadManifest, pods: readonly Pod[], { workl
     const revisionObject = workload.kind === 'DeploymentConfig' ? undefined : workloads.controllerOf(pod);
     const source = [revisionObject, live].find((each) => each?.digest !== undefined);
     if (source) return source.digest === workload.digest && hasRevision(pod, source);
-    if (workload.type.like !== 'Pod')
+    if (byRevision.size === 0 && workload.type.like !== 'Pod')
       warn(
         `berth was not given the template that ${workloadKey(workload)} runs, so it compares with the pods, and cannot see a change to env, commands or most annotations; a new \`berth snapshot\` has it`,
       );

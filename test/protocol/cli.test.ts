@@ -203,6 +203,19 @@ test('validate passes a good policy, and places each fault of a bad one', async 
   expect([code, stdout]).toEqual([2, 'standard input:3:1: error: adit: unknown key "adit"; did you mean audit?\n']);
 });
 
+test('bash completes commands, flags and their choices', async () => {
+  const script = scratch.write('completion.bash', (await berth(['completion', 'bash'])).stdout);
+  const complete = async (...words: string[]) => {
+    const line = `source "$0"; COMP_WORDS=(berth "$@"); COMP_CWORD=$#; _berth; echo "\${COMPREPLY[@]}"`;
+    return (await run('bash', ['-c', line, script, ...words])).stdout.trim();
+  };
+  expect([await complete('sim'), await complete('simulate', '--dr'), await complete('explain', '-o', '')]).toEqual([
+    'simulate',
+    '--drain',
+    'text json',
+  ]);
+});
+
 test('rules lists names with their aliases', async () => {
   expect((await json(['rules'])).value).toContainEqual(
     expect.objectContaining({ name: 'NodeName', aliases: ['HostName'] }),

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { NO_DOMAIN, Tally } from '../../cache/topology.ts';
+import { NO_DOMAIN } from '../../cache/topology.ts';
 import { labelKey, labelValue, number } from '../args.ts';
-import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
+import { largest, rescale, TOP_SCORE, type Scores } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
-import { type Rule, type Score, withArgs } from '../rule.ts';
+import { withArgs, type Rule, type Score } from '../rule.ts';
 
 const args = z.strictObject({
   label: labelKey.describe('The node label that tells the kinds of capacity apart.'),
@@ -32,7 +32,7 @@ function create({ label, shares, groupBy }: z.output<typeof args>): Score {
         .map(([value, share]) => [topology.domainNamed(value), share]),
     );
     shareOf.delete(NO_DOMAIN);
-    const tally = new Tally(topology).addAll(cluster.placements.countByNode(members));
+    const tally = cluster.placements.countByDomain(members, label);
     const counted = [...shareOf.keys()].reduce((sum, domain) => sum + (tally.sums.get(domain) ?? 0), 0);
     return {
       // How far the node's kind would fall short of its share, were this pod to go elsewhere.

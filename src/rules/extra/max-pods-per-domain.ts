@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { Tally } from '../../cache/topology.ts';
 import { labelKey, wholeNumber } from '../args.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
-import { type Filter, type Rule, type Use, resolvable, unresolvable, withArgs } from '../rule.ts';
+import { resolvable, unresolvable, withArgs, type Filter, type Rule, type Use } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
@@ -25,7 +24,7 @@ function create({ topologyKey, max, groupBy }: z.output<typeof args>, { name }: 
     const members = groupMembers(pod, groupBy, cluster);
     if (!members) return undefined;
     const topology = cluster.nodes.topology(topologyKey);
-    const tally = new Tally(topology).addAll(cluster.placements.countByNode(members));
+    const tally = cluster.placements.countByDomain(members, topologyKey);
     return {
       check: (node) => (topology.has(node) ? (tally.at(node) < max ? undefined : full) : noDomain),
       detail: (node) =>

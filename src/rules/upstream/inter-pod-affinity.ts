@@ -69,7 +69,7 @@ class Occupancy {
   ) {
     this.topology = cluster.nodes.topology(term.topologyKey);
     this.#pods = pods;
-    this.#tally = new Tally(this.topology).addAll(cluster.placements.countByNode(pods));
+    this.#tally = cluster.placements.countByDomain(pods, term.topologyKey);
   }
 
   get isEmpty(): boolean {

@@ -41,6 +41,11 @@ function scopeOf(pod: Pod, constraint: SpreadConstraint, required: readonly Topo
     !(constraint.honorTaints && node.taints.some((taint) => keepsOut(taint, pod.tolerations)));
 }
 
+/** Whether the scope is every node that has the constraint's label. The cache keeps such counts current. */
+function countsEveryNode(pod: Pod, constraint: SpreadConstraint, required: readonly Topology[]): boolean {
+  return required.length <= 1 && !constraint.honorTaints && !(constraint.honorAffinity && restrictsNodes(pod));
+}
+
 function peersByNode(pod: Pod, { selector }: SpreadConstraint, cluster: Cluster): CountsByNode {
   return cluster.placements.countByNode(livePeers(pod, selector, cluster));
 }
@@ -48,9 +53,12 @@ function peersByNode(pod: Pod, { selector }: SpreadConstraint, cluster: Cluster)
 function tallyPeers(
   pod: Pod,
   constraint: SpreadConstraint,
-  inScope: NodeTest,
+  required: readonly Topology[],
   { cluster, nominees = [] }: Context,
 ): Tally {
+  if (constraint.selector.length > 0 && countsEveryNode(pod, constraint, required))
+    return cluster.placements.countByDomain(livePeers(pod, constraint.selector, cluster), constraint.topologyKey);
+  const inScope = scopeOf(pod, constraint, required);
   const tally = new Tally(cluster.nodes.topology(constraint.topologyKey));
   // In kube-scheduler an empty selector counts no placed pod, and yet counts the nominated ones.
   const peers =
@@ -110,7 +118,7 @@ const createFilter =
     if (constraints.length === 0) return undefined;
     const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
     const limits = constraints.map((constraint) => {
-      const peers = tallyPeers(pod, constraint, scopeOf(pod, constraint, required), context);
+      const peers = tallyPeers(pod, constraint, required, context);
       const domains = domainsInScope(pod, constraint, required, cluster);
       const fewest =
         domains < constraint.minDomains || peers.sums.size < domains ? 0 : smallest([...peers.sums.values()]);
@@ -198,7 +206,7 @@ function crowdingByDomain(
   constraint: SpreadConstraint,
   nodes: readonly NodeInfo[],
   cluster: Cluster,
-  inScope: NodeTest,
+  required: readonly Topology[],
 ): Crowding {
   const topology = cluster.nodes.topology(constraint.topologyKey);
   // kube-scheduler files a node without the label under the empty value.
@@ -207,13 +215,18 @@ function crowdingByDomain(
     const domain = topology.domainOf(node.name);
     return domain === NO_DOMAIN ? blank : domain;
   };
+  const domains = new Set<number>();
+  for (const node of nodes) domains.add(domainOf(node));
+  if (blank === NO_DOMAIN && countsEveryNode(pod, constraint, required)) {
+    const tally = cluster.placements.countByDomain(livePeers(pod, constraint.selector, cluster), topology.key);
+    return { topology, domains: domains.size, peersAt: (node) => tally.at(node) };
+  }
+  const inScope = scopeOf(pod, constraint, required);
   const counts = new Map<number, number>();
   for (const [nodeName, count] of peersByNode(pod, constraint, cluster)) {
     const node = cluster.nodes.get(nodeName);
     if (node && inScope(node)) increment(counts, domainOf(node), count);
   }
-  const domains = new Set<number>();
-  for (const node of nodes) domains.add(domainOf(node));
   return { topology, domains: domains.size, peersAt: (node) => counts.get(domainOf(node)) ?? 0 };
 }
 
@@ -238,7 +251,7 @@ const createScore =
       const { topology, domains, peersAt } =
         constraint.topologyKey === HOSTNAME_LABEL
           ? crowdingByNode(pod, constraint, scored, cluster)
-          : crowdingByDomain(pod, constraint, scored, cluster, scopeOf(pod, constraint, required));
+          : crowdingByDomain(pod, constraint, scored, cluster, required);
       return { topology, peersAt, weight: Math.log(domains + 2), offset: constraint.maxSkew - 1 };
     });
     return {
