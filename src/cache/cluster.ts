@@ -17,7 +17,9 @@ export interface NodeUse {
   readonly expiresAt: number;
 }
 
+import type { Node } from '../model/node.ts';
 const PENDING = 'pending';
+const RESERVED = 'reserved';
 
 export const freeVolumesOf = (className: string): string => `class ${className}`;
 export const volumesReservedFor = (claimKey: string): string => `claim ${claimKey}`;
@@ -28,7 +30,7 @@ type Stores = {
 
 function createStores(parent?: Stores): Stores {
   return {
-    Node: new Store(parent?.Node),
+    Node: new Store(parent?.Node, (node) => node.reservation && RESERVED),
     Pod: new Store(parent?.Pod, (pod) => (pod.nodeName === '' ? PENDING : undefined)),
     Namespace: new Store(parent?.Namespace),
     Service: new Store(parent?.Service, (service) => service.namespace),
@@ -94,6 +96,11 @@ export class Cluster {
 
   get pendingPods(): ReadonlySet<Pod> {
     return this.stores.Pod.group(PENDING);
+  }
+
+  /** Their reservations may have expired. */
+  get reservedNodes(): ReadonlySet<Node> {
+    return this.stores.Node.group(RESERVED);
   }
 
   podsOn(nodeNames: Iterable<string>): Pod[] {

@@ -62,6 +62,7 @@ export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1)
       images: NO_ENTRIES,
       addresses: NONE,
       createdAt: now,
+      reservation: undefined,
     });
     if (csiNode) cluster.set({ ...csiNode, ...identity });
     for (const each of capacities) cluster.set({ ...each, ...renamed(each, name), topology: moved(each.topology) });

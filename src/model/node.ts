@@ -1,6 +1,7 @@
 import { compact } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';
 import { type Identity, readAnnotations, readIdentity } from './meta.ts';
+import { type Reservation, readReservation } from './reservation.ts';
 import { type Resources, readMilliList, roundUp } from './resources.ts';
 import type { Labels } from './selector.ts';
 import { CORDON_TAINT, type Taint, readTaint } from './taints.ts';
@@ -20,6 +21,7 @@ export interface Node extends Identity {
   readonly images: ReadonlyMap<string, number>;
   readonly addresses: readonly string[];
   readonly declaredFeatures: readonly string[];
+  readonly reservation?: Reservation;
 }
 
 function readImages(field: Field): Map<string, number> {
@@ -37,11 +39,13 @@ export function readNode(object: Field): Node {
   const allocatable = new Map(readMilliList(status.at(status.at('allocatable').present ? 'allocatable' : 'capacity')));
   const maxPods = Math.ceil((allocatable.get('pods') ?? 0) / 1000);
   allocatable.delete('pods');
+  const annotations = readAnnotations(metadata);
   return {
     kind: 'Node',
     ...readIdentity(object, false),
     labels: metadata.at('labels').textMap(),
-    annotations: readAnnotations(metadata),
+    annotations,
+    reservation: readReservation(annotations),
     createdAt: metadata.at('creationTimestamp').time(),
     unschedulable: spec.at('unschedulable').flag(),
     taints: compact(spec.at('taints').list(readTaint)),

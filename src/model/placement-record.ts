@@ -1,10 +1,13 @@
 // The annotation in which berth notes why it bound a pod where it did.
 import { Field } from '../util/field.ts';
-import { PLACEMENT_ANNOTATION, type Pod } from './pod.ts';
+import { DELETION_COST, PLACEMENT_ANNOTATION, type Pod, deletionCostOf } from './pod.ts';
+import type { Labels } from './selector.ts';
 
 export interface PlacementRecord {
   readonly profile: string;
   readonly total?: number;
+  /** Set if the pod has its deletion cost from berth. */
+  readonly deletionCost?: number;
   readonly runnerUp?: { readonly node: string; readonly total: number };
 }
 
@@ -15,6 +18,7 @@ export function readPlacementRecord({ annotations }: Pod): PlacementRecord | und
     return {
       profile: record.at('profile').required().text(),
       total: record.at('total').optional((total) => total.integer()),
+      deletionCost: record.at('deletionCost').optional((cost) => cost.integer()),
       runnerUp: record
         .at('runnerUp')
         .optional((other) => ({ node: other.at('node').text(), total: other.at('total').integer() })),
@@ -22,4 +26,26 @@ export function readPlacementRecord({ annotations }: Pod): PlacementRecord | und
   } catch {
     return undefined;
   }
+}
+
+/** What a Binding adds to its pod. */
+export function annotationsOf(record: PlacementRecord): Record<string, string> {
+  const { deletionCost } = record;
+  return {
+    [PLACEMENT_ANNOTATION]: JSON.stringify(record),
+    ...(deletionCost !== undefined && { [DELETION_COST]: String(deletionCost) }),
+  };
+}
+
+export function withRecord(pod: Pod, record: PlacementRecord): Pod {
+  return { ...pod, annotations: new Map([...pod.annotations, ...Object.entries(annotationsOf(record))]) };
+}
+
+/** The pod's annotations as they were before its Binding. */
+export function annotationsBeforeBinding(pod: Pod): Labels {
+  if (!pod.annotations.has(PLACEMENT_ANNOTATION)) return pod.annotations;
+  const annotations = new Map(pod.annotations);
+  annotations.delete(PLACEMENT_ANNOTATION);
+  if (readPlacementRecord(pod)?.deletionCost === deletionCostOf(pod)) annotations.delete(DELETION_COST);
+  return annotations;
 }

@@ -62,6 +62,11 @@ export function keepsOut(taint: Taint, tolerations: readonly Toleration[]): bool
   return taint.effect !== 'PreferNoSchedule' && !isTolerated(taint, tolerations);
 }
 
+/** Kubernetes sets and removes it by itself, for a cordon or a condition. */
+export function isNodeState({ key }: Taint): boolean {
+  return key.startsWith('node.kubernetes.io/');
+}
+
 export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value === '' ? '' : `=${value}`}:${effect}`;
 }

@@ -67,10 +67,11 @@ export function compilePolicy(
   const { audit } = file;
   const defaultRules = compileRules({}, 0, true, audit, compilation, meanings);
   const profiles: Profile[] = [];
-  for (const [index, { name, match, defaults, preemption }] of file.profiles.entries()) {
+  for (const [index, { name, match, defaults, deletionCost, preemption }] of file.profiles.entries()) {
     const profile = {
       name,
       match,
+      deletionCost,
       ...defaultRules,
       ...rules[index],
       preemption: { ...file.preemption, ...preemption, audit },

@@ -2,6 +2,8 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Features } from '../model/release.ts';
 import { type Selector, matches } from '../model/selector.ts';
+import type { Distribute } from '../rules/distribution.ts';
+import { reservation, reservationFilter } from '../rules/reservation.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { LoadSettings } from './load-settings.ts';
@@ -10,6 +12,7 @@ export interface FilterUse {
   readonly name: string;
   readonly rule: Rule;
   readonly prepare: Filter;
+  readonly distribute?: Distribute;
   /** It is one of kube-scheduler's own filters. */
   readonly upstream: boolean;
   /** kube-scheduler's configuration switches it off, so only berth checks it. */
@@ -22,6 +25,7 @@ export interface ScoreUse {
   readonly name: string;
   readonly rule: Rule;
   readonly prepare: Score;
+  readonly distribute?: Distribute;
   readonly weight: number;
 }
 
@@ -46,6 +50,8 @@ export interface Profile {
   readonly filters: readonly FilterUse[];
   readonly scores: readonly ScoreUse[];
   readonly preemption: PreemptionSettings;
+  /** Each Binding carries a deletion cost. */
+  readonly deletionCost?: boolean;
   /** kube-scheduler scores nothing and calls no other extender, so berth's best node is the winner. */
   readonly decidesAlone?: boolean;
   /** As kube-scheduler's configuration gives it, or 0. */
@@ -102,9 +108,20 @@ function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {
   );
 }
 
+const RESERVATION: FilterUse = {
+  name: reservation.name,
+  rule: reservation,
+  prepare: reservationFilter,
+  upstream: false,
+  audit: false,
+  maxWait: undefined,
+};
+
+/** While a rebalance has reserved a node, every profile has one more filter. */
 export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
   const { profiles, fallback } = policy.bySchedulerName?.get(pod.schedulerName) ?? policy;
-  return profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
+  const profile = profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
+  return cluster.reservedNodes.size === 0 ? profile : { ...profile, filters: [RESERVATION, ...profile.filters] };
 }
 
 export function runsInScheduler({ upstream, delegated }: FilterUse): boolean {

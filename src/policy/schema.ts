@@ -56,6 +56,9 @@ export const profileSchema = z.strictObject({
   defaults: flag.default(true).describe("Start from kube-scheduler's default rules, or from none."),
   filters: uses,
   scores: uses,
+  deletionCost: flag
+    .default(false)
+    .describe('Give each pod a deletion cost, so that scale-down keeps splits and spread.'),
   preemption: preemptionSchema.default({}).describe("Laid over the policy's own settings."),
 });
 

@@ -1,8 +1,9 @@
 // Lays a profile's entries over kube-scheduler's rules.
 import type { z } from 'zod';
 import type { Features } from '../model/release.ts';
+import type { Distribute } from '../rules/distribution.ts';
 import { RULES } from '../rules/registry.ts';
-import type { Side } from '../rules/rule.ts';
+import type { Distributing, Side } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { Diagnostics } from './diagnostics.ts';
 import type { Entry } from './entries.ts';
@@ -34,10 +35,10 @@ function overBase(entries: readonly Entry[], base: readonly BaseRule[], defaults
 
 function compile<T, K extends z.ZodObject>(
   { name, path, settings }: Entry,
-  side: Side<T> | undefined,
+  side: (Side<T> & Distributing) | undefined,
   commonKeys: K,
   { features, diagnostics }: Compilation,
-): { readonly prepare: T; readonly common: z.output<K> } | undefined {
+): { readonly prepare: T; readonly distribute?: Distribute; readonly common: z.output<K> } | undefined {
   if (!settings || !side) return undefined;
   const reserved = Object.keys(commonKeys.shape);
   const args: JsonObject = Object.fromEntries(Object.entries(settings).filter(([key]) => !reserved.includes(key)));
@@ -46,7 +47,7 @@ function compile<T, K extends z.ZodObject>(
     ...reserved,
     'rule',
   ]);
-  return common && prepare && { prepare, common };
+  return common && prepare && { prepare, common, distribute: side.distribute?.compile(args, { name, features }) };
 }
 
 export function filterUses(
@@ -72,7 +73,9 @@ export function filterUses(
       );
     }
     const delegated = upstream && !base.filters.some((each) => each.rule === rule && !each.delegated);
-    return [{ name, rule, prepare: compiled.prepare, upstream, delegated, audit, maxWait }];
+    return [
+      { name, rule, prepare: compiled.prepare, distribute: compiled.distribute, upstream, delegated, audit, maxWait },
+    ];
   });
 }
 
@@ -83,6 +86,14 @@ export function scoreUses(entries: readonly Entry[], defaults: boolean, compilat
     const compiled = compile(entry, rule.score, scoreKeys, compilation);
     if (!compiled || !rule.score) return [];
     const usual = scores.find((each) => each.rule.name === name)?.weight ?? rule.score.weight;
-    return [{ name, rule, prepare: compiled.prepare, weight: compiled.common.weight ?? usual }];
+    return [
+      {
+        name,
+        rule,
+        prepare: compiled.prepare,
+        distribute: compiled.distribute,
+        weight: compiled.common.weight ?? usual,
+      },
+    ];
   });
 }

@@ -3,6 +3,7 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Features } from '../model/release.ts';
+import type { Distribute } from './distribution.ts';
 import type { Scores } from './normalize.ts';
 import type { Suggestions } from './suggestion.ts';
 
@@ -11,6 +12,8 @@ export interface Context {
   readonly now: number;
   /** Set for the check at bind. Binds come in any order, so inter-pod affinity and nominated pods do not count there. */
   readonly binding?: boolean;
+  /** Set for a pod that runs, and is asked about its own node. Only what it asks of that node for good counts. */
+  readonly running?: boolean;
   /** Set in a call, whose nodes kube-scheduler's own filters have passed. */
   readonly offered?: boolean;
   /** The nominated pods that count as placed just now. */
@@ -77,14 +80,21 @@ interface FilterTraits {
   readonly transient?: boolean;
   /** Its verdict on a node depends only on that node and the pods on it. */
   readonly local?: boolean;
+  /** It is about the moment of placing, so a pod that runs cannot break it. */
+  readonly momentary?: boolean;
+}
+
+export interface Distributing {
+  /** Given by a rule that is about a group of pods. It takes the same arguments. */
+  readonly distribute?: Side<Distribute>;
 }
 
 export interface Rule {
   readonly name: string;
   readonly aliases?: readonly string[];
   readonly description: string;
-  readonly filter?: Side<Filter> & FilterTraits;
-  readonly score?: Side<Score> & { readonly weight: number };
+  readonly filter?: Side<Filter> & FilterTraits & Distributing;
+  readonly score?: Side<Score> & Distributing & { readonly weight: number };
 }
 
 /** What a rule is told when it is compiled, besides its arguments. */

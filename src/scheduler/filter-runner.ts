@@ -125,9 +125,9 @@ export class FilterRunner {
 
   /** The node and the filters on a fork in which the node's nominated pods are placed, if it has any that count. */
   #withNominees({ name }: NodeInfo): { node: NodeInfo; filters: Prepared[]; nominees: Pod[] } | undefined {
-    const { cluster, binding, now } = this.#context;
+    const { cluster, binding, running, now } = this.#context;
     // A nomination may be younger than the decision that is being bound.
-    const nominated = binding ? undefined : cluster.nominations.group(name);
+    const nominated = binding || running ? undefined : cluster.nominations.group(name);
     if (!nominated?.size) return undefined;
     const { uid, priority } = this.#pod;
     const nominees = [...nominated].filter(

@@ -1,14 +1,18 @@
 // What happens to a pod's volumes and devices when it is bound, and when it goes.
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
+import { withRecord } from '../model/placement-record.ts';
 import type { Pod } from '../model/pod.ts';
+import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { unboundClaims, volumePlanner } from '../rules/upstream/volume-plan.ts';
+import { deletionCostOn } from '../scheduler/deletion-cost.ts';
 import { NONE } from '../util/collections.ts';
 import { allocateClaims, releaseClaims } from './device-claims.ts';
 
 /** Returns the pod as it is on the node. */
-export function bindPod(pod: Pod, node: NodeInfo, { cluster, now }: Context): Pod {
+export function bindPod(pod: Pod, node: NodeInfo, profile: Profile, { cluster, now }: Context): Pod {
+  const deletionCost = deletionCostOn(node, pod, profile, cluster);
   const claims = unboundClaims(pod, cluster);
   const { matched } = volumePlanner(claims, cluster)(node);
   for (const claim of claims) {
@@ -20,7 +24,7 @@ export function bindPod(pod: Pod, node: NodeInfo, { cluster, now }: Context): Po
   }
   allocateClaims(pod, node, cluster);
   const placed = {
-    ...pod,
+    ...(deletionCost === undefined ? pod : withRecord(pod, { profile: profile.name, deletionCost })),
     gates: NONE,
     unschedulable: undefined,
     nodeName: node.name,

@@ -10,7 +10,6 @@ import { placeBehindGate } from '../scheduler/policy-gate.ts';
 import { planPreemption } from '../scheduler/preemption/default-preemption.ts';
 import { Ranking } from '../scheduler/rank.ts';
 import { summarize } from '../scheduler/summary.ts';
-import { entryOf } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { NodeSample } from './node-sample.ts';
 
@@ -39,7 +38,6 @@ export class Cycle {
   readonly #context: Context;
   readonly #options: CycleOptions;
   readonly #sample = new NodeSample();
-  readonly #profiles = new Map<Profile, Profile>();
 
   constructor(policy: Policy, context: Context, options: CycleOptions) {
     this.#policy = policy;
@@ -49,10 +47,8 @@ export class Cycle {
 
   profileOf(pod: Pod): Profile {
     const given = profileFor(this.#policy, pod, this.#context.cluster);
-    return entryOf(this.#profiles, given, () => ({
-      ...given,
-      filters: [...given.filters, ...(this.#options.filters ?? [])],
-    }));
+    const { filters = [] } = this.#options;
+    return filters.length === 0 ? given : { ...given, filters: [...given.filters, ...filters] };
   }
 
   /** Without preemption. It changes nothing. */

@@ -203,7 +203,7 @@ export class Run {
     for (const victim of victims) this.evict(victim, `preempted by ${pod.key}`);
     const node = this.context.cluster.nodes.get(nodeName);
     if (!node) return;
-    const placed = bindPod(pod, node, this.context);
+    const placed = bindPod(pod, node, this.cycle.profileOf(pod), this.context);
     this.pending.delete(pod.key);
     this.placed.set(pod.key, placed);
     this.#failed.notePlaced();

@@ -3,7 +3,8 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { ApiError, accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS, pathOf } from '../../model/kinds.ts';
-import { PLACEMENT_ANNOTATION, type Pod, readPod } from '../../model/pod.ts';
+import { type PlacementRecord, annotationsOf, withRecord } from '../../model/placement-record.ts';
+import { type Pod, readPod } from '../../model/pod.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { countWhere } from '../../util/collections.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
@@ -31,8 +32,7 @@ type BinderApi = Pick<ApiClient, 'find' | 'write'>;
 export interface BindRequest {
   readonly pod: Pod;
   readonly nodeName: string;
-  /** The value of the placement annotation. */
-  readonly record: string;
+  readonly record: PlacementRecord;
   /** False once kube-scheduler has hung up, or has been told that the bind failed. */
   readonly callerIsWaiting: () => boolean;
 }
@@ -119,7 +119,8 @@ export class Binder {
     const { now, log } = this.#runtime;
     const { pod, nodeName } = request;
     const binding: Binding = { ...request, startedAt: now(), inFlight: false, inDoubt: false };
-    this.#assumed.assume(pod, nodeName, now());
+    // The next pod's deletion cost depends on this one's.
+    this.#assumed.assume(withRecord(pod, request.record), nodeName, now());
     this.#bindings.set(pod.uid, binding);
     const outcome: Promise<Outcome> = this.#settle(binding).then((result) => {
       const { refusal } = result;
@@ -219,7 +220,7 @@ export class Binder {
     const body = {
       apiVersion: 'v1',
       kind: 'Binding',
-      metadata: { name, uid, annotations: { [PLACEMENT_ANNOTATION]: binding.record } },
+      metadata: { name, uid, annotations: annotationsOf(binding.record) },
       target: { kind: 'Node', name: binding.nodeName },
     };
     // The request may wait long for a connection, so this is asked at the last moment.

@@ -1,6 +1,8 @@
 import type { Node } from '../../model/node.ts';
+import type { PlacementRecord } from '../../model/placement-record.ts';
 import type { Pod } from '../../model/pod.ts';
 import { type Profile, profileFor } from '../../policy/policy.ts';
+import { deletionCostOn } from '../../scheduler/deletion-cost.ts';
 import { filterNodes } from '../../scheduler/filter.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
@@ -40,10 +42,10 @@ async function findPod({ attempts, cluster, api }: Handle, call: BindCall): Prom
   }
 }
 
-function recordOf(profile: Profile, attempt: Attempt | undefined, nodeName: string): string {
+function recordOf(profile: Profile, attempt: Attempt | undefined, nodeName: string): PlacementRecord {
   const total = attempt?.scores?.totalOn(nodeName);
   const runnerUp = total === undefined ? undefined : attempt?.scores?.topTwo.find(({ node }) => node !== nodeName);
-  return JSON.stringify({ profile: profile.name, total, runnerUp });
+  return { profile: profile.name, total, runnerUp };
 }
 
 function recheck(
@@ -95,7 +97,9 @@ async function checkAndBind(
   const profile = profileFor(handle.policy(), pod, handle.cluster);
   const reason = recheck(handle, pod, profile, nodeName, uncached);
   if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
-  const record = recordOf(profile, handle.attempts?.get(uid), nodeName);
+  const node = handle.cluster.nodes.get(nodeName);
+  const deletionCost = node && deletionCostOn(node, pod, profile, handle.cluster);
+  const record = { ...recordOf(profile, handle.attempts?.get(uid), nodeName), deletionCost };
   return fromOutcome(await binder.bind({ pod, nodeName, record, callerIsWaiting }), 'failed');
 }
 

@@ -24,7 +24,7 @@ const healthy: NodeFilter = {
 export const checkNodeCondition: Rule = {
   name: 'CheckNodeCondition',
   description: 'Refuses a node that is not ready, has no network or is cordoned, whatever the pod tolerates.',
-  filter: { ...withoutArgs<Filter>(() => healthy), atBind: true },
+  filter: { ...withoutArgs<Filter>(() => healthy), atBind: true, momentary: true },
 };
 
 function pressureRule(kind: string, pods: string, appliesTo: (pod: Pod) => boolean = () => true): Rule {
@@ -36,7 +36,7 @@ function pressureRule(kind: string, pods: string, appliesTo: (pod: Pod) => boole
   return {
     name: `CheckNode${kind}Pressure`,
     description: `Keeps ${pods} off a node whose ${kind}Pressure condition is True.`,
-    filter: { ...withoutArgs<Filter>((pod) => (appliesTo(pod) ? relaxed : undefined)), atBind: true },
+    filter: { ...withoutArgs<Filter>((pod) => (appliesTo(pod) ? relaxed : undefined)), atBind: true, momentary: true },
   };
 }
 

@@ -1,9 +1,12 @@
 import { z } from 'zod';
 import { NO_DOMAIN } from '../../cache/topology.ts';
+import { belongsToNode } from '../../model/pod.ts';
+import { NONE } from '../../util/collections.ts';
 import { labelKey, labelValue, number } from '../args.ts';
-import { largest, rescale, TOP_SCORE, type Scores } from '../normalize.ts';
+import { type Distribute, type Distribution, type DomainCounts, takeFromFullest, totalOf } from '../distribution.ts';
+import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
-import { withArgs, type Rule, type Score } from '../rule.ts';
+import { type Rule, type Score, withArgs } from '../rule.ts';
 
 const args = z.strictObject({
   label: labelKey.describe('The node label that tells the kinds of capacity apart.'),
@@ -45,8 +48,39 @@ function create({ label, shares, groupBy }: z.output<typeof args>): Score {
   };
 }
 
+/** A split holds while every kind has its exact share, rounded up or down. */
+function surplusOver(shares: ReadonlyMap<string, number>, counts: DomainCounts): DomainCounts {
+  const total = totalOf(counts);
+  // Rounded, because 0.7 x 10 is a hair off 7 in floating point.
+  const ideal = (domain: string): number => Math.round(1e6 * total * (shares.get(domain) ?? 0)) / 1e6;
+  let [over, under] = [0, 0];
+  for (const [domain, count] of counts) over += Math.max(0, count - Math.ceil(ideal(domain)));
+  for (const domain of shares.keys()) under += Math.max(0, Math.floor(ideal(domain)) - (counts.get(domain) ?? 0));
+  return takeFromFullest(counts, Math.max(over, under), ideal);
+}
+
+function distribute({ label, shares: given, groupBy }: z.output<typeof args>): Distribute {
+  const whole = totalOf(new Map(Object.entries(given)));
+  const shares = new Map(Object.entries(given).map(([value, share]) => [value, share / whole]));
+  return (pod, cluster) => {
+    const key = belongsToNode(pod) ? undefined : groupMembers(pod, groupBy, cluster)?.key;
+    if (key === undefined) return NONE;
+    const split: Distribution = {
+      key: `${key} ${label} ${[...shares].join()}`,
+      topologyKey: label,
+      shares,
+      members: (within) => groupMembers(pod, groupBy, within),
+      domainOf: (node) => node.object.labels.get(label) ?? '',
+      surplus: (counts) => surplusOver(shares, counts),
+      describe: (counts, domain) =>
+        `${label}=${domain} has ${counts.get(domain)} of ${totalOf(counts)}, and its share is ${Math.round(100 * (shares.get(domain) ?? 0))}%`,
+    };
+    return [split];
+  };
+}
+
 export const capacitySplit: Rule = {
   name: 'CapacitySplit',
   description: "Steers a workload's replicas toward shares over a node label, such as 70 spot to 30 on-demand.",
-  score: { ...withArgs(args, create), weight: 1 },
+  score: { ...withArgs(args, create), weight: 1, distribute: withArgs(args, distribute) },
 };

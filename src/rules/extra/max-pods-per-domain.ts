@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { NONE } from '../../util/collections.ts';
 import { labelKey, wholeNumber } from '../args.ts';
+import type { Distribute, Distribution } from '../distribution.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
-import { resolvable, unresolvable, withArgs, type Filter, type Rule, type Use } from '../rule.ts';
+import { type Filter, type Rule, type Use, resolvable, unresolvable, withArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
@@ -36,8 +38,25 @@ function create({ topologyKey, max, groupBy }: z.output<typeof args>, { name }: 
   };
 }
 
+function distribute({ topologyKey, max, groupBy }: z.output<typeof args>): Distribute {
+  return (pod, cluster) => {
+    const key = groupMembers(pod, groupBy, cluster)?.key;
+    if (key === undefined) return NONE;
+    const cap: Distribution = {
+      key: `${key} ${topologyKey} ${max}`,
+      topologyKey,
+      members: (within) => groupMembers(pod, groupBy, within),
+      domainOf: (node) => node.object.labels.get(topologyKey),
+      surplus: (counts) =>
+        new Map([...counts].flatMap(([domain, count]) => (count > max ? [[domain, count - max]] : []))),
+      describe: (counts, domain) => `${topologyKey}=${domain} has ${counts.get(domain)} of at most ${max}`,
+    };
+    return [cap];
+  };
+}
+
 export const maxPodsPerDomain: Rule = {
   name: 'MaxPodsPerDomain',
   description: 'Caps the pods of a group in each zone, rack or node. Terminating pods do not count.',
-  filter: { ...withArgs(args, create), atBind: true },
+  filter: { ...withArgs(args, create), atBind: true, distribute: withArgs(args, distribute) },
 };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
-import type { NodeInfo } from '../../cache/node-info.ts';
+import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import type { PodQuery } from '../../cache/pod-counts.ts';
 import { signatureOf } from '../../cache/term-index.ts';
 import { Tally, type Topology } from '../../cache/topology.ts';
@@ -60,13 +60,17 @@ class Occupancy {
   readonly topology: Topology;
   readonly #pods: PodQuery;
   readonly #tally: Tally;
+  readonly #itself: number;
   #occupants: Map<number, Pod> | undefined;
 
+  /** `running` is a pod on the node that will be asked about. It does not count. */
   constructor(
     readonly term: PodTerm,
     pods: PodQuery,
     cluster: Cluster,
+    running?: Pod,
   ) {
+    this.#itself = running && cluster.placements.of(running.uid) ? pods.weigh(running) : 0;
     this.topology = cluster.nodes.topology(term.topologyKey);
     this.#pods = pods;
     this.#tally = cluster.placements.countByDomain(pods, term.topologyKey);
@@ -77,7 +81,7 @@ class Occupancy {
   }
 
   at(node: NodeInfo): boolean {
-    return this.#tally.at(node) > 0;
+    return this.#tally.at(node) > this.#itself;
   }
 
   /** One of the pods in the node's domain. */
@@ -103,12 +107,27 @@ function unmetAffinity(pod: Pod, terms: PodTerm[], cluster: Cluster): (node: Nod
   };
 }
 
-const filter: Filter = (pod, { cluster, binding }) => {
-  const affinity = binding ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
+/** The placed pods whose required affinity selects `pod`. */
+export function followersOf(pod: Pod, cluster: Cluster): Placement[] {
+  return termsAbout(pod, cluster)
+    .filter(({ kind }) => kind === 'affinity')
+    .flatMap((term) => cluster.placements.carriersOf(term))
+    .filter((each) => each.pod.uid !== pod.uid);
+}
+
+/** Whether a placed pod has a pod other than itself to satisfy its required affinity. */
+export function hasCompany({ pod, nodeName }: Placement, cluster: Cluster): boolean {
+  const terms = pod.podTerms.filter(({ kind }) => kind === 'affinity');
+  const node = cluster.nodes.get(nodeName);
+  return terms.every((term) => node && new Occupancy(term, selectedBy(terms, cluster), cluster, pod).at(node));
+}
+
+const filter: Filter = (pod, { cluster, binding, running }) => {
+  const affinity = binding || running ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
   const avoided = pod.podTerms
     .filter(({ kind }) => kind === 'antiAffinity')
-    .map((term) => new Occupancy(term, selectedBy([term], cluster), cluster));
-  const avoiding = termsAbout(pod, cluster)
+    .map((term) => new Occupancy(term, selectedBy([term], cluster), cluster, running ? pod : undefined));
+  const avoiding = (running ? [] : termsAbout(pod, cluster))
     .filter(({ kind }) => kind === 'antiAffinity')
     .map((term) => new Occupancy(term, carrying(term, cluster), cluster))
     .filter(({ isEmpty }) => !isEmpty);

@@ -10,11 +10,13 @@ import { formatSelector, matches } from '../../model/selector.ts';
 import { keepsOut } from '../../model/taints.ts';
 import { NONE, NO_ENTRIES, compact, increment } from '../../util/collections.ts';
 import { readWith } from '../args.ts';
+import { type Distribute, type Distribution, takeFromFullest, totalOf } from '../distribution.ts';
 import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
+import { movesToMendSkew } from './skew.ts';
 
 const TOO_SKEWED = resolvable("node(s) didn't match pod topology spread constraints");
 const NO_LABEL = unresolvable("node(s) didn't match pod topology spread constraints (missing required label)");
@@ -74,15 +76,19 @@ function tallyPeers(
   return tally;
 }
 
-/** This looks at every node, so the answer is kept for the next pod that asks the same. */
-function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topology[], cluster: Cluster): number {
-  const question = JSON.stringify([
+/** Equal for constraints that take the same nodes into account. */
+function scopeKey(pod: Pod, constraint: SpreadConstraint, required: readonly Topology[]): string {
+  return JSON.stringify([
     constraint.topologyKey,
     required.map(({ key }) => key),
     constraint.honorAffinity && [[...pod.nodeSelector], pod.nodeAffinity],
     constraint.honorTaints && pod.tolerations,
   ]);
-  return cluster.nodes.layoutCount(question, (all) => {
+}
+
+/** This looks at every node, so the answer is kept for the next pod that asks the same. */
+function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topology[], cluster: Cluster): number {
+  return cluster.nodes.layoutCount(scopeKey(pod, constraint, required), (all) => {
     const topology = cluster.nodes.topology(constraint.topologyKey);
     const nodes = all.filter(scopeOf(pod, constraint, required));
     return new Set(nodes.map((node) => topology.domainOf(node.name))).size;
@@ -148,6 +154,30 @@ const createFilter =
         return [...(limit && skew > 0 ? loosen(limit.constraint, skew) : []), ...soften(constraints)];
       },
     };
+  };
+
+const distribute =
+  ({ defaultConstraints = [] }: z.output<typeof args>): Distribute =>
+  (pod, cluster) => {
+    const constraints = constraintsOf(pod, true, defaultConstraints, cluster);
+    const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
+    return constraints.map((constraint): Distribution => {
+      const { topologyKey, selector, maxSkew, minDomains } = constraint;
+      const inScope = scopeOf(pod, constraint, required);
+      return {
+        key: JSON.stringify([selector, maxSkew, minDomains]) + scopeKey(pod, constraint, required),
+        topologyKey,
+        members: (within) => livePeers(pod, selector, within),
+        domainOf: (node) => (inScope(node) ? node.object.labels.get(topologyKey) : undefined),
+        surplus: (counts) =>
+          takeFromFullest(
+            counts,
+            movesToMendSkew(counts, domainsInScope(pod, constraint, required, cluster), constraint),
+          ),
+        describe: (counts, domain) =>
+          `${topologyKey}=${domain} has ${counts.get(domain)} of the ${totalOf(counts)} pods with ${formatSelector(selector)}, and maxSkew is ${maxSkew}`,
+      };
+    });
   };
 
 function withConstraint(topologyKey: string, change: Partial<SpreadConstraint>): (pod: Pod) => Pod {
@@ -270,6 +300,6 @@ const createScore =
 export const podTopologySpread: Rule = {
   name: 'PodTopologySpread',
   description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
-  filter: { ...withArgs(args, createFilter), atBind: false },
+  filter: { ...withArgs(args, createFilter), atBind: false, distribute: withArgs(args, distribute) },
   score: { ...withArgs(args, createScore), weight: 2 },
 };

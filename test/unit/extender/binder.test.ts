@@ -33,7 +33,8 @@ function setUp(...statuses: number[]) {
   cluster.set(readNode(Field.root(node('a'))));
   const assumed = new AssumedPods(cluster);
   const binder = new Binder(api, cluster, assumed, runtime, new AbortController().signal);
-  const bind = () => binder.bind({ pod: subject, nodeName: 'a', record: '{}', callerIsWaiting: () => world.awaited });
+  const bind = () =>
+    binder.bind({ pod: subject, nodeName: 'a', record: { profile: 'default' }, callerIsWaiting: () => world.awaited });
   return { world, runtime, assumed, binder, bind };
 }
 
