@@ -1,11 +1,14 @@
 // berth as a library. Everything here is a promise to its users; docs/library.md describes it.
 import type { Server, ServerOptions } from './server/server.ts';
 
+export { type CheckReport, check } from './check/check.ts';
 export { loadPolicy } from './config/policy-file.ts';
 export { explain } from './explain/explain-pods.ts';
 export type { Explanation } from './explain/explanation.ts';
 export { type Manifests, loadManifests } from './manifests/files.ts';
 export type { Policy } from './policy/policy.ts';
+export { type RebalanceOptions, rebalance } from './rebalance/plan.ts';
+export type { RebalanceReport } from './rebalance/report.ts';
 export { type CustomRule, defineRule } from './rules/custom.ts';
 export { type Capacity, capacity } from './simulate/capacity.ts';
 export type { Report } from './simulate/report.ts';

@@ -4,8 +4,10 @@ import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../util/errors.ts';
 import { packageVersion } from '../util/version.ts';
 import { capacityCommand } from './commands/capacity.ts';
+import { checkCommand } from './commands/check.ts';
 import { completionCommand } from './commands/completion.ts';
 import { explainCommand } from './commands/explain.ts';
+import { rebalanceCommand } from './commands/rebalance.ts';
 import { rulesCommand } from './commands/rules.ts';
 import { schedulerConfigCommand } from './commands/scheduler-config.ts';
 import { serveCommand } from './commands/serve.ts';
@@ -26,6 +28,8 @@ const commands = [
   explainCommand(),
   simulateCommand(),
   capacityCommand(),
+  checkCommand(),
+  rebalanceCommand(),
   snapshotCommand(),
   validateCommand(),
   rulesCommand(),

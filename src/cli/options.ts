@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DURATION_PATTERN, parseDuration } from '../util/duration.ts';
 
 /** Empty, switched off, or the address that Kubernetes injects for a Service of the same name. */
 const MEANS_UNSET = /^(?:|(?:tcp|udp|sctp):\/\/.*)$/;
@@ -67,16 +68,29 @@ export function schedulerNamesOption(description: string): Option {
   );
 }
 
+export function namespaceOption(description: string): Option {
+  return option('-n, --namespace <name>', `${description}; by default the context's`);
+}
+
+export function allNamespacesOption(): Option {
+  return new Option('-A, --all-namespaces', 'the pods of every namespace');
+}
+
+export function duration(text: string): number {
+  if (DURATION_PATTERN.test(text) && parseDuration(text) > 0) return parseDuration(text);
+  throw new InvalidArgumentError('Give a duration such as 90s or 5m.');
+}
+
 export function manifestOptions(): Option[] {
   return [
     new Option('-f, --filename <path>', 'manifests: a file, a folder, or - for standard input').argParser(repeated),
-    option('-n, --namespace <name>', "the namespace of what names none; by default the context's"),
+    namespaceOption('the namespace of what names none'),
   ];
 }
 
 export function scopeOptions(): Option[] {
   return [
-    new Option('-A, --all-namespaces', 'the pods of every namespace'),
+    allNamespacesOption(),
     new Option('-l, --selector <labels>', 'only pods with these labels, as kubectl takes them'),
   ];
 }

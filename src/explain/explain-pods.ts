@@ -2,18 +2,16 @@ import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { firstPodName } from '../manifests/pod-factory.ts';
-import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pod.ts';
 import { type Workload, workloadKey } from '../model/workload.ts';
 import type { Policy } from '../policy/policy.ts';
+import { findPod } from '../snapshot/find-pod.ts';
 import { type FoundWorkload, findWorkload } from '../snapshot/find-workload.ts';
 import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
 import { type OpenedCluster, inForce } from '../snapshot/open.ts';
 import { type PodScope, scopeTest } from '../snapshot/scope.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
-import { InputError } from '../util/errors.ts';
-import { didYouMean } from '../util/spelling.ts';
 import { finish } from '../util/steps.ts';
 import { plural } from '../util/text.ts';
 import { explainInSteps } from './explain.ts';
@@ -21,18 +19,6 @@ import type { Explanation } from './explanation.ts';
 import { findMissingPods } from './missing-pods.ts';
 import type { Note } from './notes.ts';
 import { groupPods } from './pod-groups.ts';
-
-function findPod(name: string, { snapshot, namespace }: OpenedCluster): Pod {
-  const pods = snapshot.cluster.stores.Pod;
-  const key = name.includes('/') ? name : keyOf(namespace, name);
-  const pod = pods.get(key);
-  if (pod) return pod;
-  const all = [...pods.values()];
-  const elsewhere = all.find((other) => other.name === name);
-  const nearby = all.filter((other) => other.namespace === namespace).map((other) => other.name);
-  const hint = elsewhere ? `; did you mean -n ${elsewhere.namespace}?` : didYouMean(name, nearby);
-  throw new InputError(`there is no pod ${key}, or it has finished${hint}`);
-}
 
 function explainPod(
   pod: Pod,

@@ -30,7 +30,7 @@ function looksTheSame(pod: Pod, { workload, factory }: WorkloadManifest): boolea
   );
 }
 
-function hasRevision(pod: Pod, { updateRevision }: Workload): boolean {
+export function hasRevision(pod: Pod, { updateRevision }: Workload): boolean {
   return updateRevision === '' || (pod.labels.get('controller-revision-hash') ?? updateRevision) === updateRevision;
 }
 

@@ -117,10 +117,14 @@ const RESERVATION: FilterUse = {
   maxWait: undefined,
 };
 
-/** While a rebalance has reserved a node, every profile has one more filter. */
-export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
+export function matchingProfile(policy: Policy, pod: Pod, cluster: Cluster): Profile {
   const { profiles, fallback } = policy.bySchedulerName?.get(pod.schedulerName) ?? policy;
-  const profile = profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
+  return profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
+}
+
+/** What a pod is scheduled by. While a rebalance has reserved a node, every profile has one more filter. */
+export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
+  const profile = matchingProfile(policy, pod, cluster);
   return cluster.reservedNodes.size === 0 ? profile : { ...profile, filters: [RESERVATION, ...profile.filters] };
 }
 

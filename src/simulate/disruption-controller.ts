@@ -22,14 +22,15 @@ interface Tracked {
 
 export class DisruptionController {
   readonly #snapshot: Snapshot;
-  readonly #replicasOf: (owner: WorkloadName) => number;
+  readonly #initialPods: ReadonlyMap<string, readonly Pod[]>;
   readonly #byNamespace = new Map<string, SelectorIndex<Tracked>>();
   /** Those whose status in the cluster is behind. */
   readonly #unwritten = new Set<Tracked>();
 
-  constructor(snapshot: Snapshot, replicasOf: (owner: WorkloadName) => number) {
+  /** `initialPods` are the cluster's, by the key of their workload. */
+  constructor(snapshot: Snapshot, initialPods: ReadonlyMap<string, readonly Pod[]>) {
     this.#snapshot = snapshot;
-    this.#replicasOf = replicasOf;
+    this.#initialPods = initialPods;
     for (const budget of snapshot.cluster.stores.PodDisruptionBudget.values()) {
       const tracked: Tracked = { budget, owners: new Map(), isStale: !budget.hasStatus };
       entryOf(this.#byNamespace, budget.namespace, () => new SelectorIndex()).add(budget.selector, tracked);
@@ -85,6 +86,10 @@ export class DisruptionController {
   #noteOwner({ owners }: Tracked, pod: Pod): void {
     const owner = this.#snapshot.workloads.ownerOf(pod);
     if (pod.controller) owners.set(workloadKey(owner), owner);
+  }
+
+  #replicasOf(owner: WorkloadName): number {
+    return this.#snapshot.workloads.get(owner)?.replicas ?? this.#initialPods.get(workloadKey(owner))?.length ?? 0;
   }
 
   #statusOf(tracked: Tracked): PodDisruptionBudget {

@@ -2,7 +2,6 @@
 import { ownerKey } from '../cache/placements.ts';
 import type { ApiServer, NewPod } from '../manifests/api-server.ts';
 import { type Pod, isHealthy } from '../model/pod.ts';
-import { workloadKey } from '../model/workload.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
@@ -58,10 +57,7 @@ export class Run {
     this.snapshot = snapshot;
     this.cycle = new Cycle(policy, context, options);
     this.tally = new WorkloadTally(snapshot.workloads, initialPods);
-    this.budgets = new DisruptionController(
-      snapshot,
-      (owner) => snapshot.workloads.get(owner)?.replicas ?? initialPods.get(workloadKey(owner))?.length ?? 0,
-    );
+    this.budgets = new DisruptionController(snapshot, initialPods);
     this.#failed = new FailedAttempts(context);
     this.#replacements = new Replacements(snapshot, warn);
     this.#onProgress = options.onProgress;

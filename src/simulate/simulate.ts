@@ -3,6 +3,7 @@ import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import type { Policy } from '../policy/policy.ts';
+import { warnOfMissingBudgets } from '../snapshot/gaps.ts';
 import { type OpenedCluster, inForce } from '../snapshot/open.ts';
 import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { InputError } from '../util/errors.ts';
@@ -43,9 +44,7 @@ export function* simulateInSteps(
   const { drained, tainted, failed, rolled, added } = changeNodes(scenario, cluster, now, warn);
   const applied = applyManifests(manifests, api, namespace);
   const evicts = drained.size + rolled.length > 0;
-  if (evicts && !cluster.kinds.has('PodDisruptionBudget') && cluster.stores.PodDisruptionBudget.size === 0)
-    warn('berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block the drain');
-
+  if (evicts) warnOfMissingBudgets(cluster, 'the drain', warn);
   const run = yield* startRun(api, {
     policy,
     schedulerNames,

@@ -3,6 +3,7 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { Pod } from '../model/pod.ts';
 import { missingDeviceKind } from '../rules/devices/claims.ts';
 import { NONE, compact } from '../util/collections.ts';
+import type { Warn } from '../util/errors.ts';
 
 /** A new volume needs room, if its driver reports any. A driver that no node has is not one that does. */
 function missingForProvisioning(provisioner: string, { stores, kinds }: Cluster): string | undefined {
@@ -52,4 +53,9 @@ export function doubtsAbout(pod: Pod, { kinds, features }: Cluster): readonly st
       ? 'berth was given no DeviceClass objects, so it takes no extended resource to be backed by devices'
       : undefined,
   ]);
+}
+
+export function warnOfMissingBudgets({ kinds, stores }: Cluster, what: string, warn: Warn): void {
+  if (!kinds.has('PodDisruptionBudget') && stores.PodDisruptionBudget.size === 0)
+    warn(`berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block ${what}`);
 }

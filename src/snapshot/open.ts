@@ -1,5 +1,5 @@
 // The cluster and policy that explain and simulate work on.
-import { findInstalledPolicy } from '../config/installed-policy.ts';
+import { type Installed, findInstalledPolicy } from '../config/installed-policy.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
 import { ApiClient, withApi } from '../kube/api-client.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
@@ -10,7 +10,7 @@ import type { Policy } from '../policy/policy.ts';
 import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
 import { takeSnapshot } from '../snapshot/live-snapshot.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
-import { type Warn, messageOf } from '../util/errors.ts';
+import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { readSnapshot } from './dump.ts';
 
 export interface OpenOptions extends ClusterChoice, ReleaseChoice {
@@ -44,11 +44,19 @@ export interface OpenedCluster {
   readonly warn: Warn;
 }
 
+/** A policy that is passed takes the place of the installed one, under the same scheduler if that can be found. */
+function findInstalledQuietly(api: ApiClient): Promise<Installed | undefined> {
+  return findInstalledPolicy(api, () => undefined).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    return undefined;
+  });
+}
+
 export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
   const given = await readSchedulerSetup(options.schedulerConfig, warn);
   async function open(api: ApiClient | undefined, snapshot: Snapshot): Promise<OpenedCluster> {
-    const installed = api && !options.policy ? await findInstalledPolicy(api, warn) : undefined;
+    const installed = api && (await (options.policy ? findInstalledQuietly(api) : findInstalledPolicy(api, warn)));
     const policy = options.policy ?? installed?.policy ?? defaultPolicy();
     const load = policy.load ?? options.compare?.load;
     try {

@@ -13,6 +13,8 @@ export interface Runtime {
   readonly metrics: Metrics;
 }
 
+export type Clock = Pick<Runtime, 'now' | 'pause'>;
+
 /** Runs a loop in the background. If it throws, that is logged and the loop starts again, so the process lives on. */
 export function keepRunning(name: string, loop: () => Promise<void>, runtime: Runtime, signal: AbortSignal): void {
   loop().catch(async (error: unknown) => {

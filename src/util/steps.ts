@@ -3,8 +3,8 @@ const SLICE_MS = 2;
 /** Long work, cut into short steps so that a server can answer other calls between them. */
 export type Steps<T> = Generator<void, T, void>;
 
-export function finish<T>(steps: Steps<T>): T {
-  for (;;) {
+export function finish<T>(steps: Steps<T>, afterStep?: () => void): T {
+  for (; ; afterStep?.()) {
     const step = steps.next();
     if (step.done) return step.value;
   }

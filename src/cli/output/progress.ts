@@ -1,3 +1,4 @@
+import { type Steps, finish } from '../../util/steps.ts';
 import { asText } from './terminal.ts';
 
 const QUIET_MS = 2000;
@@ -42,6 +43,11 @@ export class Progress {
       clearInterval(timer);
       this.clear();
     });
+  }
+
+  /** The same for work that does not wait for anything. */
+  through<T>(text: string, steps: Steps<T>): T {
+    return this.around(() => finish(steps, () => this.show(text)));
   }
 
   /** For work that reports its own progress. */

@@ -1,31 +1,14 @@
 import { formatAmount } from '../../model/quantity.ts';
 import { workloadKey } from '../../model/workload.ts';
-import type { PodName, Report, WorkloadVerdict } from '../../simulate/report.ts';
+import type { Report, WorkloadVerdict } from '../../simulate/report.ts';
 import type { Usage } from '../../simulate/usage.ts';
-import { countWhere, groupBy } from '../../util/collections.ts';
+import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural, someOf } from '../../util/text.ts';
+import { drawPods } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
 
-const MOST_GROUPS = 15;
 const MOST_WORKLOADS = 40;
-
-/** Pods that share a fate share a line. */
-function drawPods<T extends PodName>(
-  screen: Screen,
-  title: string,
-  pods: readonly T[],
-  fateOf: (pod: T) => string,
-): void {
-  if (pods.length === 0) return;
-  screen.heading(`${title} (${pods.length})`);
-  const groups = [...groupBy(pods, fateOf)];
-  for (const [fate, members] of groups.slice(0, MOST_GROUPS)) {
-    screen.line('  ', ['cyan', someOf(members.map(({ namespace, name }) => `${namespace}/${name}`))], fate);
-  }
-  const rest = groups.slice(MOST_GROUPS).reduce((count, [, members]) => count + members.length, 0);
-  if (rest > 0) screen.line(['dim', `  and ${rest} more; -o json lists all`]);
-}
 
 function usageRows(columns: readonly Usage[]): Span[][] {
   const row = (label: string, cell: (usage: Usage) => string | number): Span[] => [

@@ -1,0 +1,113 @@
+// Which pods that run break a rule today. The types are the JSON of `berth check -o json`.
+import type { WorkloadName } from '../model/workload.ts';
+import type { Context } from '../rules/rule.ts';
+import type { OpenedCluster } from '../snapshot/open.ts';
+import type { PodScope } from '../snapshot/scope.ts';
+import { timeOf } from '../snapshot/snapshot.ts';
+import type { WorkloadObjects } from '../snapshot/workload-objects.ts';
+import { groupBy } from '../util/collections.ts';
+import { type Steps, finish } from '../util/steps.ts';
+import { someOf } from '../util/text.ts';
+import { findingsOf } from './findings.ts';
+import type { GroupCount } from './group.ts';
+import { type Schedulers, type Standing, schedulersOf } from './schedulers.ts';
+import { takeSurvey } from './survey.ts';
+
+export interface Violation {
+  readonly namespace: string;
+  readonly name: string;
+  readonly node: string;
+  readonly rule: string;
+  readonly reason: string;
+}
+
+export interface Split extends WorkloadName {
+  readonly rule: string;
+  readonly label: string;
+  /** `share` is from 0 to 1. The value is empty for nodes without the label. */
+  readonly values: readonly { readonly value: string; readonly share: number; readonly pods: number }[];
+  /** How many pods must move to restore it. */
+  readonly drift: number;
+}
+
+export interface CheckReport {
+  /** Whether there is no violation: the command then exits with 0. */
+  readonly ok: boolean;
+  readonly policy: string;
+  readonly violations: readonly Violation[];
+  /** What rules in audit would count as violations. */
+  readonly audit: readonly Violation[];
+  /** Pods that were let onto their node because they had waited out the rule's maxWait. */
+  readonly pastMaxWait: readonly Violation[];
+  /** The furthest adrift first. */
+  readonly splits: readonly Split[];
+}
+
+export type NamespaceScope = Pick<PodScope, 'allNamespaces'>;
+
+function splitOf({ group, counts, excess }: GroupCount, workloads: WorkloadObjects): Split {
+  const { topologyKey, shares = new Map<string, number>() } = group.distribution;
+  return {
+    ...workloads.ownerOf(group.example),
+    rule: group.rule,
+    label: topologyKey,
+    values: Array.from(new Set([...shares.keys(), ...counts.keys()]), (value) => ({
+      value,
+      share: shares.get(value) ?? 0,
+      pods: counts.get(value) ?? 0,
+    })),
+    drift: excess,
+  };
+}
+
+/** @internal `namespace` is undefined for all of them. */
+export function* checkInSteps(
+  schedulers: Schedulers,
+  workloads: WorkloadObjects,
+  namespace: string | undefined,
+  context: Context,
+): Steps<CheckReport> {
+  const survey = yield* takeSurvey(schedulers, namespace, context);
+  const byStanding = groupBy(yield* findingsOf(survey, schedulers, context), ({ standing }) => standing);
+  const listOf = (standing: Standing): Violation[] =>
+    (byStanding.get(standing) ?? []).map(({ pod, rule, reason }) => ({
+      namespace: pod.namespace,
+      name: pod.name,
+      node: pod.nodeName,
+      rule,
+      reason,
+    }));
+  const splits: Split[] = [];
+  for (const group of survey.groups.filter(({ filter }) => !filter)) {
+    splits.push(splitOf(group.countIn(context.cluster), workloads));
+    yield;
+  }
+  return {
+    ok: !byStanding.has('violations'),
+    policy: schedulers.policy.source,
+    violations: listOf('violations'),
+    audit: listOf('audit'),
+    pastMaxWait: listOf('pastMaxWait'),
+    splits: splits.toSorted((a, b) => b.drift - a.drift),
+  };
+}
+
+/** @internal Its errors become warnings, as does what makes its answers less sure. */
+export function contextOf({ snapshot, schedulerNames, warn }: OpenedCluster): Context {
+  const { cluster } = snapshot;
+  const seen = new Set(
+    schedulerNames.length > 0 ? [] : Array.from(cluster.stores.Pod.values(), (pod) => pod.schedulerName),
+  );
+  if (seen.size > 1)
+    warn(`the policy is applied to the pods of ${someOf([...seen])}; name those that ask berth with --scheduler-name`);
+  return {
+    cluster,
+    now: timeOf(snapshot),
+    onError: (rule, problem) => warn(`${rule} could not be evaluated: ${problem}`),
+  };
+}
+
+export function check(opened: OpenedCluster, { allNamespaces }: NamespaceScope = {}): CheckReport {
+  const namespace = allNamespaces ? undefined : opened.namespace;
+  return finish(checkInSteps(schedulersOf(opened), opened.snapshot.workloads, namespace, contextOf(opened)));
+}

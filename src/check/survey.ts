@@ -1,0 +1,63 @@
+// One pass over the pods that run, to find those worth a closer look and the groups that they form.
+import { type Pod, deletionCostOf, isStatic } from '../model/pod.ts';
+import type { FilterUse, Policy, ScoreUse } from '../policy/policy.ts';
+import type { Distribution } from '../rules/distribution.ts';
+import type { Context } from '../rules/rule.ts';
+import { NONE, entryOf, sortedByRank } from '../util/collections.ts';
+import type { Steps } from '../util/steps.ts';
+import { isBeyondDoubt } from './faults.ts';
+import { Group } from './group.ts';
+import { whyImmovable } from './immovable.ts';
+import { type Schedulers, lastingFilters, profileOf } from './schedulers.ts';
+
+export interface Survey {
+  /** The UIDs of the pods that may have a fault, those that had best go first. */
+  readonly suspects: readonly string[];
+  readonly groups: readonly Group[];
+}
+
+/** Lowest first: pods that can move, then the largest, since fewer of those must go, and then the newest. */
+export function leavingRank(pod: Pod, policy: Policy): number[] {
+  return [
+    Number(whyImmovable(pod, policy) !== undefined),
+    -pod.limits.memory,
+    -pod.limits.cpu,
+    -pod.requests.cpu,
+    deletionCostOf(pod) ?? 0,
+    -(pod.createdAt ?? 0),
+  ];
+}
+
+/** `namespace` is undefined for all of them. */
+export function* takeSurvey(schedulers: Schedulers, namespace: string | undefined, context: Context): Steps<Survey> {
+  const { cluster } = context;
+  const suspects: Pod[] = [];
+  const groups = new Map<string, Group>();
+
+  function join(pod: Pod, { name, distribute }: FilterUse | ScoreUse, filter?: FilterUse): readonly Distribution[] {
+    const distributions = distribute?.(pod, cluster) ?? NONE;
+    for (const distribution of distributions) {
+      const key = `${pod.namespace} ${name} ${filter?.audit} ${distribution.key}`;
+      entryOf(groups, key, () => new Group(name, filter, distribution, pod, cluster)).subjects.add(pod.uid);
+    }
+    return distributions;
+  }
+
+  for (const node of cluster.nodes.all()) {
+    for (const placement of node.placements) {
+      const { pod, assumed } = placement;
+      if (assumed || pod.terminating || isStatic(pod) || pod.namespace !== (namespace ?? pod.namespace)) continue;
+      const profile = profileOf(pod, schedulers, cluster);
+      const uses = lastingFilters(profile);
+      for (const use of profile.scores) join(pod, use);
+      const hard = uses.flatMap((use) => join(pod, use, use));
+      const hasLabels = hard.every(({ topologyKey }) => node.object.labels.has(topologyKey));
+      if (!hasLabels || !isBeyondDoubt(placement, uses, context)) suspects.push(pod);
+    }
+    yield;
+  }
+  return {
+    suspects: sortedByRank(suspects, (pod) => leavingRank(pod, schedulers.policy)).map(({ uid }) => uid),
+    groups: [...groups.values()],
+  };
+}

@@ -1,0 +1,81 @@
+import { Command, Option } from 'commander';
+import { MOST_PODS } from '../../model/workload.ts';
+import { type RebalanceOptions, planInSteps } from '../../rebalance/plan.ts';
+import type { RebalanceReport } from '../../rebalance/report.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import { formatDuration } from '../../util/duration.ts';
+import { pause } from '../../util/timers.ts';
+import {
+  allNamespacesOption,
+  duration,
+  namespaceOption,
+  outputOption,
+  schedulerNamesOption,
+  sourceOptions,
+  wholeNumber,
+  withOptions,
+} from '../options.ts';
+import { Progress } from '../output/progress.ts';
+import { drawRebalance } from '../output/rebalance-view.ts';
+import { print, printJson, tell } from '../output/terminal.ts';
+import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
+
+const USUAL_MOST_MOVES = 10;
+const USUAL_TIMEOUT_MS = 300_000;
+
+interface Flags extends SourceFlags, RebalanceOptions {
+  readonly apply?: boolean;
+  readonly timeout?: number;
+}
+
+/** The first signal lets the run undo its reservations. A second one ends the process. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  const interrupt = (): void => {
+    for (const name of signals) process.off(name, interrupt);
+    controller.abort();
+  };
+  for (const name of signals) process.on(name, interrupt);
+  return controller.signal;
+}
+
+async function apply(flags: Flags, open: () => Promise<OpenedCluster>): Promise<RebalanceReport> {
+  const { maxMoves = USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
+  const { applyRebalance } = await import('../../rebalance/apply/apply.ts');
+  const options = { ...flags, maxMoves, timeoutMs, open, signal: interruption(), say: tell };
+  return applyRebalance(options, { now: Date.now, pause });
+}
+
+async function runRebalance(flags: Flags): Promise<void> {
+  requireOneReader(flags);
+  const progress = new Progress();
+  const open = (): Promise<OpenedCluster> => openFromFlags(flags, progress);
+  const report = flags.apply
+    ? await apply(flags, open)
+    : progress.through('Planning', planInSteps(await open(), flags)).report;
+  process.exitCode = report.ok ? 0 : 1;
+  if (flags.output === 'json') printJson(report);
+  else print((screen) => drawRebalance(screen, report, flags.maxMoves ?? USUAL_MOST_MOVES));
+}
+
+export function rebalanceCommand(): Command {
+  const command = new Command('rebalance').description('plan moves that mend placement, and with --apply make them');
+  return withOptions(command, [
+    namespaceOption('the namespace whose pods may move'),
+    allNamespacesOption(),
+    new Option('--for <pod>', 'make room for this pending pod instead').conflicts('freeNodes'),
+    new Option('--free-nodes', 'empty as many nodes as possible instead'),
+    new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
+      wholeNumber(0, MOST_PODS),
+    ),
+    new Option('--apply', 'evict the pods, one at a time').conflicts('snapshot'),
+    new Option(
+      '--timeout <duration>',
+      `with --apply: the longest wait for any one step; by default ${formatDuration(USUAL_TIMEOUT_MS)}`,
+    ).argParser(duration),
+    ...sourceOptions(),
+    schedulerNamesOption('the scheduler whose pods the policy applies to'),
+    outputOption(),
+  ]).action(runRebalance);
+}

@@ -1,0 +1,65 @@
+import { keyOf } from '../../model/meta.ts';
+import { formatAmount } from '../../model/quantity.ts';
+import type { FreedNode, RebalanceReport } from '../../rebalance/report.ts';
+import { plural, someOf } from '../../util/text.ts';
+import { drawPods, drawRest } from './pod-list.ts';
+import type { Screen, Span } from './terminal.ts';
+
+const MOST_ROWS = 50;
+const MOST_KEPT_NODES = 10;
+
+function headlineOf({ moves, stuck, room, freedNodes, applied }: RebalanceReport): string {
+  return [
+    moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
+    room &&
+      `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
+    freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
+    stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
+function drawTable(screen: Screen, title: string, rows: readonly Span[][], most = MOST_ROWS): void {
+  if (rows.length === 0) return;
+  screen.heading(`${title} (${rows.length})`);
+  screen.table(rows.slice(0, most));
+  drawRest(screen, rows.length - most);
+}
+
+function freedRow({ name, allocatable: { cpu, memory }, pods, staying }: FreedNode): Span[] {
+  const rest = staying.length > 0 ? `; ${someOf(staying)} will stay` : '';
+  return [
+    ['bold', name],
+    `${formatAmount('cpu', cpu)} cpu, ${formatAmount('memory', memory)}`,
+    `gives up ${someOf(pods)}${rest}`,
+  ];
+}
+
+/** `limit` is the most moves that --apply would make. */
+export function drawRebalance(screen: Screen, report: RebalanceReport, limit: number): void {
+  const { moves, stuck, freedNodes = [], keptNodes = [], applied, stopped } = report;
+  screen.line([report.ok ? 'green' : 'red', headlineOf(report)]);
+  if (stopped !== undefined) screen.line(['red', `Stopped: ${stopped}`]);
+  screen.line(['dim', `Policy: ${report.policy}`]);
+  drawTable(
+    screen,
+    'Moves',
+    moves.map(({ namespace, name, from, to, why }) => [['cyan', keyOf(namespace, name)], `${from} -> ${to}`, why]),
+  );
+  drawTable(screen, applied ? 'Freed' : 'Nodes to free', freedNodes.map(freedRow));
+  drawTable(
+    screen,
+    'Nodes that stay in use',
+    keptNodes.map(({ name, reason }) => [['bold', name], reason]),
+    MOST_KEPT_NODES,
+  );
+  drawPods(screen, 'Stuck', stuck, ({ why, reason }) => `: ${why}, but ${reason}`);
+  const advice = applied
+    ? freedNodes.length > 0 && 'The freed nodes take pods again now. Cordon or remove them.'
+    : moves.length > 0 &&
+      `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves.`;
+  if (!advice) return;
+  screen.gap();
+  screen.line(['dim', advice]);
+}

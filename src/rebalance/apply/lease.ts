@@ -1,0 +1,100 @@
+// Lets one rebalance run at a time, by a Lease that expires unless its holder renews it.
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { ApiClient } from '../../kube/api-client.ts';
+import { accessError, hasStatus } from '../../kube/api-error.ts';
+import { collection, pathOf } from '../../model/kinds.ts';
+import type { Clock } from '../../telemetry/runtime.ts';
+import { InputError, messageOf } from '../../util/errors.ts';
+import { Field } from '../../util/field.ts';
+import { Surprise } from './surprise.ts';
+
+const LEASES = collection('Lease', 'coordination.k8s.io/v1', 'namespaced');
+const [NAMESPACE, NAME] = ['kube-system', 'berth-rebalance'];
+const PATH = pathOf(LEASES, NAMESPACE, NAME);
+const DURATION_SECONDS = 15;
+const LOOK_EVERY_MS = 500;
+const TIMEOUT_MS = 10_000;
+
+type LeaseApi = Pick<ApiClient, 'find' | 'write'>;
+
+export class Lease {
+  readonly #api: LeaseApi;
+  readonly #clock: Clock;
+  readonly #identity = `${hostname()}_${randomUUID()}`;
+
+  constructor(api: LeaseApi, clock: Clock) {
+    this.#api = api;
+    this.#clock = clock;
+  }
+
+  /** Waits for its turn. A lease has expired once it has been seen unchanged for its duration, so clocks may differ. */
+  async acquire(patienceMs: number, signal: AbortSignal, onWait: (holder: string) => void): Promise<void> {
+    const { now, pause } = this.#clock;
+    const deadline = now() + patienceMs;
+    let seen = { version: '', at: 0 };
+    for (; !signal.aborted; await pause(LOOK_EVERY_MS, signal)) {
+      const lease = Field.root(await this.#api.find(PATH, TIMEOUT_MS).catch(explainRefusal));
+      const version = lease.at('metadata').at('resourceVersion').text();
+      const holder = lease.at('spec').at('holderIdentity').text();
+      if (version !== seen.version) seen = { version, at: now() };
+      if (holder === '' || now() - seen.at > 1000 * DURATION_SECONDS) {
+        if (await this.#take(version)) return;
+      } else if (now() > deadline) {
+        throw new InputError(`another rebalance is running (${holder}); try again when it has ended`);
+      } else onWait(holder);
+    }
+    throw new InputError('interrupted before any change was made');
+  }
+
+  /** Throws if another run has taken it. */
+  async renew(): Promise<void> {
+    try {
+      await this.#whileHeld('renewTime', this.#time());
+    } catch (error) {
+      throw new Surprise(
+        hasStatus(error, 404, 422)
+          ? 'another rebalance has taken over'
+          : `the lease cannot be renewed: ${messageOf(error)}`,
+      );
+    }
+  }
+
+  /** If this fails, it expires. */
+  async release(): Promise<void> {
+    await this.#whileHeld('holderIdentity', '').catch(() => undefined);
+  }
+
+  #time(): string {
+    return new Date(this.#clock.now()).toISOString().replace('Z', '000Z');
+  }
+
+  #whileHeld(field: string, value: string): Promise<void> {
+    const body = [
+      { op: 'test', path: '/spec/holderIdentity', value: this.#identity },
+      { op: 'replace', path: `/spec/${field}`, value },
+    ];
+    return this.#api.write({ method: 'PATCH', path: PATH, body, timeoutMs: TIMEOUT_MS });
+  }
+
+  /** False if another run was quicker. `resourceVersion` is empty if there is no lease yet. */
+  async #take(resourceVersion: string): Promise<boolean> {
+    const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_SECONDS, renewTime: this.#time() };
+    const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { name: NAME, resourceVersion }, spec };
+    const request =
+      resourceVersion === ''
+        ? ({ method: 'POST', path: pathOf(LEASES, NAMESPACE) } as const)
+        : ({ method: 'PATCH', path: PATH } as const);
+    return this.#api.write({ ...request, body, timeoutMs: TIMEOUT_MS }).then(
+      () => true,
+      (error: unknown) => (hasStatus(error, 409) ? false : explainRefusal(error)),
+    );
+  }
+}
+
+function explainRefusal(error: unknown): never {
+  throw (
+    accessError(error, 'get, create and patch', LEASES) ??
+    new InputError(`cannot take the lease ${NAMESPACE}/${NAME}: ${messageOf(error)}`)
+  );
+}
