@@ -4,9 +4,19 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Field } from '../src/util/field.ts';
 import { BERTH } from '../test/support/berth.ts';
-import { type Manifest, ZONE, list, podTerm, priorityClass, required, workload } from '../test/support/objects.ts';
+import {
+  type Manifest,
+  ZONE,
+  list,
+  podTerm,
+  policy,
+  priorityClass,
+  required,
+  workload,
+} from '../test/support/objects.ts';
 import { Scratch, run } from '../test/support/processes.ts';
-import { bulk, nodes, placedPod } from './fleet.ts';
+import { compareWithBruteForce } from '../test/support/small-cluster.ts';
+import { bulk, nodeName, nodes, placedPod } from './fleet.ts';
 
 const PODS_PER_NODE = 30;
 const REPORT_USAGE = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))`;
@@ -55,6 +65,21 @@ export async function commands(): Promise<void> {
   await apply('100 preempting pods', large, priorityClass('urgent', 1000), urgent);
   for (const count of [10_000, 20_000])
     await apply(`${count} replicas on 500 nodes`, small, workload('Deployment', 'many', count));
+
+  const cap = scratch.write(
+    'policy.json',
+    policy({ filters: { MaxPodsPerDomain: { topologyKey: ZONE, max: 20, groupBy: ['app'] } } }),
+  );
+  // In each of 250 applications, 24 of the 40 pods are in one zone.
+  const lopsided = await writeDump('lopsided.json', 5000, (index) => {
+    const [app, replica] = [Math.floor(index / 40), index % 40];
+    const zone = replica < 24 ? 0 : 1 + (replica % 2);
+    const moved = app < 250 && { nodeName: nodeName(3 * ((index * 127) % 1666) + zone) };
+    return placedPod(index, 5000, (owner) => ({ owner, ...moved }));
+  });
+  await measure('check', 'violations', 'check', '-A', '--snapshot', lopsided, '--policy', cap);
+  await measure('a plan', 'moves', 'rebalance', '-A', '--snapshot', lopsided, '--policy', cap);
+  console.log('plans beside brute force, on 2,000 small clusters:', compareWithBruteForce(2000));
 
   await simulate(
     'reading pods of real size',

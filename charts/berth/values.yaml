@@ -110,6 +110,15 @@ gate:
   # Grants berth the right to patch any pod, which it needs to remove that gate.
   enabled: false
 
+# A CronJob that runs `berth rebalance --apply`, with an account of its own that may evict pods and patch nodes.
+rebalance:
+  enabled: false
+  schedule: 17 * * * *
+  # Its scope and limits, such as --namespace=shop, --free-nodes or --max-moves=25.
+  args: [--all-namespaces]
+  # Empty means those of the berth container. It reads the cluster twice, so on a large one give it twice the memory.
+  resources: {}
+
 serviceMonitor:
   enabled: false
   namespace: ''

@@ -2,11 +2,12 @@
 import { readObjects } from '../../src/snapshot/documents.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
-import type { Manifest } from '../../test/support/objects.ts';
+import { startControllers } from '../../test/support/controllers.ts';
+import { type Manifest, object, workload } from '../../test/support/objects.ts';
 import { until } from '../../test/support/processes.ts';
 import { findProgram } from '../../test/support/programs.ts';
 import { Scheduler, configWithBerth, verdictOn } from '../../test/support/scheduler.ts';
-import { example, heading, podsOf, showExplanation, showPod } from './story.ts';
+import { example, heading, podsOf, showCommand, showPod } from './story.ts';
 
 async function createCluster(plane: ControlPlane): Promise<void> {
   for (const object of await readObjects(example('snapshot.yaml'), 'manifest')) {
@@ -39,6 +40,20 @@ async function showPreemption(plane: ControlPlane): Promise<void> {
   for (const victim of before.filter(isEvicted)) showPod(victim, victim.spec?.nodeName, 'evicted to make room');
 }
 
+async function showRebalance(plane: ControlPlane): Promise<void> {
+  await plane.create(object('v1', 'Namespace', 'shop'));
+  await plane.create(workload('Deployment', 'cart', 1, { namespace: 'shop' }));
+  const nodeName = await until('a node for the cart', async () => {
+    const pods = await plane.pods();
+    return pods.find(({ metadata }) => metadata.namespace === 'shop')?.spec?.nodeName;
+  });
+  await plane.api('PATCH', `/api/v1/nodes/${nodeName}`, {
+    spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
+  });
+  const flags = ['-n', 'shop', '--kubeconfig', plane.kubeconfig, '--policy', example('policy.yaml')];
+  await showCommand('rebalance', '--apply', ...flags);
+}
+
 export async function runLive(keep: boolean): Promise<void> {
   heading('Starting etcd, kube-apiserver, berth and kube-scheduler on loopback');
   const plane = await ControlPlane.start();
@@ -59,8 +74,12 @@ export async function runLive(keep: boolean): Promise<void> {
   for (const pod of await podsOf('pending.yaml')) {
     await plane.create(pod);
     await until("kube-scheduler's verdict", async () => verdictOn(await plane.api('GET', objectPath(pod))));
-    await showExplanation([pod.metadata.name, '--server', server.url]);
+    await showCommand('explain', pod.metadata.name, '--server', server.url);
   }
+
+  heading('A node is tainted under a running pod, and berth rebalance moves that pod');
+  const controllers = startControllers(plane);
+  await showRebalance(plane);
 
   if (keep) {
     heading('Still running; Ctrl-C stops it and cleans up');
@@ -69,5 +88,5 @@ export async function runLive(keep: boolean): Promise<void> {
     );
     await Promise.race([scheduler.ended, server.ended]);
   }
-  await Promise.all([scheduler.stop(), server.stop(), plane.stop()]);
+  await Promise.all([controllers.stop(), scheduler.stop(), server.stop(), plane.stop()]);
 }

@@ -3,7 +3,9 @@ import type { Explanation } from '../../src/explain/explanation.ts';
 import type { HostScore } from '../../src/extender/protocol/wire.ts';
 import { readSnapshot } from '../../src/snapshot/dump.ts';
 import { BerthServer } from '../../test/support/berth.ts';
-import { example, heading, podsOf, showExplanation, showPod } from './story.ts';
+import { pod } from '../../test/support/objects.ts';
+import { Scratch } from '../../test/support/processes.ts';
+import { example, heading, podsOf, showCommand, showPod } from './story.ts';
 
 async function showChoices(server: BerthServer, nodeNames: readonly string[]): Promise<void> {
   for (const Pod of await podsOf('workloads.yaml')) {
@@ -43,7 +45,11 @@ export async function runOffline(keep: boolean): Promise<void> {
   heading('An urgent pod may preempt');
   await showPreemption(server);
   heading('Why is this pod pending?');
-  await showExplanation(['-f', example('pending.yaml'), '--server', server.url]);
+  await showCommand('explain', '-f', example('pending.yaml'), '--server', server.url);
+
+  heading('A node is tainted under a running pod, and berth rebalance plans its move');
+  const cart = new Scratch().write('cart.json', pod('cart-0', { owner: 'cart', nodeName: 'c-gpu' }));
+  await showCommand('rebalance', '--snapshot', snapshot, '--snapshot', cart, '--policy', example('policy.yaml'));
   if (keep) heading(`Still running at ${server.url}/ui; Ctrl-C stops it`);
   await (keep ? server.ended : server.stop());
 }

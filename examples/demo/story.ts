@@ -14,7 +14,7 @@ export function heading(text: string): void {
   console.log(`\n== ${text}`);
 }
 
-/** No controller runs in the demo, so it makes each workload's pods itself. */
+/** No controller runs until the last step of the demo, so it makes each workload's pods itself. */
 export async function podsOf(file: string): Promise<Manifest[]> {
   const snapshot = await readSnapshot(example('snapshot.yaml'));
   return podsFor(await loadManifests([example(file)]), snapshot).map(({ pod, json }) => {
@@ -29,10 +29,8 @@ export function showPod({ metadata }: Manifest, node: string | undefined, remark
   console.log(`${`${metadata.namespace}/${metadata.name}`.padEnd(18)} ${(node ?? '-').padEnd(6)} ${remark}`);
 }
 
-export async function showExplanation(args: readonly string[]): Promise<void> {
-  const { code, stdout, stderr } = await berth(['explain', ...args], {
-    env: process.stdout.isTTY ? { FORCE_COLOR: '1' } : {},
-  });
+export async function showCommand(...args: readonly string[]): Promise<void> {
+  const { code, stdout, stderr } = await berth(args, { env: process.stdout.isTTY ? { FORCE_COLOR: '1' } : {} });
   if (code !== 0 && code !== 1) throw new Error(stderr);
   process.stdout.write(stdout);
 }

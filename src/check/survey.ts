@@ -13,6 +13,7 @@ import { type Schedulers, lastingFilters, profileOf } from './schedulers.ts';
 export interface Survey {
   /** The UIDs of the pods that may have a fault, those that had best go first. */
   readonly suspects: readonly string[];
+  /** Those of hard rules come before splits. */
   readonly groups: readonly Group[];
 }
 
@@ -58,6 +59,6 @@ export function* takeSurvey(schedulers: Schedulers, namespace: string | undefine
   }
   return {
     suspects: sortedByRank(suspects, (pod) => leavingRank(pod, schedulers.policy)).map(({ uid }) => uid),
-    groups: [...groups.values()],
+    groups: sortedByRank([...groups.values()], ({ filter }) => [Number(!filter)]),
   };
 }

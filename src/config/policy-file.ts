@@ -29,6 +29,8 @@ interface LivePolicyOptions {
 /** The policy in force. It follows its file, and outlasts a broken edit. */
 export class LivePolicy {
   current: Policy;
+  /** kube-scheduler's rules without the policy. */
+  stock: Policy;
   /** Why the file as it stands is not in force. */
   problem: string | undefined;
   #options: LivePolicyOptions;
@@ -37,7 +39,8 @@ export class LivePolicy {
   #watch: FileWatch | undefined;
 
   private constructor(options: LivePolicyOptions, runtime: Runtime) {
-    this.current = withScheduler(defaultPolicy(), options.scheduler, options.features);
+    this.stock = withScheduler(defaultPolicy(), options.scheduler, options.features);
+    this.current = this.stock;
     this.#options = options;
     this.#runtime = runtime;
   }
@@ -62,6 +65,7 @@ export class LivePolicy {
 
   setFeatures(features: Features): void {
     this.#options = { ...this.#options, features };
+    this.stock = withScheduler(this.stock, this.#options.scheduler, features);
     this.current = withScheduler(this.current, this.#options.scheduler, features);
   }
 

@@ -62,12 +62,11 @@ export class Mender {
   *mend({ suspects, groups }: Survey): Steps<void> {
     const { moves } = this.#draft;
     const enforced = groups.filter(({ filter }) => !filter?.audit);
-    const hardFirst = sortedByRank(enforced, ({ filter }) => [Number(!filter)]);
     for (let before = -1; before < moves.length;) {
       before = moves.length;
       this.#failures.clear();
       for (const uid of suspects) yield this.#mendPod(uid);
-      for (const group of hardFirst) yield* this.#mendGroup(group);
+      for (const group of enforced) yield* this.#mendGroup(group);
     }
   }
 

@@ -4,7 +4,8 @@ import { type Handle, requireReady } from '../extender/handle.ts';
 import { LIMITS } from '../extender/protocol/limits.ts';
 import type { ExplainCall } from '../extender/protocol/wire.ts';
 import { NotFound, Unready } from '../util/errors.ts';
-import { type Steps, pace } from '../util/steps.ts';
+import type { Steps } from '../util/steps.ts';
+import type { Background } from './background.ts';
 
 const NODES_PER_STEP = 250;
 
@@ -23,11 +24,13 @@ function* toJson({ nodes, ...rest }: Explanation): Steps<Buffer> {
 /** Explains one pod at a time, in slices, so that the verbs never wait long. */
 export class Explainer {
   readonly #handle: Handle;
+  readonly #background: Background;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
 
   /** `takenAt` is the time of the snapshot that is served, if one is. */
-  constructor(handle: Handle, takenAt?: number) {
+  constructor(handle: Handle, background: Background, takenAt?: number) {
+    this.#background = background;
     this.#handle = takenAt === undefined ? handle : { ...handle, now: () => takenAt };
   }
 
@@ -40,7 +43,7 @@ export class Explainer {
   }
 
   async pace<T>(steps: Steps<T>): Promise<T> {
-    return (await pace(steps, this.#handle.pause)).value;
+    return (await this.#background.run(steps)).value;
   }
 
   async #inTurn(call: ExplainCall): Promise<Explanation> {

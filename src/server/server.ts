@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { Server as HttpsServer } from 'node:https';
 import type { FastifyInstance } from 'fastify';
+import type { Schedulers } from '../check/schedulers.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
@@ -22,6 +23,8 @@ import { keepRunning } from '../telemetry/runtime.ts';
 import { pause, within } from '../util/timers.ts';
 import { packageVersion } from '../util/version.ts';
 import { newApp } from './app.ts';
+import { Background } from './background.ts';
+import { Checker } from './checker.ts';
 import { Explainer } from './explainer.ts';
 import { health } from './plugins/health.ts';
 import { verbs } from './plugins/verbs.ts';
@@ -83,12 +86,18 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     signal,
   );
   const load = new LoadPoller(cluster, api, runtime);
-  const explainer = new Explainer(handle, takenAt);
-  const observed = { version: packageVersion(), handle, informers, policy, load, metrics: runtime.metrics };
+  const background = new Background(runtime);
+  const explainer = new Explainer(handle, background, takenAt);
+  const schedulers = (): Schedulers => ({ policy: policy.current, stock: policy.stock, names: schedulerNames });
+  const checker = new Checker(handle, schedulers, background);
+  const observed = { version: packageVersion(), handle, informers, policy, load, checker, metrics: runtime.metrics };
 
   const app = newApp(allowedHosts, tls?.options);
   const metricsApp = newApp(allowedHosts);
-  void app.register(verbs, { handle, explainer }).register(health, observed).register(ui, { handle, explainer });
+  void app
+    .register(verbs, { handle, explainer, background })
+    .register(health, observed)
+    .register(ui, { handle, explainer });
   void metricsApp.register(health, observed);
 
   let { kubeVersion } = options;
@@ -119,6 +128,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       await informers?.start(signal);
       if (signal.aborted) return;
       keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);
+      keepRunning('the check of running pods', () => checker.run(signal), runtime, signal);
       runLoops(handle, signal);
       const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
       const url = app.server.listening ? app.listeningOrigin : undefined;

@@ -51,6 +51,7 @@ const GAUGES = {
   waiting_pods: { help: 'Pods that berth holds back.' },
   gated_pods: { help: 'Pods that wait behind the gate berth/policy alone.' },
   longest_wait_seconds: { help: 'The longest wait of a pod that berth holds back or keeps gated.' },
+  violations: { help: 'Running pods that must move to keep a rule, as `berth check` counts them.', label: 'rule' },
   policy_info: { help: 'Always 1, for the policy in force.', label: 'hash' },
   policy_last_reload_successful: { help: '0 while the policy file is broken and an older policy is in force.' },
   load_sample_age_seconds: {

@@ -1,11 +1,13 @@
 import { cpSync } from 'node:fs';
 import { afterEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { Field } from '../../src/util/field.ts';
 import { berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
+import { startControllers } from '../support/controllers.ts';
 import { ALONE, CHART, registrationIn } from '../support/helm.ts';
-import type { LocalPod } from '../support/local-pod.ts';
-import { type Manifest, controller, node, object, pod, times } from '../support/objects.ts';
+import { LocalPod } from '../support/local-pod.ts';
+import { type Manifest, controller, node, object, pod, times, workload } from '../support/objects.ts';
 import { Scratch, until } from '../support/processes.ts';
 import { KUBE_VERSION, has } from '../support/programs.ts';
 import { EXTENDER_PORT, METRICS_PORT, Release, templateOf } from '../support/release.ts';
@@ -92,6 +94,35 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     const heapMiB = Number(/^berth_heap_limit_bytes (\d+)/m.exec(await metricsOf(replica))?.[1]) / 2 ** 20;
     expect(heapMiB).toBeGreaterThanOrEqual(768);
     expect(heapMiB).toBeLessThan(1024);
+  });
+
+  it("rebalances from its CronJob, with an account that has rights which berth's own lacks", async () => {
+    await install({ ...NO_HOOK, rebalance: { enabled: true } });
+    const { namespace } = release;
+    stage.keep(startControllers(stage.plane));
+    await stage.create(node('old'), workload('Deployment', 'web', 1, { schedulerName }));
+    await release.startReplica();
+    // The controllers make berth's own pods too, which no scheduler takes here.
+    await until('the pod to be placed', async () => Object.values(await stage.plane.placed()).includes('old'), 60);
+    await stage.create(node('new'));
+    await stage.plane.api('PATCH', '/api/v1/nodes/old', {
+      spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
+    });
+
+    const cronJob = await stage.plane.api('GET', `/apis/batch/v1/namespaces/${namespace}/cronjobs/berth-rebalance`);
+    const spec = Field.root(cronJob.spec.jobTemplate.spec.template.spec);
+    const job = (await LocalPod.prepare(stage.plane, spec, { namespace })).launch('rebalance');
+    expect(await job.ended, job.lines.join('\n')).toBe(0);
+    expect(job.lines.join()).not.toMatch(/warning/);
+    expect(Object.values(await stage.plane.placed())).toEqual(['new']);
+
+    const mayPatchNodes = async (account: string) => {
+      const user = `system:serviceaccount:${namespace}:${account}`;
+      const review = { spec: { user, resourceAttributes: { verb: 'patch', resource: 'nodes' } } };
+      return (await stage.plane.api('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).status
+        .allowed;
+    };
+    expect([await mayPatchNodes('berth-rebalance'), await mayPatchNodes('berth')]).toEqual([true, false]);
   });
 
   it('keeps the old policy when the hook refuses the new one, and leaves no rights behind', async () => {

@@ -16,6 +16,7 @@ describe('the demo', () => {
       expect(output.match(/berth\/placement: \{"profile"/g)).toHaveLength(10);
       expect(output).toMatch(/batch\/reindex +b-1 +evicted[^]*default\/analytics does not fit[^]*tolerate the taint/);
 
+      expect(output).toMatch(/1 move made[^]*shop\/cart-\S+ +\S+ -> \S+ +TaintToleration/);
       const [, kubeconfig] = /KUBECONFIG=(.*)/.exec(output);
       expect([existsSync(kubeconfig), (await fetch(demo.lines.at(-1))).status]).toEqual([true, 200]);
       await demo.stop('SIGINT');
@@ -35,7 +36,7 @@ describe('the demo', () => {
     expect([code, stdout]).toEqual([
       0,
       expect.stringMatching(
-        /^No Kubernetes binaries[^]*default\/checkout +b-1 +by evicting batch\/reindex[^]*does not fit/,
+        /^No Kubernetes binaries[^]*default\/checkout +b-1 +by evicting batch\/reindex[^]*does not fit[^]*1 move planned/,
       ),
     ]);
   });

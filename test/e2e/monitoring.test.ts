@@ -69,6 +69,12 @@ const CASES = {
     description:
       "A pod has waited 30m 0s, in the queue or behind berth's gate, and no autoscaler will add a node for it.",
   },
+  BerthRuleBroken: {
+    quiet: [series('violations', '3+0x20 0+0x40', { rule: 'cap' })],
+    firing: ['a', 'b'].map((name) => series('violations', '3+0x60', { rule: 'cap', pod: name })),
+    labels: { rule: 'cap' },
+    description: '3 pods must move to keep the rule cap.',
+  },
   BerthLoadSamplesStale: {
     quiet: [series('load_sample_age_seconds', '60+0x60', { source: 'prometheus' })],
     firing: [series('load_sample_age_seconds', '0+60x60', { source: 'prometheus' })],

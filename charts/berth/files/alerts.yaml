@@ -43,6 +43,15 @@
   annotations:
     summary: berth has held a pod back for a long time.
     description: A pod has waited {{ $value | humanizeDuration }}, in the queue or behind berth's gate, and no autoscaler will add a node for it.
+- alert: BerthRuleBroken
+  # Each replica counts the same pods.
+  expr: max by (namespace, job, rule) (berth_violations{RELEASE}) > 0
+  for: 25m
+  labels:
+    severity: info
+  annotations:
+    summary: Running pods break a placement rule.
+    description: '{{ $value }} pods must move to keep the rule {{ $labels.rule }}.'
 - alert: BerthLoadSamplesStale
   expr: max by (namespace, job, source) (berth_load_sample_age_seconds{RELEASE}) > 300
   for: 5m

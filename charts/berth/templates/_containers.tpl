@@ -42,7 +42,7 @@ v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 {{- toYaml $context -}}
 {{- end -}}
 
-{{/* What berth's pods and the hook's pod have in common. */}}
+{{/* What berth's pods and those of its Jobs have in common. */}}
 {{- define "berth.podBasics" -}}
 {{- /* A Service named berth would inject BERTH_PORT. */ -}}
 enableServiceLinks: false
@@ -52,6 +52,17 @@ securityContext: {{- include "berth.podSecurityContext" . | nindent 2 }}
 {{ $key }}: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+{{- end -}}
+
+{{/* Takes the root context and the container's resources. */}}
+{{- define "berth.env" -}}
+{{- $env := (first .).Values.extraEnv | default list -}}
+{{- with dig "limits" "memory" "" (last . | default dict) -}}
+{{- $env = prepend $env (dict "name" "NODE_OPTIONS" "value" (printf "--max-old-space-size=%s" (include "berth.heapMiB" .))) -}}
+{{- end -}}
+{{- with $env -}}
+env: {{- toYaml . | nindent 2 }}
+{{- end -}}
 {{- end -}}
 
 {{- define "berth.container" -}}
@@ -84,12 +95,8 @@ args:
   {{- range .Values.extraArgs }}
   - {{ quote . }}
   {{- end }}
-{{- $env := .Values.extraEnv | default list }}
-{{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
-{{- $env = prepend $env (dict "name" "NODE_OPTIONS" "value" (printf "--max-old-space-size=%s" (include "berth.heapMiB" .))) }}
-{{- end }}
-{{- with $env }}
-env: {{- toYaml . | nindent 2 }}
+{{- with include "berth.env" (list . .Values.resources) }}
+{{ . }}
 {{- end }}
 ports:
   - name: metrics

@@ -8,6 +8,7 @@ import { KINDS } from '../../model/kinds.ts';
 import { isBehindPolicyGate } from '../../model/pod.ts';
 import type { LoadPoller } from '../../node-load/poller.ts';
 import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
+import type { Checker } from '../checker.ts';
 
 export interface Observed {
   readonly version: string;
@@ -15,10 +16,11 @@ export interface Observed {
   readonly informers: Informers | undefined;
   readonly policy: LivePolicy;
   readonly load: LoadPoller;
+  readonly checker: Checker;
   readonly metrics: MetricsRegistry;
 }
 
-function readGauges({ version, handle, informers, policy, load }: Observed): Readings {
+function readGauges({ version, handle, informers, policy, load, checker }: Observed): Readings {
   const { cluster, binder, unschedulable } = handle;
   const now = handle.now();
   const heap = getHeapStatistics();
@@ -37,6 +39,7 @@ function readGauges({ version, handle, informers, policy, load }: Observed): Rea
     waiting_pods: heldBack.length,
     gated_pods: gated.length,
     longest_wait_seconds: waitStarts.reduce((longest, since) => Math.max(longest, now - since), 0) / 1000,
+    violations: checker.counts(),
     policy_info: [[policy.current.hash, 1]],
     policy_last_reload_successful: policy.problem === undefined ? 1 : 0,
     load_sample_age_seconds: load.ages(now),

@@ -3,7 +3,6 @@ import type { ServerResponse } from 'node:http';
 import type { FastifyError, FastifyPluginCallback, FastifyReply } from 'fastify';
 import type { Handle } from '../../extender/handle.ts';
 import { LIMITS } from '../../extender/protocol/limits.ts';
-import * as wire from '../../extender/protocol/wire.ts';
 import { bind } from '../../extender/verbs/bind.ts';
 import { filter } from '../../extender/verbs/filter.ts';
 import { preempt } from '../../extender/verbs/preempt.ts';
@@ -11,7 +10,9 @@ import { prioritize } from '../../extender/verbs/prioritize.ts';
 import type { Result, Verb } from '../../telemetry/metrics.ts';
 import { InputError, NotFound, Unready } from '../../util/errors.ts';
 import { formatBytes } from '../../util/text.ts';
+import type { Background } from '../background.ts';
 import type { Explainer } from '../explainer.ts';
+import * as wire from '../../extender/protocol/wire.ts';
 
 const JSON_TYPE = 'application/json';
 
@@ -38,11 +39,13 @@ function hangUpOf(response: ServerResponse): Promise<void> {
   });
 }
 
-export const verbs: FastifyPluginCallback<{ handle: Handle; explainer: Explainer }> = (
-  app,
-  { handle, explainer },
-  done,
-) => {
+interface VerbOptions {
+  readonly handle: Handle;
+  readonly explainer: Explainer;
+  readonly background: Background;
+}
+
+export const verbs: FastifyPluginCallback<VerbOptions> = (app, { handle, explainer, background }, done) => {
   const { log, metrics } = handle;
   // Bodies stay bytes until the protocol's own reader has checked its limits.
   app.removeAllContentTypeParsers();
@@ -71,6 +74,7 @@ export const verbs: FastifyPluginCallback<{ handle: Handle; explainer: Explainer
         const seconds = (): number => (performance.now() - start) / 1000;
         work(Buffer.isBuffer(body) ? body : Buffer.of(), reply.raw).then(
           ({ json, refused }) => {
+            if (verb !== 'explain') background.noteCall();
             metrics.call(verb, refused ? 'refused' : 'ok', seconds());
             void reply.type(JSON_TYPE).send(json);
           },

@@ -1,0 +1,78 @@
+{{- if and (.Values.rebalance).enabled .Values.rbac.create }}
+{{- $name := printf "%s:rebalance" (include "berth.globalName" .) }}
+{{- $labels := include "berth.labels" (list .) }}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" (printf "%s-rebalance" (include "berth.fullname" .)) "namespace" (include "berth.namespace" .)) | toYaml }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: ['']
+    resources: [pods/eviction]
+    verbs: [create]
+  # For the annotation berth/reservation.
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims, limitranges, resourcequotas]
+    verbs: [list, watch]
+  {{- range $group, $resources := dict
+    "apps" "replicasets, statefulsets, deployments, daemonsets"
+    "autoscaling" "horizontalpodautoscalers"
+    "batch" "jobs, cronjobs"
+    "node.k8s.io" "runtimeclasses"
+    "policy" "poddisruptionbudgets"
+    "resource.k8s.io" "deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates"
+    "scheduling.k8s.io" "priorityclasses"
+    "storage.k8s.io" "storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments" }}
+  - apiGroups: [{{ $group }}]
+    resources: [{{ $resources }}]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if include "berth.usesMetricsApi" . }}
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes]
+    verbs: [list]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects: {{- $subjects | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: kube-system
+  labels: {{- $labels | nindent 4 }}
+rules:
+  # RBAC cannot limit create to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-rebalance]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: kube-system
+  labels: {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects: {{- $subjects | nindent 2 }}
+{{- end }}

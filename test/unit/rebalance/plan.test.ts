@@ -1,0 +1,229 @@
+import { describe, expect, it } from 'vitest';
+import { rebalance } from '../../../src/rebalance/plan.ts';
+import {
+  HOST,
+  ZONE,
+  budget,
+  controller,
+  node,
+  object,
+  pod,
+  podTerm,
+  policy,
+  required,
+  times,
+  workload,
+} from '../../support/objects.ts';
+import { Scene } from '../../support/scene.ts';
+
+const TAINTED = node('old', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
+const zoned = (...names) => names.map((name) => node(name, { labels: { [ZONE]: name[0] } }));
+const replica = (name, nodeName, rest = {}) => {
+  const [app] = name.split('-');
+  return pod(name, { nodeName, owner: app, labels: { app }, ...rest });
+};
+const plan = (objects, options = {}, rules = policy(), changes = {}) =>
+  rebalance({ ...new Scene(objects, rules).opened, ...changes }, options);
+const brief = ({ moves }) => moves.map(({ name, from, to }) => `${name} ${from}>${to}`);
+
+describe('what never moves', () => {
+  const ownedBy = (kind) => ({ metadata: controller(kind, 'web') });
+  it.each([
+    [{ owner: undefined }, 'it has no controller'],
+    [ownedBy('DaemonSet'), 'it belongs to a DaemonSet'],
+    [ownedBy('Job'), 'it belongs to a Job'],
+    [ownedBy('Workflow'), 'cannot tell whether its Workflow'],
+    [{ volumes: [{ name: 'v', emptyDir: {} }] }, 'local data in an emptyDir'],
+    [{ volumes: [{ name: 'v', hostPath: { path: '/data' } }] }, 'local data in a hostPath'],
+    [{ volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'c' } }] }, 'no PersistentVolumeClaim objects'],
+    [{ labels: { tier: 'db' } }, 'preemption.protect'],
+    [{ annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' } }, 'safe-to-evict'],
+    [{ annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }, 'do-not-disrupt'],
+    [{ annotations: { 'karpenter.sh/do-not-evict': 'true' } }, 'do-not-evict'],
+    [{ annotations: { 'descheduler.alpha.kubernetes.io/prefer-no-eviction': '' } }, 'prefer-no-eviction'],
+  ])('%j', (rest, reason) => {
+    const rules = { ...policy(), preemption: { protect: { matchLabels: { tier: 'db' } } } };
+    const report = plan([TAINTED, node('new'), replica('web-0', 'old', rest)], {}, rules);
+    expect(report).toMatchObject({
+      ok: false,
+      moves: [],
+      stuck: [{ name: 'web-0', node: 'old', reason: expect.stringContaining(reason) }],
+    });
+  });
+
+  const quota = object('v1', 'ResourceQuota', 'q', { spec: { hard: { pods: '1' } }, status: { used: { pods: '2' } } });
+  const set = (rest) => ({ ...workload('StatefulSet', 'web', 2), ...rest });
+  it.each([
+    ['a budget', [budget('web')], {}, 'allows no more disruptions'],
+    ['a quota', [quota], {}, 'would exceed the ResourceQuota q'],
+    ['a nodeName', [workload('ReplicaSet', 'web', 1, { nodeName: 'old' })], {}, 'its template names its node'],
+    ['an order', [set()], { metadata: controller('StatefulSet', 'web') }, 'until the pods before it are ready'],
+    [
+      'a revision',
+      [set({ status: { updateRevision: 'v2' } })],
+      { metadata: controller('StatefulSet', 'web'), labels: { 'controller-revision-hash': 'v1' } },
+      'a newer template',
+    ],
+    [
+      'a follower',
+      [
+        pod('fan', {
+          nodeName: 'old',
+          tolerations: [{ operator: 'Exists' }],
+          affinity: { podAffinity: required(podTerm('web')) },
+        }),
+      ],
+      {},
+      'default/fan has a required affinity',
+    ],
+  ])('a pod that %s holds', (_, others, rest, reason) => {
+    const { moves, stuck } = plan([TAINTED, node('new'), replica('web-1', 'old', rest), ...others]);
+    expect([moves, stuck[0].reason]).toEqual([[], expect.stringContaining(reason)]);
+  });
+
+  it('but one that says it is safe to evict does', () => {
+    const annotations = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' };
+    expect(brief(plan([TAINTED, node('new'), replica('web-0', 'old', { annotations })]))).toEqual(['web-0 old>new']);
+  });
+});
+
+describe('mending', () => {
+  const split = { scores: { CapacitySplit: { label: ZONE, shares: { a: 70, b: 30 } } } };
+
+  it('restores a split, and stops at the limit', () => {
+    const objects = [...zoned('a1', 'b1'), ...times(10, (index) => replica(`web-${index}`, index < 4 ? 'a1' : 'b1'))];
+    expect(plan(objects, {}, policy(split))).toMatchObject({
+      ok: true,
+      moves: times(3, () => ({ from: 'b1', to: 'a1' })),
+    });
+    const { moves, stuck } = plan(objects, { maxMoves: 2 }, policy(split));
+    expect([moves.length, stuck.map(({ reason }) => reason)]).toEqual([2, ['the limit of 2 moves is reached']]);
+  });
+
+  it('does not break the rule of a pod that stays', () => {
+    const rules = policy({
+      match: { podSelector: { matchLabels: { app: 'db' } } },
+      filters: { LimitOvercommit: { ratios: { memory: 1 } } },
+    });
+    const limits = { memory: '10Gi' };
+    const objects = [TAINTED, node('new'), replica('web-0', 'old', { limits }), replica('db-0', 'new', { limits })];
+    expect(plan(objects, {}, rules).stuck).toMatchObject([{ reason: 'default/db-0 would then break LimitOvercommit' }]);
+  });
+
+  it('uses the room that an earlier move leaves', () => {
+    const objects = [
+      TAINTED,
+      node('big'),
+      node('ssd', { cpu: '1', labels: { disk: 'ssd' } }),
+      replica('wide-0', 'old', { cpu: '4' }),
+      replica('db-0', 'big', { cpu: '1', nodeSelector: { disk: 'ssd' } }),
+    ];
+    expect(brief(plan(objects))).toEqual(['db-0 big>ssd', 'wide-0 old>big']);
+  });
+
+  it("plans for another scheduler's pod by that scheduler's rules", () => {
+    const rules = policy({ filters: { Expression: { expression: "node.name == 'busy'" } } });
+    const objects = (schedulerName) => [
+      TAINTED,
+      node('busy'),
+      node('idle'),
+      pod('load', { nodeName: 'busy', cpu: '3' }),
+      replica('web-0', 'old', { schedulerName }),
+    ];
+    const moved = (name) => brief(plan(objects(name), {}, rules, { schedulerNames: ['berth'] }));
+    expect([moved('berth'), moved('default-scheduler')]).toEqual([['web-0 old>busy'], ['web-0 old>idle']]);
+  });
+});
+
+describe('--for', () => {
+  const wide = pod('wide', { cpu: '3500m' });
+
+  it('takes the node that needs the fewest moves', () => {
+    const objects = [
+      node('a'),
+      node('b'),
+      wide,
+      ...times(2, (index) => replica(`small-${index}`, 'a', { cpu: '1' })),
+      replica('big-0', 'b', { cpu: '2' }),
+    ];
+    const report = plan(objects, { for: 'pod/wide' });
+    expect([brief(report), report.room.node]).toEqual([['big-0 b>a'], 'b']);
+  });
+
+  it('moves nothing unless every pod that leaves has a node', () => {
+    const objects = [
+      node('a'),
+      node('b'),
+      wide,
+      replica('big-0', 'a', { cpu: '3' }),
+      replica('big-1', 'b', { cpu: '3' }),
+    ];
+    expect(plan(objects, { for: 'wide' })).toMatchObject({
+      ok: false,
+      moves: [],
+      stuck: [{ name: 'wide', reason: expect.stringContaining('cannot leave') }],
+    });
+  });
+
+  it('sends a pod that is in the way out of the zone', () => {
+    const shy = pod('shy', {
+      nodeSelector: { [HOST]: 'a1' },
+      affinity: { podAntiAffinity: required(podTerm('web', ZONE)) },
+    });
+    const objects = [
+      ...zoned('a1', 'a2', 'b1'),
+      shy,
+      replica('web-0', 'a1'),
+      pod('load', { nodeName: 'b1', cpu: '3' }),
+    ];
+    expect(brief(plan(objects, { for: 'shy' }))).toEqual(['web-0 a1>b1']);
+  });
+
+  it("moves another namespace's pods only with -A", () => {
+    const objects = [
+      node('a'),
+      node('b'),
+      wide,
+      ...['a', 'b'].map((name) => replica(`web-${name}`, name, { cpu: '1', namespace: 'other' })),
+    ];
+    expect(plan(objects, { for: 'wide' }).stuck[0].reason).toContain('-A includes it');
+    expect(plan(objects, { for: 'wide', allNamespaces: true }).moves).toHaveLength(1);
+  });
+
+  it('refuses a pod that is not there', () => {
+    expect(() => plan([node('a'), wide], { for: 'wode' })).toThrow('did you mean wide?');
+  });
+});
+
+describe('--free-nodes', () => {
+  const objects = [
+    ...['a', 'b', 'c', 'd', 'idle'].map((name) => node(name)),
+    replica('web-0', 'a', { cpu: '2' }),
+    replica('web-1', 'b', { cpu: '1' }),
+    pod('agent', { nodeName: 'b', cpu: '0', metadata: controller('DaemonSet', 'agent') }),
+    ...[2, 3].map((index) => replica(`web-${index}`, 'c', { cpu: '600m' })),
+    pod('bare', { nodeName: 'd' }),
+  ];
+
+  it('names the nodes, what they hold, and why others stay', () => {
+    const { freedNodes, keptNodes } = plan(objects, { freeNodes: true });
+    expect(freedNodes).toMatchObject([
+      { name: 'b', pods: ['default/web-1'], staying: ['default/agent'] },
+      { name: 'c' },
+    ]);
+    expect(keptNodes).toContainEqual({
+      name: 'd',
+      reason: expect.stringContaining('default/bare stays: it has no controller'),
+    });
+  });
+
+  it('empties only whole nodes within the limit', () => {
+    expect(brief(plan(objects, { freeNodes: true, maxMoves: 2 }))).toEqual(['web-1 b>a']);
+  });
+
+  it('does not evict a pod that its scheduler would put back', () => {
+    const pods = [node('a'), node('b'), replica('web-0', 'a'), replica('api-0', 'b', { cpu: '2' })];
+    const { moves, keptNodes } = plan(pods, { freeNodes: true }, policy(), { schedulerNames: ['berth'] });
+    expect([moves, keptNodes[0].reason]).toEqual([[], expect.stringContaining('default-scheduler may put it on a')]);
+  });
+});

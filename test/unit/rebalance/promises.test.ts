@@ -1,0 +1,90 @@
+import { describe, expect, it } from 'vitest';
+import { check } from '../../../src/check/check.ts';
+import { rebalance } from '../../../src/rebalance/plan.ts';
+import { pod, times } from '../../support/objects.ts';
+import { Scene } from '../../support/scene.ts';
+import { SmallCluster, compareWithBruteForce } from '../../support/small-cluster.ts';
+
+const CLUSTERS = Number(process.env.CLUSTERS ?? 150);
+
+function clusters(): [SmallCluster, string][] {
+  return times(CLUSTERS, (seed) => [new SmallCluster(seed, { hasSplits: true, size: 1 + (seed % 3) }), `seed ${seed}`]);
+}
+
+const open = (small, layout, ...more) => new Scene([...small.objects(layout), ...more], small.policy).opened;
+
+/** Makes the moves by the cluster's own arithmetic. None may strand a pod, or break a rule that held. */
+function play(small, moves, seed) {
+  let layout = small.start;
+  for (const { name, from, to } of moves) {
+    const index = small.pods.findIndex((each) => each.name === name);
+    const host = small.hosts.find((each) => each.name === to);
+    expect([layout[index].name, small.allows(layout, index, host)], `${seed}: ${name} to ${to}`).toEqual([from, true]);
+    const before = small.brokenRules(layout);
+    layout = layout.with(index, host);
+    expect(before, seed).toEqual(expect.arrayContaining(small.brokenRules(layout)));
+  }
+  return layout;
+}
+
+describe('on seeded random clusters', () => {
+  it('check names a pod for exactly the rules that are broken', () => {
+    for (const [small, seed] of clusters()) {
+      const found = check(open(small, small.start)).violations.map(({ name, rule }) => `${name.split('-')[0]} ${rule}`);
+      const broken = small.brokenRules(small.start);
+      // Of two pods that share a node, one that must go for its taint is named first, and settles the clash too.
+      const settled = broken.filter((each) => found.includes(each.replace('InterPodAffinity', 'TaintToleration')));
+      expect(new Set([...found, ...settled]), seed).toEqual(new Set(broken));
+    }
+  });
+
+  it('a plan breaks nothing, says what stays broken, and leaves a second run nothing to do', () => {
+    let made = 0;
+    for (const [small, seed] of clusters()) {
+      const { moves, stuck } = rebalance(open(small, small.start));
+      const layout = play(small, moves, seed);
+      const hard = stuck.filter(({ why }) => !why.startsWith('CapacitySplit'));
+      expect(hard.length > 0, seed).toBe(small.brokenRules(layout).length > 0);
+      expect(rebalance(open(small, layout)).moves, seed).toEqual([]);
+      made += moves.length;
+    }
+    expect(made).toBeGreaterThan(CLUSTERS);
+  });
+
+  it('--free-nodes empties the nodes that it names, fills no empty one, and then rests', () => {
+    let freed = 0;
+    for (const [small, seed] of clusters()) {
+      const { moves, freedNodes } = rebalance(open(small, small.start), { freeNodes: true });
+      const layout = play(small, moves, seed);
+      const inUse = (each) => new Set(each.map(({ name }) => name));
+      expect(new Set([...inUse(layout), ...freedNodes.map(({ name }) => name)]), seed).toEqual(inUse(small.start));
+      expect(inUse(layout).size + freedNodes.length, seed).toBe(inUse(small.start).size);
+      expect(rebalance(open(small, layout), { freeNodes: true }).moves, seed).toEqual([]);
+      freed += freedNodes.length;
+    }
+    expect(freed).toBeGreaterThan(CLUSTERS / 4);
+  });
+
+  it('--for ends with room for the pod, or moves nothing', () => {
+    let helped = 0;
+    for (const [small, seed] of clusters()) {
+      const usable = small.hosts.filter(({ isTainted }) => !isTainted);
+      const cpu = 1 + Math.max(0, ...usable.map((host) => small.freeCpu(small.start, host)));
+      const { moves, room, ok } = rebalance(open(small, small.start, pod('wide', { cpu: String(cpu) })), {
+        for: 'wide',
+      });
+      const layout = play(small, moves, seed);
+      const roomy = usable.filter((host) => small.freeCpu(layout, host) >= cpu).map(({ name }) => name);
+      expect([moves.length > 0, roomy.includes(room?.node)], seed).toEqual([ok, ok]);
+      helped += Number(ok);
+    }
+    expect(helped).toBeGreaterThan(CLUSTERS / 10);
+  });
+
+  it('a plan has hardly more moves than brute force finds', () => {
+    const { mendable, mended, planned, fewest } = compareWithBruteForce(300);
+    expect(mendable).toBeGreaterThan(50);
+    expect(mended / mendable).toBeGreaterThan(0.95);
+    expect(planned / fewest).toSatisfy((ratio) => ratio >= 1 && ratio < 1.05);
+  });
+});
