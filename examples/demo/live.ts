@@ -10,9 +10,9 @@ import { Scheduler, configWithBerth, verdictOn } from '../../test/support/schedu
 import { example, heading, podsOf, showCommand, showPod } from './story.ts';
 
 async function createCluster(plane: ControlPlane): Promise<void> {
-  for (const object of await readObjects(example('snapshot.yaml'), 'manifest')) {
-    const { value, apiVersion, kind } = object;
-    const metadata = object.read((field) => ({
+  for (const document of await readObjects(example('snapshot.yaml'), 'manifest')) {
+    const { value, apiVersion, kind } = document;
+    const metadata = document.read((field) => ({
       ...field.at('metadata').object(),
       name: field.at('metadata').at('name').text(),
     }));

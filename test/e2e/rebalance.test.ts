@@ -60,13 +60,14 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     const plan = await answer(...withPolicy);
 
     let fewestReady = Infinity;
-    const watching = setInterval(async () => {
+    const countReady = async () => {
       const ready = (await stage.plane.pods()).filter(
         ({ metadata, status }) =>
           metadata.labels.app === 'web' && status.phase === 'Running' && !metadata.deletionTimestamp,
       );
       fewestReady = Math.min(fewestReady, ready.length);
-    }, 50);
+    };
+    const watching = setInterval(() => void countReady(), 50);
     const runs = await Promise.all(times(2, () => answer('--apply', ...withPolicy)));
     clearInterval(watching);
 
@@ -75,7 +76,11 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     expect(busy.moves).toMatchObject(plan.moves);
     const placed = await stage.plane.placed();
     expect(busy.moves.map(({ replacement }) => placed[replacement])).toEqual(plan.moves.map(({ to }) => to));
-    expect([perZone(placed), fewestReady >= 3, await reserved()]).toEqual([{ a: 4, b: 3 }, true, []]);
+    expect([perZone(placed), fewestReady >= 3 && fewestReady <= 4, await reserved()]).toEqual([
+      { a: 4, b: 3 },
+      true,
+      [],
+    ]);
     await until('the gauge to fall', async () => (await gauge()) === 0);
   });
 

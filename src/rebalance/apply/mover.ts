@@ -130,10 +130,9 @@ export class Mover {
       return undefined;
     } catch (error) {
       if (hasStatus(error, 429)) return error.message;
-      throw (
-        accessError(error, 'create', { plural: 'pods/eviction' }) ??
-        new Surprise(`the eviction of ${key} failed: ${messageOf(error)}`)
-      );
+      const denied = accessError(error, 'create', { plural: 'pods/eviction' });
+      if (denied) throw denied;
+      throw new Surprise(`the eviction of ${key} failed: ${messageOf(error)}`);
     }
   }
 

@@ -59,7 +59,9 @@ export class Reservations {
       for (const [name, terms] of this.#wanted) await this.#write(name, terms);
       for (const [name, { text }] of this.#written) if (!this.#wanted.has(name)) await this.#remove(name, text);
     } catch (error) {
-      throw accessError(error, 'patch', NODES) ?? new Surprise(`a reservation cannot be written: ${messageOf(error)}`);
+      const denied = accessError(error, 'patch', NODES);
+      if (denied) throw denied;
+      throw new Surprise(`a reservation cannot be written: ${messageOf(error)}`);
     }
   }
 
