@@ -1,4 +1,4 @@
-# All that `berth explain`, `simulate` and `snapshot` need. Only nodes and pods are indispensable.
+# All that the commands need, but for `serve` and `rebalance --apply`. Only nodes and pods are indispensable.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: berth-reader }

@@ -1,5 +1,6 @@
 import type { Pod } from '../model/pod.ts';
 import type { Context } from '../rules/rule.ts';
+import type { NodeSample } from '../simulate/node-sample.ts';
 import { increment } from '../util/collections.ts';
 import { plural } from '../util/text.ts';
 import type { EvictionCheck } from './evictable.ts';
@@ -13,6 +14,7 @@ const MOST_MOVES_OF_A_POD = 3;
 export interface Planning extends Constraints {
   readonly evictions: EvictionCheck;
   readonly maxMoves: number;
+  readonly sample: NodeSample;
 }
 
 /** Some moves, and a fork of the cluster in which they are made. */
@@ -54,7 +56,9 @@ export class Draft {
   tryToMove(pod: Pod, goal: Goal, search?: Search): Destination {
     const obstacle = this.obstacleTo(pod) ?? (this.movesLeft > 0 ? undefined : this.limitText);
     const found =
-      obstacle === undefined ? new Trial(pod, goal, this.planning, this.context).find(search) : { obstacle };
+      obstacle === undefined
+        ? new Trial(pod, goal, this.planning, this.context).find(this.planning.sample, search)
+        : { obstacle };
     if ('to' in found) this.add({ pod, to: found.to, goal });
     return found;
   }

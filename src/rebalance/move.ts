@@ -1,4 +1,5 @@
 import type { Placement } from '../cache/node-info.ts';
+import { ownerKey } from '../cache/placements.ts';
 import type { Group } from '../check/group.ts';
 import { type Schedulers, profileOf } from '../check/schedulers.ts';
 import type { Pod } from '../model/pod.ts';
@@ -33,11 +34,14 @@ export interface Constraints {
 export function constraintsOf(schedulers: Schedulers, groups: readonly Group[]): Constraints {
   const enforced = groups.filter(({ filter }) => !filter?.audit);
   const byNamespace = groupBy(enforced, ({ example }) => example.namespace);
-  const byPod = new Map<string, readonly Group[]>();
+  const known = new Map<string, readonly Group[]>();
   return {
     schedulers,
-    groupsOf: (pod) =>
-      entryOf(byPod, pod.uid, () => byNamespace.get(pod.namespace)?.filter((group) => group.includes(pod)) ?? []),
+    groupsOf(pod) {
+      // Nothing else decides whether a pod is a member.
+      const key = JSON.stringify([pod.namespace, ownerKey(pod), pod.terminating, [...pod.labels]]);
+      return entryOf(known, key, () => byNamespace.get(pod.namespace)?.filter((group) => group.includes(pod)) ?? []);
+    },
   };
 }
 

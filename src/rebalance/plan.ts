@@ -5,6 +5,7 @@ import { type Survey, takeSurvey } from '../check/survey.ts';
 import { type Pod, belongsToNode } from '../model/pod.ts';
 import { NO_RESOURCES } from '../model/resources.ts';
 import type { Context } from '../rules/rule.ts';
+import { NodeSample } from '../simulate/node-sample.ts';
 import { about } from '../simulate/report.ts';
 import { findPod } from '../snapshot/find-pod.ts';
 import { warnOfMissingBudgets } from '../snapshot/gaps.ts';
@@ -91,7 +92,7 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
   const survey = yield* takeSurvey(schedulers, namespace, start);
   const podsByOwner = yield* snapshot.workloads.podsByOwner(snapshot.cluster);
   const evictions = new EvictionCheck(snapshot, podsByOwner, schedulers.policy, namespace);
-  const planning = { ...constraintsOf(schedulers, survey.groups), evictions, maxMoves };
+  const planning = { ...constraintsOf(schedulers, survey.groups), evictions, maxMoves, sample: new NodeSample() };
 
   const {
     draft,

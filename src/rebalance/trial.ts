@@ -9,6 +9,7 @@ import { filterNodes, runnerFor } from '../scheduler/filter.ts';
 import { Ranking } from '../scheduler/rank.ts';
 import { summarize } from '../scheduler/summary.ts';
 import { removePod } from '../simulate/binding.ts';
+import type { NodeSample } from '../simulate/node-sample.ts';
 import { groupBy } from '../util/collections.ts';
 import { harmToOthers } from './harm.ts';
 import type { Constraints, Goal } from './move.ts';
@@ -63,12 +64,14 @@ export class Trial {
     return this.#serves(nodeName) ? this.#harmOn(nodeName) : NO_GAIN;
   }
 
-  find({ isOpen = () => true, order }: Search = {}): Destination {
+  find(sample: NodeSample, { isOpen = () => true, order }: Search = {}): Destination {
     const helps = (name: string): boolean =>
       name !== this.#pod.nodeName && isOpen(name) && this.#serves?.(name) === true;
     if (!asksBerth(this.#pod, this.#schedulers)) return this.#foretell(helps);
     if (order)
       return this.#firstHarmless(this.#fitting(order, helps)) ?? { obstacle: 'no node that stays can take it' };
+    const sampled = this.#firstHarmless(this.#bestFirst(this.#sampleOf(sample, helps)));
+    if (sampled && 'to' in sampled) return sampled;
     const others = this.#without.cluster.nodes.all().filter(({ name }) => name !== this.#pod.nodeName);
     const diagnosis = filterNodes(this.#replacement, this.#profile, others, this.#without);
     const helping = diagnosis.fitting.filter(({ name }) => helps(name));
@@ -95,6 +98,15 @@ export class Trial {
     return { to: best.node.name };
   }
 
+  /** Empty while the plan is still short enough to score every node. */
+  #sampleOf(sample: NodeSample, helps: (nodeName: string) => boolean): NodeInfo[] {
+    const nodes = this.#without.cluster.nodes.all();
+    const size = sample.sizeFor(this.#profile, nodes);
+    if (size >= nodes.length) return [];
+    const runner = runnerFor(this.#replacement, this.#profile, this.#without);
+    return sample.take(size, nodes, (node) => runner.passes(node) && helps(node.name));
+  }
+
   *#fitting(names: readonly string[], helps: (nodeName: string) => boolean): Iterable<string> {
     const runner = runnerFor(this.#replacement, this.#profile, this.#without);
     for (const name of names) {
@@ -105,6 +117,7 @@ export class Trial {
 
   /** By score, among the nodes that do the most for the pod's splits. */
   #bestFirst(nodes: readonly NodeInfo[]): string[] {
+    if (nodes.length === 0) return [];
     const ranking = new Ranking(this.#replacement, this.#profile, nodes, this.#without);
     const splits = this.#counts.filter(({ group }) => !group.filter);
     const gainOn = (name: string): number => splits.reduce((sum, each) => sum + each.gain(this.#pod.nodeName, name), 0);

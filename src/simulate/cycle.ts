@@ -87,7 +87,9 @@ export class Cycle {
     const size = this.#sample.sizeFor(profile, nodes);
     if (size >= nodes.length && !this.#options.onlyCounts) return [];
     const runner = runnerFor(pod, profile, this.#context);
-    return this.#sample.take(this.#options.onlyCounts && runner.isLocal ? 1 : size, nodes, runner);
+    return this.#sample.take(this.#options.onlyCounts && runner.isLocal ? 1 : size, nodes, (node) =>
+      runner.passes(node),
+    );
   }
 
   #askKubelet(pod: Pod, node: NodeInfo): Attempt {

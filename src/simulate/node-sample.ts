@@ -1,6 +1,5 @@
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Profile } from '../policy/policy.ts';
-import type { FilterRunner } from '../scheduler/filter-runner.ts';
 
 // As kube-scheduler does, a long run on a large cluster scores a rotating sample of the nodes that fit.
 
@@ -24,7 +23,7 @@ export class NodeSample {
     return Math.max(SAMPLE_SIZE, (nodes.length * percentageOfNodesToScore) / 100);
   }
 
-  take(size: number, nodes: readonly NodeInfo[], runner: FilterRunner): NodeInfo[] {
+  take(size: number, nodes: readonly NodeInfo[], passes: (node: NodeInfo) => boolean): NodeInfo[] {
     if (this.#order.length !== nodes.length)
       this.#order = [...nodes.keys()].toSorted((a, b) => (nodes[a]?.hash ?? 0) - (nodes[b]?.hash ?? 0));
     const found: NodeInfo[] = [];
@@ -32,7 +31,7 @@ export class NodeSample {
     for (let tried = 0; tried < nodes.length && found.length < size; tried++) {
       const index = (start + tried) % nodes.length;
       const node = nodes[this.#order[index] ?? 0];
-      if (!node || !runner.passes(node)) continue;
+      if (!node || !passes(node)) continue;
       if (found.length <= size * SHARE_RENEWED) this.#start = index;
       found.push(node);
     }

@@ -100,6 +100,13 @@ describe('mending', () => {
     expect([moves.length, stuck.map(({ reason }) => reason)]).toEqual([2, ['the limit of 2 moves is reached']]);
   });
 
+  it('still finds the last free node when it has gone over to samples of the nodes', () => {
+    const nodes = times(1100, (index) => node(`n${index}`, { cpu: '1' }));
+    const crowd = times(1101, (index) => replica(`web-${index}`, 'old', { cpu: '1' }));
+    const { moves, stuck } = plan([TAINTED, ...nodes, ...crowd]);
+    expect([moves.length, new Set(moves.map(({ to }) => to)).size, stuck.length]).toEqual([1100, 1100, 1]);
+  });
+
   it('does not break the rule of a pod that stays', () => {
     const rules = policy({
       match: { podSelector: { matchLabels: { app: 'db' } } },
