@@ -13,6 +13,7 @@ import { schedulerConfigCommand } from './commands/scheduler-config.ts';
 import { serveCommand } from './commands/serve.ts';
 import { simulateCommand } from './commands/simulate.ts';
 import { snapshotCommand } from './commands/snapshot.ts';
+import { uiCommand } from './commands/ui.ts';
 import { schemaCommand, validateCommand } from './commands/validate.ts';
 import { tell } from './output/terminal.ts';
 
@@ -30,6 +31,7 @@ const commands = [
   capacityCommand(),
   checkCommand(),
   rebalanceCommand(),
+  uiCommand(),
   snapshotCommand(),
   validateCommand(),
   rulesCommand(),

@@ -24,7 +24,7 @@ export function createWarn(progress?: Progress): Warn {
   });
 }
 
-export function requireOneReader(flags: SourceFlags): void {
+export function requireOneReader(flags: Omit<SourceFlags, 'output'>): void {
   const readers = [...(flags.snapshot ?? []), flags.policy, flags.schedulerConfig, ...(flags.filename ?? [])].filter(
     (path) => path === STANDARD_INPUT,
   );

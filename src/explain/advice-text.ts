@@ -4,6 +4,8 @@ import { plural, someOf } from '../util/text.ts';
 import type { PreemptionOutlook } from './explanation.ts';
 import type { Fix } from './fixes.ts';
 
+export const NO_FIX = 'No small change to the pod, to one node or to a claim.';
+
 export function describeFix({ description, nodeCount, nodes }: Fix): string {
   return `${description}: ${plural(nodeCount, 'node')} (${nodes.slice(0, 2).join(', ')}${nodeCount > 2 ? ', …' : ''})`;
 }

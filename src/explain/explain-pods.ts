@@ -12,31 +12,36 @@ import { type OpenedCluster, inForce } from '../snapshot/open.ts';
 import { type PodScope, scopeTest } from '../snapshot/scope.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
-import { finish } from '../util/steps.ts';
+import { type Steps, finish } from '../util/steps.ts';
 import { plural } from '../util/text.ts';
 import { explainInSteps } from './explain.ts';
 import type { Explanation } from './explanation.ts';
 import { findMissingPods } from './missing-pods.ts';
 import type { Note } from './notes.ts';
-import { groupPods } from './pod-groups.ts';
+import { groupPods, waitingPodsOf } from './pod-groups.ts';
+
+/** @internal Leaves out what the snapshot has too little to judge, and says so. */
+export function explainPodInSteps(
+  pod: Pod,
+  { snapshot, schedulerNames, warn }: OpenedCluster,
+  policy: Policy,
+  earlier: readonly Note[] = [],
+): Steps<Explanation> {
+  const { cluster } = snapshot;
+  for (const doubt of doubtsAbout(pod, cluster)) warn(doubt);
+  const { gaps, rest } = gapsOf(pod, cluster);
+  const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
+  return explainInSteps(rest, policy, { cluster, now: timeOf(snapshot) }, schedulerNames, [...earlier, ...incomplete]);
+}
 
 function explainPod(
   pod: Pod,
   snapshot: Snapshot,
   opened: OpenedCluster,
   policy: Policy,
-  earlier: readonly Note[] = [],
+  earlier?: readonly Note[],
 ): Explanation {
-  const { cluster } = snapshot;
-  for (const doubt of doubtsAbout(pod, cluster)) opened.warn(doubt);
-  const { gaps, rest } = gapsOf(pod, cluster);
-  const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
-  return finish(
-    explainInSteps(rest, policy, { cluster, now: timeOf(snapshot) }, opened.schedulerNames, [
-      ...earlier,
-      ...incomplete,
-    ]),
-  );
+  return finish(explainPodInSteps(pod, { ...opened, snapshot }, policy, earlier));
 }
 
 function refusalNote(reason: string | undefined): Note[] {
@@ -117,9 +122,7 @@ export function explain(opened: OpenedCluster, subject: string | Manifests | Pod
   }
   if ('length' in subject) return explainManifests(subject, opened, policy);
   const isInScope = scopeTest(subject, namespace);
-  const pods = [...snapshot.cluster.pendingPods].filter(
-    (pod) => !pod.terminating && isInScope(pod.namespace, pod.labels),
-  );
+  const pods = waitingPodsOf(snapshot.cluster).filter((pod) => isInScope(pod.namespace, pod.labels));
   const isWanted = ({ namespace: own, template }: Workload): boolean =>
     isInScope(own, template?.at('metadata').at('labels').textMap() ?? NO_ENTRIES);
   return explainGroups(pods, isWanted, opened, policy);

@@ -62,6 +62,7 @@ export function findMissingPods(
 ): MissingPods[] {
   const { cluster, workloads } = snapshot;
   const all = [...workloads.values()];
+  if (all.length === 0) return [];
   // A Deployment's pods are wanted by its ReplicaSets, once it has some.
   const parents = new Set(all.filter(({ controller }) => controller).map((each) => workloadKey(workloads.topOf(each))));
   const pods = groupBy(

@@ -63,7 +63,7 @@ export function schedulerNote({ schedulerName, unschedulable }: Pod, known: read
   return `Its schedulerName is ${schedulerName}: it stays pending unless a scheduler of that name runs.`;
 }
 
-function policyGateNote({ schedulerName }: Pod, known: readonly string[]): Note {
+export function policyGateNote({ schedulerName }: Pod, known: readonly string[]): Note {
   const blocks = known.length > 0 && !known.includes(schedulerName);
   const text = blocks
     ? `It has the gate ${POLICY_GATE}, which berth removes only from the pods of its own scheduler.`

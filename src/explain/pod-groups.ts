@@ -1,4 +1,5 @@
 // The stuck pods of a cluster, in one group for each owner and cause.
+import type { Cluster } from '../cache/cluster.ts';
 import type { Pod } from '../model/pod.ts';
 import { type WorkloadName, workloadKey } from '../model/workload.ts';
 import { type Policy, profileFor } from '../policy/policy.ts';
@@ -11,23 +12,43 @@ import { entryOf } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { blockerOf } from './notes.ts';
 
+export interface GroupCause {
+  readonly text: string;
+  readonly fits: boolean;
+  /** The rules that are the first to refuse some node. */
+  readonly rules: readonly string[];
+  /** It may not hold for a pod that differs only in its name. */
+  readonly byName?: boolean;
+}
+
 export interface PodGroup {
   readonly owner: WorkloadName;
-  readonly cause: string;
+  readonly cause: GroupCause;
   /** The oldest first. */
   readonly pods: Pod[];
 }
 
-function causeOf(given: Pod, policy: Policy, context: Context): { text: string; byName: boolean } {
+/** The pods that want a node. */
+export function waitingPodsOf({ pendingPods }: Cluster): Pod[] {
+  return [...pendingPods].filter(({ terminating }) => !terminating);
+}
+
+function causeOf(given: Pod, policy: Policy, context: Context): GroupCause {
   const { cluster } = context;
   const {
     rest: pod,
     gaps: [gap],
   } = gapsOf(given, cluster);
   const obstacle = blockerOf(pod, cluster)?.text ?? gap;
-  if (obstacle !== undefined) return { text: obstacle, byName: false };
+  if (obstacle !== undefined) return { text: obstacle, fits: false, rules: [] };
   const diagnosis = filterNodes(pod, profileFor(policy, pod, cluster), cluster.nodes.all(), context);
-  return { text: summarize(diagnosis), byName: [...diagnosis.refused.values()].some(({ status }) => status.byName) };
+  const refusals = [...diagnosis.refused.values()];
+  return {
+    text: summarize(diagnosis),
+    fits: diagnosis.fitting.length > 0,
+    rules: [...new Set(refusals.map(({ use }) => use.name))],
+    byName: refusals.some(({ status }) => status.byName),
+  };
 }
 
 /** The largest group first. Identical pods are judged once. */
@@ -37,17 +58,15 @@ export function* groupPods(
   policy: Policy,
   context: Context,
 ): Steps<PodGroup[]> {
-  const causes = new Map<string, string>();
+  const causes = new Map<string, GroupCause>();
   const groups = new Map<string, PodGroup>();
   for (const pod of pods.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
     const shape = verdictKey(pod, profileFor(policy, pod, context.cluster), context.now);
-    const known = causes.get(shape);
-    const { text: cause, byName } =
-      known === undefined ? causeOf(pod, policy, context) : { text: known, byName: false };
-    if (!byName) causes.set(shape, cause);
+    const cause = causes.get(shape) ?? causeOf(pod, policy, context);
+    if (!cause.byName) causes.set(shape, cause);
     const owner = workloads.ownerOf(pod);
     // A claim that is named after its pod is the same cause for each.
-    const key = `${workloadKey(owner)} ${cause.replaceAll(`-${pod.name}"`, '')}`;
+    const key = `${workloadKey(owner)} ${cause.text.replaceAll(`-${pod.name}"`, '')}`;
     entryOf(groups, key, () => ({ owner, cause, pods: [] })).pods.push(pod);
     yield;
   }

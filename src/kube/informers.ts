@@ -54,7 +54,13 @@ export class Informers {
     return this.reflectors.find((reflector) => reflector.problem(now))?.problem(now);
   }
 
-  /** The same, but after a stall it first gives the watches time to catch up. */
+  /** While there is a problem: the time since which the cache may lack changes. */
+  behindSince(): number | undefined {
+    const now = this.#runtime.now();
+    return this.reflectors.find((reflector) => reflector.problem(now))?.behindSince;
+  }
+
+  /** The same as `problem`, but after a stall it first gives the watches time to catch up. */
   async problemAfterCatchUp(): Promise<string | undefined> {
     const { now, pause } = this.#runtime;
     while (this.problem() !== undefined && now() - this.#stalledAt < CATCH_UP_MS) await pause(20);

@@ -43,6 +43,8 @@ export class Reflector {
   /** The error of the last request, until another makes progress. */
   failure: unknown;
   failedAt = -Infinity;
+  /** Since when the cache may lack events, if it was current before. */
+  behindSince: number | undefined;
   readonly #api: ReflectorApi;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
@@ -127,6 +129,7 @@ export class Reflector {
   }
 
   #fallBehind(problem: string, toleratedMs: number): void {
+    if (!this.#behind) this.behindSince = this.#runtime.now();
     const unreadyAt = Math.min(this.#behind?.unreadyAt ?? Infinity, this.#runtime.now() + toleratedMs);
     this.#behind = { unreadyAt, problem };
   }

@@ -11,6 +11,8 @@ import type { LoadSettings } from './load-settings.ts';
 export interface FilterUse {
   readonly name: string;
   readonly rule: Rule;
+  /** As the policy gives them, for people. */
+  readonly args?: JsonObject;
   readonly prepare: Filter;
   readonly distribute?: Distribute;
   /** It is one of kube-scheduler's own filters. */
@@ -24,6 +26,7 @@ export interface FilterUse {
 export interface ScoreUse {
   readonly name: string;
   readonly rule: Rule;
+  readonly args?: JsonObject;
   readonly prepare: Score;
   readonly distribute?: Distribute;
   readonly weight: number;

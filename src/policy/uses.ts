@@ -33,12 +33,18 @@ function overBase(entries: readonly Entry[], base: readonly BaseRule[], defaults
   return [...upstream, ...entries.filter((entry) => !base.some(({ rule }) => rule.name === entry.name))];
 }
 
+interface Compiled<T> {
+  readonly args: JsonObject;
+  readonly prepare: T;
+  readonly distribute?: Distribute;
+}
+
 function compile<T, K extends z.ZodObject>(
   { name, path, settings }: Entry,
   side: (Side<T> & Distributing) | undefined,
   commonKeys: K,
   { features, diagnostics }: Compilation,
-): { readonly prepare: T; readonly distribute?: Distribute; readonly common: z.output<K> } | undefined {
+): (Compiled<T> & { readonly common: z.output<K> }) | undefined {
   if (!settings || !side) return undefined;
   const reserved = Object.keys(commonKeys.shape);
   const args: JsonObject = Object.fromEntries(Object.entries(settings).filter(([key]) => !reserved.includes(key)));
@@ -47,7 +53,7 @@ function compile<T, K extends z.ZodObject>(
     ...reserved,
     'rule',
   ]);
-  return common && prepare && { prepare, common, distribute: side.distribute?.compile(args, { name, features }) };
+  return common && prepare && { args, prepare, common, distribute: side.distribute?.compile(args, { name, features }) };
 }
 
 export function filterUses(
@@ -63,8 +69,9 @@ export function filterUses(
     if (upstream && !entry.settings) diagnostics.warn(path, `switching ${name} off ${STILL_RUNS}`);
     const compiled = compile(entry, rule.filter, filterKeys, compilation);
     if (!compiled) return [];
-    const { maxWait } = compiled.common;
-    const audit = compiled.common.audit || (auditAll && !upstream);
+    const { common, ...use } = compiled;
+    const { maxWait } = common;
+    const audit = common.audit || (auditAll && !upstream);
     if (upstream && (audit || maxWait !== undefined)) diagnostics.warn(path, `relaxing ${name} ${STILL_RUNS}`);
     if (!upstream && !audit && maxWait === undefined) {
       diagnostics.warn(
@@ -73,9 +80,7 @@ export function filterUses(
       );
     }
     const delegated = upstream && !base.filters.some((each) => each.rule === rule && !each.delegated);
-    return [
-      { name, rule, prepare: compiled.prepare, distribute: compiled.distribute, upstream, delegated, audit, maxWait },
-    ];
+    return [{ name, rule, ...use, upstream, delegated, audit, maxWait }];
   });
 }
 
@@ -86,14 +91,7 @@ export function scoreUses(entries: readonly Entry[], defaults: boolean, compilat
     const compiled = compile(entry, rule.score, scoreKeys, compilation);
     if (!compiled || !rule.score) return [];
     const usual = scores.find((each) => each.rule.name === name)?.weight ?? rule.score.weight;
-    return [
-      {
-        name,
-        rule,
-        prepare: compiled.prepare,
-        distribute: compiled.distribute,
-        weight: compiled.common.weight ?? usual,
-      },
-    ];
+    const { common, ...use } = compiled;
+    return [{ name, rule, ...use, weight: common.weight ?? usual }];
   });
 }

@@ -1,5 +1,7 @@
 // The JSON of `berth rebalance -o json`.
+import { keyOf } from '../model/meta.ts';
 import type { Placed, PodName, Troubled } from '../simulate/report.ts';
+import { plural } from '../util/text.ts';
 import type { Move } from './move.ts';
 
 export interface PlannedMove extends PodName {
@@ -44,4 +46,16 @@ export interface RebalanceReport {
 
 export function describeMove({ pod, to, goal }: Move): PlannedMove {
   return { namespace: pod.namespace, name: pod.name, from: pod.nodeName, to, why: goal.why };
+}
+
+export function describePlan({ moves, stuck, room, freedNodes, applied }: RebalanceReport): string {
+  return [
+    moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
+    room &&
+      `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
+    freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
+    stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
+  ]
+    .filter(Boolean)
+    .join('; ');
 }

@@ -21,11 +21,11 @@ export class Background {
   }
 
   async run<T>(steps: Steps<T>): Promise<{ value: T; busyMs: number }> {
-    await this.#awaitTurn();
-    return pace(steps, () => this.#awaitTurn());
+    await this.awaitTurn();
+    return pace(steps, () => this.awaitTurn());
   }
 
-  async #awaitTurn(): Promise<void> {
+  async awaitTurn(): Promise<void> {
     const { now, pause } = this.#clock;
     // The clock may be set back.
     const isWithin = (ms: number, time: number): boolean => Math.abs(now() - time) < ms;

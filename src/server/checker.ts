@@ -1,4 +1,4 @@
-// Runs `check` now and then, for the gauge of violations and for the page.
+// Runs `check` now and then, for the gauge of violations and the page.
 import { type CheckReport, checkInSteps } from '../check/check.ts';
 import { type Schedulers, lastingFilters } from '../check/schedulers.ts';
 import type { Handle } from '../extender/handle.ts';

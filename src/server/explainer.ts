@@ -35,14 +35,10 @@ export class Explainer {
   }
 
   async json(call: ExplainCall): Promise<Buffer> {
-    return this.pace(toJson(await this.#inTurn(call)));
+    return this.#pace(toJson(await this.#inTurn(call)));
   }
 
-  explain(key: string): Promise<Explanation> {
-    return this.#inTurn({ key });
-  }
-
-  async pace<T>(steps: Steps<T>): Promise<T> {
+  async #pace<T>(steps: Steps<T>): Promise<T> {
     return (await this.#background.run(steps)).value;
   }
 
@@ -50,7 +46,7 @@ export class Explainer {
     if (this.#queued >= LIMITS.concurrentExplains) {
       throw new Unready(`${LIMITS.concurrentExplains} explanations are under way already; try again`);
     }
-    const turn = this.#queue.then(() => requireReady(this.#handle)).then(() => this.pace(this.#steps(call)));
+    const turn = this.#queue.then(() => requireReady(this.#handle)).then(() => this.#pace(this.#steps(call)));
     this.#queue = turn.then(
       () => undefined,
       () => undefined,

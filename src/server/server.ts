@@ -31,6 +31,7 @@ import { verbs } from './plugins/verbs.ts';
 import { followRelease } from './release.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
 import { ui } from './ui/routes.ts';
+import type { PageSource } from './ui/source.ts';
 
 const BINDINGS_PATIENCE_MS = 10_000;
 
@@ -75,8 +76,8 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const tls = options.tls && (await loadTls(options.tls));
   const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
   const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
-  const { cluster, takenAt } =
-    snapshot === undefined ? emptySnapshot(featuresOf(options)) : await readSnapshot(snapshot, options);
+  const objects = snapshot === undefined ? emptySnapshot(featuresOf(options)) : await readSnapshot(snapshot, options);
+  const { cluster, takenAt } = objects;
   const policy = await LivePolicy.read({ path: options.policy, rules, scheduler, features: cluster.features }, runtime);
   const api =
     snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
@@ -91,13 +92,30 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const schedulers = (): Schedulers => ({ policy: policy.current, stock: policy.stock, names: schedulerNames });
   const checker = new Checker(handle, schedulers, background);
   const observed = { version: packageVersion(), handle, informers, policy, load, checker, metrics: runtime.metrics };
+  const source: PageSource = {
+    opened: () => ({
+      snapshot: objects,
+      policy: policy.current,
+      scheduler,
+      schedulerNames,
+      namespace: 'default',
+      warn: handle.warnOnce,
+    }),
+    state: () => ({
+      origin: api ? { kind: 'live' } : { kind: 'snapshot', takenAt },
+      problem: informers?.problem(),
+      currentAt: informers?.behindSince(),
+      policyProblem: policy.problem,
+    }),
+    extender: { decisions: handle.decisions, metrics: runtime.metrics, checker, lacksWorkloads: api !== undefined },
+  };
 
   const app = newApp(allowedHosts, tls?.options);
   const metricsApp = newApp(allowedHosts);
   void app
     .register(verbs, { handle, explainer, background })
     .register(health, observed)
-    .register(ui, { handle, explainer });
+    .register(ui, { source, background, runtime });
   void metricsApp.register(health, observed);
 
   let { kubeVersion } = options;

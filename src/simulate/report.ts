@@ -1,6 +1,7 @@
 // The JSON of `berth simulate -o json`.
 import type { Pod } from '../model/pod.ts';
 import type { WorkloadName } from '../model/workload.ts';
+import { plural, someOf } from '../util/text.ts';
 import type { Usage } from './usage.ts';
 
 export interface PodName {
@@ -77,4 +78,15 @@ export interface Report extends Outcome {
 
 export function about({ namespace, name, nodeName }: Pod): Placed {
   return { namespace, name, node: nodeName };
+}
+
+export function describeOutcome({ placed, pending, evicted, notCreated, blocked, roll, unjudged }: Outcome): string {
+  return [
+    `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted${notCreated.length > 0 ? `, ${notCreated.length} not created` : ''}`,
+    roll && `${plural(roll.replaced.length, 'node')} replaced`,
+    blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
+    unjudged.length > 0 && `not judged: ${someOf(unjudged)}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
 }

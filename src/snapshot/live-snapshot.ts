@@ -1,4 +1,5 @@
 // Reads a live cluster once, with no more than the right to list.
+import type { Cluster } from '../cache/cluster.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import { accessError, hasStatus } from '../kube/api-error.ts';
 import { onAddOrUpdate } from '../kube/event-handlers.ts';
@@ -78,5 +79,15 @@ export async function takeSnapshot(api: ApiClient, release: ReleaseChoice, now: 
     }
   };
   for (const kind of await listEverything(api, onPage, warn)) snapshot.cluster.kinds.add(kind);
+  return snapshot;
+}
+
+/** Adds to a cluster that is watched the kinds that only commands read. */
+export async function snapshotAround(cluster: Cluster, api: ApiClient, warn: Warn): Promise<Snapshot> {
+  const snapshot = { ...emptySnapshot(), cluster };
+  const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
+    for (const item of items) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
+  };
+  for (const kind of await listEverything(api, onPage, warn, COMMAND_KINDS)) cluster.kinds.add(kind);
   return snapshot;
 }

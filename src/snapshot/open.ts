@@ -52,31 +52,41 @@ function findInstalledQuietly(api: ApiClient): Promise<Installed | undefined> {
   });
 }
 
+/** @internal Joins a snapshot with its policy, scheduler and node load. `given` is the scheduler of `schedulerConfig`. */
+export async function openSnapshot(
+  snapshot: Snapshot,
+  api: ApiClient | undefined,
+  given: SchedulerSetup | undefined,
+  options: OpenOptions,
+): Promise<OpenedCluster> {
+  const { warn = () => undefined } = options;
+  const installed = api && (await (options.policy ? findInstalledQuietly(api) : findInstalledPolicy(api, warn)));
+  const policy = options.policy ?? installed?.policy ?? defaultPolicy();
+  const load = policy.load ?? options.compare?.load;
+  try {
+    if (load) snapshot.cluster.load = await sampleLoad(load, snapshot.cluster, api, Date.now(), warn);
+  } catch (error) {
+    warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
+  }
+  const namespace = options.namespace ?? api?.namespace ?? 'default';
+  const schedulerNames = options.schedulerNames ?? (given ? [...given.keys()] : (installed?.schedulerNames ?? []));
+  const scheduler = given ?? installed?.scheduler;
+  if (snapshot.cluster.features.newerThanKnown)
+    warn('this release of Kubernetes is newer than berth knows, so its rules may differ');
+  return { snapshot, policy, scheduler, schedulerNames, namespace, warn };
+}
+
 export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
   const given = await readSchedulerSetup(options.schedulerConfig, warn);
-  async function open(api: ApiClient | undefined, snapshot: Snapshot): Promise<OpenedCluster> {
-    const installed = api && (await (options.policy ? findInstalledQuietly(api) : findInstalledPolicy(api, warn)));
-    const policy = options.policy ?? installed?.policy ?? defaultPolicy();
-    const load = policy.load ?? options.compare?.load;
-    try {
-      if (load) snapshot.cluster.load = await sampleLoad(load, snapshot.cluster, api, Date.now(), warn);
-    } catch (error) {
-      warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
-    }
-    const namespace = options.namespace ?? api?.namespace ?? 'default';
-    const schedulerNames = options.schedulerNames ?? (given ? [...given.keys()] : (installed?.schedulerNames ?? []));
-    const scheduler = given ?? installed?.scheduler;
-    if (snapshot.cluster.features.newerThanKnown)
-      warn('this release of Kubernetes is newer than berth knows, so its rules may differ');
-    return { snapshot, policy, scheduler, schedulerNames, namespace, warn };
-  }
   if (options.snapshot === undefined)
-    return withApi(options, async (api) => open(api, await takeSnapshot(api, options, Date.now(), warn)));
+    return withApi(options, async (api) =>
+      openSnapshot(await takeSnapshot(api, options, Date.now(), warn), api, given, options),
+    );
   const snapshot = await readSnapshot(options.snapshot, options, warn);
   if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
   else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
-  return open(undefined, snapshot);
+  return openSnapshot(snapshot, undefined, given, options);
 }
 
 /** A policy as it applies on this cluster: over its kube-scheduler's settings and release. */

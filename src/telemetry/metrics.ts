@@ -73,9 +73,14 @@ export interface Metrics {
   call(verb: Verb, result: Result, seconds: number): void;
 }
 
+/** For a command, which nothing scrapes. */
+export const NO_METRICS: Metrics = { count: () => undefined, call: () => undefined };
+
 export interface MetricsRegistry extends Metrics {
   readonly contentType: string;
   render(readings: Readings): Promise<string>;
+  /** A counter's values by their label. */
+  read(name: CounterName): Promise<Map<string, number>>;
 }
 
 interface MetricOptions {
@@ -123,6 +128,10 @@ export function createMetrics(): MetricsRegistry {
     call(verb, result, seconds) {
       calls.inc({ verb, result });
       durations.observe({ verb }, seconds);
+    },
+    async read(name) {
+      const { values = [] } = (await counters.get(name)?.get()) ?? {};
+      return new Map(values.map(({ labels, value }) => [Object.values(labels).join(), value]));
     },
     render(readings) {
       for (const [name, reading] of Object.entries(readings)) {

@@ -1,11 +1,11 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
-import type { FastifyInstance } from 'fastify';
 import { MODES, type Mode } from '../../config/modes.ts';
 import { type Server, type ServerOptions, createServer } from '../../index.ts';
 import { isLoopback } from '../../server/address.ts';
 import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
-import { InputError, codeOf, messageOf } from '../../util/errors.ts';
+import { InputError } from '../../util/errors.ts';
+import { listen } from '../listen.ts';
 import { option, repeated, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
@@ -31,19 +31,6 @@ function tlsFiles({ tlsCertFile: cert, tlsKeyFile: key, clientCaFile: clientCa }
   if ((cert ?? key ?? clientCa) !== undefined)
     throw new InputError('TLS needs both --tls-cert-file and --tls-key-file');
   return undefined;
-}
-
-/** `flag` is the one that chooses the port. */
-async function listen(app: FastifyInstance, host: string, port: number, flag: string): Promise<void> {
-  try {
-    await app.listen({ host, port });
-  } catch (error) {
-    throw new InputError(
-      codeOf(error) === 'EADDRINUSE'
-        ? `port ${port} on ${host} is in use; stop what uses it or choose another with ${flag}`
-        : `cannot listen on ${host}:${port} (${messageOf(error)}); choose another address`,
-    );
-  }
 }
 
 async function serve(flags: Flags): Promise<void> {

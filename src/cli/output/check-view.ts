@@ -1,5 +1,5 @@
 import type { CheckReport, Split, Violation } from '../../check/check.ts';
-import { keyOf } from '../../model/meta.ts';
+import { describeCheck, describeShares } from '../../check/text.ts';
 import { workloadKey } from '../../model/workload.ts';
 import { plural } from '../../util/text.ts';
 import { drawPods, drawRest } from './pod-list.ts';
@@ -8,13 +8,10 @@ import type { Screen, Span } from './terminal.ts';
 const MOST_SPLITS = 20;
 
 function splitRow(split: Split): Span[] {
-  const { values, drift } = split;
-  const parts = values.map(
-    ({ value, share, pods }) => `${value || 'unlabelled'} ${pods} (wants ${Math.round(100 * share)}%)`,
-  );
+  const { drift } = split;
   return [
     ['bold', workloadKey(split)],
-    parts.join(', '),
+    describeShares(split),
     drift > 0 ? ['yellow', `${plural(drift, 'pod')} adrift`] : ['green', 'holds'],
   ];
 }
@@ -22,8 +19,7 @@ function splitRow(split: Split): Span[] {
 /** `namespace` is undefined if all were checked. */
 export function drawCheck(screen: Screen, report: CheckReport, namespace: string | undefined): void {
   const { violations, audit, pastMaxWait, splits } = report;
-  const pods = new Set(violations.map((each) => keyOf(each.namespace, each.name))).size;
-  const verdict = pods === 0 ? 'No running pod breaks a rule' : `${plural(pods, 'pod')} must move to keep the rules`;
+  const verdict = describeCheck(report);
   screen.line([
     report.ok ? 'green' : 'red',
     namespace === undefined ? verdict : `${verdict} in the namespace ${namespace}`,

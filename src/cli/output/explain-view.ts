@@ -1,5 +1,6 @@
-import { describeFix, describePreemption } from '../../explain/advice-text.ts';
+import { NO_FIX, describeFix, describePreemption } from '../../explain/advice-text.ts';
 import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
+import { headlineOf } from '../../explain/headline.ts';
 import { describeVerdict } from '../../explain/verdict.ts';
 import { workloadKey } from '../../model/workload.ts';
 import { plural, someOf } from '../../util/text.ts';
@@ -10,15 +11,11 @@ const BAR_WIDTH = 24;
 const MOST_CAUSES = 12;
 const MOST_IN_FULL = 3;
 const DETAIL_LINES = 16;
+const COLOURS = { good: 'green', unsure: 'yellow', bad: 'red' } as const;
 
-function verdictOf({ pod, nodes, notes, scheduler }: Explanation): Span {
-  if (notes.some(({ blocks }) => blocks)) return ['red', 'is held up'];
-  if (pod.node !== undefined) return ['green', `runs on ${pod.node}`];
-  if (!nodes[0]?.fits) return ['red', 'does not fit'];
-  if (scheduler?.disagrees) return ['yellow', 'fits for berth, but kube-scheduler disagrees'];
-  return notes.some(({ kind }) => kind === 'incomplete' || kind === 'unjudged')
-    ? ['yellow', 'may fit']
-    : ['green', 'fits'];
+function verdictOf(explanation: Explanation): Span {
+  const { tone, text } = headlineOf(explanation);
+  return [COLOURS[tone], text];
 }
 
 function subjectOf({ pod, owner, pods = [] }: Explanation): string {
@@ -77,7 +74,7 @@ function drawScores(screen: Screen, { pod, nodes }: Explanation): void {
 function drawAdvice(screen: Screen, { fixes, preemption }: Explanation): void {
   if (!fixes || !preemption) return;
   screen.heading('What would make it fit');
-  if (fixes.length === 0) screen.line('  No small change to the pod, to one node or to a claim.');
+  if (fixes.length === 0) screen.line(`  ${NO_FIX}`);
   for (const fix of fixes) screen.line('  ', ['green', describeFix(fix)]);
   screen.line(`  ${describePreemption(preemption)}`);
 }

@@ -1,24 +1,12 @@
 import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/quantity.ts';
-import type { FreedNode, RebalanceReport } from '../../rebalance/report.ts';
-import { plural, someOf } from '../../util/text.ts';
+import { type FreedNode, type RebalanceReport, describePlan } from '../../rebalance/report.ts';
+import { someOf } from '../../util/text.ts';
 import { drawPods, drawRest } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_ROWS = 50;
 const MOST_KEPT_NODES = 10;
-
-function headlineOf({ moves, stuck, room, freedNodes, applied }: RebalanceReport): string {
-  return [
-    moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
-    room &&
-      `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
-    freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
-    stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
-  ]
-    .filter(Boolean)
-    .join('; ');
-}
 
 function drawTable(screen: Screen, title: string, rows: readonly Span[][], most = MOST_ROWS): void {
   if (rows.length === 0) return;
@@ -39,7 +27,7 @@ function freedRow({ name, allocatable: { cpu, memory }, pods, staying }: FreedNo
 /** `limit` is the most moves that --apply would make. */
 export function drawRebalance(screen: Screen, report: RebalanceReport, limit: number): void {
   const { moves, stuck, freedNodes = [], keptNodes = [], applied, stopped } = report;
-  screen.line([report.ok ? 'green' : 'red', headlineOf(report)]);
+  screen.line([report.ok ? 'green' : 'red', describePlan(report)]);
   if (stopped !== undefined) screen.line(['red', `Stopped: ${stopped}`]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   drawTable(

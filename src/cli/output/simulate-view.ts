@@ -1,6 +1,6 @@
 import { formatAmount } from '../../model/quantity.ts';
 import { workloadKey } from '../../model/workload.ts';
-import type { Report, WorkloadVerdict } from '../../simulate/report.ts';
+import { type Report, type WorkloadVerdict, describeOutcome } from '../../simulate/report.ts';
 import type { Usage } from '../../simulate/usage.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
@@ -47,20 +47,9 @@ function drawVerdicts(screen: Screen, workloads: readonly WorkloadVerdict[]): vo
     ]);
 }
 
-function headlineOf({ placed, pending, evicted, notCreated, blocked, roll, unjudged }: Report): string {
-  return [
-    `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted${notCreated.length > 0 ? `, ${notCreated.length} not created` : ''}`,
-    roll && `${plural(roll.replaced.length, 'node')} replaced`,
-    blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
-    unjudged.length > 0 && `not judged: ${someOf(unjudged)}`,
-  ]
-    .filter(Boolean)
-    .join('; ');
-}
-
 export function drawReport(screen: Screen, report: Report): void {
   const { placed, pending, notCreated, evicted, blocked, lost, addedNodes, before, after } = report;
-  screen.line([report.ok ? 'green' : 'red', headlineOf(report)]);
+  screen.line([report.ok ? 'green' : 'red', describeOutcome(report)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
   drawPods(screen, 'Blocking the drain', blocked, ({ node, reason }) => ` on ${node}: ${reason}`);

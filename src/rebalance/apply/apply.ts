@@ -6,6 +6,7 @@ import { Informers } from '../../kube/informers.ts';
 import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { createLogger } from '../../telemetry/logger.ts';
+import { NO_METRICS } from '../../telemetry/metrics.ts';
 import type { Clock } from '../../telemetry/runtime.ts';
 import { NO_ENTRIES } from '../../util/collections.ts';
 import { messageOf, onceEach } from '../../util/errors.ts';
@@ -36,8 +37,7 @@ async function watch(
   signal: AbortSignal,
 ): Promise<Pick<Live, 'cluster' | 'problem'>> {
   const cluster = new Cluster(features);
-  const metrics = { count: () => undefined, call: () => undefined };
-  const informers = new Informers(api, cluster, { ...clock, metrics, log: createLogger('silent') });
+  const informers = new Informers(api, cluster, { ...clock, metrics: NO_METRICS, log: createLogger('silent') });
   await informers.start(signal);
   return { cluster, problem: () => informers.problem() };
 }

@@ -1,52 +1,87 @@
 import type { FastifyPluginCallback } from 'fastify';
-import type { Handle } from '../../extender/handle.ts';
-import { InputError, messageOf } from '../../util/errors.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { Clock, Runtime } from '../../telemetry/runtime.ts';
+import { InputError, Unready, messageOf, onceEach } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import type { Steps } from '../../util/steps.ts';
-import type { Explainer } from '../explainer.ts';
+import type { Background } from '../background.ts';
+import { Answers } from './answers.ts';
 import { type Page, loadPage } from './page.ts';
-import type { Overview } from './view.ts';
-import { clusterView, podView } from './views.ts';
-
-/** However many people watch, the overview is built at most this often. */
-const OVERVIEW_LASTS_MS = 1000;
+import type { PageSource } from './source.ts';
+import type { Status } from './view.ts';
+import { nodeView } from './views/node.ts';
+import { overviewOf } from './views/overview.ts';
+import { pendingView } from './views/pending.ts';
+import { podView } from './views/pod.ts';
+import { profilesView } from './views/profiles.ts';
+import { checkView, refusalsView } from './views/rules.ts';
+import { drainView, planView } from './views/what-if.ts';
 
 interface PageOptions {
-  readonly handle: Pick<Handle, 'cluster' | 'decisions' | 'now' | 'policy' | 'informers'>;
-  readonly explainer: Explainer;
+  readonly source: PageSource;
+  readonly background: Background;
+  readonly runtime: Clock & Pick<Runtime, 'log'>;
 }
 
-export const ui: FastifyPluginCallback<PageOptions> = (app, { handle, explainer }, done) => {
-  let page: Promise<Page> | undefined;
-  let latest: { readonly at: number; readonly json: Promise<string> } | undefined;
+/** `name` is that of the query, or empty. The cluster's warnings go into the answer. */
+type View = (opened: OpenedCluster, name: string) => Steps<object>;
 
-  function* overview(): Steps<string> {
-    const view = yield* clusterView(handle.cluster, handle.now());
-    const rest = {
-      problem: handle.informers?.problem(),
-      policy: handle.policy().source,
-      decisions: handle.decisions.newestFirst(),
-    };
-    return JSON.stringify({ ...view, ...rest } satisfies Overview);
+function statusOf(source: PageSource, now: number): Status {
+  const { currentAt, warnings = [], ...state } = source.state();
+  const ageMs = currentAt === undefined ? undefined : now - currentAt;
+  return { ...state, ageMs, warnings, policy: source.opened().policy.source };
+}
+
+function statusCodeOf(error: unknown): number {
+  if (error instanceof Unready) return 503;
+  return error instanceof InputError ? 404 : 500;
+}
+
+export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background, runtime }, done) => {
+  const answers = new Answers(background, runtime);
+  let page: Promise<Page> | undefined;
+
+  /** A view that judges pods gives no answer from a cache that is out of step. */
+  function route(path: string, view: View, { judges }: { readonly judges: boolean }): void {
+    app.get(`/ui/${path}`, async ({ query }, reply) => {
+      const { problem } = source.state();
+      if (judges && problem !== undefined) throw new Unready(`berth is not ready: ${problem}`);
+      const name = Field.root(query).at('name').text();
+      const opened = source.opened();
+      const { json, at } = await answers.to(`${path} ${opened.policy.hash} ${name}`, function* () {
+        const warnings: string[] = [];
+        const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name);
+        return { ...found, warnings };
+      });
+      const age = Math.max(0, Math.floor((runtime.now() - at) / 1000));
+      return reply.type('application/json').header('age', age).send(json);
+    });
   }
+
+  app.addHook('onRequest', (_request, reply, next) => {
+    void reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+    next();
+  });
+  app.setErrorHandler((error, _request, reply) => {
+    const code = statusCodeOf(error);
+    if (code === 500) runtime.log.error({ err: error }, 'internal error in a view of the page');
+    return reply.code(code).send({ Error: messageOf(error) });
+  });
 
   app.get('/ui', async (_request, reply) => {
     const { html, contentSecurityPolicy } = await (page ??= loadPage());
     return reply.type('text/html; charset=utf-8').header('content-security-policy', contentSecurityPolicy).send(html);
   });
   app.get('/ui/', (_request, reply) => reply.redirect('../ui'));
-  app.get('/ui/overview', async (_request, reply) => {
-    if (!latest || handle.now() - latest.at > OVERVIEW_LASTS_MS)
-      latest = { at: handle.now(), json: explainer.pace(overview()) };
-    return reply.type('application/json').send(await latest.json);
-  });
-  app.get('/ui/pod', async ({ query }, reply) => {
-    try {
-      const name = Field.root(query).at('name').required().text();
-      return podView(await explainer.explain(name.includes('/') ? name : `default/${name}`));
-    } catch (error) {
-      return reply.code(error instanceof InputError ? 404 : 503).send({ Error: messageOf(error) });
-    }
-  });
+  app.get('/ui/status', () => statusOf(source, runtime.now()));
+  app.get('/ui/refusals', () => refusalsView(source));
+  route('overview', (opened) => overviewOf(opened, source), { judges: false });
+  route('node', nodeView, { judges: false });
+  route('profiles', profilesView, { judges: false });
+  route('pod', podView, { judges: true });
+  route('pending', pendingView, { judges: true });
+  route('drain', (opened, name) => drainView(opened, name, source), { judges: true });
+  route('check', (opened) => checkView(opened, source, runtime.now()), { judges: true });
+  route('plan', (opened) => planView(opened, source), { judges: true });
   done();
 };

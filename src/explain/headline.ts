@@ -1,0 +1,19 @@
+import type { Explanation } from './explanation.ts';
+import type { Note } from './notes.ts';
+
+export interface Headline {
+  readonly tone: 'good' | 'unsure' | 'bad';
+  /** It follows the pod's name. */
+  readonly text: string;
+}
+
+export function headlineOf({ pod, nodes, notes, scheduler }: Explanation): Headline {
+  const has = (...kinds: readonly Note['kind'][]): boolean => notes.some(({ kind }) => kinds.includes(kind));
+  if (notes.some(({ blocks }) => blocks)) return { tone: 'bad', text: 'is held up' };
+  if (pod.node !== undefined) return { tone: 'good', text: `runs on ${pod.node}` };
+  if (!nodes[0]?.fits) return { tone: 'bad', text: 'does not fit' };
+  if (has('scheduler')) return { tone: 'unsure', text: 'fits for berth, but waits for another scheduler' };
+  if (has('gates')) return { tone: 'unsure', text: 'fits, but waits behind a scheduling gate' };
+  if (scheduler?.disagrees) return { tone: 'unsure', text: 'fits for berth, but kube-scheduler disagrees' };
+  return has('incomplete', 'unjudged') ? { tone: 'unsure', text: 'may fit' } : { tone: 'good', text: 'fits' };
+}

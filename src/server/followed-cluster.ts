@@ -1,0 +1,119 @@
+// Keeps a live cluster open for `berth ui`. It watches what it may, and lists the rest again while the page is in use.
+import { setMaxListeners } from 'node:events';
+import { Cluster } from '../cache/cluster.ts';
+import { readSchedulerSetup } from '../config/scheduler-setup.ts';
+import type { ApiClient } from '../kube/api-client.ts';
+import { accessError } from '../kube/api-error.ts';
+import { Informers } from '../kube/informers.ts';
+import { serverVersion } from '../kube/server-version.ts';
+import { NODES } from '../model/kinds.ts';
+import { featuresOf } from '../model/release.ts';
+import type { Policy } from '../policy/policy.ts';
+import { snapshotAround, takeSnapshot } from '../snapshot/live-snapshot.ts';
+import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/open.ts';
+import type { Runtime } from '../telemetry/runtime.ts';
+import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
+import type { PageSource } from './ui/source.ts';
+
+const LEAST_REST_MS = 3000;
+/** On a large cluster it rests for longer, to spare the API server. */
+const REST_PER_BUSY_MS = 10;
+
+/** `policy` gives that of a file, if there is one. */
+export interface FollowOptions extends Omit<OpenOptions, 'policy' | 'warn'> {
+  readonly policy: () => Policy | undefined;
+  readonly warn: Warn;
+}
+
+interface Watched {
+  readonly cluster: Cluster;
+  readonly informers: Informers;
+}
+
+/** Undefined if the user may not watch every kind. */
+async function watch(
+  api: ApiClient,
+  options: FollowOptions,
+  runtime: Runtime,
+  stop: AbortSignal,
+): Promise<Watched | undefined> {
+  // The watches would wait for good on an API server that is not there.
+  const version = await serverVersion(api).catch((error: unknown) => {
+    throw new InputError(messageOf(accessError(error, 'list', NODES) ?? error), { cause: error });
+  });
+  const cluster = new Cluster(featuresOf(options, options.kubeVersion ?? version));
+  const informers = new Informers(api, cluster, runtime);
+  const givenUp = new AbortController();
+  setMaxListeners(0, givenUp.signal);
+  stop.addEventListener('abort', () => givenUp.abort());
+  try {
+    await informers.start(givenUp.signal);
+    return { cluster, informers };
+  } catch (error) {
+    givenUp.abort();
+    if (!(error instanceof InputError)) throw error;
+    return undefined;
+  }
+}
+
+export async function followCluster(
+  api: ApiClient,
+  options: FollowOptions,
+  runtime: Runtime,
+  signal: AbortSignal,
+): Promise<PageSource> {
+  const { now } = runtime;
+  const scheduler = await readSchedulerSetup(options.schedulerConfig, options.warn);
+  const watched = await watch(api, options, runtime, signal);
+
+  /** A broken edit of the installed policy leaves the earlier one in force, as it does in the installed berth. */
+  async function read(
+    earlier?: OpenedCluster,
+  ): Promise<{ opened: OpenedCluster; at: number; warnings: string[]; policyProblem?: string }> {
+    const [at, warnings]: [number, string[]] = [now(), []];
+    const warn = onceEach((message) => {
+      warnings.push(message);
+      options.warn(message);
+    });
+    const snapshot = await (watched
+      ? snapshotAround(watched.cluster, api, warn)
+      : takeSnapshot(api, options, at, warn));
+    try {
+      const opened = await openSnapshot(snapshot, api, scheduler, { ...options, policy: options.policy(), warn });
+      return { opened, at, warnings };
+    } catch (error) {
+      if (!earlier || !(error instanceof InputError)) throw error;
+      return { opened: { ...earlier, snapshot }, at, warnings, policyProblem: error.message };
+    }
+  }
+
+  let latest = await read();
+  let problem: string | undefined;
+  const restAfter = (start: number): number => now() + Math.max(LEAST_REST_MS, REST_PER_BUSY_MS * (now() - start));
+  let restUntil = restAfter(latest.at);
+
+  async function readAgain(): Promise<void> {
+    restUntil = Infinity;
+    try {
+      latest = await read(latest.opened);
+      [problem, restUntil] = [undefined, restAfter(latest.at)];
+    } catch (error) {
+      [problem, restUntil] = [messageOf(error), now() + LEAST_REST_MS];
+    }
+  }
+
+  return {
+    opened: () => latest.opened,
+    state() {
+      if (now() >= restUntil) void readAgain();
+      const { at, warnings, policyProblem } = latest;
+      return {
+        origin: { kind: 'live' },
+        problem: watched?.informers.problem() ?? problem,
+        currentAt: watched && problem === undefined ? watched.informers.behindSince() : at,
+        policyProblem,
+        warnings,
+      };
+    },
+  };
+}

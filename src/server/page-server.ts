@@ -1,0 +1,67 @@
+// The server of `berth ui`: the page, and no verbs.
+import type { FastifyInstance } from 'fastify';
+import { LivePolicy } from '../config/policy-file.ts';
+import { ApiClient } from '../kube/api-client.ts';
+import { credentialsSource } from '../kube/credentials.ts';
+import { featuresOf } from '../model/release.ts';
+import { type OpenOptions, openCluster } from '../snapshot/open.ts';
+import { createLogger } from '../telemetry/logger.ts';
+import { NO_METRICS } from '../telemetry/metrics.ts';
+import type { Warn } from '../util/errors.ts';
+import { pause } from '../util/timers.ts';
+import { newApp } from './app.ts';
+import { Background } from './background.ts';
+import { type FollowOptions, followCluster } from './followed-cluster.ts';
+import { ui } from './ui/routes.ts';
+import type { PageSource } from './ui/source.ts';
+
+export interface PageServerOptions extends Omit<OpenOptions, 'policy' | 'warn'> {
+  /** The policy file. It is reloaded when it changes. */
+  readonly policy?: string;
+  readonly warn: Warn;
+}
+
+async function openDump(options: FollowOptions): Promise<PageSource> {
+  const warnings: string[] = [];
+  const opened = await openCluster({ ...options, policy: options.policy(), warn: (message) => warnings.push(message) });
+  for (const message of warnings) options.warn(message);
+  const origin = { kind: 'snapshot', takenAt: opened.snapshot.takenAt } as const;
+  return { opened: () => opened, state: () => ({ origin, warnings }) };
+}
+
+/** Resolves once the cluster has been read. Closing the app ends the watches. */
+export async function createPageServer(options: PageServerOptions): Promise<FastifyInstance> {
+  const runtime = { now: Date.now, pause, log: createLogger('error'), metrics: NO_METRICS };
+  const stopped = new AbortController();
+  const file =
+    options.policy === undefined
+      ? undefined
+      : await LivePolicy.read(
+          { path: options.policy, rules: [], scheduler: undefined, features: featuresOf(options) },
+          runtime,
+        );
+  const api =
+    options.snapshot === undefined
+      ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now)
+      : undefined;
+  const app = newApp([]).addHook('onClose', async () => {
+    stopped.abort();
+    await api?.close();
+  });
+  try {
+    const following = { ...options, policy: () => file?.current };
+    const cluster = await (api ? followCluster(api, following, runtime, stopped.signal) : openDump(following));
+    const source: PageSource = file
+      ? {
+          opened: () => ({ ...cluster.opened(), policy: file.current }),
+          state: () => ({ ...cluster.state(), policyProblem: file.problem }),
+        }
+      : cluster;
+    file?.follow(stopped.signal);
+    void app.register(ui, { source, background: new Background(runtime), runtime });
+    return app.get('/', (_request, reply) => reply.redirect('ui')).get('/healthz', () => 'ok\n');
+  } catch (error) {
+    await app.close();
+    throw error;
+  }
+}

@@ -1,0 +1,58 @@
+// Asks berth a question, and again for as long as the answer is on the screen.
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+
+const REFRESH_MS = 2000;
+/** A plan for a large cluster takes long, and a connection may die without a word. */
+const TIMEOUT_MS = 120_000;
+
+export interface Answer<T> {
+  /** The last that berth gave to this very question. */
+  readonly data?: T & { readonly warnings?: readonly string[] };
+  /** When berth began to work it out, by the browser's clock. */
+  readonly at?: number;
+  /** Why the latest attempt failed. */
+  readonly error?: string;
+}
+
+async function ask<T>(url: string, earlier: Answer<T>, signal: AbortSignal): Promise<Answer<T>> {
+  try {
+    const response = await fetch(url, { signal });
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the server builds it from the same types
+    const data = (await response.json()) as T & { readonly Error?: string; readonly warnings?: readonly string[] };
+    if (response.ok) return { data, at: Date.now() - 1000 * Number(response.headers.get('age')) };
+    const error = data.Error ?? `status ${response.status}`;
+    return response.status === 404 ? { error } : { ...earlier, error };
+  } catch {
+    return { ...earlier, error: 'berth does not answer' };
+  }
+}
+
+/** Moving an element, as a new order does, takes the focus from it. */
+function useKeptFocus(): void {
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (focused instanceof HTMLElement && focused.isConnected && document.activeElement === document.body)
+      focused.focus({ preventScroll: true });
+  });
+}
+
+export function useAnswer<T>(path: string, { name = '', timeoutMs = TIMEOUT_MS } = {}): Answer<T> {
+  const url = name === '' ? `ui/${path}` : `ui/${path}?${new URLSearchParams({ name }).toString()}`;
+  const [latest, setLatest] = useState<{ readonly url: string; readonly answer: Answer<T> }>();
+  useKeptFocus();
+  useEffect(() => {
+    const left = new AbortController();
+    async function keepAsking(): Promise<void> {
+      for (let answer: Answer<T> = {}; !left.signal.aborted;) {
+        answer = await ask(url, answer, AbortSignal.any([left.signal, AbortSignal.timeout(timeoutMs)]));
+        if (!left.signal.aborted) setLatest({ url, answer });
+        await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+        // A tab that nobody sees gets no frames, and so costs berth nothing.
+        await new Promise(requestAnimationFrame);
+      }
+    }
+    void keepAsking();
+    return () => left.abort();
+  }, [url, timeoutMs]);
+  return latest?.url === url ? latest.answer : {};
+}

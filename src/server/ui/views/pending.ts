@@ -1,0 +1,52 @@
+import { findMissingPods } from '../../../explain/missing-pods.ts';
+import { policyGateNote, schedulerNote } from '../../../explain/notes.ts';
+import { type PodGroup, groupPods, waitingPodsOf } from '../../../explain/pod-groups.ts';
+import { type Pod, isBehindPolicyGate } from '../../../model/pod.ts';
+import { workloadKey } from '../../../model/workload.ts';
+import { type OpenedCluster, inForce } from '../../../snapshot/open.ts';
+import { timeOf } from '../../../snapshot/snapshot.ts';
+import { formatDuration } from '../../../util/duration.ts';
+import type { Steps } from '../../../util/steps.ts';
+import { plural } from '../../../util/text.ts';
+import type { PendingGroup, PendingView } from '../view.ts';
+
+/** Why a pod that fits is pending all the same. */
+function waitOf(pod: Pod, schedulerNames: readonly string[]): string | undefined {
+  if (isBehindPolicyGate(pod)) return policyGateNote(pod, schedulerNames).text;
+  return pod.unschedulable && `It fits for berth, but kube-scheduler said: ${pod.unschedulable.message}`;
+}
+
+function groupView({ owner, cause, pods }: PodGroup, { snapshot, schedulerNames }: OpenedCluster): PendingGroup {
+  const [oldest] = pods;
+  const wait =
+    oldest && (schedulerNote(oldest, schedulerNames) ?? (cause.fits ? waitOf(oldest, schedulerNames) : undefined));
+  return {
+    owner: workloadKey(owner),
+    namespace: owner.namespace,
+    tone: cause.fits ? 'unsure' : 'bad',
+    cause: wait === undefined ? cause.text : `${cause.text} ${wait}`,
+    rules: cause.rules,
+    pods: pods.map(({ name }) => name),
+    waited: oldest?.createdAt === undefined ? undefined : formatDuration(timeOf(snapshot) - oldest.createdAt),
+  };
+}
+
+function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
+  if (!snapshot.cluster.kinds.has('Pod')) return [];
+  return findMissingPods(snapshot, () => true, warn).map(({ workload, count, reason }) => ({
+    owner: workloadKey(snapshot.workloads.topOf(workload)),
+    namespace: workload.namespace,
+    tone: 'bad',
+    cause: `${plural(count, 'pod')} cannot be created: ${reason}.`,
+    rules: [],
+    pods: [],
+    notCreated: count,
+  }));
+}
+
+export function* pendingView(opened: OpenedCluster): Steps<PendingView> {
+  const { cluster, workloads } = opened.snapshot;
+  const context = { cluster, now: timeOf(opened.snapshot) };
+  const groups = yield* groupPods(waitingPodsOf(cluster), workloads, inForce(opened), context);
+  return { groups: [...groups.map((group) => groupView(group, opened)), ...missingGroups(opened)] };
+}

@@ -1,0 +1,90 @@
+import { NO_FIX, describeFix, describePreemption } from '../../../explain/advice-text.ts';
+import { explainPodInSteps } from '../../../explain/explain-pods.ts';
+import { type Cause, type Explanation, causesOf } from '../../../explain/explanation.ts';
+import { headlineOf } from '../../../explain/headline.ts';
+import type { Note } from '../../../explain/notes.ts';
+import { describeVerdict } from '../../../explain/verdict.ts';
+import { keyOf } from '../../../model/meta.ts';
+import { readPlacementRecord } from '../../../model/placement-record.ts';
+import type { Pod } from '../../../model/pod.ts';
+import { type OpenedCluster, inForce } from '../../../snapshot/open.ts';
+import { timeOf } from '../../../snapshot/snapshot.ts';
+import { countWhere } from '../../../util/collections.ts';
+import { formatDuration } from '../../../util/duration.ts';
+import { NotFound } from '../../../util/errors.ts';
+import type { Steps } from '../../../util/steps.ts';
+import { plural, someOf } from '../../../util/text.ts';
+import type { CauseView, PodView, ScoredNode } from '../view.ts';
+import { ownerText } from './pod-lists.ts';
+
+const BEST_SHOWN = 8;
+const MOST_DETAILS = 100;
+
+function causeView({ rule, reason, nodeCount, details }: Cause): CauseView {
+  return {
+    title: `${plural(nodeCount, 'node')}: ${reason} (${rule})`,
+    details: details.slice(0, MOST_DETAILS).map(({ detail, nodes }) => `${someOf(nodes, 2)}: ${detail}`),
+    detailCount: details.length,
+  };
+}
+
+function bestOf({ pod, nodes }: Explanation): ScoredNode[] {
+  return nodes.flatMap(({ fits, name, total = 0, scores = {} }, index) => {
+    if (!fits || (index >= BEST_SHOWN && name !== pod.node)) return [];
+    const points = Object.entries(scores).map(([rule, { score, weight }]) => [rule, score * weight] as const);
+    return [{ name, rank: index + 1, total, points }];
+  });
+}
+
+function describeOwnNode({ pod, nodes }: Explanation): string {
+  const own = nodes.find(({ name }) => name === pod.node);
+  if (!own) return 'Its node is gone.';
+  if (!own.fits) return `Its node would be refused: ${own.failures.map(({ reason }) => reason).join('; ')}.`;
+  const better = countWhere(nodes, ({ fits, total = 0 }) => fits && total > (own.total ?? 0));
+  return better === 0
+    ? 'No node would score better than its own.'
+    : `Its node still fits, and ${plural(better, 'node')} would score better.`;
+}
+
+function placementOf(pod: Pod, explanation: Explanation, now: number): PodView['placement'] {
+  if (explanation.pod.node === undefined) return undefined;
+  return {
+    node: explanation.pod.node,
+    ago: pod.scheduledAt === undefined ? undefined : formatDuration(now - pod.scheduledAt),
+    record: readPlacementRecord(pod),
+    today: describeOwnNode(explanation),
+  };
+}
+
+function isWait({ kind, blocks }: Note): boolean {
+  return blocks || kind === 'gates' || kind === 'scheduler';
+}
+
+export function* podView(opened: OpenedCluster, name: string): Steps<PodView> {
+  const { snapshot } = opened;
+  const key = name.includes('/') ? name : keyOf(opened.namespace, name);
+  const pod = snapshot.cluster.stores.Pod.get(key);
+  if (!pod) throw new NotFound(`there is no pod ${key}, or it has finished`);
+  const explanation = yield* explainPodInSteps(pod, opened, inForce(opened));
+  const { summary, policy, profile, notes, scheduler, nodes, fixes, preemption } = explanation;
+  const { tone, text: headline } = headlineOf(explanation);
+  const remarks = notes.filter((note) => !isWait(note) && note.kind !== 'placed').map(({ text }) => text);
+  return {
+    pod: key,
+    owner: ownerText(pod, snapshot.workloads),
+    tone,
+    headline,
+    waitsFor: notes.filter(isWait).map(({ text }) => text),
+    placement: placementOf(pod, explanation, timeOf(snapshot)),
+    summary,
+    about: `Policy: ${policy}; profile: ${profile}`,
+    notes: [...(scheduler ? describeVerdict(scheduler) : []), ...remarks],
+    causes: causesOf(nodes, 'failures').map(causeView),
+    audit: causesOf(nodes, 'audit').map(causeView),
+    best: bestOf(explanation),
+    advice:
+      fixes && preemption
+        ? [...(fixes.length === 0 ? [NO_FIX] : fixes.map(describeFix)), describePreemption(preemption)]
+        : [],
+  };
+}
