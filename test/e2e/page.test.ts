@@ -1,88 +1,222 @@
-import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { BerthServer } from '../support/berth.ts';
-import { ZONE, list, node, pod, policy, times } from '../support/objects.ts';
-import { Scratch } from '../support/processes.ts';
-import { has, program } from '../support/programs.ts';
+// The page of `berth serve`, in Chromium, beside a real API server and kube-scheduler.
+import { describe, expect, test } from 'vitest';
+import { SOON, sees, useBrowser } from '../support/browser.ts';
+import { allocatedClaim, slice } from '../support/device-objects.ts';
+import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
+import { has } from '../support/programs.ts';
+import { HAS_DEVICES, useStage } from '../support/stage.ts';
 
-const MARKUP = '<img src=x onerror="document.title=1">';
-const SOON = { timeout: 20_000 };
+const link = (within, name) => within.getByRole('link', { name, exact: true });
 
-describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () => {
-  let browser: Browser;
-  let server: BerthServer;
+describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
+  const stage = useStage();
+  const open = useBrowser();
 
-  beforeAll(async () => {
-    const scratch = new Scratch();
-    const nodes = times(5000, (index) =>
-      node(`n${index}`, { labels: { [ZONE]: index ? `zone-${index % 3}` : MARKUP } }),
+  test('follows a pod from missing to pending to bound, and tells then from now', async () => {
+    await stage.create(node('small', { cpu: '1' }));
+    const server = await stage.start({ policy: policy({ name: 'services' }) });
+    const { page, panel } = await open(server.url, '#pod=default%2Fweb');
+    const main = page.getByRole('main');
+    await sees(main, 'there is no pod default/web');
+    await stage.create(pod('web', { cpu: '2' }));
+    await sees(main, 'It does not fit');
+    expect(await main.innerText()).not.toContain('there is no pod');
+
+    await stage.create(node('large'));
+    await sees(main, 'It runs on large');
+    await stage.create(node('huge', { cpu: '64' }), pod('second', { cpu: '100m' }));
+    await sees(panel('How it would fare now'), 'Its node still fits, and 1 node would score better.');
+    await sees(panel('Why it went there'), /bound to large \S+ ago\. Profile services Total \S.* Runner-up none/);
+
+    await stage.settle(2);
+    await stage.create(pod('third'));
+    await stage.settle(3);
+    const third = (await stage.plane.pods()).find(({ metadata }) => metadata.name === 'third');
+    const { total, runnerUp } = JSON.parse(third.metadata.annotations['berth/placement']);
+    await page.goto(`${server.url}/ui#pod=third`);
+    await sees(
+      panel('Why it went there'),
+      `Profile services Total ${total} Runner-up ${runnerUp.node}, with ${runnerUp.total}`,
     );
-    const pods = [
-      pod('running', { nodeName: 'n1', cpu: '3' }),
-      pod('huge', { cpu: '5' }),
-      pod(`${MARKUP}&#`, { namespace: 'odd' }),
-    ];
-    const rules = policy({
-      match: { namespaces: ['odd'] },
-      filters: { Expression: { expression: 'false', reason: MARKUP } },
-    });
-    server = await BerthServer.start([
-      '--snapshot',
-      scratch.write('dump.json', list([...nodes, ...pods])),
-      '--policy',
-      scratch.write('policy.json', rules),
-    ]);
-    browser = await chromium.launch({ executablePath: program('chromium') });
-  });
-  afterAll(() => browser.close());
-
-  async function open(hash = '') {
-    const page = await browser.newPage();
-    const trouble: string[] = [];
-    page.on('pageerror', ({ message }) => trouble.push(message));
-    page.on('console', (message) => trouble.push(message.text()));
-    page.on('request', (request) => request.url().startsWith(server.url) || trouble.push(request.url()));
-    await page.goto(`${server.url}/ui${hash}`);
-    return { page, trouble, explanation: () => page.locator('#explanation').innerText() };
-  }
-
-  test('shows every node by zone, and explains a pending pod on a click', async () => {
-    const { page, trouble, explanation } = await open();
-    await expect.poll(() => page.locator('.cells i').count(), SOON).toBe(5000);
-    expect(await page.locator('#zones h3').allInnerTexts()).toEqual([
-      `${MARKUP} (1)`,
-      'zone-0 (1666)',
-      'zone-1 (1667)',
-      'zone-2 (1666)',
-    ]);
-    await page.getByTitle('n1: ').hover();
-    expect(await page.locator('#hover').innerText()).toBe('n1: cpu 75%, memory 0%, 1 pods');
-    await page.getByRole('link', { name: 'default/huge' }).click();
-    await expect.poll(explanation, SOON).toMatch(/5000 nodes: Insufficient cpu[^]*request at most 4 cpu: 4999 nodes/);
-    expect(trouble).toEqual([]);
+    expect(await main.innerText()).not.toContain('{');
   });
 
-  test('draws stacked score bars, and says when there is no such pod', async () => {
-    const { page, explanation } = await open('#pod=default%2Frunning');
-    const bar = page.locator('.bar').first().locator('i');
-    await expect.poll(() => bar.count(), SOON).toBe(3);
-    const widths = await bar.evaluateAll((parts) => parts.map((part) => part.getBoundingClientRect().width));
-    expect(widths[0] / widths[1]).toBeCloseTo(300 / 62, 0);
-    await page.getByLabel('Pod').fill('nobody');
+  test('says what a pod waits for, never shows one answer under another name, and goes back', async () => {
+    await stage.create(
+      node('n'),
+      pod('gated', { schedulingGates: [{ name: 'example.com/quota' }] }),
+      pod('foreign', { schedulerName: 'volcano' }),
+    );
+    const server = await stage.startWithConfig();
+    const { page, panel } = await open(server.url);
+    const main = page.getByRole('main');
+    await sees(panel('Pending pods'), /schedulerName is volcano/);
+    await link(page, 'gated').click();
+    await sees(page.locator('.headline.bad'), 'It is held up');
+    await sees(panel('What it waits for'), 'example.com/quota');
+
+    const held = [];
+    await page.route('**/ui/pod?name=*foreign', (route) => void held.push(route), { times: 1 });
+    await page.getByLabel('Pod', { exact: true }).fill('default/foreign');
     await page.keyboard.press('Enter');
-    await expect.poll(explanation, SOON).toContain('there is no pod default/nobody');
+    await sees(main, /^Pod default\/foreign Loading…$/);
+    await expect.poll(() => held.length, SOON).toBe(1);
+    await held[0].continue();
+    await sees(page.locator('.headline.unsure'), 'waits for another scheduler');
+    await sees(panel('What it waits for'), 'Its schedulerName is volcano');
+
+    await page.goBack();
+    await sees(main, 'It is held up');
+    await page.goBack();
+    await sees(panel('Nodes'), '1 node, by');
   });
 
-  test('shows names and reasons as text, and keeps the latest 200 decisions', async () => {
-    for (const name of times(210, (index) => `p${index}`))
-      await server.call('filter', { Pod: pod(name, { namespace: 'odd' }), NodeNames: ['n0'] });
-    const { page, trouble, explanation } = await open();
-    await expect.poll(() => page.locator('#decisions li').count(), SOON).toBe(200);
+  test('warns within seconds of a stopped berth, with the age of the data, and of a broken policy', async () => {
+    await stage.create(node('n'));
+    const server = await stage.berth({ policy: policy() });
+    const { page } = await open(server.url);
+    const [alert, status] = [page.getByRole('alert'), page.locator('.status')];
+    await sees(status, /^Live/);
+    server.signal('SIGSTOP');
     await expect
-      .poll(() => page.locator('#decisions li').first().innerText(), SOON)
-      .toMatch(/odd\/p209\s+refused\s+0\/1 nodes are available: 1 <img/);
-    await page.getByRole('link', { name: 'onerror' }).click();
-    await expect.poll(explanation, SOON).toContain(`5000 nodes: ${MARKUP}`);
-    expect([await page.locator('img').count(), await page.title(), trouble]).toEqual([0, 'berth', []]);
+      .poll(() => alert.innerText(), { timeout: 10_000 })
+      .toMatch(/berth does not answer\. The data is \d+s old/);
+    expect(await status.innerText()).not.toContain('Live');
+    server.signal('SIGCONT');
+    await sees(status, /^Live/);
+
+    stage.writePolicy(policy({ filters: { MaxPodsPerDomian: {} } }));
+    await sees(alert, /The policy is broken.*MaxPodsPerDomian/);
+    stage.writePolicy(policy());
+    await sees(alert, /^$/);
+  });
+
+  test('groups pending pods by workload and cause, and finds each of over 100', async () => {
+    const replicas = (owner, count, rest) => times(count, (index) => pod(`${owner}-${index}`, { owner, ...rest }));
+    await stage.create(
+      node('n'),
+      replicas('train', 120, { cpu: '8' }),
+      replicas('store', 2, { nodeSelector: { disk: 'ssd' } }),
+    );
+    await stage.create(
+      pod('store-big', { owner: 'store', memory: '99Gi' }),
+      pod('train-last', { owner: 'train', cpu: '8' }),
+    );
+    const server = await stage.berth();
+    const { page, panel } = await open(server.url, '#view=pending');
+    const pending = panel('Pending pods');
+    await sees(
+      pending,
+      /124 pending pods, in 3 groups\. ReplicaSet default\/train 121 pods.*Insufficient cpu.*store 2 pods.*selector.*store 1 pod.*Insufficient memory/,
+    );
+    await pending.getByRole('button', { name: 'Show 118 more' }).click();
+    await expect.poll(() => pending.getByRole('link').count(), SOON).toBe(124);
+
+    await page.getByRole('searchbox').fill('store MEMORY');
+    await sees(pending, /1 of 124 pending pods, in 1 group.*store-big/);
+    await page.getByRole('searchbox').fill('n-last');
+    await page.reload();
+    await link(pending, 'train-last').click();
+    await sees(page.getByRole('main'), /^Pod default\/train-last It does not fit/);
+  });
+
+  test('sorts and filters nodes, and keeps the focus and the line of figures through a refresh', async () => {
+    const labelled = (name, zone, pool, rest = {}) =>
+      node(name, { labels: { [ZONE]: zone, 'karpenter.sh/nodepool': pool }, ...rest });
+    const on = (nodeName, cpu, name = `on-${nodeName}`) => pod(name, { nodeName, cpu });
+    await stage.create(labelled('a1', 'a', 'web'), labelled('a2', 'a', 'web'), labelled('b1', 'b', 'web'));
+    await stage.create(
+      labelled('b2', 'b', 'gpu', { capacity: { 'example.com/gpu': '2' } }),
+      on('a2', '1'),
+      on('b1', '3'),
+    );
+    const server = await stage.berth();
+    const { page } = await open(server.url, '#view=nodes');
+    const listed = page.locator('td:first-child');
+    const choose = (label, value) => page.getByLabel(label, { exact: true }).selectOption(value);
+    await sees(listed, /^a1 a2 b1 b2$/);
+    for (const [label, value, expected] of [
+      ['Fullness', '50', /^b1$/],
+      ['Zone', 'a', /^a1 a2$/],
+      ['Pool', 'gpu', /^b2$/],
+      ['Resource', 'example.com/gpu', /^b2$/],
+    ] as const) {
+      await choose(label, value);
+      await sees(listed, expected);
+      await choose(label, { index: 0 });
+    }
+    await choose('Sort by', 'fullest');
+    await page.reload();
+    await sees(listed, /^b1 a2 a1 b2$/);
+
+    // Each of the two cells is overtaken once, as either may be the one that is moved.
+    const focused = () => page.evaluate('document.activeElement.dataset.node');
+    await page.locator('[data-node=a2]').focus();
+    await page.keyboard.press('ArrowRight');
+    await sees(page.locator('.pointed'), 'a1: cpu 0%');
+    await stage.create(on('a1', '2'));
+    await sees(listed, /^b1 a1 a2 b2$/);
+    await sees(page.locator('.pointed'), 'a1: cpu 50%');
+    expect(await focused()).toBe('a1');
+    await stage.create(on('a2', '3', 'more'));
+    await sees(listed, /^a2 b1 a1 b2$/);
+    expect(await focused()).toBe('a1');
+    await page.keyboard.press('Enter');
+    await sees(page.getByRole('heading', { level: 1 }), 'Node a1');
+  });
+
+  test('shows what a node holds, and what draining it would do', async () => {
+    const running = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+    const replica = (app, rest = {}) =>
+      pod(`${app}-0`, { owner: app, labels: { app }, nodeName: 'old', status: running, ...rest });
+    const taints = [{ key: 'retired', effect: 'PreferNoSchedule' }];
+    await stage.create(node('old', { labels: { rack: '7' }, taints }), node('new', { cpu: '1' }), budget('db'));
+    await stage.create(replica('web'), replica('db'), replica('big', { cpu: '3' }));
+    if (HAS_DEVICES) await stage.create(slice('old', [{}, {}]), allocatedClaim('model', 'old', ['d1']));
+    const server = await stage.berth();
+    const { page, panel } = await open(server.url);
+    await page.locator('[data-node=old]').click();
+    await sees(panel('Resources'), 'cpu 3200m of 4 80%');
+    await sees(panel('Pods'), /default\/big-0 ReplicaSet big cpu 3, memory 64Mi.*default\/web-0/);
+    await sees(panel('Taints'), 'retired:PreferNoSchedule');
+    await sees(panel('Labels'), 'rack=7');
+    await sees(panel('Devices'), HAS_DEVICES ? /old\/d0 free \S+old\/d1 default\/model/ : /^$/);
+    await sees(
+      panel('If it were drained'),
+      /Blocking the drain \(1\) default\/db-0.*Left pending \(1\) default\/big-0.*Moved \(1\) default\/web-0 to new.*berth serve reads no workloads/,
+    );
+    expect(await stage.plane.placed()).toEqual({ 'big-0': 'old', 'db-0': 'old', 'web-0': 'old' });
+  });
+
+  test('shows the profiles, what each rule refuses, the violations and the plan', async () => {
+    const only = (label, rest = {}) => ({ rule: 'Expression', expression: `'${label}' in node.labels`, ...rest });
+    const rules = policy({
+      name: 'services',
+      match: { namespaces: ['default'] },
+      filters: { 'on-ssd': only('ssd', { maxWait: '1h' }), 'on-spot': only('spot', { audit: true }) },
+    });
+    await stage.create(
+      node('slow', { cpu: '8' }),
+      node('fast', { labels: { ssd: '' } }),
+      pod('stray', { owner: 'stray', nodeName: 'slow' }),
+    );
+    await stage.create(pod('big', { cpu: '6' }), pod('web'));
+    const server = await stage.start({ policy: rules });
+    await stage.settle(2);
+    const { page, panel } = await open(server.url, '#view=policy');
+    await sees(
+      panel('Profiles'),
+      /services For namespaces: default Filters on-ssd Expression, maxWait 1h expression: 'ssd' in node.labels on-spot Expression, audit.* default For every pod/,
+    );
+    const row = (rule) => panel('What each rule refuses').getByRole('row', { name: rule });
+    await sees(row('on-ssd'), /^on-ssd [1-9]\d* 0 1 1 0$/);
+    await sees(row('on-spot'), /^on-spot 0 [1-9]\d* 0 0 [12]$/);
+    await sees(
+      panel('Running pods'),
+      /1 pod must move.*Violations \(1\) default\/stray on slow: on-ssd.*Would break a rule in audit/,
+    );
+    await sees(panel('Rebalance plan'), /1 move planned.*default\/stray from slow to fast/);
+    await row('on-ssd').getByRole('link').click();
+    await sees(page.getByRole('main'), /1 of 1 pending pod.*Pod default\/big/);
   });
 });

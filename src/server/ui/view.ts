@@ -108,7 +108,6 @@ export interface CauseView {
 
 export interface ScoredNode {
   readonly name: string;
-  readonly rank: number;
   readonly total: number;
   readonly points: readonly (readonly [rule: string, points: number])[];
 }

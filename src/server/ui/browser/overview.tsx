@@ -39,11 +39,6 @@ export function OverviewPage(address: PageProps): VNode {
   return (
     <div class="columns">
       <div>
-        <Panel title="Nodes">
-          <Answered answer={answer}>{(overview) => <Nodes overview={overview} {...address} />}</Answered>
-        </Panel>
-      </div>
-      <div>
         <Pending first={5}>
           {oldest && (
             <p>
@@ -53,6 +48,11 @@ export function OverviewPage(address: PageProps): VNode {
         </Pending>
         <Panel title="Recent decisions">
           <Answered answer={answer}>{({ decisions }) => <RecentDecisions decisions={decisions} />}</Answered>
+        </Panel>
+      </div>
+      <div>
+        <Panel title="Nodes">
+          <Answered answer={answer}>{(overview) => <Nodes overview={overview} {...address} />}</Answered>
         </Panel>
       </div>
     </div>

@@ -32,7 +32,7 @@ function bestOf({ pod, nodes }: Explanation): ScoredNode[] {
   return nodes.flatMap(({ fits, name, total = 0, scores = {} }, index) => {
     if (!fits || (index >= BEST_SHOWN && name !== pod.node)) return [];
     const points = Object.entries(scores).map(([rule, { score, weight }]) => [rule, score * weight] as const);
-    return [{ name, rank: index + 1, total, points }];
+    return [{ name, total, points }];
   });
 }
 

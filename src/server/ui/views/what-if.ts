@@ -19,7 +19,7 @@ const MOST_MOVES = 200;
 function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
   if (extender?.lacksWorkloads)
     warn(
-      "berth serve reads no workloads or quotas, so templates, a StatefulSet's order, a Job's retries and quotas are not judged here; `berth ui` judges them",
+      "berth serve reads no workloads or quotas, so templates, a StatefulSet's order, a Job's retries and quotas are not judged here; berth ui judges them",
     );
 }
 
@@ -50,7 +50,7 @@ export function* planView(opened: OpenedCluster, source: PageSource): Steps<Repo
   const { ok, moves, stuck } = report;
   if (moves.length > 0) warnOfWorkloads(source, opened.warn);
   if (moves.length === MOST_MOVES)
-    opened.warn(`the page plans at most ${MOST_MOVES} moves; \`berth rebalance -A\` plans all`);
+    opened.warn(`the page plans at most ${MOST_MOVES} moves; berth rebalance -A plans all`);
   return {
     tone: ok ? 'good' : 'bad',
     headline: describePlan(report),

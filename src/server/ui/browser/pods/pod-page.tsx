@@ -62,7 +62,7 @@ function Then({ node, ago, record }: NonNullable<PodView['placement']>): VNode {
           </dd>
         </dl>
       ) : (
-        <p class="soft">It has no record from berth, so something else bound it.</p>
+        <p class="soft">There is no record of why. berth leaves one when it binds a pod itself.</p>
       )}
     </Panel>
   );

@@ -22,7 +22,7 @@ export function Scores({
         {best.map((node) => (
           <li key={node.name}>
             <span>
-              {node.rank}. <NodeLink node={node.name} />
+              <NodeLink node={node.name} />
               {node.name === own && ' (its node)'}
             </span>
             <span

@@ -1,0 +1,111 @@
+// `berth ui`, in Chromium, on a real API server and on a dump.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { request } from 'undici';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { BERTH, ROOT, berth } from '../support/berth.ts';
+import { sees, useBrowser } from '../support/browser.ts';
+import { FaultProxy } from '../support/fault-proxy.ts';
+import { node, object, pod, policy, workload } from '../support/objects.ts';
+import { Child, freePort, until } from '../support/processes.ts';
+import { has } from '../support/programs.ts';
+import { useStage } from '../support/stage.ts';
+
+const { rules: LIST } = parse(readFileSync(join(ROOT, 'examples/read-only-role.yaml'), 'utf8'));
+const WATCH = LIST.map((rule) => ({ ...rule, verbs: ['list', 'watch'] }));
+
+describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
+  const stage = useStage();
+  const open = useBrowser();
+
+  async function start(...args: string[]) {
+    const child = stage.keep(new Child(process.execPath, [BERTH, 'ui', '--port', '0', ...args]));
+    const url = await until('the address', () => /The page is at (\S+)\/ui/.exec(child.lines.join())?.[1], 60);
+    return { child, url };
+  }
+
+  test.for([
+    ['list', LIST, /^Read \S+ ago/],
+    ['watch', WATCH, /^Live/],
+  ] as const)('follows the cluster with the right to %s, and judges workloads', async ([name, rules, status]) => {
+    const quota = object('v1', 'ResourceQuota', 'none', {
+      metadata: { namespace: 'default' },
+      spec: { hard: { 'requests.cpu': '10' } },
+      status: { hard: { 'requests.cpu': '10' }, used: { 'requests.cpu': '6' } },
+    });
+    await stage.create(node('small'), pod('big', { cpu: '6' }));
+    const { url } = await start(
+      '--kubeconfig',
+      stage.plane.kubeconfigFor({ token: await stage.plane.tokenFor(name, rules) }),
+    );
+    const { page, panel } = await open(url);
+    await sees(page.locator('.status'), status);
+    await sees(panel('Pending pods'), /default\/big.*0\/1 nodes are available/);
+    await sees(panel('Recent decisions'), 'Only the page of berth serve');
+    await stage.create(node('large', { cpu: '8' }), quota, workload('Deployment', 'api', 2, { cpu: '5' }));
+    await sees(
+      panel('Pending pods'),
+      /1\/2 nodes are available.*Deployment default\/api 2 pods cannot be created: .*ResourceQuota none/,
+    );
+  });
+
+  test('says since when it is cut off from the API server, and recovers', async () => {
+    await stage.create(node('n'), pod('p'));
+    const proxy = await FaultProxy.start(stage.plane);
+    const { url } = await start('--kubeconfig', proxy.kubeconfig);
+    const { page } = await open(url, '#pod=p');
+    await sees(page.getByRole('main'), 'It fits');
+    const outage = proxy.on(
+      () => true,
+      (call) => call.refuse(500, 'etcd is down'),
+    );
+    proxy.cut(() => true);
+    await sees(page.getByRole('alert'), /not in step with the cluster: .*etcd is down.* The data is \d+s old/);
+    await sees(page.getByRole('main'), /Not current: .* This is from \S+ ago\. It fits/);
+    outage.lift();
+    await sees(page.locator('.status'), /^Live/);
+    await sees(page.getByRole('main'), /^Pod p It fits/);
+  });
+
+  test('serves a snapshot with its time, on loopback, and has no verbs', async () => {
+    await stage.create(node('n'), pod('p', { cpu: '9' }));
+    const { stdout } = await berth(['snapshot', '--kubeconfig', stage.plane.kubeconfig]);
+    const takenAt = /takenAt"?: ?['"]?([\d-]+)T([\d:]+)/.exec(stdout).slice(1).join(' ');
+    const { child, url } = await start(
+      '--snapshot',
+      stage.plane.scratch.write('dump', stdout),
+      '--policy',
+      stage.writePolicy(policy()),
+    );
+    const { page, panel } = await open(url);
+    await sees(page.locator('.status'), `Snapshot from ${takenAt} UTC`);
+    await sees(panel('Pending pods'), 'Insufficient cpu');
+    stage.writePolicy('profiles: [');
+    await sees(page.getByRole('alert'), /The policy is broken.*policy.yaml:1/);
+
+    const statusOf = async (path, options = {}) => (await request(url + path, options)).statusCode;
+    for (const verb of ['filter', 'prioritize', 'bind', 'preempt', 'explain'])
+      expect(await statusOf(`/${verb}`, { method: 'POST' })).toBe(404);
+    expect([
+      url.split(':')[1],
+      await statusOf('/'),
+      await statusOf('/ui', { headers: { host: 'evil.example' } }),
+    ]).toEqual(['//127.0.0.1', 302, 403]);
+    expect(await child.stop('SIGINT')).toBe(0);
+  });
+
+  test('ends with the cause if it cannot read the cluster', async () => {
+    const { plane } = stage;
+    const failures = [
+      [plane.kubeconfigFor({ token: 'wrong' }), 'does not accept the credentials'],
+      [plane.kubeconfigFor({ token: await plane.tokenFor('nobody', []) }), 'missing permission: grant list on nodes'],
+      [plane.kubeconfigFor({ token: 'any' }, `https://127.0.0.1:${await freePort()}`), 'ECONNREFUSED'],
+    ];
+    for (const [kubeconfig, cause] of failures)
+      expect(await berth(['ui', '--port', '0', '--kubeconfig', kubeconfig])).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining(cause),
+      });
+  });
+});
