@@ -4,9 +4,10 @@ import { BerthServer, ROOT } from '../test/support/berth.ts';
 import { list, pod, times } from '../test/support/objects.ts';
 import { Child, Scratch, freePort } from '../test/support/processes.ts';
 import { Timer, callFor, quantile, summary } from './decisions.ts';
-import { WORKLOADS, nodes, placedPod } from './fleet.ts';
+import { WORKLOADS, nodeName, nodes, placedPod } from './fleet.ts';
 
 const [WARM_UP, ROUNDS] = [300, 600];
+const PAGE_MS = 10_000;
 
 async function compare(server: BerthServer, noop: Timer, nodeCount: number): Promise<void> {
   const timer = new Timer(server.url);
@@ -22,7 +23,30 @@ async function compare(server: BerthServer, noop: Timer, nodeCount: number): Pro
   }
 }
 
-/** Back to back, which is far more than people ask. */
+/** Every question that the page asks, each back to back, which is far more than an open page does. */
+async function usePage({ url }: BerthServer): Promise<void> {
+  const end = performance.now() + PAGE_MS;
+  const [name, podName] = [nodeName(7), placedPod(7, 5000).metadata.name];
+  const paths = [
+    'overview',
+    'pending',
+    'profiles',
+    'check',
+    'plan',
+    `node?name=${name}`,
+    `drain?name=${name}`,
+    `pod?name=${podName}`,
+  ];
+  const keepAsking = async (path: string): Promise<void> => {
+    while (performance.now() < end) {
+      const { statusCode, body } = await request(`${url}/ui/${path}`);
+      if (statusCode !== 200) throw new Error(`${path} answered ${await body.text()}`);
+      await body.arrayBuffer();
+    }
+  };
+  await Promise.all(paths.map(keepAsking));
+}
+
 async function useExplainAndPage({ url }: BerthServer): Promise<void> {
   for (let round = 0; round < 40; round++) {
     const body = JSON.stringify({ pod: pod('asked', { cpu: round % 2 ? '31' : '1', priority: 1 }) });
@@ -48,6 +72,7 @@ export async function latency(): Promise<void> {
       console.log(
         `while /explain and /ui are in use: ${summary(await timer.during(useExplainAndPage(server), nodeCount))}`,
       );
+      console.log(`while every view of the page is asked: ${summary(await timer.during(usePage(server), nodeCount))}`);
     }
     await server.stop();
   }

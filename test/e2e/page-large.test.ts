@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { BerthServer } from '../support/berth.ts';
-import { SOON, sees, useBrowser } from '../support/browser.ts';
+import { SOON, expectText, useBrowser } from '../support/browser.ts';
 import { ZONE, list, node, pod, policy, times } from '../support/objects.ts';
 import { Scratch } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
@@ -48,10 +48,10 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
       'zone-2 (1666)',
     ]);
     await page.locator('[data-node=n1]').hover();
-    await sees(page.locator('.pointed'), 'n1: cpu 75%, memory 6%, 1 pod');
+    await expectText(page.locator('.pointed'), 'n1: cpu 75%, memory 6%, 1 pod');
     await page.locator('.groups a', { hasText: 'huge' }).click();
-    await sees(panel('Nodes that do not fit'), '5000 nodes: Insufficient cpu');
-    await sees(panel('What would make it fit'), 'request at most 4 cpu: 4999 nodes');
+    await expectText(panel('Nodes that do not fit'), '5000 nodes: Insufficient cpu');
+    await expectText(panel('What would make it fit'), 'request at most 4 cpu: 4999 nodes');
   });
 
   test('draws stacked score bars, and says when there is no such pod', async () => {
@@ -65,13 +65,13 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
     expect(drawn[0][0] / drawn[1][0]).toBeCloseTo(300 / drawn[1][1], 0);
     await page.getByLabel('Pod', { exact: true }).fill('nobody');
     await page.keyboard.press('Enter');
-    await sees(page.getByRole('main'), 'there is no pod default/nobody');
+    await expectText(page.getByRole('main'), 'there is no pod default/nobody');
   });
 
   test('says how much of a long list of causes is left out', async () => {
     const causes = (await open(server.url, '#pod=greedy')).panel('Nodes that do not fit');
     await causes.getByRole('button', { name: 'Show 97 more' }).click();
-    await sees(causes, 'And 51 more.');
+    await expectText(causes, 'And 51 more.');
     expect(await causes.locator('.detail').count()).toBe(100);
   });
 
@@ -80,11 +80,11 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
       await server.call('filter', { Pod: pod(name, { namespace: 'odd' }), NodeNames: ['n0'] });
     const { page, panel } = await open(server.url);
     const decisions = panel('Recent decisions');
-    await sees(decisions.locator('li').first(), 'odd/p209 refused 0/1 nodes are available: 1 <img');
+    await expectText(decisions.locator('li').first(), 'odd/p209 refused 0/1 nodes are available: 1 <img');
     await decisions.locator('button', { hasText: 'Show 192 more' }).click();
     await expect.poll(() => decisions.locator('li').count(), SOON).toBe(200);
     await page.locator('.groups a', { hasText: 'onerror' }).click();
-    await sees(panel('Nodes that do not fit'), `5000 nodes: ${MARKUP}`);
+    await expectText(panel('Nodes that do not fit'), `5000 nodes: ${MARKUP}`);
     expect([await page.locator('img').count(), await page.title()]).toEqual([0, `Pod odd/${MARKUP}&# · berth`]);
   });
 
@@ -101,7 +101,7 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
     };
     for (const [hash, text] of Object.entries(views)) {
       await page.goto(`${server.url}/ui${hash}`);
-      await sees(page.getByRole('main'), text);
+      await expectText(page.getByRole('main'), text);
       expect(await page.evaluate('document.documentElement.scrollWidth'), hash).toBe(320);
     }
   });
@@ -110,7 +110,7 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
     'in %s, each shade stands out from the card more than the last',
     async (colorScheme) => {
       const { page } = await open(server.url, '#view=nodes&least=50', { colorScheme });
-      await sees(page.locator('.key'), '0–24% 25–49% 50–74% 75–89% 90% or more');
+      await expectText(page.locator('.key'), '0–24% 25–49% 50–74% 75–89% 90% or more');
       const [card, ...shades] = await page.locator('section, .key i:not(.cordoned, .unready)').evaluateAll((all) =>
         all.map((each) => {
           const [red, green, blue] = getComputedStyle(each)

@@ -1,6 +1,6 @@
 // The page of `berth serve`, in Chromium, beside a real API server and kube-scheduler.
 import { describe, expect, test } from 'vitest';
-import { SOON, sees, useBrowser } from '../support/browser.ts';
+import { SOON, expectText, useBrowser } from '../support/browser.ts';
 import { allocatedClaim, slice } from '../support/device-objects.ts';
 import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
 import { has } from '../support/programs.ts';
@@ -17,16 +17,16 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.start({ policy: policy({ name: 'services' }) });
     const { page, panel } = await open(server.url, '#pod=default%2Fweb');
     const main = page.getByRole('main');
-    await sees(main, 'there is no pod default/web');
+    await expectText(main, 'there is no pod default/web');
     await stage.create(pod('web', { cpu: '2' }));
-    await sees(main, 'It does not fit');
+    await expectText(main, 'It does not fit');
     expect(await main.innerText()).not.toContain('there is no pod');
 
     await stage.create(node('large'));
-    await sees(main, 'It runs on large');
+    await expectText(main, 'It runs on large');
     await stage.create(node('huge', { cpu: '64' }), pod('second', { cpu: '100m' }));
-    await sees(panel('How it would fare now'), 'Its node still fits, and 1 node would score better.');
-    await sees(panel('Why it went there'), /bound to large \S+ ago\. Profile services Total \S.* Runner-up none/);
+    await expectText(panel('How it would fare now'), 'Its node still fits, and 1 node would score better.');
+    await expectText(panel('Why it went there'), /bound to large \S+ ago\. Profile services Total \S.* Runner-up none/);
 
     await stage.settle(2);
     await stage.create(pod('third'));
@@ -34,7 +34,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const third = (await stage.plane.pods()).find(({ metadata }) => metadata.name === 'third');
     const { total, runnerUp } = JSON.parse(third.metadata.annotations['berth/placement']);
     await page.goto(`${server.url}/ui#pod=third`);
-    await sees(
+    await expectText(
       panel('Why it went there'),
       `Profile services Total ${total} Runner-up ${runnerUp.node}, with ${runnerUp.total}`,
     );
@@ -50,25 +50,25 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.startWithConfig();
     const { page, panel } = await open(server.url);
     const main = page.getByRole('main');
-    await sees(panel('Pending pods'), /schedulerName is volcano/);
+    await expectText(panel('Pending pods'), /schedulerName is volcano/);
     await link(page, 'gated').click();
-    await sees(page.locator('.headline.bad'), 'It is held up');
-    await sees(panel('What it waits for'), 'example.com/quota');
+    await expectText(page.locator('.headline.bad'), 'It is held up');
+    await expectText(panel('What it waits for'), 'example.com/quota');
 
     const held = [];
     await page.route('**/ui/pod?name=*foreign', (route) => void held.push(route), { times: 1 });
     await page.getByLabel('Pod', { exact: true }).fill('default/foreign');
     await page.keyboard.press('Enter');
-    await sees(main, /^Pod default\/foreign Loading…$/);
+    await expectText(main, /^Pod default\/foreign Loading…$/);
     await expect.poll(() => held.length, SOON).toBe(1);
     await held[0].continue();
-    await sees(page.locator('.headline.unsure'), 'waits for another scheduler');
-    await sees(panel('What it waits for'), 'Its schedulerName is volcano');
+    await expectText(page.locator('.headline.unsure'), 'waits for another scheduler');
+    await expectText(panel('What it waits for'), 'Its schedulerName is volcano');
 
     await page.goBack();
-    await sees(main, 'It is held up');
+    await expectText(main, 'It is held up');
     await page.goBack();
-    await sees(panel('Nodes'), '1 node, by');
+    await expectText(panel('Nodes'), '1 node, by');
   });
 
   test('warns within seconds of a stopped berth, with the age of the data, and of a broken policy', async () => {
@@ -76,19 +76,19 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.berth({ policy: policy() });
     const { page } = await open(server.url);
     const [alert, status] = [page.getByRole('alert'), page.locator('.status')];
-    await sees(status, /^Live/);
+    await expectText(status, /^Live/);
     server.signal('SIGSTOP');
     await expect
       .poll(() => alert.innerText(), { timeout: 10_000 })
       .toMatch(/berth does not answer\. The data is \d+s old/);
     expect(await status.innerText()).not.toContain('Live');
     server.signal('SIGCONT');
-    await sees(status, /^Live/);
+    await expectText(status, /^Live/);
 
     stage.writePolicy(policy({ filters: { MaxPodsPerDomian: {} } }));
-    await sees(alert, /The policy is broken.*MaxPodsPerDomian/);
+    await expectText(alert, /The policy is broken.*MaxPodsPerDomian/);
     stage.writePolicy(policy());
-    await sees(alert, /^$/);
+    await expectText(alert, /^$/);
   });
 
   test('groups pending pods by workload and cause, and finds each of over 100', async () => {
@@ -105,7 +105,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.berth();
     const { page, panel } = await open(server.url, '#view=pending');
     const pending = panel('Pending pods');
-    await sees(
+    await expectText(
       pending,
       /124 pending pods, in 3 groups\. ReplicaSet default\/train 121 pods.*Insufficient cpu.*store 2 pods.*selector.*store 1 pod.*Insufficient memory/,
     );
@@ -113,11 +113,11 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await expect.poll(() => pending.getByRole('link').count(), SOON).toBe(124);
 
     await page.getByRole('searchbox').fill('store MEMORY');
-    await sees(pending, /1 of 124 pending pods, in 1 group.*store-big/);
+    await expectText(pending, /1 of 124 pending pods, in 1 group.*store-big/);
     await page.getByRole('searchbox').fill('n-last');
     await page.reload();
     await link(pending, 'train-last').click();
-    await sees(page.getByRole('main'), /^Pod default\/train-last It does not fit/);
+    await expectText(page.getByRole('main'), /^Pod default\/train-last It does not fit/);
   });
 
   test('sorts and filters nodes, and keeps the focus and the line of figures through a refresh', async () => {
@@ -134,7 +134,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const { page } = await open(server.url, '#view=nodes');
     const listed = page.locator('td:first-child');
     const choose = (label, value) => page.getByLabel(label, { exact: true }).selectOption(value);
-    await sees(listed, /^a1 a2 b1 b2$/);
+    await expectText(listed, /^a1 a2 b1 b2$/);
     for (const [label, value, expected] of [
       ['Fullness', '50', /^b1$/],
       ['Zone', 'a', /^a1 a2$/],
@@ -142,27 +142,29 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
       ['Resource', 'example.com/gpu', /^b2$/],
     ] as const) {
       await choose(label, value);
-      await sees(listed, expected);
+      await expectText(listed, expected);
       await choose(label, { index: 0 });
     }
     await choose('Sort by', 'fullest');
+    // As in browsers that cannot move an element without taking the focus from it.
+    await page.addInitScript('delete Element.prototype.moveBefore');
     await page.reload();
-    await sees(listed, /^b1 a2 a1 b2$/);
+    await expectText(listed, /^b1 a2 a1 b2$/);
 
     // Each of the two cells is overtaken once, as either may be the one that is moved.
     const focused = () => page.evaluate('document.activeElement.dataset.node');
     await page.locator('[data-node=a2]').focus();
     await page.keyboard.press('ArrowRight');
-    await sees(page.locator('.pointed'), 'a1: cpu 0%');
+    await expectText(page.locator('.pointed'), 'a1: cpu 0%');
     await stage.create(on('a1', '2'));
-    await sees(listed, /^b1 a1 a2 b2$/);
-    await sees(page.locator('.pointed'), 'a1: cpu 50%');
+    await expectText(listed, /^b1 a1 a2 b2$/);
+    await expectText(page.locator('.pointed'), 'a1: cpu 50%');
     expect(await focused()).toBe('a1');
     await stage.create(on('a2', '3', 'more'));
-    await sees(listed, /^a2 b1 a1 b2$/);
+    await expectText(listed, /^a2 b1 a1 b2$/);
     expect(await focused()).toBe('a1');
     await page.keyboard.press('Enter');
-    await sees(page.getByRole('heading', { level: 1 }), 'Node a1');
+    await expectText(page.getByRole('heading', { level: 1 }), 'Node a1');
   });
 
   test('shows what a node holds, and what draining it would do', async () => {
@@ -176,12 +178,12 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.berth();
     const { page, panel } = await open(server.url);
     await page.locator('[data-node=old]').click();
-    await sees(panel('Resources'), 'cpu 3200m of 4 80%');
-    await sees(panel('Pods'), /default\/big-0 ReplicaSet big cpu 3, memory 64Mi.*default\/web-0/);
-    await sees(panel('Taints'), 'retired:PreferNoSchedule');
-    await sees(panel('Labels'), 'rack=7');
-    await sees(panel('Devices'), HAS_DEVICES ? /old\/d0 free \S+old\/d1 default\/model/ : /^$/);
-    await sees(
+    await expectText(panel('Resources'), 'cpu 3200m of 4 80%');
+    await expectText(panel('Pods'), /default\/big-0 ReplicaSet big cpu 3, memory 64Mi.*default\/web-0/);
+    await expectText(panel('Taints'), 'retired:PreferNoSchedule');
+    await expectText(panel('Labels'), 'rack=7');
+    await expectText(panel('Devices'), HAS_DEVICES ? /old\/d0 free \S+old\/d1 default\/model/ : /^$/);
+    await expectText(
       panel('If it were drained'),
       /Blocking the drain \(1\) default\/db-0.*Left pending \(1\) default\/big-0.*Moved \(1\) default\/web-0 to new.*berth serve reads no workloads/,
     );
@@ -204,19 +206,19 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.start({ policy: rules });
     await stage.settle(2);
     const { page, panel } = await open(server.url, '#view=policy');
-    await sees(
+    await expectText(
       panel('Profiles'),
       /services For namespaces: default Filters on-ssd Expression, maxWait 1h expression: 'ssd' in node.labels on-spot Expression, audit.* default For every pod/,
     );
     const row = (rule) => panel('What each rule refuses').getByRole('row', { name: rule });
-    await sees(row('on-ssd'), /^on-ssd [1-9]\d* 0 1 1 0$/);
-    await sees(row('on-spot'), /^on-spot 0 [1-9]\d* 0 0 [12]$/);
-    await sees(
+    await expectText(row('on-ssd'), /^on-ssd [1-9]\d* 0 1 1 0$/);
+    await expectText(row('on-spot'), /^on-spot 0 [1-9]\d* 0 0 [12]$/);
+    await expectText(
       panel('Running pods'),
       /1 pod must move.*Violations \(1\) default\/stray on slow: on-ssd.*Would break a rule in audit/,
     );
-    await sees(panel('Rebalance plan'), /1 move planned.*default\/stray from slow to fast/);
+    await expectText(panel('Rebalance plan'), /1 move planned.*default\/stray from slow to fast/);
     await row('on-ssd').getByRole('link').click();
-    await sees(page.getByRole('main'), /1 of 1 pending pod.*Pod default\/big/);
+    await expectText(page.getByRole('main'), /1 of 1 pending pod.*Pod default\/big/);
   });
 });

@@ -5,7 +5,7 @@ import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { BERTH, ROOT, berth } from '../support/berth.ts';
-import { sees, useBrowser } from '../support/browser.ts';
+import { expectText, useBrowser } from '../support/browser.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { node, object, pod, policy, workload } from '../support/objects.ts';
 import { Child, freePort, until } from '../support/processes.ts';
@@ -40,11 +40,11 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
       stage.plane.kubeconfigFor({ token: await stage.plane.tokenFor(name, rules) }),
     );
     const { page, panel } = await open(url);
-    await sees(page.locator('.status'), status);
-    await sees(panel('Pending pods'), /default\/big.*0\/1 nodes are available/);
-    await sees(panel('Recent decisions'), 'Only the page of berth serve');
+    await expectText(page.locator('.status'), status);
+    await expectText(panel('Pending pods'), /default\/big.*0\/1 nodes are available/);
+    await expectText(panel('Recent decisions'), 'Only the page of berth serve');
     await stage.create(node('large', { cpu: '8' }), quota, workload('Deployment', 'api', 2, { cpu: '5' }));
-    await sees(
+    await expectText(
       panel('Pending pods'),
       /1\/2 nodes are available.*Deployment default\/api 2 pods cannot be created: .*ResourceQuota none/,
     );
@@ -55,17 +55,17 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
     const proxy = await FaultProxy.start(stage.plane);
     const { url } = await start('--kubeconfig', proxy.kubeconfig);
     const { page } = await open(url, '#pod=p');
-    await sees(page.getByRole('main'), 'It fits');
+    await expectText(page.getByRole('main'), 'It fits');
     const outage = proxy.on(
       () => true,
       (call) => call.refuse(500, 'etcd is down'),
     );
     proxy.cut(() => true);
-    await sees(page.getByRole('alert'), /not in step with the cluster: .*etcd is down.* The data is \d+s old/);
-    await sees(page.getByRole('main'), /Not current: .* This is from \S+ ago\. It fits/);
+    await expectText(page.getByRole('alert'), /not in step with the cluster: .*etcd is down.* The data is \d+s old/);
+    await expectText(page.getByRole('main'), /Not current: .* This is from \S+ ago\. It fits/);
     outage.lift();
-    await sees(page.locator('.status'), /^Live/);
-    await sees(page.getByRole('main'), /^Pod p It fits/);
+    await expectText(page.locator('.status'), /^Live/);
+    await expectText(page.getByRole('main'), /^Pod p It fits/);
   });
 
   test('serves a snapshot with its time, on loopback, and has no verbs', async () => {
@@ -79,10 +79,10 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
       stage.writePolicy(policy()),
     );
     const { page, panel } = await open(url);
-    await sees(page.locator('.status'), `Snapshot from ${takenAt} UTC`);
-    await sees(panel('Pending pods'), 'Insufficient cpu');
+    await expectText(page.locator('.status'), `Snapshot from ${takenAt} UTC`);
+    await expectText(panel('Pending pods'), 'Insufficient cpu');
     stage.writePolicy('profiles: [');
-    await sees(page.getByRole('alert'), /The policy is broken.*policy.yaml:1/);
+    await expectText(page.getByRole('alert'), /The policy is broken.*policy.yaml:1/);
 
     const statusOf = async (path, options = {}) => (await request(url + path, options)).statusCode;
     for (const verb of ['filter', 'prioritize', 'bind', 'preempt', 'explain'])

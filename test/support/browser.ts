@@ -12,7 +12,7 @@ export interface OpenPage {
 }
 
 /** Waits until the element's text is as expected. Runs of white space count as one space. */
-export async function sees(locator: Locator, expected: string | RegExp): Promise<void> {
+export async function expectText(locator: Locator, expected: string | RegExp): Promise<void> {
   const text = async (): Promise<string> => (await locator.allInnerTexts()).join(' ').replaceAll(/\s+/g, ' ');
   await expect.poll(text, SOON).toMatch(expected);
 }
