@@ -5,12 +5,13 @@ import type { Handle } from '../extender/handle.ts';
 import type { Policy } from '../policy/policy.ts';
 import { WorkloadObjects } from '../snapshot/workload-objects.ts';
 import { increment } from '../util/collections.ts';
+import { restAfter } from '../util/steps.ts';
 import type { Background } from './background.ts';
 
 const LOOK_EVERY_MS = 1000;
 const LEAST_REST_MS = 10_000;
 /** On a large cluster it rests for longer, so that checking takes a fiftieth of berth's time. */
-const REST_PER_BUSY_MS = 50;
+const PARTS_OF_TIME = 50;
 
 export class Checker {
   /** Undefined until the first check has ended. */
@@ -47,7 +48,7 @@ export class Checker {
       const steps = checkInSteps(schedulers, new WorkloadObjects(), undefined, { cluster, now: at });
       const { value: report, busyMs } = await this.#background.run(steps);
       this.latest = { report, at };
-      [checked, restUntil] = [schedulers.policy, now() + Math.max(LEAST_REST_MS, REST_PER_BUSY_MS * busyMs)];
+      [checked, restUntil] = [schedulers.policy, now() + restAfter(busyMs, LEAST_REST_MS, PARTS_OF_TIME)];
     }
   }
 }

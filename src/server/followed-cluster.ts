@@ -13,11 +13,10 @@ import { snapshotAround, takeSnapshot } from '../snapshot/live-snapshot.ts';
 import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/open.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
+import { restAfter } from '../util/steps.ts';
 import type { PageSource } from './ui/source.ts';
 
 const LEAST_REST_MS = 3000;
-/** On a large cluster it rests for longer, to spare the API server. */
-const REST_PER_BUSY_MS = 10;
 
 /** `policy` gives that of a file, if there is one. */
 export interface FollowOptions extends Omit<OpenOptions, 'policy' | 'warn'> {
@@ -89,14 +88,14 @@ export async function followCluster(
 
   let latest = await read();
   let problem: string | undefined;
-  const restAfter = (start: number): number => now() + Math.max(LEAST_REST_MS, REST_PER_BUSY_MS * (now() - start));
-  let restUntil = restAfter(latest.at);
+  const endOfRest = (): number => now() + restAfter(now() - latest.at, LEAST_REST_MS);
+  let restUntil = endOfRest();
 
   async function readAgain(): Promise<void> {
     restUntil = Infinity;
     try {
       latest = await read(latest.opened);
-      [problem, restUntil] = [undefined, restAfter(latest.at)];
+      [problem, restUntil] = [undefined, endOfRest()];
     } catch (error) {
       [problem, restUntil] = [messageOf(error), now() + LEAST_REST_MS];
     }

@@ -23,3 +23,8 @@ export async function pace<T>(
     if (step.done) return { value: step.value, busyMs };
   }
 }
+
+/** How long work that repeats must rest, so as to take only about a tenth of the time, or another part of it. */
+export function restAfter(busyMs: number, leastMs: number, parts = 10): number {
+  return Math.max(leastMs, parts * busyMs);
+}

@@ -7,14 +7,12 @@ import { profileFor } from '../../policy/policy.ts';
 import { placeBehindGate } from '../../scheduler/policy-gate.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
-import { type Steps, pace } from '../../util/steps.ts';
+import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
 import { type Handle, pendingPodsOf } from '../handle.ts';
 import { recordWaitingSince, removeGate } from './patches.ts';
 
 const ROUND_MS = 400;
-/** With many gated pods the rest is longer, so that rounds take about a tenth of berth's time. */
-const REST_PER_BUSY_MS = 10;
 const REST_AFTER_FAILURE_MS = 5000;
 const MOST_PATCHES_PER_ROUND = 100;
 /** A pod that is still pending after this long counts only in its own namespace, so that it cannot block other tenants. */
@@ -52,7 +50,7 @@ export class Gatekeeper {
       const results = await Promise.all(pods.map((pod) => this.#release(pod)));
       await this.#recordWaits(pending);
       if (pods.length > 0 && !results.includes(true)) restMs = REST_AFTER_FAILURE_MS;
-      else restMs = pods.length < MOST_PATCHES_PER_ROUND ? Math.max(ROUND_MS, busyMs * REST_PER_BUSY_MS) : 1;
+      else restMs = pods.length < MOST_PATCHES_PER_ROUND ? restAfter(busyMs, ROUND_MS) : 1;
     }
   }
 

@@ -9,7 +9,7 @@ import { Ranking } from '../../scheduler/rank.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { Field } from '../../util/field.ts';
-import { type Steps, pace } from '../../util/steps.ts';
+import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import { fetchPod } from '../binding/binder.ts';
 import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
@@ -21,8 +21,6 @@ import type { UnschedulablePod } from './unschedulable-pods.ts';
 const TICK_MS = 50;
 /** The least time between two looks at a pod for which nothing could be done. */
 const LOOK_EVERY_MS = 400;
-/** With many such pods it is longer, so that looking takes about a tenth of berth's time. */
-const REST_PER_BUSY_MS = 10;
 const MOST_PATCHES_IN_FLIGHT = 32;
 /** How long kube-scheduler gets to record a failed attempt, which would clear a nomination written before it. */
 const RECORDING_MS = 1000;
@@ -62,7 +60,7 @@ export class Requeuer {
       if (due.length === 0 || informers?.problem() !== undefined) continue;
       due.sort((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
       const { value: idle, busyMs } = await pace(this.#round(due), pause);
-      const restUntil = now() + Math.max(LOOK_EVERY_MS, busyMs * REST_PER_BUSY_MS);
+      const restUntil = now() + restAfter(busyMs, LOOK_EVERY_MS);
       for (const [entry, { phase }] of idle) if (entry.state.phase.kind === phase.kind) entry.lookAt = restUntil;
     }
   }

@@ -3,12 +3,10 @@ import { LIMITS } from '../../extender/protocol/limits.ts';
 import type { Clock } from '../../telemetry/runtime.ts';
 import { entryOf } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
-import type { Steps } from '../../util/steps.ts';
+import { type Steps, restAfter } from '../../util/steps.ts';
 import type { Background } from '../background.ts';
 
 const LEAST_REST_MS = 1000;
-/** However many pages are open, one question takes no more than about a tenth of berth's time. */
-const REST_PER_BUSY_MS = 10;
 
 export interface Answer {
   readonly json: Buffer;
@@ -41,7 +39,7 @@ export class Answers {
     this.#running++;
     try {
       const { value, busyMs } = await this.#background.run(work());
-      restMs = Math.max(LEAST_REST_MS, REST_PER_BUSY_MS * busyMs);
+      restMs = restAfter(busyMs, LEAST_REST_MS);
       return { json: Buffer.from(JSON.stringify(value)), at };
     } finally {
       this.#running--;
