@@ -6,6 +6,7 @@ import type { PodScope } from '../snapshot/scope.ts';
 import { timeOf } from '../snapshot/snapshot.ts';
 import type { WorkloadObjects } from '../snapshot/workload-objects.ts';
 import { groupBy } from '../util/collections.ts';
+import { didYouMean } from '../util/spelling.ts';
 import { type Steps, finish } from '../util/steps.ts';
 import { someOf } from '../util/text.ts';
 import { findingsOf } from './findings.ts';
@@ -107,7 +108,15 @@ export function contextOf({ snapshot, schedulerNames, warn }: OpenedCluster): Co
   };
 }
 
+/** @internal A mistyped namespace must not pass for one in which all is well. */
+export function warnOfEmpty(namespace: string | undefined, { snapshot, warn }: OpenedCluster): void {
+  const used = snapshot.cluster.placements.namespaces();
+  if (namespace !== undefined && used.length > 0 && !used.includes(namespace))
+    warn(`no pod runs in the namespace ${namespace}${didYouMean(namespace, used) || '; -A takes all'}`);
+}
+
 export function check(opened: OpenedCluster, { allNamespaces }: NamespaceScope = {}): CheckReport {
   const namespace = allNamespaces ? undefined : opened.namespace;
+  warnOfEmpty(namespace, opened);
   return finish(checkInSteps(schedulersOf(opened), opened.snapshot.workloads, namespace, contextOf(opened)));
 }

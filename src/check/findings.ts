@@ -3,7 +3,7 @@ import type { Placement } from '../cache/node-info.ts';
 import type { Pod } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
-import { sortedByRank } from '../util/collections.ts';
+import { countWhere, groupBy, sortedByRank } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { faultsOf } from './faults.ts';
 import type { GroupCount } from './group.ts';
@@ -44,6 +44,21 @@ function* faultyPods(
   return findings;
 }
 
+/** To a hard rule, domains that are equally full are alike. Those that pods must leave anyway take their surplus. */
+function surplusWhere(
+  { group, counts, surplus }: GroupCount,
+  leavingFrom: (domain: string) => number,
+): [string, number][] {
+  if (!group.filter) return [...surplus];
+  const over = (domain: string): number => surplus.get(domain) ?? 0;
+  return [...groupBy(counts.keys(), (domain) => counts.get(domain)).values()].flatMap((alike) => {
+    const amounts = alike.map(over).toSorted((a, b) => b - a);
+    return sortedByRank(alike, (domain) => [-leavingFrom(domain), -over(domain)]).map(
+      (domain, index): [string, number] => [domain, amounts[index] ?? 0],
+    );
+  });
+}
+
 /** `named` are the UIDs of the pods that must go anyway. They are named first, after any that maxWait let in. */
 export function surplusPods(count: GroupCount, policy: Policy, named: ReadonlySet<string>): Finding[] {
   if (count.excess === 0) return [];
@@ -55,7 +70,9 @@ export function surplusPods(count: GroupCount, policy: Policy, named: ReadonlySe
     Number(!named.has(placement.pod.uid)),
     ...leavingRank(placement.pod, policy),
   ];
-  return [...count.surplus].flatMap(([domain, surplus]) =>
+  const leavingFrom = (domain: string): number =>
+    countWhere(subjects.get(domain) ?? [], ({ pod }) => named.has(pod.uid));
+  return surplusWhere(count, leavingFrom).flatMap(([domain, surplus]) =>
     sortedByRank(subjects.get(domain) ?? [], rankOf)
       .slice(0, surplus)
       .map((placement) => ({

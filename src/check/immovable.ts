@@ -1,4 +1,5 @@
 // The pods that berth never moves, whatever the cluster is like.
+import type { Cluster } from '../cache/cluster.ts';
 import { type Pod, isStatic } from '../model/pod.ts';
 import { matches } from '../model/selector.ts';
 import { WORKLOAD_KINDS } from '../model/workload-kinds.ts';
@@ -37,4 +38,18 @@ export function whyImmovable(pod: Pod, { profiles, fallback }: Policy): string |
   const protects = ({ preemption: { protect } }: Profile): boolean =>
     protect !== undefined && matches(protect, pod.labels);
   return protects(fallback) || profiles.some(protects) ? "the policy's preemption.protect selects it" : undefined;
+}
+
+/** What the filters do not see: a volume that would be empty, or could not be attached, on another node. */
+export function whyVolumesStay({ uid, claims }: Pod, { stores, placements }: Cluster): string | undefined {
+  for (const { key, name } of claims) {
+    const claim = stores.PersistentVolumeClaim.get(key);
+    if (!claim) continue;
+    if (stores.PersistentVolume.get(claim.volumeName)?.isHostPath)
+      return `it has local data in a hostPath, through the claim ${name}`;
+    const other = placements.usingClaim(key).find(({ pod }) => pod.uid !== uid);
+    if (other && !claim.accessModes.some((mode) => mode.endsWith('Many')))
+      return `it shares the ReadWriteOnce claim ${name} with ${other.pod.key}`;
+  }
+  return undefined;
 }

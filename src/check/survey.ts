@@ -1,8 +1,10 @@
 // One pass over the pods that run, to find those worth a closer look and the groups that they form.
+import type { Placement } from '../cache/node-info.ts';
 import { type Pod, deletionCostOf, isStatic } from '../model/pod.ts';
 import type { FilterUse, Policy, ScoreUse } from '../policy/policy.ts';
 import type { Distribution } from '../rules/distribution.ts';
 import type { Context } from '../rules/rule.ts';
+import { clashesOf } from '../rules/upstream/inter-pod-affinity.ts';
 import { NONE, entryOf, sortedByRank } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { isBeyondDoubt } from './faults.ts';
@@ -32,7 +34,7 @@ export function leavingRank(pod: Pod, policy: Policy): number[] {
 /** `namespace` is undefined for all of them. */
 export function* takeSurvey(schedulers: Schedulers, namespace: string | undefined, context: Context): Steps<Survey> {
   const { cluster } = context;
-  const suspects: Pod[] = [];
+  const suspects: Placement[] = [];
   const groups = new Map<string, Group>();
 
   function join(pod: Pod, { name, distribute }: FilterUse | ScoreUse, filter?: FilterUse): readonly Distribution[] {
@@ -53,12 +55,21 @@ export function* takeSurvey(schedulers: Schedulers, namespace: string | undefine
       for (const use of profile.scores) join(pod, use);
       const hard = uses.flatMap((use) => join(pod, use, use));
       const hasLabels = hard.every(({ topologyKey }) => node.object.labels.has(topologyKey));
-      if (!hasLabels || !isBeyondDoubt(placement, uses, context)) suspects.push(pod);
+      if (!hasLabels || !isBeyondDoubt(placement, uses, context)) suspects.push(placement);
     }
     yield;
   }
+  const ranks = new Map<Placement, number[]>();
+  for (const placement of suspects) {
+    // Moving one pod that clashes with many spares them all.
+    ranks.set(
+      placement,
+      leavingRank(placement.pod, schedulers.policy).toSpliced(1, 0, -clashesOf(placement, cluster).length),
+    );
+    yield;
+  }
   return {
-    suspects: sortedByRank(suspects, (pod) => leavingRank(pod, schedulers.policy)).map(({ uid }) => uid),
+    suspects: sortedByRank(suspects, (each) => ranks.get(each) ?? NONE).map(({ pod }) => pod.uid),
     groups: sortedByRank([...groups.values()], ({ filter }) => [Number(!filter)]),
   };
 }

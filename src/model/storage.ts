@@ -35,6 +35,7 @@ export interface PersistentVolume extends Identity, VolumeTerms {
   readonly claim: { readonly key: string; readonly uid: string } | undefined;
   readonly nodeAffinity: NodeSelector | undefined;
   readonly attachable: Attachable | undefined;
+  readonly isHostPath: boolean;
 }
 
 export interface StorageClass extends Identity {
@@ -123,6 +124,7 @@ export function readVolume(object: Field): PersistentVolume {
     kind: 'PersistentVolume',
     ...readIdentity(object, false),
     ...readTerms(object, spec.at('capacity')),
+    isHostPath: spec.at('hostPath').present,
     labels: object.at('metadata').at('labels').textMap(),
     available: object.at('status').at('phase').text('Available') === 'Available',
     claim: spec.at('claimRef').optional((ref) => ({

@@ -62,9 +62,12 @@ export function keepsOut(taint: Taint, tolerations: readonly Toleration[]): bool
   return taint.effect !== 'PreferNoSchedule' && !isTolerated(taint, tolerations);
 }
 
-/** Kubernetes sets and removes it by itself, for a cordon or a condition. */
+const NODE_STATE =
+  /^(?:node\.(?:cloudprovider\.)?kubernetes\.io\/|karpenter\.sh\/(?:disrupt|unregistered)|ToBeDeletedByClusterAutoscaler$)/;
+
+/** Kubernetes or an autoscaler sets and removes it by itself: for a cordon, a condition, or a node that comes or goes. */
 export function isNodeState({ key }: Taint): boolean {
-  return key.startsWith('node.kubernetes.io/');
+  return NODE_STATE.test(key);
 }
 
 export function formatTaint({ key, value, effect }: Taint): string {

@@ -1,5 +1,4 @@
-import { whyImmovable } from '../check/immovable.ts';
-import { hasRevision } from '../manifests/diff.ts';
+import { whyImmovable, whyVolumesStay } from '../check/immovable.ts';
 import { Quotas } from '../manifests/quota.ts';
 import { type Pod, isHealthy } from '../model/pod.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -7,6 +6,7 @@ import { DisruptionController } from '../simulate/disruption-controller.ts';
 import { Replacements } from '../simulate/replacements.ts';
 import { gapsOf } from '../snapshot/gaps.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
+import { Templates } from './template.ts';
 
 /**
  * Says why a pod must not be evicted, or would not come back as it is. Moves are made one at a time, and each ends with
@@ -19,6 +19,7 @@ export class EvictionCheck {
   readonly #budgets: DisruptionController;
   readonly #quotas: Quotas;
   readonly #replacements: Replacements;
+  readonly #templates: Templates;
 
   /** `namespace` is the only one whose pods may move, if there is one. */
   constructor(
@@ -33,6 +34,7 @@ export class EvictionCheck {
     this.#budgets = new DisruptionController(snapshot, podsByOwner);
     this.#quotas = new Quotas(snapshot);
     this.#replacements = new Replacements(snapshot, () => undefined);
+    this.#templates = new Templates(snapshot);
   }
 
   obstacleTo(pod: Pod): string | undefined {
@@ -40,19 +42,16 @@ export class EvictionCheck {
     if (pod.namespace !== (this.#namespace ?? pod.namespace)) return 'it is in another namespace; -A includes it';
     return (
       whyImmovable(pod, this.#policy) ??
+      whyVolumesStay(pod, this.#snapshot.cluster) ??
       this.#budgets.blockerOf(pod) ??
+      this.#templates.obstacleTo(pod) ??
       this.#whyNotMadeAgain(pod) ??
       gapsOf(pod, this.#snapshot.cluster).gaps[0]
     );
   }
 
   #whyNotMadeAgain(pod: Pod): string | undefined {
-    const { workloads, cluster } = this.#snapshot;
-    const controller = workloads.controllerOf(pod);
-    if (controller?.template?.at('spec').at('nodeName').text()) return 'its template names its node';
-    if (controller?.createFailure !== undefined)
-      return `its controller cannot create pods: ${controller.createFailure}`;
-    if (controller && !hasRevision(pod, controller)) return 'its replacement would have a newer template';
+    const { cluster } = this.#snapshot;
     const isAvailable = (key: string): boolean => {
       const earlier = cluster.stores.Pod.get(key);
       return earlier !== undefined && isHealthy(earlier);

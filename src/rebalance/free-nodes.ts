@@ -22,6 +22,9 @@ type NodeRank = (node: NodeInfo) => readonly number[];
 const emptiest: NodeRank = (node) => [shareOfNode(node.requested, node), node.podCount];
 const smallestNode: NodeRank = (node) => [node.allocatable.cpu, node.allocatable.memory, ...emptiest(node)];
 
+/** With these, cluster-autoscaler and Karpenter leave a node alone. */
+const KEEP_NODE = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+
 /** The pods that keep a node in use. */
 export function tenantsOf(nodeName: string, cluster: Cluster): Pod[] {
   return cluster.podsOn([nodeName]).filter((pod) => !belongsToNode(pod) && !pod.terminating);
@@ -29,6 +32,8 @@ export function tenantsOf(nodeName: string, cluster: Cluster): Pod[] {
 
 /** Returns why the node cannot be emptied, if it cannot. Then it adds no move. */
 function* empty(node: NodeInfo, draft: Draft, search: Search): Steps<string | undefined> {
+  const keeper = KEEP_NODE.find((key) => node.object.annotations.get(key) === 'true');
+  if (keeper !== undefined) return `it has the annotation ${keeper}`;
   const pods = sortedByRank(tenantsOf(node.name, draft.context.cluster), ({ requests }) => [
     -shareOfNode(requests, node),
   ]);
@@ -58,7 +63,10 @@ function* freeInOrder(orders: readonly NodeRank[], draft: Draft): Steps<Freeing>
       cluster.nodes.all().filter(({ name }) => tenantsOf(name, cluster).length > 0),
       rankOf,
     );
-    const open = new Set(inUse.map(({ name }) => name).toReversed());
+    const isShunned = ({ taints }: NodeInfo): number[] => [
+      Number(taints.some(({ effect }) => effect === 'PreferNoSchedule')),
+    ];
+    const open = new Set(sortedByRank(inUse.toReversed(), isShunned).map(({ name }) => name));
     const search = { order: [...open], isOpen: (name: string) => open.has(name) };
     const filled = new Set<string>();
     // A node that has just been given pods waits for the next round, so that few pods move twice.

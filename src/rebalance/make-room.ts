@@ -73,11 +73,18 @@ export function* makeRoom(pending: Pod, draft: Draft): Steps<Room> {
   const { cluster, now } = context;
   const blocker = blockerOf(pending, cluster)?.text ?? gapsOf(pending, cluster).gaps[0];
   if (blocker !== undefined) return { obstacle: blocker };
-  const profile = profileOf(pending, planning.schedulers, cluster);
-  const diagnosis = filterNodes(pending, profile, cluster.nodes.all(), context);
-  const [best] = new Ranking(pending, profile, diagnosis.fitting, context).topTwo();
+  const full = profileOf(pending, planning.schedulers, cluster);
+  // Nobody is evicted for what ends by itself: a throttle, or a pod that is being deleted.
+  const profile = { ...full, filters: full.filters.filter(({ rule }) => !rule.filter?.transient) };
+  const soon = {
+    ...context,
+    cluster: cluster.without([...cluster.stores.Pod.values()].filter(({ terminating }) => terminating)),
+  };
+  const { fitting } = filterNodes(pending, profile, soon.cluster.nodes.all(), soon);
+  const [best] = new Ranking(pending, profile, fitting, soon).topTwo();
   if (best) return { node: best.node.name };
 
+  const diagnosis = filterNodes(pending, profile, cluster.nodes.all(), context);
   const uses = enforcedFilters(profile.filters, pending, now);
   const dryRun = new DryRun(pending, uses, context);
   const optionOf = (node: NodeInfo, candidates: readonly Placement[]): Option[] => {
@@ -110,8 +117,14 @@ export function* makeRoom(pending: Pod, draft: Draft): Steps<Room> {
     const attempt = draft.fork();
     const [stuck, why] = clear(option, pending, uses, attempt) ?? [];
     if (!stuck) {
+      const { name } = option.node;
+      const rival = planning.rivals.against({ pod: pending, to: name, vacated: name }, attempt.context);
+      if (rival && rival.priority > pending.priority) {
+        [obstacle, options] = [`the pending pod ${rival.key} has a higher priority, and would take the room`, others];
+        continue;
+      }
       for (const move of attempt.moves) draft.add(move);
-      return { node: option.node.name };
+      return { node: name };
     }
     if (tries === 0) obstacle = `${stuck.key} cannot leave ${option.node.name}: ${why}`;
     options = [

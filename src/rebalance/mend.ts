@@ -10,6 +10,7 @@ import type { Pod } from '../model/pod.ts';
 import { replacementOf, shapeOf } from '../model/replicas.ts';
 import { smallest } from '../rules/normalize.ts';
 import type { Context } from '../rules/rule.ts';
+import { clashesOf } from '../rules/upstream/inter-pod-affinity.ts';
 import { countWhere, entryOf, sortedByRank } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import type { Draft } from './draft.ts';
@@ -74,7 +75,28 @@ export class Mender {
     const { context } = this.#draft;
     const placement = context.cluster.placements.of(uid);
     const fault = placement && faultOf(placement, this.#schedulers, context);
-    if (fault) this.#move(placement.pod, goalOfFault(fault, this.#schedulers));
+    if (fault && !this.#move(placement.pod, goalOfFault(fault, this.#schedulers))) this.#clearAround(placement);
+  }
+
+  /** For a pod that cannot move. It has only pods of its own namespace moved, since any tenant can write such a term. */
+  #clearAround(placement: Placement): void {
+    const { key, namespace } = placement.pod;
+    const others = clashesOf(placement, this.#draft.context.cluster).map(({ pod }) => pod);
+    if (others.length === 0 || others.some((other) => other.namespace !== namespace || this.obstacles.has(other.uid)))
+      return;
+    const goal: Goal = {
+      why: `InterPodAffinity: ${key} must keep away from it, and cannot move`,
+      outweighsSplits: true,
+      servedBy: ({ pod }, { cluster }) =>
+        cluster.placements.of(placement.pod.uid) &&
+        clashesOf(placement, cluster).some((each) => each.pod.uid === pod.uid)
+          ? () => true
+          : undefined,
+    };
+    const attempt = this.#draft.fork();
+    const isCleared = others.every((other) => 'to' in attempt.tryToMove(other, goal));
+    if (isCleared && !faultOf(placement, this.#schedulers, attempt.context))
+      for (const move of attempt.moves) this.#draft.add(move);
   }
 
   *#mendGroup(group: Group): Steps<void> {

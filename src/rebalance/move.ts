@@ -7,6 +7,7 @@ import { replacementOf } from '../model/replicas.ts';
 import type { Context } from '../rules/rule.ts';
 import { bindPod, removePod } from '../simulate/binding.ts';
 import { entryOf, groupBy } from '../util/collections.ts';
+import { Rivals } from './rivals.ts';
 
 /** What a move is for. */
 export interface Goal {
@@ -27,6 +28,7 @@ export interface Move {
 /** What all moves of a plan are judged by. */
 export interface Constraints {
   readonly schedulers: Schedulers;
+  readonly rivals: Rivals;
   /** The groups that the pod counts in, without those of rules in audit. */
   groupsOf(pod: Pod): readonly Group[];
 }
@@ -37,6 +39,7 @@ export function constraintsOf(schedulers: Schedulers, groups: readonly Group[]):
   const known = new Map<string, readonly Group[]>();
   return {
     schedulers,
+    rivals: new Rivals(schedulers),
     groupsOf(pod) {
       // Nothing else decides whether a pod is a member.
       const key = JSON.stringify([pod.namespace, ownerKey(pod), pod.terminating, [...pod.labels]]);

@@ -1,4 +1,4 @@
-import { type NamespaceScope, contextOf } from '../check/check.ts';
+import { type NamespaceScope, contextOf, warnOfEmpty } from '../check/check.ts';
 import { findingsOf } from '../check/findings.ts';
 import { schedulersOf } from '../check/schedulers.ts';
 import { type Survey, takeSurvey } from '../check/survey.ts';
@@ -87,6 +87,7 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
   if (options.for !== undefined && options.freeNodes) throw new InputError('give only one of --for and --free-nodes');
   const pending = options.for === undefined ? undefined : findPod(options.for.replace(/^(?:pods?|po)\//, ''), opened);
   const namespace = allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
+  warnOfEmpty(namespace, opened);
   const schedulers = schedulersOf(opened);
   const start = contextOf(opened);
   const survey = yield* takeSurvey(schedulers, namespace, start);

@@ -13,6 +13,7 @@ import type { NodeSample } from '../simulate/node-sample.ts';
 import { groupBy } from '../util/collections.ts';
 import { harmToOthers } from './harm.ts';
 import type { Constraints, Goal } from './move.ts';
+import type { Rivals } from './rivals.ts';
 
 /** Where a pod would go, or why it cannot. */
 export type Destination = { readonly to: string } | { readonly obstacle: string; readonly holdsForReplicas?: boolean };
@@ -31,6 +32,7 @@ export class Trial {
   readonly #pod: Pod;
   readonly #goal: Goal;
   readonly #schedulers: Schedulers;
+  readonly #rivals: Rivals;
   readonly #before: Context;
   readonly #without: Context;
   readonly #replacement: Pod;
@@ -45,6 +47,7 @@ export class Trial {
     this.#pod = pod;
     this.#goal = goal;
     this.#schedulers = constraints.schedulers;
+    this.#rivals = constraints.rivals;
     this.#before = before;
     this.#without = { ...before, cluster: cluster.fork(), onUnjudged: (what) => (this.#unjudged = what) };
     removePod(pod, this.#without.cluster);
@@ -142,6 +145,8 @@ export class Trial {
         (count.group.filter !== undefined || !this.#goal.outweighsSplits) && count.gain(this.#pod.nodeName, to) < 0,
     );
     if (worse) return `moving it would take its group further from ${worse.group.rule}`;
+    const rival = this.#rivals.against({ pod: this.#replacement, to, vacated: this.#pod.nodeName }, this.#without);
+    if (rival) return `the pending pod ${rival.key} could then take its place`;
     return harmToOthers({ pod: this.#pod, to }, this.#schedulers, this.#before);
   }
 }

@@ -44,6 +44,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
     spec: fields('capacity accessModes storageClassName volumeMode volumeAttributesClassName claimRef nodeAffinity', {
       ...IN_TREE_DISKS,
       csi: fields('driver volumeHandle'),
+      hostPath: {},
     }),
     status: fields('phase'),
   },

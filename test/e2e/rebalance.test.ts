@@ -103,6 +103,26 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     expect([perZone(await stage.plane.placed()), await reserved()]).toEqual([{ a: 1, b: 1 }, []]);
   });
 
+  it('evicts nothing if it is interrupted while it takes the lease, and outlasts one failed renewal', async () => {
+    const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
+    const before = await stage.plane.placed();
+    const proxy = await FaultProxy.start(stage.plane);
+    const args = ['--apply', '--kubeconfig', proxy.kubeconfig, ...withPolicy];
+    const interrupt = async (call) => {
+      child.signal('SIGINT');
+      await sleep(300);
+      await call.pass();
+    };
+    proxy.on(({ url }) => url.pathname.includes('/leases'), interrupt, 1);
+    const child = stage.keep(new Child(process.execPath, [BERTH, 'rebalance', ...flags(...args)]));
+    expect([await child.ended, child.lines.join()]).toEqual([1, expect.stringContaining('it was interrupted')]);
+    expect(await stage.plane.placed()).toEqual(before);
+
+    const isRenewal = ({ body }) => String(body).includes('/spec/renewTime');
+    const fault = proxy.on(isRenewal, (call) => call.refuse(500, 'etcd is slow'), 1);
+    expect([(await answer(...args)).code, fault.calls.length]).toEqual([0, 1]);
+  });
+
   it('stops before a move that the cluster no longer allows', async () => {
     const { withPolicy } = await lopsided(capOf(2), 4, [workload('Deployment', 'web', 4)]);
     const before = await stage.plane.placed();

@@ -19,7 +19,7 @@ export class Call {
   constructor(
     plane: ControlPlane,
     private readonly incoming: IncomingMessage,
-    private readonly body: Buffer,
+    readonly body: Buffer,
     readonly response: ServerResponse,
   ) {
     this.url = new URL(incoming.url ?? '', plane.url);

@@ -4,6 +4,7 @@ import { type RebalanceOptions, planInSteps } from '../../rebalance/plan.ts';
 import type { RebalanceReport } from '../../rebalance/report.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { formatDuration } from '../../util/duration.ts';
+import { InputError } from '../../util/errors.ts';
 import { pause } from '../../util/timers.ts';
 import {
   allNamespacesOption,
@@ -49,6 +50,7 @@ async function apply(flags: Flags, open: () => Promise<OpenedCluster>): Promise<
 
 async function runRebalance(flags: Flags): Promise<void> {
   requireOneReader(flags);
+  if (flags.timeout !== undefined && !flags.apply) throw new InputError('--timeout needs --apply');
   const progress = new Progress();
   const open = (): Promise<OpenedCluster> => openFromFlags(flags, progress);
   const report = flags.apply

@@ -53,10 +53,15 @@ export function applyRebalance(options: ApplyOptions, clock: Clock): Promise<Reb
     const ended = new AbortController();
     const { signal } = ended;
     setMaxListeners(0, signal);
-    options.signal.addEventListener('abort', () => ended.abort(new Surprise('it was interrupted')));
+    const interrupt = (): void => ended.abort(new Surprise('it was interrupted'));
+    options.signal.addEventListener('abort', interrupt);
+    if (options.signal.aborted) interrupt();
     const keepRenewing = async (): Promise<void> => {
-      for (; !signal.aborted; await clock.pause(RENEW_EVERY_MS, signal))
-        await lease.renew().then(() => reservations.renew());
+      for (; !signal.aborted; await clock.pause(RENEW_EVERY_MS, signal)) {
+        await lease.renew();
+        // A reservation outlasts many rounds, and is written again before each eviction.
+        await reservations.renew().catch(() => undefined);
+      }
     };
     const renewing = keepRenewing().catch((error: unknown) => ended.abort(error));
     try {

@@ -13,6 +13,7 @@ const LEASES = collection('Lease', 'coordination.k8s.io/v1', 'namespaced');
 const [NAMESPACE, NAME] = ['kube-system', 'berth-rebalance'];
 const PATH = pathOf(LEASES, NAMESPACE, NAME);
 const DURATION_SECONDS = 15;
+const RENEW_DEADLINE_MS = 10_000;
 const LOOK_EVERY_MS = 500;
 const TIMEOUT_MS = 10_000;
 
@@ -22,6 +23,7 @@ export class Lease {
   readonly #api: LeaseApi;
   readonly #clock: Clock;
   readonly #identity = `${hostname()}_${randomUUID()}`;
+  #renewedAt = -Infinity;
 
   constructor(api: LeaseApi, clock: Clock) {
     this.#api = api;
@@ -47,16 +49,17 @@ export class Lease {
     throw new InputError('interrupted before any change was made');
   }
 
-  /** Throws if another run has taken it. */
+  /** Throws if another run has taken it, or soon could. */
   async renew(): Promise<void> {
+    const { now } = this.#clock;
+    const startedAt = now();
     try {
       await this.#whileHeld('renewTime', this.#time());
+      this.#renewedAt = startedAt;
     } catch (error) {
-      throw new Surprise(
-        hasStatus(error, 404, 422)
-          ? 'another rebalance has taken over'
-          : `the lease cannot be renewed: ${messageOf(error)}`,
-      );
+      if (hasStatus(error, 404, 422)) throw new Surprise('another rebalance has taken over');
+      if (now() - this.#renewedAt > RENEW_DEADLINE_MS)
+        throw new Surprise(`the lease cannot be renewed: ${messageOf(error)}`);
     }
   }
 
@@ -79,6 +82,7 @@ export class Lease {
 
   /** False if another run was quicker. `resourceVersion` is empty if there is no lease yet. */
   async #take(resourceVersion: string): Promise<boolean> {
+    this.#renewedAt = this.#clock.now();
     const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_SECONDS, renewTime: this.#time() };
     const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { name: NAME, resourceVersion }, spec };
     const request =

@@ -1,9 +1,9 @@
 // Makes one move in the live cluster: prove it again, reserve, evict, and wait for the replacement.
 import type { Cluster } from '../../cache/cluster.ts';
-import { whyImmovable } from '../../check/immovable.ts';
+import { whyImmovable, whyVolumesStay } from '../../check/immovable.ts';
 import { asksBerth } from '../../check/schedulers.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
-import { accessError, hasStatus } from '../../kube/api-error.ts';
+import { ApiError, accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS, pathOf } from '../../model/kinds.ts';
 import type { Pod } from '../../model/pod.ts';
 import { countHeld } from '../../rules/reservation.ts';
@@ -101,6 +101,7 @@ export class Mover {
     if (!pod || pod.terminating) throw new Surprise(`${key} is not on ${nodeName} any more`);
     const objection =
       whyImmovable(pod, this.#constraints.schedulers.policy) ??
+      whyVolumesStay(pod, cluster) ??
       new Trial(pod, goal, this.#constraints, { cluster, now: now() }).objectionTo(to);
     if (objection !== undefined) throw new Surprise(`${key} cannot move as planned: ${objection}`);
     return pod;
@@ -132,7 +133,8 @@ export class Mover {
       if (hasStatus(error, 429)) return error.message;
       const denied = accessError(error, 'create', { plural: 'pods/eviction' });
       if (denied) throw denied;
-      throw new Surprise(`the eviction of ${key} failed: ${messageOf(error)}`);
+      const outcome = isDryRun || error instanceof ApiError ? 'failed' : 'got no answer, and may have taken effect';
+      throw new Surprise(`the eviction of ${key} ${outcome}: ${messageOf(error)}`);
     }
   }
 

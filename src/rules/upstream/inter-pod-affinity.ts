@@ -115,6 +115,23 @@ export function followersOf(pod: Pod, cluster: Cluster): Placement[] {
     .filter((each) => each.pod.uid !== pod.uid);
 }
 
+/** The pods in its domains that a placed pod's required anti-affinity selects. */
+export function clashesOf({ pod, nodeName }: Placement, cluster: Cluster): Placement[] {
+  const clashes = pod.podTerms
+    .filter(({ kind }) => kind === 'antiAffinity')
+    .flatMap((term) => {
+      const valueOn = (name: string): string | undefined =>
+        cluster.nodes.get(name)?.object.labels.get(term.topologyKey);
+      const own = valueOn(nodeName);
+      return own === undefined
+        ? []
+        : selectedBy([term], cluster)
+            .find()
+            .filter((other) => other.pod.uid !== pod.uid && valueOn(other.nodeName) === own);
+    });
+  return [...new Set(clashes)];
+}
+
 /** Whether a placed pod has a pod other than itself to satisfy its required affinity. */
 export function hasCompany({ pod, nodeName }: Placement, cluster: Cluster): boolean {
   const terms = pod.podTerms.filter(({ kind }) => kind === 'affinity');

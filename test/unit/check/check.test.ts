@@ -22,6 +22,27 @@ describe('check', () => {
     ]);
   });
 
+  it('lets a pod that must go anyway mend a skew too', () => {
+    const topologySpreadConstraints = [spread('web', ZONE, 'DoNotSchedule')];
+    const tainted = node('b2', { labels: { [ZONE]: 'b' }, taints: [{ key: 'retired', effect: 'NoSchedule' }] });
+    const pods = web(['a1', 'a1', 'b1', 'b2'], { topologySpreadConstraints });
+    expect(brief(checked([...zoned('a1', 'b1', 'c1'), tainted, ...pods]).violations)).toEqual([
+      'web-3 TaintToleration',
+      'web-3 PodTopologySpread',
+    ]);
+  });
+
+  it.each(['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'node.cloudprovider.kubernetes.io/shutdown'])(
+    'takes the taint %s for no violation',
+    (key) => expect(checked([node('a1', { taints: [{ key, effect: 'NoSchedule' }] }), ...web(['a1'])]).ok).toBe(true),
+  );
+
+  it('warns of a namespace in which nothing runs', () => {
+    const warnings = [];
+    checked([node('a1'), ...web(['a1'])], policy(), { namespace: 'defualt', warn: (text) => warnings.push(text) });
+    expect(warnings).toEqual(['no pod runs in the namespace defualt; did you mean default?']);
+  });
+
   it.each([
     [[6, 0, 0], {}, 4],
     [[3, 3, 0], {}, 2],

@@ -10,11 +10,13 @@ import {
   pod,
   podTerm,
   policy,
+  priorityClass,
   required,
   times,
   workload,
 } from '../../support/objects.ts';
 import { Scene } from '../../support/scene.ts';
+import { boundClaim } from '../../support/storage-objects.ts';
 
 const TAINTED = node('old', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
 const zoned = (...names) => names.map((name) => node(name, { labels: { [ZONE]: name[0] } }));
@@ -52,11 +54,44 @@ describe('what never moves', () => {
   });
 
   const quota = object('v1', 'ResourceQuota', 'q', { spec: { hard: { pods: '1' } }, status: { used: { pods: '2' } } });
+  const MOUNTS = { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'data' } }] };
   const set = (rest) => ({ ...workload('StatefulSet', 'web', 2), ...rest });
   it.each([
     ['a budget', [budget('web')], {}, 'allows no more disruptions'],
     ['a quota', [quota], {}, 'would exceed the ResourceQuota q'],
     ['a nodeName', [workload('ReplicaSet', 'web', 1, { nodeName: 'old' })], {}, 'its template names its node'],
+    ['a larger template', [workload('ReplicaSet', 'web', 1, { cpu: '2' })], {}, 'template requests more cpu'],
+    ['a nodeSelector', [workload('ReplicaSet', 'web', 1, { nodeSelector: { a: 'b' } })], {}, 'another nodeSelector'],
+    [
+      'a gate',
+      [workload('ReplicaSet', 'web', 1, { schedulingGates: [{ name: 'queue' }] })],
+      {},
+      'scheduling gate queue',
+    ],
+    [
+      'a PriorityClass',
+      [priorityClass('low', 1), workload('ReplicaSet', 'web', 1, { priorityClassName: 'gone' })],
+      {},
+      'there is no PriorityClass gone',
+    ],
+    [
+      'a hostPath volume',
+      boundClaim('data', { csi: undefined, hostPath: { path: '/data' } }),
+      MOUNTS,
+      'hostPath, through the claim data',
+    ],
+    [
+      'a shared volume',
+      [...boundClaim('data'), pod('reader', { nodeName: 'old', tolerations: [{ operator: 'Exists' }], ...MOUNTS })],
+      MOUNTS,
+      'shares the ReadWriteOnce claim data with default/reader',
+    ],
+    [
+      'a pending pod of a higher priority',
+      [pod('vip', { cpu: '4', priority: 9 })],
+      {},
+      'the pending pod default/vip could then take its place',
+    ],
     ['an order', [set()], { metadata: controller('StatefulSet', 'web') }, 'until the pods before it are ready'],
     [
       'a revision',
@@ -79,6 +114,18 @@ describe('what never moves', () => {
   ])('a pod that %s holds', (_, others, rest, reason) => {
     const { moves, stuck } = plan([TAINTED, node('new'), replica('web-1', 'old', rest), ...others]);
     expect([moves, stuck[0].reason]).toEqual([[], expect.stringContaining(reason)]);
+  });
+
+  it.each([
+    ['its own volume', boundClaim('data'), MOUNTS],
+    [
+      'a template that a webhook added to',
+      [workload('ReplicaSet', 'web', 1)],
+      { cpu: '1', nodeSelector: { [HOST]: 'new' } },
+    ],
+    ['a pending pod that its reservation keeps out', [pod('other', { cpu: '4' })], {}],
+  ])('but one with %s does', (_, others, rest) => {
+    expect(brief(plan([TAINTED, node('new'), replica('web-1', 'old', rest), ...others]))).toEqual(['web-1 old>new']);
   });
 
   it('but one that says it is safe to evict does', () => {
@@ -115,6 +162,22 @@ describe('mending', () => {
     const limits = { memory: '10Gi' };
     const objects = [TAINTED, node('new'), replica('web-0', 'old', { limits }), replica('db-0', 'new', { limits })];
     expect(plan(objects, {}, rules).stuck).toMatchObject([{ reason: 'default/db-0 would then break LimitOvercommit' }]);
+  });
+
+  const avoids = (app, rest) => ({ affinity: { podAntiAffinity: required(podTerm(app, HOST, rest)) } });
+
+  it('moves the pod that an immovable one avoids, but only within the namespace', () => {
+    const db = pod('db', { nodeName: 'a', ...avoids('noisy', { namespaceSelector: {} }) });
+    const moved = (namespace) =>
+      brief(plan([node('a'), node('b'), db, replica('noisy-0', 'a', { namespace })], { allNamespaces: true }));
+    expect([moved('default'), moved('other')]).toEqual([['noisy-0 a>b'], []]);
+  });
+
+  it('moves the one pod that clashes with many', () => {
+    const crowd = times(5, (index) => replica(`web-${index}`, 'a', { cpu: '500m', ...avoids('noisy') }));
+    expect(brief(plan([node('a'), node('b'), ...crowd, replica('noisy-0', 'a', avoids('web'))]))).toEqual([
+      'noisy-0 a>b',
+    ]);
   });
 
   it('uses the room that an earlier move leaves', () => {
@@ -197,6 +260,22 @@ describe('--for', () => {
     expect(plan(objects, { for: 'wide', allNamespaces: true }).moves).toHaveLength(1);
   });
 
+  it('evicts nobody for room that is being made, or that a pod of a higher priority would take', () => {
+    const objects = (rest) => [
+      node('a'),
+      node('b'),
+      wide,
+      replica('web-0', 'a', { cpu: '1' }),
+      replica('web-1', 'b', { cpu: '1', ...rest }),
+    ];
+    const ending = objects({ metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } });
+    expect(plan(ending, { for: 'wide' })).toMatchObject({ ok: true, moves: [], room: { node: 'b' } });
+    expect(plan([...objects({}), pod('vip', { cpu: '3500m', priority: 9 })], { for: 'wide' })).toMatchObject({
+      moves: [],
+      stuck: [{ reason: expect.stringContaining('default/vip has a higher priority') }],
+    });
+  });
+
   it('refuses a pod that is not there', () => {
     expect(() => plan([node('a'), wide], { for: 'wode' })).toThrow('did you mean wide?');
   });
@@ -222,6 +301,12 @@ describe('--free-nodes', () => {
       name: 'd',
       reason: expect.stringContaining('default/bare stays: it has no controller'),
     });
+  });
+
+  it('keeps a node that an autoscaler must keep', () => {
+    const kept = node('a', { annotations: { 'cluster-autoscaler.kubernetes.io/scale-down-disabled': 'true' } });
+    const pods = [replica('web-0', 'a'), replica('web-1', 'b', { cpu: '2' })];
+    expect(brief(plan([kept, node('b'), ...pods], { freeNodes: true }))).toEqual(['web-1 b>a']);
   });
 
   it('empties only whole nodes within the limit', () => {
