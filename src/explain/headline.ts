@@ -10,6 +10,7 @@ export interface Headline {
 export function headlineOf({ pod, nodes, notes, scheduler }: Explanation): Headline {
   const has = (...kinds: readonly Note['kind'][]): boolean => notes.some(({ kind }) => kinds.includes(kind));
   if (notes.some(({ blocks }) => blocks)) return { tone: 'bad', text: 'is held up' };
+  if (has('terminating')) return { tone: 'unsure', text: 'is being deleted' };
   if (pod.node !== undefined) return { tone: 'good', text: `runs on ${pod.node}` };
   if (!nodes[0]?.fits) return { tone: 'bad', text: 'does not fit' };
   if (has('scheduler')) return { tone: 'unsure', text: 'fits for berth, but waits for another scheduler' };

@@ -54,10 +54,12 @@ export class Informers {
     return this.reflectors.find((reflector) => reflector.problem(now))?.problem(now);
   }
 
-  /** While there is a problem: the time since which the cache may lack changes. */
+  /** Since when the cache may lack changes. Undefined while it is current, and until it has first been filled. */
   behindSince(): number | undefined {
-    const now = this.#runtime.now();
-    return this.reflectors.find((reflector) => reflector.problem(now))?.behindSince;
+    const since = Math.min(
+      ...this.reflectors.filter(({ info }) => !info.optional).map(({ behindSince }) => behindSince),
+    );
+    return Number.isFinite(since) ? since : undefined;
   }
 
   /** The same as `problem`, but after a stall it first gives the watches time to catch up. */

@@ -43,8 +43,8 @@ export class Reflector {
   /** The error of the last request, until another makes progress. */
   failure: unknown;
   failedAt = -Infinity;
-  /** Since when the cache may lack events, if it was current before. */
-  behindSince: number | undefined;
+  /** Since when the cache may lack events: always until the first list, and Infinity while it is current. */
+  behindSince = -Infinity;
   readonly #api: ReflectorApi;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
@@ -137,6 +137,7 @@ export class Reflector {
   #caughtUp(): void {
     if (this.#failures > 0) this.#runtime.log.info({ kind: this.info.kind }, 'the watch is in step again');
     this.#behind = undefined;
+    this.behindSince = Infinity;
   }
 
   #heard(): void {

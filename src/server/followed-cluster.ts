@@ -12,6 +12,7 @@ import type { Policy } from '../policy/policy.ts';
 import { snapshotAround, takeSnapshot } from '../snapshot/live-snapshot.ts';
 import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/open.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
+import { formatDuration } from '../util/duration.ts';
 import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
 import { restAfter } from '../util/steps.ts';
 import type { PageSource } from './ui/source.ts';
@@ -55,6 +56,13 @@ async function watch(
   }
 }
 
+interface Reading {
+  readonly opened: OpenedCluster;
+  readonly at: number;
+  readonly warnings: readonly string[];
+  readonly policyProblem?: string;
+}
+
 export async function followCluster(
   api: ApiClient,
   options: FollowOptions,
@@ -66,10 +74,9 @@ export async function followCluster(
   const watched = await watch(api, options, runtime, signal);
 
   /** A broken edit of the installed policy leaves the earlier one in force, as it does in the installed berth. */
-  async function read(
-    earlier?: OpenedCluster,
-  ): Promise<{ opened: OpenedCluster; at: number; warnings: string[]; policyProblem?: string }> {
-    const [at, warnings]: [number, string[]] = [now(), []];
+  async function read(earlier?: OpenedCluster): Promise<Reading> {
+    const at = now();
+    const warnings: string[] = [];
     const warn = onceEach((message) => {
       warnings.push(message);
       options.warn(message);
@@ -87,31 +94,41 @@ export async function followCluster(
   }
 
   let latest = await read();
-  let problem: string | undefined;
-  const endOfRest = (): number => now() + restAfter(now() - latest.at, LEAST_REST_MS);
-  let restUntil = endOfRest();
+  let dueAt = now() + restAfter(now() - latest.at, LEAST_REST_MS);
+  let failure: string | undefined;
+  /** The list that the first page after a quiet time waits for. */
+  let awaited: Promise<void> | undefined;
 
   async function readAgain(): Promise<void> {
-    restUntil = Infinity;
+    const startedAt = now();
+    dueAt = Infinity;
     try {
       latest = await read(latest.opened);
-      [problem, restUntil] = [undefined, endOfRest()];
+      failure = undefined;
     } catch (error) {
-      [problem, restUntil] = [messageOf(error), now() + LEAST_REST_MS];
+      failure = messageOf(error);
     }
+    dueAt = now() + (failure === undefined ? restAfter(now() - startedAt, LEAST_REST_MS) : LEAST_REST_MS);
   }
 
   return {
     opened: () => latest.opened,
+    async refresh() {
+      if (now() > dueAt + LEAST_REST_MS && failure === undefined) awaited = readAgain();
+      else if (now() >= dueAt) void readAgain();
+      await awaited;
+    },
     state() {
-      if (now() >= restUntil) void readAgain();
       const { at, warnings, policyProblem } = latest;
+      const common = { origin: { kind: 'live' }, policyProblem } as const;
+      if (!watched) return { ...common, warnings, problem: failure, currentAt: at };
+      const { informers } = watched;
+      const stale = failure && `workloads and quotas are ${formatDuration(now() - at)} old: ${failure}`;
       return {
-        origin: { kind: 'live' },
-        problem: watched?.informers.problem() ?? problem,
-        currentAt: watched && problem === undefined ? watched.informers.behindSince() : at,
-        policyProblem,
-        warnings,
+        ...common,
+        warnings: stale ? [...warnings, stale] : warnings,
+        problem: informers.problem(),
+        currentAt: informers.behindSince(),
       };
     },
   };

@@ -53,6 +53,7 @@ export async function createPageServer(options: PageServerOptions): Promise<Fast
     const cluster = await (api ? followCluster(api, following, runtime, stopped.signal) : openDump(following));
     const source: PageSource = file
       ? {
+          ...cluster,
           opened: () => ({ ...cluster.opened(), policy: file.current }),
           state: () => ({ ...cluster.state(), policyProblem: file.problem }),
         }

@@ -23,7 +23,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     expect(await main.innerText()).not.toContain('there is no pod');
 
     await stage.create(node('large'));
-    await expectText(main, 'It runs on large');
+    await expectText(main, 'It is bound to large');
     await stage.create(node('huge', { cpu: '64' }), pod('second', { cpu: '100m' }));
     await expectText(panel('How it would fare now'), 'Its node still fits, and 1 node would score better.');
     await expectText(panel('Why it went there'), /bound to large \S+ ago\. Profile services Total \S.* Runner-up none/);
@@ -68,7 +68,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await page.goBack();
     await expectText(main, 'It is held up');
     await page.goBack();
-    await expectText(panel('Nodes'), '1 node, by');
+    await expectText(panel('Nodes'), '1 node, shaded by');
   });
 
   test('warns within seconds of a stopped berth, with the age of the data, and of a broken policy', async () => {

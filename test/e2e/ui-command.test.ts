@@ -1,6 +1,7 @@
 // `berth ui`, in Chromium, on a real API server and on a dump.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -50,6 +51,14 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
     );
   });
 
+  test('lists again before it answers, if no page has been open', async () => {
+    const { url } = await start('--kubeconfig', stage.plane.kubeconfig);
+    await stage.create(workload('Deployment', 'api', 2, { priorityClassName: 'gone' }));
+    await sleep(6500);
+    const { groups } = await (await request(`${url}/ui/pending`)).body.json();
+    expect(groups).toMatchObject([{ owner: 'Deployment default/api', notCreated: 2 }]);
+  });
+
   test('says since when it is cut off from the API server, and recovers', async () => {
     await stage.create(node('n'), pod('p'));
     const proxy = await FaultProxy.start(stage.plane);
@@ -62,7 +71,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
     );
     proxy.cut(() => true);
     await expectText(page.getByRole('alert'), /not in step with the cluster: .*etcd is down.* The data is \d+s old/);
-    await expectText(page.getByRole('main'), /Not current: .* This is from \S+ ago\. It fits/);
+    await expectText(page.getByRole('main'), /This is from \S+ ago\. It fits/);
     outage.lift();
     await expectText(page.locator('.status'), /^Live/);
     await expectText(page.getByRole('main'), /^Pod p It fits/);

@@ -14,10 +14,24 @@ export interface Answer {
   readonly at: number;
 }
 
+interface Question {
+  readonly answer: Promise<Answer>;
+  /** For each who waits for the answer, whether they have hung up. */
+  readonly askers: (() => boolean)[];
+}
+
+function* whileWanted<T>(steps: Steps<T>, askers: Question['askers']): Steps<T> {
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    yield;
+    if (askers.every((hasLeft) => hasLeft())) throw new Unready('nobody waits for the answer');
+  }
+}
+
 export class Answers {
   readonly #background: Background;
   readonly #clock: Clock;
-  readonly #known = new Map<string, Promise<Answer>>();
+  readonly #known = new Map<string, Question>();
   #running = 0;
 
   constructor(background: Background, clock: Clock) {
@@ -25,25 +39,30 @@ export class Answers {
     this.#clock = clock;
   }
 
-  async to(question: string, work: () => Steps<object>): Promise<Answer> {
+  async to(key: string, work: () => Steps<object>, hasLeft: () => boolean): Promise<Answer> {
     // Even sending a known answer should not come between two calls of kube-scheduler's.
     await this.#background.awaitTurn();
-    if (!this.#known.has(question) && this.#running >= LIMITS.concurrentExplains)
-      throw new Unready(`${this.#running} other questions are being answered`);
-    return entryOf(this.#known, question, () => this.#workOut(question, work));
+    if (!this.#known.has(key) && this.#running >= LIMITS.concurrentExplains)
+      throw new Unready('berth is busy with other questions; the page will ask again');
+    const { answer, askers } = entryOf(this.#known, key, () => {
+      const waiting: Question['askers'] = [];
+      return { answer: this.#workOut(key, whileWanted(work(), waiting)), askers: waiting };
+    });
+    askers.push(hasLeft);
+    return answer;
   }
 
-  async #workOut(question: string, work: () => Steps<object>): Promise<Answer> {
+  async #workOut(key: string, steps: Steps<object>): Promise<Answer> {
     const at = this.#clock.now();
     let restMs = 0;
     this.#running++;
     try {
-      const { value, busyMs } = await this.#background.run(work());
+      const { value, busyMs } = await this.#background.run(steps);
       restMs = restAfter(busyMs, LEAST_REST_MS);
       return { json: Buffer.from(JSON.stringify(value)), at };
     } finally {
       this.#running--;
-      setTimeout(() => this.#known.delete(question), restMs).unref();
+      setTimeout(() => this.#known.delete(key), restMs).unref();
     }
   }
 }

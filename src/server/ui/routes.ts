@@ -23,8 +23,14 @@ interface PageOptions {
   readonly runtime: Clock & Pick<Runtime, 'log'>;
 }
 
-/** `name` is that of the query, or empty. The cluster's warnings go into the answer. */
+/** `name` is that of the query, or empty. */
 type View = (opened: OpenedCluster, name: string) => Steps<object>;
+
+function* withWarnings(view: View, opened: OpenedCluster, name: string): Steps<object> {
+  const warnings: string[] = [];
+  const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name);
+  return { ...found, warnings };
+}
 
 function statusOf(source: PageSource, now: number): Status {
   const { currentAt, warnings = [], ...state } = source.state();
@@ -41,19 +47,18 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
   const answers = new Answers(background, runtime);
   let page: Promise<Page> | undefined;
 
-  /** A view that judges pods gives no answer from a cache that is out of step. */
+  /** An old cache still answers, with its age. One that was never filled does not, if the view judges pods. */
   function route(path: string, view: View, { judges }: { readonly judges: boolean }): void {
     app.get(`/ui/${path}`, async ({ query }, reply) => {
-      const { problem } = source.state();
-      if (judges && problem !== undefined) throw new Unready(`berth is not ready: ${problem}`);
+      await source.refresh?.();
+      const { problem, currentAt } = source.state();
+      if (judges && problem !== undefined && currentAt === undefined)
+        throw new Unready(`berth is not ready: ${problem}`);
       const name = Field.root(query).at('name').text();
       const opened = source.opened();
-      const { json, at } = await answers.to(`${path} ${opened.policy.hash} ${name}`, function* () {
-        const warnings: string[] = [];
-        const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name);
-        return { ...found, warnings };
-      });
-      const age = Math.max(0, Math.floor((runtime.now() - at) / 1000));
+      const work = (): Steps<object> => withWarnings(view, opened, name);
+      const { json, at } = await answers.to(`${path} ${opened.policy.hash} ${name}`, work, () => reply.raw.destroyed);
+      const age = Math.max(0, Math.floor((runtime.now() - Math.min(at, currentAt ?? at)) / 1000));
       return reply.type('application/json').header('age', age).send(json);
     });
   }

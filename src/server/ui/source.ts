@@ -20,6 +20,8 @@ export interface PageSource {
   /** Unlike a command's, this cluster may change between two steps. */
   opened(): OpenedCluster;
   state(): SourceState;
+  /** For a source that must be read again. It resolves when its data is recent enough to answer from. */
+  refresh?(): Promise<void>;
   /** What only a berth that answers kube-scheduler has. */
   readonly extender?: {
     readonly decisions: Decisions;

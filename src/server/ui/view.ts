@@ -100,6 +100,8 @@ export interface DrainView extends ReportView {
 }
 
 export interface CauseView {
+  /** It stays the same while the number of nodes changes. */
+  readonly key: string;
   readonly title: string;
   readonly details: readonly string[];
   /** More than there are details if they were cut. */

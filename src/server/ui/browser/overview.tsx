@@ -40,7 +40,7 @@ export function OverviewPage(address: PageProps): VNode {
     <div class="columns">
       <div>
         <Pending first={5}>
-          {oldest && (
+          {oldest && oldest.waited !== '0s' && (
             <p>
               Waiting longest: <PodLink pod={oldest.pod} />, for {oldest.waited}.
             </p>

@@ -37,7 +37,7 @@ export function StatusBar(): VNode {
         )}
       </p>
       {data?.warnings.map((warning) => (
-        <p class="unsure">Warning: {warning}.</p>
+        <p class="unsure">Warning: {warning}</p>
       ))}
       <div class="banners" role="alert">
         {error !== undefined && (

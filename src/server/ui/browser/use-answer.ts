@@ -2,7 +2,7 @@
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 
 const REFRESH_MS = 2000;
-/** A plan for a large cluster takes long, and a connection may die without a word. */
+/** A connection may die without a word. */
 const TIMEOUT_MS = 120_000;
 
 export interface Answer<T> {
@@ -27,12 +27,13 @@ async function ask<T>(url: string, earlier: Answer<T>, signal: AbortSignal): Pro
   }
 }
 
-/** Moving an element, as a new order does, takes the focus from it. */
+/** Moving an element, as a new order does, takes the focus from it. If it is gone, its panel gets the focus. */
 function useKeptFocus(): void {
   const focused = document.activeElement;
+  const panel = focused?.closest('section');
   useLayoutEffect(() => {
-    if (focused instanceof HTMLElement && focused.isConnected && document.activeElement === document.body)
-      focused.focus({ preventScroll: true });
+    const heir = focused?.isConnected ? focused : panel;
+    if (heir instanceof HTMLElement && document.activeElement === document.body) heir.focus({ preventScroll: true });
   });
 }
 

@@ -25,12 +25,13 @@ export function requireNode(name: string, { nodes }: Cluster): NodeInfo {
   return node;
 }
 
-function troublesOf({ unschedulable, conditions, reservation }: Node, now: number): string[] {
+function troublesOf({ unschedulable, conditions, reservation, maxPods }: Node, now: number): string[] {
   const amiss = [...conditions].filter(([type, status]) =>
     type === 'Ready' ? status !== 'True' : status === 'True' && /Pressure$|Unavailable$/.test(type),
   );
   return [
     ...(unschedulable ? ['cordoned'] : []),
+    ...(maxPods === 0 ? ['no capacity'] : []),
     ...amiss.map(([type, status]) => `${type} is ${status}`),
     ...(reservation && isInForce(reservation, now) ? ['reserved by a rebalance'] : []),
   ];

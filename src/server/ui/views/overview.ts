@@ -22,7 +22,7 @@ function cellOf(node: NodeInfo): NodeCell {
     memory = 0,
     ...others
   } = Object.fromEntries(fullnessOf(node).map((each) => [each.name, each.percent]));
-  const isReady = (object.conditions.get('Ready') ?? 'True') === 'True';
+  const isReady = node.maxPods > 0 && (object.conditions.get('Ready') ?? 'True') === 'True';
   return [name, cpu, memory, podCount, object.unschedulable, poolOf(object), isReady, others];
 }
 

@@ -9,6 +9,7 @@ import { formatDuration } from '../../../util/duration.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { plural } from '../../../util/text.ts';
 import type { PendingGroup, PendingView } from '../view.ts';
+import { requirePods } from './pod-lists.ts';
 
 /** Why a pod that fits is pending all the same. */
 function waitOf(pod: Pod, schedulerNames: readonly string[]): string | undefined {
@@ -32,7 +33,6 @@ function groupView({ owner, cause, pods }: PodGroup, { snapshot, schedulerNames 
 }
 
 function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
-  if (!snapshot.cluster.kinds.has('Pod')) return [];
   return findMissingPods(snapshot, () => true, warn).map(({ workload, count, reason }) => ({
     owner: workloadKey(snapshot.workloads.topOf(workload)),
     namespace: workload.namespace,
@@ -46,6 +46,7 @@ function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
 
 export function* pendingView(opened: OpenedCluster): Steps<PendingView> {
   const { cluster, workloads } = opened.snapshot;
+  requirePods(cluster);
   const context = { cluster, now: timeOf(opened.snapshot) };
   const groups = yield* groupPods(waitingPodsOf(cluster), workloads, inForce(opened), context);
   return { groups: [...groups.map((group) => groupView(group, opened)), ...missingGroups(opened)] };

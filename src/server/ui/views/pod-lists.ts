@@ -1,7 +1,9 @@
+import type { Cluster } from '../../../cache/cluster.ts';
 import { keyOf } from '../../../model/meta.ts';
 import type { Pod } from '../../../model/pod.ts';
 import type { PodName } from '../../../simulate/report.ts';
 import type { WorkloadObjects } from '../../../snapshot/workload-objects.ts';
+import { NotFound } from '../../../util/errors.ts';
 import type { PodLine, PodList } from '../view.ts';
 
 /** Longer lists are for the commands. */
@@ -21,4 +23,9 @@ export function listOf<T extends PodName>(
 export function ownerText(pod: Pod, workloads: WorkloadObjects): string {
   const { kind, name } = workloads.ownerOf(pod);
   return kind === 'Pod' ? '' : `${kind} ${name}`;
+}
+
+/** A dump without pods must not pass for a cluster in which all is well. */
+export function requirePods({ kinds }: Cluster): void {
+  if (!kinds.has('Pod')) throw new NotFound('berth was given no Pod objects, so it cannot tell');
 }

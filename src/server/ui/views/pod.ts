@@ -1,15 +1,15 @@
 import { NO_FIX, describeFix, describePreemption } from '../../../explain/advice-text.ts';
 import { explainPodInSteps } from '../../../explain/explain-pods.ts';
 import { type Cause, type Explanation, causesOf } from '../../../explain/explanation.ts';
-import { headlineOf } from '../../../explain/headline.ts';
+import { type Headline, headlineOf } from '../../../explain/headline.ts';
 import type { Note } from '../../../explain/notes.ts';
 import { describeVerdict } from '../../../explain/verdict.ts';
 import { keyOf } from '../../../model/meta.ts';
 import { readPlacementRecord } from '../../../model/placement-record.ts';
-import type { Pod } from '../../../model/pod.ts';
+import { type Pod, isHealthy } from '../../../model/pod.ts';
 import { type OpenedCluster, inForce } from '../../../snapshot/open.ts';
 import { timeOf } from '../../../snapshot/snapshot.ts';
-import { countWhere } from '../../../util/collections.ts';
+import { compact, countWhere } from '../../../util/collections.ts';
 import { formatDuration } from '../../../util/duration.ts';
 import { NotFound } from '../../../util/errors.ts';
 import type { Steps } from '../../../util/steps.ts';
@@ -22,6 +22,7 @@ const MOST_DETAILS = 100;
 
 function causeView({ rule, reason, nodeCount, details }: Cause): CauseView {
   return {
+    key: `${rule} ${reason}`,
     title: `${plural(nodeCount, 'node')}: ${reason} (${rule})`,
     details: details.slice(0, MOST_DETAILS).map(({ detail, nodes }) => `${someOf(nodes, 2)}: ${detail}`),
     detailCount: details.length,
@@ -60,17 +61,45 @@ function isWait({ kind, blocks }: Note): boolean {
   return blocks || kind === 'gates' || kind === 'scheduler';
 }
 
+/** A name alone will do for a pod in another namespace too, if only one has it. */
+function requirePod(name: string, { snapshot: { cluster }, namespace }: OpenedCluster): Pod {
+  const key = name.includes('/') ? name : keyOf(namespace, name);
+  const exact = cluster.stores.Pod.get(key);
+  if (exact) return exact;
+  const namespaces = new Set([
+    ...cluster.placements.namespaces(),
+    ...Array.from(cluster.pendingPods, (pod) => pod.namespace),
+  ]);
+  const namesakes = compact(Array.from(namespaces, (each) => cluster.stores.Pod.get(keyOf(each, name))));
+  const [first, second] = namesakes;
+  if (!first) throw new NotFound(`there is no pod ${key}, or it has finished`);
+  if (second)
+    throw new NotFound(
+      `several pods have this name: ${someOf(
+        namesakes.map((pod) => pod.key),
+        10,
+      )}`,
+    );
+  return first;
+}
+
+/** A pod that has a node need not run. */
+function headlineFor(pod: Pod, explanation: Explanation): Headline {
+  const headline = headlineOf(explanation);
+  if (headline.tone !== 'good' || explanation.pod.node === undefined) return headline;
+  const text = `is bound to ${pod.nodeName}`;
+  return isHealthy(pod) ? { tone: 'good', text } : { tone: 'unsure', text: `${text}, but is not ready` };
+}
+
 export function* podView(opened: OpenedCluster, name: string): Steps<PodView> {
   const { snapshot } = opened;
-  const key = name.includes('/') ? name : keyOf(opened.namespace, name);
-  const pod = snapshot.cluster.stores.Pod.get(key);
-  if (!pod) throw new NotFound(`there is no pod ${key}, or it has finished`);
+  const pod = requirePod(name, opened);
   const explanation = yield* explainPodInSteps(pod, opened, inForce(opened));
   const { summary, policy, profile, notes, scheduler, nodes, fixes, preemption } = explanation;
-  const { tone, text: headline } = headlineOf(explanation);
+  const { tone, text: headline } = headlineFor(pod, explanation);
   const remarks = notes.filter((note) => !isWait(note) && note.kind !== 'placed').map(({ text }) => text);
   return {
-    pod: key,
+    pod: pod.key,
     owner: ownerText(pod, snapshot.workloads),
     tone,
     headline,

@@ -8,7 +8,7 @@ import { groupBy } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import type { PageSource } from '../source.ts';
 import type { CheckView, CountsByRule, PodLine, RefusalsView } from '../view.ts';
-import { listOf } from './pod-lists.ts';
+import { listOf, requirePods } from './pod-lists.ts';
 
 export async function refusalsView({ extender }: PageSource): Promise<RefusalsView> {
   if (!extender) return {};
@@ -34,6 +34,7 @@ function lineOf({ node, rule, reason }: Violation): Omit<PodLine, 'pod'> {
 
 /** `berth serve` has run the check already, for its gauge. */
 export function* checkView(opened: OpenedCluster, { extender }: PageSource, now: number): Steps<CheckView> {
+  requirePods(opened.snapshot.cluster);
   const { report, at } = extender?.checker.latest ?? {
     report: yield* checkInSteps(schedulersOf(opened), opened.snapshot.workloads, undefined, contextOf(opened)),
     at: now,

@@ -1,5 +1,6 @@
 // What a drain or a rebalance would do. Both run on a fork.
 import { keyOf } from '../../../model/meta.ts';
+import { belongsToNode } from '../../../model/pod.ts';
 import { workloadKey } from '../../../model/workload.ts';
 import { planInSteps } from '../../../rebalance/plan.ts';
 import { describePlan } from '../../../rebalance/report.ts';
@@ -11,7 +12,7 @@ import type { Steps } from '../../../util/steps.ts';
 import type { PageSource } from '../source.ts';
 import type { DrainView, ReportView } from '../view.ts';
 import { requireNode } from './node.ts';
-import { listOf } from './pod-lists.ts';
+import { listOf, requirePods } from './pod-lists.ts';
 
 /** A longer plan is for the command. */
 const MOST_MOVES = 200;
@@ -25,6 +26,10 @@ function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
 
 export function* drainView(opened: OpenedCluster, name: string, source: PageSource): Steps<DrainView> {
   requireNode(name, opened.snapshot.cluster);
+  const { cluster } = opened.snapshot;
+  requirePods(cluster);
+  if (cluster.podsOn([name]).every(belongsToNode))
+    return { tone: 'good', headline: 'Nothing would move', lists: [], workloads: [] };
   warnOfWorkloads(source, opened.warn);
   const { outcome } = yield* simulateInSteps(opened, { drain: [name] });
   const { ok, blocked, pending, notCreated, lost, evicted, placed, workloads } = outcome;

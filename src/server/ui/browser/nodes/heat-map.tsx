@@ -91,8 +91,8 @@ export function HeatMap({ nodes, resource, by }: HeatMapProps): VNode {
         {pointed
           ? describe(pointed, resource)
           : nodes.length > 0
-            ? 'Point at a node for its figures, or open it.'
-            : 'No node matches.'}
+            ? 'Point at a node for its figures, or open it. The arrow keys move between nodes.'
+            : 'There is no node to show.'}
       </p>
     </>
   );

@@ -58,7 +58,7 @@ export function Nodes({ overview, isWhole, ...address }: NodesProps): VNode {
       </div>
       <p class="soft">
         {nodes.length < rows.length && `${nodes.length} of `}
-        {plural(rows.length, 'node')}, by how much of their {resource} is requested. The cluster has{' '}
+        {plural(rows.length, 'node')}, shaded by requested {resource}. The cluster has{' '}
         {plural(overview.podCount, 'pod')}.
       </p>
       <HeatMap nodes={nodes} resource={resource} by={route.by === 'pool' ? 'pool' : 'zone'} />

@@ -7,7 +7,7 @@ const CURRENT_MS = 8000;
 
 export function Panel({ title, children }: { readonly title: string; readonly children: ComponentChildren }): VNode {
   return (
-    <section aria-label={title}>
+    <section aria-label={title} tabIndex={-1}>
       <h2>{title}</h2>
       {children}
     </section>
@@ -41,7 +41,7 @@ export function Answered<T>({ answer: { data, at, error }, children }: AnsweredP
         <div class={error === undefined ? 'answer' : 'answer stale'}>
           {children(data)}
           {data.warnings?.map((warning) => (
-            <p class="unsure">Warning: {warning}.</p>
+            <p class="unsure">Warning: {warning}</p>
           ))}
         </div>
       )}

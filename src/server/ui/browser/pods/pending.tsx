@@ -50,12 +50,14 @@ function keyed(groups: readonly PendingGroup[]): (readonly [string, PendingGroup
 function Groups({ groups, search, first }: PendingView & { readonly search: string; readonly first: number }): VNode {
   const found = matching(groups, search);
   const countIn = (some: readonly PendingGroup[]): number => some.reduce((sum, { pods }) => sum + pods.length, 0);
+  const missing = found.reduce((sum, { notCreated = 0 }) => sum + notCreated, 0);
   if (groups.length === 0) return <p class="good">No pod is pending.</p>;
   return (
     <>
       <p class="soft" role="status">
         {search !== '' && `${countIn(found)} of `}
-        {plural(countIn(groups), 'pending pod')}, in {plural(found.length, 'group')}.
+        {plural(countIn(groups), 'pending pod')}
+        {missing > 0 && ` and ${missing} that cannot be created`}, in {plural(found.length, 'group')}.
       </p>
       <Some of={keyed(found)} first={first}>
         {(shown) => (

@@ -12,9 +12,8 @@ function Causes({ title, causes }: { readonly title: string; readonly causes: re
     <Panel title={title}>
       <Some of={causes} first={10}>
         {(shown) =>
-          shown.map(({ title: cause, details, detailCount }) => (
-            // The number of nodes changes while the cause stays.
-            <div key={cause.slice(cause.indexOf(':'))}>
+          shown.map(({ key, title: cause, details, detailCount }) => (
+            <div key={key}>
               <h3>{cause}</h3>
               <Some of={details} first={3} count={detailCount}>
                 {(lines) => lines.map((line) => <p class="detail">{line}</p>)}
@@ -69,6 +68,7 @@ function Then({ node, ago, record }: NonNullable<PodView['placement']>): VNode {
 }
 
 function Details({
+  pod,
   owner,
   tone,
   headline,
@@ -87,12 +87,12 @@ function Details({
       <p class={`headline ${tone}`} role="status">
         It {headline}
       </p>
-      {owner && <p class="soft">{owner}</p>}
+      <p class="soft">{owner ? `${pod}, of ${owner}` : pod}</p>
       <div class="columns">
         <div>
           <Lines title="What it waits for" lines={waitsFor} />
           {placement && <Then {...placement} />}
-          <Panel title={placement ? 'How it would fare now' : 'Where it fits'}>
+          <Panel title={placement ? 'How it would fare now' : 'Whether it fits'}>
             {placement && <p>{placement.today}</p>}
             <p>{summary}</p>
             {best.length > 0 && <Scores best={best} own={placement?.node} />}

@@ -1,16 +1,22 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { plural } from '../../../../util/text.ts';
 import type { CheckView, ReportView } from '../../view.ts';
 import { Findings } from '../parts/findings.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { Table } from '../parts/table.tsx';
-import { useAnswer } from '../use-answer.ts';
+import { type Answer, useAnswer } from '../use-answer.ts';
 import { Profiles } from './profiles.tsx';
 import { Refusals } from './refusals.tsx';
 
+/** On a large cluster a plan waits its turn behind every call of kube-scheduler's. */
+const PLAN_TIMEOUT_MS = 900_000;
+/** A plan for more pods than this is worked out only when it is asked for. */
+const MOST_UNASKED = 20;
+
 function Plan(): VNode {
   return (
-    <Answered answer={useAnswer<ReportView>('plan')}>
+    <Answered answer={useAnswer<ReportView>('plan', { timeoutMs: PLAN_TIMEOUT_MS })}>
       {(plan) => (
         <>
           <Findings report={plan} />
@@ -20,6 +26,23 @@ function Plan(): VNode {
         </>
       )}
     </Answered>
+  );
+}
+
+function PlanIfNeeded({ check }: { readonly check: Answer<CheckView> }): VNode {
+  const [isAsked, setAsked] = useState(false);
+  const { violations = [], splits = [] } = check.data ?? {};
+  const pods = [...violations.map(([, count]) => count), ...splits.map(({ drift }) => drift)].reduce(
+    (sum, each) => sum + each,
+    0,
+  );
+  if (pods === 0)
+    return <Answered answer={check}>{() => <p class="good">The check found nothing to mend.</p>}</Answered>;
+  if (isAsked || pods <= MOST_UNASKED) return <Plan />;
+  return (
+    <button type="button" onClick={() => setAsked(true)}>
+      Plan the moves
+    </button>
   );
 }
 
@@ -58,21 +81,7 @@ export function PolicyPage(): VNode {
           </Answered>
         </Panel>
         <Panel title="Rebalance plan">
-          <Answered
-            answer={{
-              data: check.data && { ...check.data, warnings: [] },
-              error: check.data ? undefined : check.error,
-            }}
-          >
-            {({ violations, splits }) =>
-              // Planning costs as much as checking again, so it is asked for only when there is something to mend.
-              violations.length > 0 || splits.some(({ drift }) => drift > 0) ? (
-                <Plan />
-              ) : (
-                <p class="good">The check found nothing to mend.</p>
-              )
-            }
-          </Answered>
+          <PlanIfNeeded check={check} />
         </Panel>
       </div>
       <div>

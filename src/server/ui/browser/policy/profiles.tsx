@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { plural } from '../../../../util/text.ts';
 import type { ProfileView, ProfilesView, RuleView } from '../../view.ts';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { useAnswer } from '../use-answer.ts';
@@ -24,7 +25,7 @@ function Rules({ title, rules }: { readonly title: string; readonly rules: reado
       </ul>
       {stock.length > 0 && (
         <details>
-          <summary>{stock.length} of kube-scheduler's</summary>
+          <summary>{plural(stock.length, 'rule')} of kube-scheduler's own</summary>
           <ul class="tags">
             {stock.map(({ name, tags }) => (
               <li key={name}>{[name, ...tags].join(', ')}</li>

@@ -47,8 +47,8 @@ export function Refusals({ check }: { readonly check: CheckView | undefined }): 
           <>
             <Counts
               columns={[
-                ['Nodes refused', counts?.refused],
-                ['Nodes in audit', counts?.audited],
+                ['Refusals', counts?.refused],
+                ['Refusals in audit', counts?.audited],
                 [PENDING, pendingByRule(pending)],
                 ['Violations', check?.violations],
                 ['Violations in audit', check?.audit],
@@ -56,8 +56,8 @@ export function Refusals({ check }: { readonly check: CheckView | undefined }): 
             />
             <p class="soft">
               {counts
-                ? 'Nodes are counted in the calls since this berth started. '
-                : 'Only berth serve counts the nodes that it refuses. '}
+                ? 'A refusal is one node in one call, since this berth started. '
+                : 'Only berth serve counts refusals. '}
               A pending pod counts for each rule that keeps it off some node. Audit is what a rule would refuse if it
               were enforced.
             </p>
