@@ -25,12 +25,14 @@ test('it exports what the manual lists', () => {
   const names = [
     'InputError',
     'capacity',
+    'check',
     'createServer',
     'defineRule',
     'explain',
     'loadManifests',
     'loadPolicy',
     'openCluster',
+    'rebalance',
     'simulate',
   ];
   expect(Object.keys(berth).toSorted()).toEqual(names);
