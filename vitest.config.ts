@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-const setupFiles = ['test/support/file-setup.ts'];
+// berth keeps no state in modules, so a worker loads them once for all its files.
+const common = { setupFiles: ['test/support/file-setup.ts'], isolate: false };
 
 export default defineConfig({
   test: {
@@ -8,23 +9,23 @@ export default defineConfig({
     maxWorkers: 4,
     projects: [
       // Not part of `npm test`: it needs root and buildah.
-      { test: { name: 'image', include: ['test/image/*.test.ts'], setupFiles, testTimeout: 600_000 } },
+      { test: { name: 'image', include: ['test/image/*.test.ts'], ...common, testTimeout: 600_000 } },
       // Nor is this: it needs root and qemu, and emulation is slow.
       {
         test: {
           name: 'pod',
           include: ['test/pod/*.test.ts'],
-          setupFiles,
+          ...common,
           testTimeout: 1_200_000,
           hookTimeout: 1_200_000,
         },
       },
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...common, testTimeout: 60_000 } },
       {
         test: {
           name: 'protocol',
           include: ['test/protocol/**/*.test.ts'],
-          setupFiles,
+          ...common,
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },
@@ -33,9 +34,9 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
-          setupFiles,
-          // The Go programs live briefly, so collecting their garbage is mostly wasted time.
-          env: { GOGC: '400' },
+          ...common,
+          // The Go programs live briefly and share the cores, so collecting garbage and idle threads only waste time.
+          env: { GOGC: '400', GOMAXPROCS: '1' },
           globalSetup: 'test/support/global-setup.ts',
           testTimeout: 180_000,
           hookTimeout: 120_000,

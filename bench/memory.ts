@@ -53,7 +53,7 @@ export async function memory(): Promise<void> {
     const heap = Math.round(((await server.metric('berth_heap_used_bytes')) ?? 0) / 2 ** 20);
     const pods = await server.metric('berth_cache_size{kind="Pod"}');
     console.log(
-      `${when}: ${pods} pods, ${server.memoryMiB()} MiB resident, ${server.memoryMiB('peak')} at the peak, ${heap} of heap`,
+      `${when}: ${pods} pods, ${server.child.memoryMiB()} MiB resident, ${server.child.memoryMiB('peak')} at the peak, ${heap} of heap`,
     );
   };
   await report(

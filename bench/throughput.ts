@@ -58,7 +58,7 @@ async function measure(plane: ControlPlane, burst: readonly Manifest[], setup?: 
   const { server, scheduler } = setup
     ? await deploy(plane, setup)
     : { server: undefined, scheduler: await Scheduler.start(plane, stockConfig(plane)) };
-  const result = { rate: await rateOf(scheduler), mib: (server ?? scheduler).memoryMiB() };
+  const result = { rate: await rateOf(scheduler), mib: (server?.child ?? scheduler).memoryMiB() };
   await Promise.all([scheduler.stop(), server?.stop()]);
   await plane.api('DELETE', '/api/v1/namespaces/burst/pods?gracePeriodSeconds=0');
   return result;

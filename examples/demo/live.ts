@@ -86,7 +86,7 @@ export async function runLive(keep: boolean): Promise<void> {
     console.log(
       `export KUBECONFIG=${plane.kubeconfig}\n${findProgram('kubectl') ?? 'kubectl'} get pods -A -o wide\n${server.url}/ui`,
     );
-    await Promise.race([scheduler.ended, server.ended]);
+    await Promise.race([scheduler.ended, server.child.ended]);
   }
   await Promise.all([controllers.stop(), scheduler.stop(), server.stop(), plane.stop()]);
 }

@@ -51,5 +51,5 @@ export async function runOffline(keep: boolean): Promise<void> {
   const cart = new Scratch().write('cart.json', pod('cart-0', { owner: 'cart', nodeName: 'c-gpu' }));
   await showCommand('rebalance', '--snapshot', snapshot, '--snapshot', cart, '--policy', example('policy.yaml'));
   if (keep) heading(`Still running at ${server.url}/ui; Ctrl-C stops it`);
-  await (keep ? server.ended : server.stop());
+  await (keep ? server.child.ended : server.stop());
 }

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { BerthServer, berth } from '../support/berth.ts';
+import { berth } from '../support/berth.ts';
 import { Dice } from '../support/dice.ts';
+import { EmbeddedBerth } from '../support/embedded-berth.ts';
 import { policy } from '../support/objects.ts';
 import { FAILED, Oracle, reasonsIn } from '../support/oracle.ts';
 import { until } from '../support/processes.ts';
@@ -9,7 +10,7 @@ import { FIXTURES, randomCluster } from '../support/random-cluster.ts';
 import { randomSettings } from '../support/random-config.ts';
 import { randomDevices, withRandomClaims } from '../support/random-devices.ts';
 import { configWithBerth, stockConfig, verdictOn } from '../support/scheduler.ts';
-import { HAS_DEVICES, useStage } from '../support/stage.ts';
+import { HAS_DEVICES, useEmbeddedStage } from '../support/stage.ts';
 import { claim } from '../support/storage-objects.ts';
 
 const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
@@ -71,7 +72,7 @@ function asJudgement({ nodes, summary }) {
 }
 
 describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
-  const stage = useStage(GATES);
+  const stage = useEmbeddedStage(GATES);
   beforeAll(() => stage.create(FIXTURES));
 
   /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */
@@ -110,7 +111,7 @@ describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
     const dump = plane.scratch.write('dump.json', (await berth(['snapshot', '--kubeconfig', plane.kubeconfig])).stdout);
     const deciding = argsWith('decide.yaml', configWithBerth(plane, { url: live.url, mode: 'decide' }, base));
     const offline = stage.keep(
-      await BerthServer.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores })), ...deciding]),
+      await EmbeddedBerth.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores })), ...deciding]),
     );
     const oracle = new Oracle(plane);
     await oracle.start(settings, GATES);

@@ -10,7 +10,7 @@ import { HOST, ZONE, node, pod, podTerm, policy, required, times } from '../supp
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { verdictOn } from '../support/scheduler.ts';
-import { useStage } from '../support/stage.ts';
+import { useEmbeddedStage } from '../support/stage.ts';
 
 function seededCluster(seed: number) {
   const dice = new Dice(seed);
@@ -63,7 +63,7 @@ async function apply(change, spec, plane) {
 }
 
 describe.skipIf(!has('kubernetes'))('on a real cluster', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
   const json = async (args: string[], kubeconfig = stage.plane.kubeconfig) =>
     JSON.parse((await berth([...args, '--kubeconfig', kubeconfig, '-o', 'json'])).stdout);
 

@@ -81,10 +81,10 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     // The watch that was open during the stall never brings the other pod.
     const before = proxy.seen(watchOf('pods'));
     proxy.onEvents('pods', (line, call) => (before.includes(call) ? undefined : line));
-    server.signal('SIGSTOP');
+    server.child.signal('SIGSTOP');
     const answer = bind(server, late, 'a');
     await Promise.all([stage.create(pod('other', { cpu: '3', nodeName: 'a' })), sleep(2000)]);
-    server.signal('SIGCONT');
+    server.child.signal('SIGCONT');
     expect(await answer).toContain('Insufficient cpu');
     expect(await stage.plane.placed()).toEqual({ other: 'a' });
   });

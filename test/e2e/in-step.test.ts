@@ -6,14 +6,14 @@ import { HOST, node, pod, policy, times } from '../support/objects.ts';
 import { type FilterReply, bind, filter, hasRoom, untilLogged, untilMetric } from '../support/probes.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
-import { type BerthOptions, type SchedulerOptions, perNode, useStage } from '../support/stage.ts';
+import { type BerthOptions, type SchedulerOptions, perNode, useEmbeddedStage } from '../support/stage.ts';
 
 const WAKES = 'berth_wakeups_total{result="sent"}';
 const only = (expression: string) => policy({ filters: { Expression: { expression, reason: 'not chosen' } } });
 const urgent = (name: string) => pod(name, { cpu: '4', priorityClassName: 'urgent' });
 
 describe.skipIf(!has('kubernetes'))('staying in step', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
 
   async function start(options: BerthOptions & SchedulerOptions = {}) {
     const proxy = await FaultProxy.start(stage.plane);

@@ -88,7 +88,7 @@ describe.skipIf(!has('kubernetes'))('the life of the process', () => {
       let written = 0;
       const writer = setInterval(() => {
         stage.writePolicy(versions[written++ % versions.length]);
-        server.signal('SIGHUP');
+        server.child.signal('SIGHUP');
       }, 20);
       try {
         stalled.lift();
@@ -133,12 +133,12 @@ describe.skipIf(!has('kubernetes'))('the life of the process', () => {
 
     test('a bind in flight is finished and answered', async () => {
       const { server, answer, call } = await startBind();
-      server.signal('SIGTERM');
+      server.child.signal('SIGTERM');
       await untilClosed(server);
-      expect(server.alive).toBe(true);
+      expect(server.child.alive).toBe(true);
       await call.pass();
       expect(await answer).toBe('');
-      expect(await server.ended).toBe(0);
+      expect(await server.child.ended).toBe(0);
       expect(await stage.plane.placed()).toEqual({ subject: 'a' });
     });
 
@@ -146,11 +146,11 @@ describe.skipIf(!has('kubernetes'))('the life of the process', () => {
       const { proxy, server, stalled, answer } = await startBind();
       expect(await answer).toContain('has not confirmed');
       await untilMetric(server, 'berth_bindings_in_doubt', 1);
-      server.signal('SIGTERM');
+      server.child.signal('SIGTERM');
       await untilClosed(server);
       stalled.lift();
       proxy.cut(bindingOf());
-      expect(await server.ended).toBe(0);
+      expect(await server.child.ended).toBe(0);
       expect(await stage.plane.placed()).toEqual({ subject: 'a' });
     });
 

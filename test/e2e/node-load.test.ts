@@ -5,12 +5,13 @@ import { createServer as createHttpsServer } from 'node:https';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { BerthServer, ROOT } from '../support/berth.ts';
+import { ROOT } from '../support/berth.ts';
+import { EmbeddedBerth } from '../support/embedded-berth.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { list, node, pod, policy, times } from '../support/objects.ts';
 import { Child, Scratch, freePort, run } from '../support/processes.ts';
 import { has, program } from '../support/programs.ts';
-import { perNode, useStage } from '../support/stage.ts';
+import { perNode, useEmbeddedStage } from '../support/stage.ts';
 
 const SOON = { timeout: 40_000, interval: 200 };
 const recipe = parse(readFileSync(join(ROOT, 'examples/recipes/real-load.yaml'), 'utf8'));
@@ -29,7 +30,7 @@ async function serve(server: Server): Promise<number> {
 }
 afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));
 
-const scores = async (server: BerthServer) =>
+const scores = async (server: EmbeddedBerth) =>
   Object.fromEntries(
     (await server.call('explain', { pod: pod('p') })).nodes.map(({ name, fits, scores: all }) => [
       name,
@@ -39,7 +40,7 @@ const scores = async (server: BerthServer) =>
 const NEUTRAL = { idle: undefined, warm: undefined, hot: undefined };
 
 describe.skipIf(!has('prometheus') || !has('kubernetes'))('NodeLoad', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
   const memoryUse = { 'idle:9100': 0.1, '127.0.0.2:9100': 0.3, hot: 0.95 };
   const dump = scratch.write('dump.json', list(nodes));
   let url: string;
@@ -50,7 +51,7 @@ describe.skipIf(!has('prometheus') || !has('kubernetes'))('NodeLoad', () => {
     nodeLoad: { interval: '200ms', ...rest, prometheus: { url, ...settings } },
   });
   const offline = async (withRules) =>
-    stage.keep(await BerthServer.start(['--snapshot', dump, '--policy', stage.writePolicy(withRules)]));
+    stage.keep(await EmbeddedBerth.start(['--snapshot', dump, '--policy', stage.writePolicy(withRules)]));
   const fromMemory = { cpuQuery: 'absent_metric' };
   const MEASURED = { idle: 90, warm: 70, hot: 'refused' };
 

@@ -77,12 +77,12 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const { page } = await open(server.url);
     const [alert, status] = [page.getByRole('alert'), page.locator('.status')];
     await expectText(status, /^Live/);
-    server.signal('SIGSTOP');
+    server.child.signal('SIGSTOP');
     await expect
       .poll(() => alert.innerText(), { timeout: 10_000 })
       .toMatch(/berth does not answer\. The data is \d+s old/);
     expect(await status.innerText()).not.toContain('Live');
-    server.signal('SIGCONT');
+    server.child.signal('SIGCONT');
     await expectText(status, /^Live/);
 
     stage.writePolicy(policy({ filters: { MaxPodsPerDomian: {} } }));

@@ -5,10 +5,10 @@ import { claiming, deviceClaim, deviceClass, exactly, slice } from '../support/d
 import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
-import { perNode, useStage } from '../support/stage.ts';
+import { perNode, useEmbeddedStage } from '../support/stage.ts';
 
 describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
   const pair = ['a', 'b'].map((name) => node(name, { labels: { [ZONE]: name } }));
   const burst = times(20, (index) => pod(`p${index}`, { owner: 'web', limits: { memory: '8Gi' } }));
   const placedNames = async () => Object.keys(await stage.plane.placed());

@@ -44,7 +44,7 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     await stage.settle(count);
     await stage.create(zoned('b1', 'b2', 'b3'));
     const file = stage.writePolicy(rules);
-    server.signal('SIGHUP');
+    server.child.signal('SIGHUP');
     await until('the reload', () => server.metric('berth_policy_reloads_total{result="ok"}'));
     return { server, withPolicy: ['--policy', file] };
   }

@@ -7,7 +7,7 @@ import { HOST, ZONE, node, pod, podTerm, policy, required, spread, times } from 
 import { untilLogged } from '../support/probes.ts';
 import { run, until } from '../support/processes.ts';
 import { findProgram, has, program } from '../support/programs.ts';
-import { perNode, useStage } from '../support/stage.ts';
+import { perNode, useEmbeddedStage } from '../support/stage.ts';
 
 const base = { percentageOfNodesToScore: 10 };
 const only = (expression: string) => policy({ filters: { Expression: { expression } } });
@@ -15,7 +15,7 @@ const nodes = (labelsOf = (_index: number) => ({})) =>
   times(300, (index) => node(`n${index}`, { labels: labelsOf(index) }));
 
 describe.skipIf(!has('kubernetes'))('with sampling on', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
   const untilPlaced = (count: number) =>
     until(`${count} placed pods`, async () => Object.keys(await stage.plane.placed()).length >= count, 60);
 

@@ -44,7 +44,7 @@ async function serve(args: readonly string[]): Promise<BerthServer> {
   onTestFinished(async () => {
     await server.stop();
   });
-  await server.untilUp('berth', async () => server.lines.some((line) => line.includes('"msg":"ready"')));
+  await server.child.untilUp('berth', async () => server.lines.some((line) => line.includes('"msg":"ready"')));
   return server;
 }
 

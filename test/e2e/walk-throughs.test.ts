@@ -3,24 +3,24 @@ import { describe, expect, test } from 'vitest';
 import { objectPath } from '../support/control-plane.ts';
 import { HOST, node, nodeTerm, pod, podTerm, required, times } from '../support/objects.ts';
 import { has } from '../support/programs.ts';
-import { perNode, useStage } from '../support/stage.ts';
+import { perNode, useEmbeddedStage } from '../support/stage.ts';
 
 describe.skipIf(!has('kubernetes'))('behind a real kube-scheduler', () => {
-  const stage = useStage();
+  const stage = useEmbeddedStage();
   const tainted = (name: string, key: string, effect: string) => node(name, { taints: [{ key, effect }] });
 
   test.each([
-    ['decide', []],
-    ['decide', ['--whole-nodes']],
-    ['advise', []],
-    ['advise', ['--whole-nodes']],
-  ] as const)('%s mode %j binds, records why, and preempts one pod', async (mode, flags) => {
+    ['decide', false],
+    ['decide', true],
+    ['advise', false],
+    ['advise', true],
+  ] as const)('%s mode binds, records why, and preempts one pod (whole nodes: %s)', async (mode, wholeNodes) => {
     await stage.create(
       node('a'),
       node('b'),
       times(2, (index) => pod(`low${index}`, { cpu: '3' })),
     );
-    const server = await stage.start({ mode, flags });
+    const server = await stage.start({ mode, settings: { wholeNodes } });
     expect(perNode(await stage.settle(2))).toEqual({ a: 1, b: 1 });
     const records = (await stage.plane.pods()).map(({ metadata }) =>
       JSON.parse(metadata.annotations['berth/placement']),

@@ -28,10 +28,7 @@ const FORMS = {
 const readManifest = (text) => objectsIn(text, 'f', 'manifest');
 const readPolicy = (text) => requirePolicy(text, 'f');
 const readBase = (text) =>
-  schedulerConfig(
-    { url: 'http://127.0.0.1', mode: 'advise', ownFilters: false },
-    { name: 'f', text },
-  ).document.toString();
+  schedulerConfig({ url: 'http://127.0.0.1', mode: 'advise' }, { name: 'f', text }).document.toString();
 
 describe.each(Object.entries(FORMS))('%s', (_form, nested) => {
   test('is read up to the limit', () => {

@@ -52,6 +52,6 @@ test("it follows a ConfigMap volume's symlink swap, and reloads on SIGHUP", asyn
   publish('b');
   await expect.poll(passed, WITHIN).toEqual(['b']);
 
-  server.signal('SIGHUP');
+  server.child.signal('SIGHUP');
   await expect.poll(() => server.metric('berth_policy_reloads_total{result="ok"}'), WITHIN).toBe(2);
 });

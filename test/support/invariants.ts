@@ -3,7 +3,8 @@ import { expect } from 'vitest';
 import type { Explanation } from '../../src/explain/explanation.ts';
 import { parseMilli } from '../../src/model/quantity.ts';
 import { Field } from '../../src/util/field.ts';
-import { BerthServer } from './berth.ts';
+import type { BerthClient } from './berth-client.ts';
+import { EmbeddedBerth } from './embedded-berth.ts';
 import { type Manifest, pod } from './objects.ts';
 import { until } from './processes.ts';
 import type { Stage } from './stage.ts';
@@ -61,7 +62,7 @@ async function survey({ plane }: Stage, rules: Rules): Promise<{ broken: string[
 }
 
 /** A pod that fits nowhere is told how much is free on each node, which shows what berth counts there. */
-async function stateOf(server: BerthServer): Promise<unknown> {
+async function stateOf(server: BerthClient): Promise<unknown> {
   const probe = pod('probe', { cpu: '100000', memory: '100000Gi' });
   const { nodes } = await server.call<Explanation>('explain', { pod: probe });
   const sizes = (await server.send('/metrics')).text.split('\n').filter((line) => line.startsWith('berth_cache_size'));
@@ -71,7 +72,7 @@ async function stateOf(server: BerthServer): Promise<unknown> {
 /** Call it as the fault ends: the 30 seconds count from then. Returns pod name to node name. */
 export async function expectInvariants(
   stage: Stage,
-  server: BerthServer,
+  server: BerthClient,
   rules: Rules = {},
 ): Promise<Record<string, string>> {
   await until(
@@ -87,13 +88,12 @@ export async function expectInvariants(
   const policy = rules.policyFile === undefined ? [] : ['--policy', rules.policyFile];
   // Under a scheduler name that no pod has, it wakes none on behalf of the berth under test.
   const args = ['--kubeconfig', stage.plane.kubeconfig, '--scheduler-name', 'nobody', ...policy];
-  const fresh = stage.keep(await BerthServer.start(args));
+  const fresh = stage.keep(await EmbeddedBerth.start(args));
   const patience = { timeout: 20_000, interval: 100 };
   await expect.poll(() => server.metric('berth_holds'), patience).toBe(0);
   await expect.poll(() => server.metric('berth_bindings_in_doubt'), patience).toBe(0);
   const expected = await stateOf(fresh);
   await expect.poll(() => stateOf(server), patience).toEqual(expected);
-  await fresh.stop();
   expect(await survey(stage, rules)).toEqual({ broken: [], stranded: [] });
   expect(server.lines.filter((line) => line.includes('internal error'))).toEqual([]);
   return stage.plane.placed();

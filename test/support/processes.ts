@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../src/util/errors.ts';
 
 const KEPT_LINES = 2000;
+const LONGEST_PAUSE_MS = 300;
 const running = new Set<ChildProcess>();
 const folders = new Set<string>();
 
@@ -135,7 +136,10 @@ function isTruthy<T>(value: T): value is Truthy<T> {
   return Boolean(value);
 }
 
-/** Polls until `probe` gives something truthy. What it throws counts as "not yet". */
+/**
+ * Polls until `probe` gives something truthy. What it throws counts as "not yet".
+ * The longer it has waited the less often it asks, so that it does not starve what it waits for.
+ */
 export async function until<T>(
   what: string,
   probe: () => T | Promise<T>,
@@ -143,7 +147,9 @@ export async function until<T>(
   everyMs = 50,
 ): Promise<Truthy<T>> {
   let cause = '';
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(everyMs)) {
+  const start = Date.now();
+  const pause = (): number => Math.max(everyMs, Math.min(LONGEST_PAUSE_MS, (Date.now() - start) / 8));
+  for (; Date.now() < start + seconds * 1000; await sleep(pause())) {
     try {
       const value = await probe();
       if (isTruthy<T>(value)) return value;

@@ -3,10 +3,12 @@ import { afterAll, afterEach, beforeAll } from 'vitest';
 import type { SchedulerSettings } from '../../src/config/scheduler-config.ts';
 import { KINDS } from '../../src/model/kinds.ts';
 import type { JsonObject } from '../../src/util/field.ts';
+import type { BerthClient } from './berth-client.ts';
 import { BerthServer } from './berth.ts';
 import { ControlPlane, collectionPath } from './control-plane.ts';
+import { EmbeddedBerth } from './embedded-berth.ts';
 import { type Manifest, priorityClass } from './objects.ts';
-import { type Child, freePort, until } from './processes.ts';
+import { freePort, until } from './processes.ts';
 import { KUBE_MINOR } from './programs.ts';
 import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.ts';
 
@@ -36,10 +38,23 @@ export interface SchedulerOptions {
   readonly schedulerArgs?: readonly string[];
 }
 
-export class Stage {
+interface Stoppable {
+  stop(): Promise<unknown>;
+}
+
+interface Starter<Berth> {
+  start(args: readonly string[], options: { readonly port?: number }): Promise<Berth>;
+}
+
+export class Stage<Berth extends BerthClient = BerthClient> {
+  readonly #starter: Starter<Berth>;
   #plane: ControlPlane | undefined;
-  readonly #children: Child[] = [];
-  readonly #settings = new WeakMap<BerthServer, SchedulerSettings>();
+  readonly #children: Stoppable[] = [];
+  readonly #settings = new WeakMap<BerthClient, SchedulerSettings>();
+
+  constructor(starter: Starter<Berth>) {
+    this.#starter = starter;
+  }
 
   get plane(): ControlPlane {
     if (!this.#plane) throw new Error('the stage is not open');
@@ -52,8 +67,8 @@ export class Stage {
     await this.#plane.create(priorityClass('urgent', 1000));
   }
 
-  /** Stops a process when the test ends. */
-  keep<T extends Child>(child: T): T {
+  /** Stops it when the test ends. */
+  keep<T extends Stoppable>(child: T): T {
     this.#children.push(child);
     return child;
   }
@@ -68,15 +83,15 @@ export class Stage {
     kubeconfig = this.plane.kubeconfig,
     port,
     args = [],
-  }: BerthOptions = {}): Promise<BerthServer> {
+  }: BerthOptions = {}): Promise<Berth> {
     const shared = ['--mode', mode, ...(policy === undefined ? [] : ['--policy', this.writePolicy(policy)])];
-    const server = this.keep(await BerthServer.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port }));
+    const server = this.keep(await this.#starter.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port }));
     this.#settings.set(server, { url: server.url, mode });
     return server;
   }
 
   async scheduler(
-    server: BerthServer,
+    server: BerthClient,
     { alone, settings, base, schedulerArgs }: SchedulerOptions = {},
   ): Promise<Scheduler> {
     const merged = { ...(alone && { profiles: [{ plugins: NO_FILTERS }] }), ...base };
@@ -89,14 +104,14 @@ export class Stage {
   }
 
   /** Starts berth, and a kube-scheduler that calls it. */
-  async start(options: BerthOptions & SchedulerOptions = {}): Promise<BerthServer> {
+  async start(options: BerthOptions & SchedulerOptions = {}): Promise<Berth> {
     const server = await this.berth(options);
     await this.scheduler(server, options);
     return server;
   }
 
   /** The same as the manual has it: both read one configuration file. */
-  async startWithConfig(options: BerthOptions & SchedulerOptions = {}): Promise<BerthServer> {
+  async startWithConfig(options: BerthOptions & SchedulerOptions = {}): Promise<Berth> {
     const { mode = 'decide', settings, base, args = [] } = options;
     const port = await freePort();
     const config = configWithBerth(this.plane, { url: `http://127.0.0.1:${port}`, mode, ...settings }, base);
@@ -138,13 +153,21 @@ export class Stage {
   }
 }
 
-/** Call it inside a `describe`. */
-export function useStage(apiServerArgs: readonly string[] = []): Stage {
-  const stage = new Stage();
+function use<Berth extends BerthClient>(stage: Stage<Berth>, apiServerArgs: readonly string[]): Stage<Berth> {
   beforeAll(() => stage.open(apiServerArgs));
   afterEach(() => stage.clear());
   afterAll(() => stage.plane.stop());
   return stage;
+}
+
+/** Each berth is a process of the built command. Call it inside a `describe`. */
+export function useStage(apiServerArgs: readonly string[] = []): Stage<BerthServer> {
+  return use(new Stage(BerthServer), apiServerArgs);
+}
+
+/** Quicker, for tests of decisions, which neither signal berth nor put it through faults of its process. */
+export function useEmbeddedStage(apiServerArgs: readonly string[] = []): Stage<EmbeddedBerth> {
+  return use(new Stage(EmbeddedBerth), apiServerArgs);
 }
 
 /** How many pods each node has. */

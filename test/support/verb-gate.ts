@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { BerthServer } from './berth.ts';
+import type { BerthClient } from './berth-client.ts';
 import { freePort } from './processes.ts';
 
 export interface VerbGate {
@@ -12,7 +12,7 @@ export interface VerbGate {
 }
 
 /** It stops when the test ends. */
-export async function startVerbGate(berth: BerthServer): Promise<VerbGate> {
+export async function startVerbGate(berth: BerthClient): Promise<VerbGate> {
   type Forward = () => Promise<{ status: number; text: string }>;
   const hooks = new Map<string, (forward: Forward) => ReturnType<Forward>>();
   const server = createServer((incoming, response) => {
