@@ -45,8 +45,8 @@ export class ControlPlane {
   private constructor([port, etcdPort, peerPort]: readonly number[], extraArgs: readonly string[]) {
     const { path } = this.scratch;
     const [etcdUrl, peerUrl] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
-    const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-    const signingKey = this.scratch.write('signing.key', privateKey.export({ type: 'pkcs1', format: 'pem' }));
+    const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    const signingKey = this.scratch.write('signing.key', privateKey.export({ type: 'sec1', format: 'pem' }));
     this.etcdUrl = etcdUrl;
     this.url = `https://127.0.0.1:${port}`;
     this.kubeconfig = this.kubeconfigFor({ token: this.token });
