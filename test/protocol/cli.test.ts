@@ -106,6 +106,10 @@ describe('scheduler-config', () => {
     parse((await berth(['scheduler-config', ...args], { input })).stdout);
   const HEAD = 'apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n';
 
+  test('--whole-nodes has kube-scheduler send nodes instead of names', async () => {
+    expect((await config(['--whole-nodes'])).extenders).toMatchObject([{ nodeCacheCapable: false }]);
+  });
+
   test('sets up a second scheduler in decide mode, with TLS', async () => {
     const flags = [
       '--mode',
