@@ -9,7 +9,7 @@ import { ApiError, hasStatus } from './api-error.ts';
 import { type Credentials, credentialsSource } from './credentials.ts';
 import type { ClusterChoice } from './kubeconfig.ts';
 
-const CONNECTIONS = 48;
+export const CONNECTIONS = 48;
 const CONNECT_TIMEOUT_MS = 5000;
 /** After this much silence the kernel probes a connection, and so notices a peer that is gone. */
 const TCP_KEEP_ALIVE_MS = 10_000;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { CONNECTIONS } from '../../src/kube/api-client.ts';
 import { type Call, FaultProxy, bindingOf, listOf, watchOf } from '../support/fault-proxy.ts';
 import { expectInvariants } from '../support/invariants.ts';
 import { node, pod, times } from '../support/objects.ts';
@@ -10,6 +11,13 @@ import { useStage } from '../support/stage.ts';
 const old = pod('old', { cpu: '4', nodeName: 'a' });
 const EXPIRED = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old resource version' } });
 const expire = ({ response }: Call) => response.end(`${EXPIRED}\n`);
+
+/** An answer that never ends and is never silent, so that no time-out frees its connection. */
+function trickle({ response }: Call): void {
+  response.writeHead(503).write(' ');
+  const timer = setInterval(() => response.write(' '), 500);
+  response.on('close', () => clearInterval(timer));
+}
 
 describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
   const stage = useStage();
@@ -188,14 +196,17 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     await stage.create(times(4, (index) => node(`n${index}`)));
     await stage.create(times(300, (index) => pod(`p${index}`, { requests: {} })));
     const server = await stage.berth({ kubeconfig: proxy.kubeconfig });
-    const stalled = proxy.on(bindingOf(), () => undefined);
-    const binds = (await stage.plane.pods()).map((each, index) => bind(server, each, `n${index % 4}`));
-    await untilMetric(server, 'berth_holds', 300);
+    const stalled = proxy.on(bindingOf(), trickle);
+    const binds: Promise<string>[] = [];
+    for (const [index, each] of (await stage.plane.pods()).entries()) {
+      binds.push(bind(server, each, `n${index % 4}`));
+      // A Binding that is not sent in time is withdrawn, so the pool is filled one by one.
+      if (index < CONNECTIONS) await stalled.struck(index + 1);
+    }
     proxy.cut(watchOf('nodes'));
     await stage.create(node('late'));
     await until('the new node', () => hasRoom(server, 'late', '1'));
-    // Had the watch queued, every Binding would have had its turn before it.
-    expect(stalled.calls.length).toBeLessThan(250);
+    expect(stalled.calls.map(({ isOpen }) => isOpen)).toEqual(times(CONNECTIONS, () => true));
     stalled.lift();
     proxy.cut(bindingOf());
     await Promise.all(binds);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type RequestListener, createServer } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../../src/kube/api-client.ts';
+import { ApiClient, CONNECTIONS } from '../../../src/kube/api-client.ts';
 import { times } from '../../support/objects.ts';
 import { freePort, until } from '../../support/processes.ts';
 
@@ -51,8 +51,8 @@ test('a list asks for gzip, and is tried again when Retry-After says', async () 
 test('a write that waits for a connection can still be called off, and then nothing of it is sent', async () => {
   const open = [];
   const api = await clientOf(({ url }, response) => open.push({ url, response }));
-  const busy = times(48, () => api.write({ method: 'POST', path: '/busy', body: {} }));
-  await until('every connection to be busy', () => open.length === 48);
+  const busy = times(CONNECTIONS, () => api.write({ method: 'POST', path: '/busy', body: {} }));
+  await until('every connection to be busy', () => open.length === CONNECTIONS);
   let wanted = true;
   const beforeWrite = () => {
     if (!wanted) throw new Error('called off');
