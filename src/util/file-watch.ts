@@ -3,9 +3,11 @@ import { pause } from './timers.ts';
 
 const POLL_MS = 500;
 const SETTLE_MS = 200;
+/** Between forced reads, so that a burst of them leaves the CPU to other work. */
+const REST_MS = 200;
 
 export interface FileWatch {
-  /** Reads at once, and reports even what has not changed. */
+  /** Reads at once, and reports even what has not changed. Calls that follow closely share one later read. */
   force(): Promise<void>;
 }
 
@@ -42,5 +44,18 @@ export function watchContent(
     }
   }
   void poll();
-  return { force: async () => report(await look()) };
+
+  let rested: Promise<void> = Promise.resolve();
+  let due: Promise<void> | undefined;
+  const force = (): Promise<void> => {
+    if (due) return due;
+    due = rested.then(async () => {
+      due = undefined;
+      report(await look());
+    });
+    const rest = (): Promise<void> => pause(REST_MS, signal);
+    rested = due.then(rest, rest);
+    return due;
+  };
+  return { force };
 }

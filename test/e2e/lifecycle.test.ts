@@ -95,12 +95,13 @@ describe.skipIf(!has('kubernetes'))('the life of the process', () => {
         proxy.cut(bindingOf());
         await stage.create(BURST.slice(60));
         await stage.settle(FITTING);
+        const reloads = (result: string) => server.metric(`berth_policy_reloads_total{result="${result}"}`);
+        await expect.poll(() => reloads('ok'), { timeout: 30_000 }).toBeGreaterThan(2);
+        await expect.poll(() => reloads('error'), { timeout: 30_000 }).toBeGreaterThan(0);
       } finally {
         clearInterval(writer);
       }
       stage.writePolicy(capped());
-      expect(await server.metric('berth_policy_reloads_total{result="ok"}')).toBeGreaterThan(2);
-      expect(await server.metric('berth_policy_reloads_total{result="error"}')).toBeGreaterThan(0);
       await expectAllPlaced(server);
     });
 
