@@ -6,8 +6,8 @@ const bundleCommand = 'test/support/bundle-command.ts';
 
 export default defineConfig({
   test: {
-    // End-to-end tests mostly wait, so more workers than cores pay off.
-    maxWorkers: 4,
+    // End-to-end tests mostly wait, so more workers than cores pay off. With more still, two cores miss berth's deadlines.
+    maxWorkers: 3,
     projects: [
       // Not part of `npm test`: it needs root and buildah.
       { test: { name: 'image', include: ['test/image/*.test.ts'], ...common, testTimeout: 600_000 } },

@@ -8,7 +8,7 @@ const CHECK_MS = 250;
 /** A longer gap between two checks means that the process did not run: a frozen machine, or a starved CPU. */
 const STALL_MS = 1500;
 /** Catching up after a stall takes one or two seconds. This leaves a bind time within kube-scheduler's five. */
-const CATCH_UP_MS = 3500;
+export const CATCH_UP_MS = 3500;
 /** The API server sends a bookmark about every minute. */
 const LONGEST_SILENCE_MS = 75_000;
 /** How long the pod watch may stay silent about a change that kube-scheduler has seen. */

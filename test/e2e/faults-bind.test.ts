@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { CATCH_UP_MS } from '../../src/kube/informers.ts';
 import { objectPath } from '../support/control-plane.ts';
 import { FaultProxy, bindingOf, watchOf } from '../support/fault-proxy.ts';
 import { expectInvariants } from '../support/invariants.ts';
@@ -84,8 +85,15 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     server.child.signal('SIGSTOP');
     const answer = bind(server, late, 'a');
     await Promise.all([stage.create(pod('other', { cpu: '3', nodeName: 'a' })), sleep(2000)]);
+    const resumedAt = Date.now();
     server.child.signal('SIGCONT');
-    expect(await answer).toContain('Insufficient cpu');
+    let refusal = await answer;
+    // On a busy machine the catch-up outlasts the call, and kube-scheduler would then try again.
+    if (Date.now() - resumedAt >= CATCH_UP_MS && /berth is not ready|not be sent in time/.test(refusal)) {
+      await until('berth to catch up', () => server.isReady());
+      refusal = await bind(server, late, 'a');
+    }
+    expect(refusal).toContain('Insufficient cpu');
     expect(await stage.plane.placed()).toEqual({ other: 'a' });
   });
 

@@ -130,10 +130,12 @@ export class Stage<Berth extends BerthClient = BerthClient> {
     const isSettled = async (): Promise<boolean> => {
       const pods = await this.plane.pods();
       const waiting = pods.filter(({ spec }) => !spec?.nodeName);
-      return (
-        pods.length - waiting.length >= count &&
-        waiting.every((each) => /^(0\/|no nodes|Scheduling is blocked)/.test(verdictOn(each) ?? ''))
-      );
+      const placed = pods.length - waiting.length;
+      const open = waiting
+        .map((each) => verdictOn(each) ?? 'no verdict')
+        .filter((verdict) => !/^(0\/|no nodes|Scheduling is blocked)/.test(verdict));
+      if (placed >= count && open.length === 0) return true;
+      throw new Error(`${placed} are placed, and ${open.length} are open: ${[...new Set(open)].join('; ')}`);
     };
     await until(`${count} placed pods and a verdict on the rest`, isSettled, seconds, 100);
     return this.plane.placed();
