@@ -1,9 +1,12 @@
 import { createInterface } from 'node:readline';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { type Dispatcher, Pool, ProxyAgent } from 'undici';
+import type Undici from 'undici';
+import type { Dispatcher } from 'undici';
+import { BERTH_MANAGER } from '../model/managed-fields.ts';
 import { InputError, messageOf } from '../util/errors.ts';
 import { isObject } from '../util/field.ts';
+import { loadUndici } from '../util/network.ts';
 import { pause, within } from '../util/timers.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { type Credentials, credentialsSource } from './credentials.ts';
@@ -39,15 +42,15 @@ interface Lanes {
   readonly informers: Dispatcher;
 }
 
-function dispatcherFor({ server, proxy, tls }: Credentials): Dispatcher {
+function dispatcherFor({ server, proxy, tls }: Credentials, { Pool, ProxyAgent }: typeof Undici): Dispatcher {
   const connect = { ...tls, timeout: CONNECT_TIMEOUT_MS, keepAliveInitialDelay: TCP_KEEP_ALIVE_MS };
   return proxy
     ? new ProxyAgent({ uri: proxy, requestTls: connect, connections: CONNECTIONS })
     : new Pool(new URL(server).origin, { connect, connections: CONNECTIONS, keepAliveTimeout: 30_000 });
 }
 
-function lanesFor(credentials: Credentials): Lanes {
-  return { calls: dispatcherFor(credentials), informers: dispatcherFor(credentials) };
+function lanesFor(credentials: Credentials, undici: typeof Undici): Lanes {
+  return { calls: dispatcherFor(credentials, undici), informers: dispatcherFor(credentials, undici) };
 }
 
 function contentTypeOf({ method, body }: ApiRequest): string {
@@ -61,32 +64,42 @@ function* bodyWhenWritten(bytes: Buffer, beforeWrite: () => void): Generator<Buf
   yield bytes;
 }
 
-async function errorFrom({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
+async function errorFrom(
+  { statusCode, headers, body }: Dispatcher.ResponseData,
+  { isWithheld }: Credentials,
+): Promise<ApiError> {
   const status = await body.json().catch(() => undefined);
   const message = isObject(status) && typeof status.message === 'string' ? status.message : `status ${statusCode}`;
-  return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000);
+  return new ApiError(statusCode, message, Math.min(60, Number(headers['retry-after']) || 0) * 1000, isWithheld);
 }
 
 /** Calls the API server over pooled connections, and renews its credentials every minute, when they expire and when they are refused. */
 export class ApiClient {
   readonly #load: (refused?: boolean) => Promise<Credentials>;
   readonly #now: () => number;
+  readonly #undici: typeof Undici;
   #credentials: Credentials;
   #lanes: Lanes;
   #loadedAt: number;
   #renewal: Promise<void> | undefined;
 
-  private constructor(credentials: Credentials, load: (refused?: boolean) => Promise<Credentials>, now: () => number) {
+  private constructor(
+    undici: typeof Undici,
+    credentials: Credentials,
+    load: (refused?: boolean) => Promise<Credentials>,
+    now: () => number,
+  ) {
+    this.#undici = undici;
     this.#load = load;
     this.#now = now;
     this.#credentials = credentials;
-    this.#lanes = lanesFor(credentials);
+    this.#lanes = lanesFor(credentials, undici);
     this.#loadedAt = now();
   }
 
   /** Throws an InputError if the server cannot be reached. */
   static async connect(load: (refused?: boolean) => Promise<Credentials>, now: () => number): Promise<ApiClient> {
-    const client = new ApiClient(await load(), load, now);
+    const client = new ApiClient(await loadUndici(), await load(), load, now);
     try {
       await client.json({ path: '/version', timeoutMs: 10_000 });
     } catch (error) {
@@ -167,7 +180,7 @@ export class ApiClient {
       await Promise.all([response.body.dump(), this.#renew(true)]);
       response = await this.#send(request, extraHeaders);
     }
-    if (response.statusCode >= 300) throw await errorFrom(response);
+    if (response.statusCode >= 300) throw await errorFrom(response, this.#credentials);
     return response;
   }
 
@@ -182,7 +195,7 @@ export class ApiClient {
       headers: {
         ...this.#credentials.headers,
         accept: 'application/json',
-        'user-agent': 'berth',
+        'user-agent': BERTH_MANAGER,
         ...(bytes && { 'content-type': contentTypeOf(request), 'content-length': String(bytes.length) }),
         ...extraHeaders,
       },
@@ -208,7 +221,7 @@ export class ApiClient {
     if (fresh.server !== this.server) return;
     if (!isDeepStrictEqual(fresh.tls, this.#credentials.tls)) {
       Promise.all([this.#lanes.calls.close(), this.#lanes.informers.close()]).catch(() => undefined);
-      this.#lanes = lanesFor(fresh);
+      this.#lanes = lanesFor(fresh, this.#undici);
     }
     this.#credentials = fresh;
   }

@@ -1,7 +1,7 @@
-// From a kubeconfig's cluster and user to TLS options and headers.
+// From a kubeconfig's cluster and user to TLS options and headers. Impersonation, plugins and proxies are berth's own
+// work, as client-node differs from kubectl in those.
 import type { ConnectionOptions } from 'node:tls';
-import { readText } from '../util/text-file.ts';
-import { providerToken } from './auth-provider.ts';
+import { ClientConfigs, inClusterConfig, settingsOf } from './client-config.ts';
 import { type ExecCredential, invocationOf, pluginRunner } from './exec-plugin.ts';
 import { type ClusterChoice, type Entry, findContext } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
@@ -19,6 +19,8 @@ export interface Credentials {
   >;
   readonly headers: Readonly<Record<string, string | string[]>>;
   readonly expiresAt?: number;
+  /** The user has credentials, and they are not sent because the server is plain HTTP. */
+  readonly isWithheld?: boolean;
 }
 
 function serverOf(server: Entry): string {
@@ -26,19 +28,6 @@ function serverOf(server: Entry): string {
   return URL.canParse(url) && /^https?:/i.test(url)
     ? url.replace(/\/$/, '')
     : server.fail('expected an http or https URL');
-}
-
-/** The Authorization header, unless it takes a plugin. */
-async function authorizationOf(user: Entry, provider: Entry, now: number): Promise<string | undefined> {
-  const [name, password] = [user.at('username').text, user.at('password').text];
-  if (name) return `Basic ${Buffer.from(`${name}:${password}`).toString('base64')}`;
-  const written = user.at('token').text;
-  const file =
-    user.at('tokenFile').path || (written ? '' : user.at('token-file').text || provider.at('tokenFile').text);
-  const token = file
-    ? await readText(file).catch((error: unknown) => written || Promise.reject(error))
-    : written || (await providerToken(provider, now));
-  return token.trim() ? `Bearer ${token.trim()}` : undefined;
 }
 
 function impersonationOf(user: Entry): Credentials['headers'] {
@@ -62,41 +51,61 @@ function impersonationOf(user: Entry): Credentials['headers'] {
   return Object.fromEntries(headers);
 }
 
+/** Go trusts any certificate that it is given, and OpenSSL only a root. */
+const TRUST_AS_GO = { allowPartialTrustChain: true };
+
+async function serviceAccountCredentials(): Promise<Credentials> {
+  const config = await inClusterConfig();
+  // client-node takes some ports for plain HTTP, and kubectl none.
+  config.clusters = config.clusters.map((each) => ({ ...each, server: each.server.replace(/^http:/, 'https:') }));
+  const server = config.getCurrentCluster()?.server ?? '';
+  const { authorization, ...tls } = await settingsOf(config);
+  return {
+    server,
+    proxy: proxyFor(server, '', process.env),
+    namespace: config.getContextObject(config.currentContext)?.namespace?.trim() || 'default',
+    tls: { ...tls, ...TRUST_AS_GO },
+    headers: authorization ? { Authorization: authorization } : {},
+  };
+}
+
 /** Each call reads the files afresh, and so picks up a rotated token or certificate. `refused` follows a 401. */
 export function credentialsSource(
   choice: ClusterChoice,
   now: () => number,
 ): (refused?: boolean) => Promise<Credentials> {
   const runPlugin = pluginRunner(now);
+  const configs = new ClientConfigs();
   return async (refused = false) => {
-    const { cluster, user, namespace } = await findContext(choice, process.env);
+    const context = await findContext(choice, process.env);
+    if (!context) return serviceAccountCredentials();
+    const { cluster, user, namespace } = context;
     const server = serverOf(cluster.at('server'));
-    const [cert, key] = [await user.pem('client-certificate'), await user.pem('client-key')];
-    const provider = user.at('auth-provider').at('config');
-    const own = await authorizationOf(user, provider, now());
-    const exec = [user.at('exec'), provider.at('exec')].find(({ field }) => field.present);
-    let issued: ExecCredential = {};
-    try {
-      if (exec && !own) issued = await runPlugin(await invocationOf(exec, cluster), refused);
-    } catch (error) {
-      // To kubectl, a certificate is enough.
-      if (!cert) throw error;
-    }
-    const authorization = own ?? (issued.token && `Bearer ${issued.token.trim()}`);
-    return {
+    const common = {
       server,
       proxy: proxyFor(server, cluster.at('proxy-url').text, process.env),
       namespace: namespace.trim() || 'default',
-      tls: {
-        ca: await cluster.pem('certificate-authority'),
-        // Go trusts any certificate that it is given, and OpenSSL only a root.
-        allowPartialTrustChain: true,
-        rejectUnauthorized: cluster.at('insecure-skip-tls-verify').field.value !== true,
-        servername: cluster.at('tls-server-name').text || undefined,
-        cert: cert ?? issued.cert,
-        key: key ?? issued.key,
-      },
-      headers: { ...(authorization && { Authorization: authorization }), ...impersonationOf(user) },
+      headers: impersonationOf(user),
+    };
+    // As with kubectl, nothing secret is read, run or sent for a server without TLS.
+    if (!/^https:/i.test(server))
+      return { ...common, tls: {}, isWithheld: user.keys().some((key) => !/^as(?:-|$)|^extensions$/.test(key)) };
+    const { authorization: own, ...tls } = await settingsOf(await configs.of(context, server));
+    const exec = [user, user.at('auth-provider').at('config')]
+      .map((each) => each.at('exec'))
+      .find(({ field }) => field.present);
+    let issued: ExecCredential = {};
+    try {
+      if (exec && !own) issued = await runPlugin(invocationOf(exec, cluster, tls.ca), refused);
+    } catch (error) {
+      // To kubectl, a certificate is enough.
+      if (!tls.cert) throw error;
+    }
+    const authorization = own ?? (issued.token && `Bearer ${issued.token.trim()}`);
+    return {
+      ...common,
+      tls: { ...tls, ...TRUST_AS_GO, cert: tls.cert ?? issued.cert, key: tls.key ?? issued.key },
+      headers: { ...(authorization && { Authorization: authorization }), ...common.headers },
       expiresAt: issued.expiresAt,
     };
   };

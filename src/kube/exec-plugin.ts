@@ -9,6 +9,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { InputError, codeOf, messageOf } from '../util/errors.ts';
 import { Field, type JsonObject } from '../util/field.ts';
 import { parseDocuments } from '../util/yaml.ts';
+import type { ClientSettings } from './client-config.ts';
 import type { Entry } from './kubeconfig.ts';
 
 export interface ExecCredential {
@@ -26,25 +27,24 @@ interface Invocation {
   readonly installHint: string;
 }
 
-async function clusterInfo(cluster: Entry): Promise<JsonObject> {
+function clusterInfo(cluster: Entry, ca: ClientSettings['ca']): JsonObject {
   const keys = ['server', 'tls-server-name', 'insecure-skip-tls-verify', 'proxy-url', 'disable-compression'];
-  const ca = await cluster.pem('certificate-authority');
   const own = cluster.items('extensions').find((each) => each.at('name').text === 'client.authentication.k8s.io/exec');
   return {
     ...Object.fromEntries(keys.map((key) => [key, cluster.at(key).field.value || undefined])),
-    'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
+    'certificate-authority-data': ca?.toString('base64'),
     config: own?.at('extension').field.value ?? null,
   };
 }
 
-export async function invocationOf(exec: Entry, cluster: Entry): Promise<Invocation> {
+export function invocationOf(exec: Entry, cluster: Entry, ca: ClientSettings['ca']): Invocation {
   const [command, mode] = [exec.at('command'), exec.at('interactiveMode')];
   const name = command.text || command.fail('is required');
   const interactive = mode.text !== 'Never' && isatty(0);
   if (mode.text === 'Always' && !interactive) mode.fail('the plugin needs a terminal, and standard input is not one');
   const spec = {
     interactive,
-    cluster: exec.at('provideClusterInfo').text === 'true' ? await clusterInfo(cluster) : undefined,
+    cluster: exec.at('provideClusterInfo').text === 'true' ? clusterInfo(cluster, ca) : undefined,
   };
   return {
     command: name !== basename(name) && existsSync(command.path) ? command.path : name,

@@ -1,14 +1,11 @@
 // Finds the kubeconfig entries that kubectl would use. No other entry is read, so the others may be broken.
 import { existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { InputError } from '../util/errors.ts';
 import { Field, FieldError } from '../util/field.ts';
 import { readText } from '../util/text-file.ts';
 import { parseDocuments } from '../util/yaml.ts';
-
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface ClusterChoice {
   readonly kubeconfig?: string;
@@ -46,12 +43,6 @@ export class Entry {
     return this.text && resolve(dirname(this.file), this.text);
   }
 
-  /** The content of the file that `key` names, or of its `-data` twin. */
-  async pem(key: string): Promise<string | undefined> {
-    const { path } = this.at(key);
-    return path ? readText(path) : Buffer.from(this.at(`${key}-data`).text, 'base64').toString() || undefined;
-  }
-
   fail(problem: string): never {
     return this.#read((field) => field.fail(problem));
   }
@@ -65,7 +56,7 @@ export class Entry {
   }
 }
 
-export interface Context {
+export interface KubeContext {
   readonly cluster: Entry;
   readonly user: Entry;
   readonly namespace: string;
@@ -73,17 +64,11 @@ export interface Context {
 
 const entryOf = (value: unknown, file: string): Entry => new Entry(Field.root(value), file);
 
-async function inCluster(host: string, port = '443'): Promise<Context> {
-  const file = join(SERVICE_ACCOUNT, 'namespace');
-  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  return {
-    cluster: entryOf({ server, 'certificate-authority': 'ca.crt' }, file),
-    user: entryOf({ tokenFile: 'token' }, file),
-    namespace: existsSync(file) ? await readText(file) : '',
-  };
-}
-
-export async function findContext({ kubeconfig, context }: ClusterChoice, env: NodeJS.ProcessEnv): Promise<Context> {
+/** Undefined if there is none, and berth runs in a pod. */
+export async function findContext(
+  { kubeconfig, context }: ClusterChoice,
+  env: NodeJS.ProcessEnv,
+): Promise<KubeContext | undefined> {
   const places = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
   const paths = kubeconfig === undefined ? places.filter((path) => existsSync(path)) : [kubeconfig];
   const files = await Promise.all(
@@ -97,7 +82,7 @@ export async function findContext({ kubeconfig, context }: ClusterChoice, env: N
       ?.at(kind);
 
   const name = context || files.map((file) => file.at('current-context').text).find(Boolean);
-  if (!name && env.KUBERNETES_SERVICE_HOST) return inCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT);
+  if (!name && env.KUBERNETES_SERVICE_HOST) return undefined;
   if (files.length === 0) {
     throw new InputError(
       `found no kubeconfig at ${places.join(' or ')}; pass --kubeconfig FILE, or --snapshot FILE for a dump`,

@@ -1,9 +1,9 @@
 import { RE2JS } from 're2js';
-import { Agent, interceptors, request } from 'undici';
 import type { Cluster } from '../cache/cluster.ts';
 import type { PrometheusSettings } from '../policy/load-settings.ts';
 import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
+import { loadUndici } from '../util/network.ts';
 import { readBytes, readText } from '../util/text-file.ts';
 import { someOf } from '../util/text.ts';
 
@@ -60,6 +60,7 @@ export async function queryPrometheus(
   warn: Warn,
 ): Promise<Fractions> {
   const { url, bearerTokenFile, caFile, nodeLabel, nodePattern, maxResponseBytes } = settings;
+  const { Agent, interceptors, request } = await loadUndici();
   const headers = bearerTokenFile ? { authorization: `Bearer ${(await readText(bearerTokenFile)).trim()}` } : {};
   const connect = caFile ? { ca: await readText(caFile), allowPartialTrustChain: true } : {};
   // undici drops the token when a redirect leaves the origin.

@@ -1,5 +1,6 @@
-// berth and kubectl get the same kubeconfig and environment, and a real API server says who each of them is.
-import { chmodSync, readFileSync } from 'node:fs';
+// berth and kubectl get the same kubeconfig and environment, and a server says who each of them is.
+import { randomUUID } from 'node:crypto';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { basename, delimiter, join } from 'node:path';
@@ -10,9 +11,9 @@ import { credentialsSource } from '../../src/kube/credentials.ts';
 import type { ClusterChoice } from '../../src/kube/kubeconfig.ts';
 import { BERTH, berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
-import { ControlPlane } from '../support/control-plane.ts';
 import { Scratch, freePort, run } from '../support/processes.ts';
 import { findProgram, has, program } from '../support/programs.ts';
+import { type WhoAmI, startWhoAmI } from '../support/who-am-i.ts';
 
 const V1 = 'client.authentication.k8s.io/v1';
 const REVIEWS = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
@@ -22,20 +23,19 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
   const root = new Authority('root');
   const intermediate = new Authority('intermediate', root);
   const carol = root.client('carol');
-  let plane: ControlPlane;
+  const token = randomUUID();
+  let server: WhoAmI;
   let folder: Scratch;
-  let token: string;
 
   beforeAll(async () => {
     const serving = intermediate.server('api', 'IP:127.0.0.1,DNS:api.test');
-    plane = await ControlPlane.start([
-      `--tls-cert-file=${new Scratch().write('chain.crt', serving.cert + intermediate.root.cert)}`,
-      `--tls-private-key-file=${serving.keyFile}`,
-      `--client-ca-file=${root.root.certFile}`,
-    ]);
-    ({ token } = plane);
+    server = await startWhoAmI(token, {
+      cert: serving.cert + intermediate.root.cert,
+      key: serving.key,
+      ca: root.root.cert,
+    });
   });
-  afterAll(() => plane.stop());
+  afterAll(() => server.stop());
   beforeEach(() => {
     folder = new Scratch();
     setEnv({ HOME: folder.path, KUBECONFIG: '', KUBERNETES_SERVICE_HOST: '' });
@@ -51,7 +51,7 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
   const configOf = (user, cluster = {}) => ({
     'current-context': 'here',
     contexts: [{ name: 'here', context: { cluster: 'c', user: 'u' } }],
-    clusters: [{ name: 'c', cluster: { server: plane.url, 'certificate-authority': root.root.certFile, ...cluster } }],
+    clusters: [{ name: 'c', cluster: { server: server.url, 'certificate-authority': root.root.certFile, ...cluster } }],
     users: [{ name: 'u', user }],
   });
   const write = (user, cluster = {}) => ({ kubeconfig: folder.write('config', configOf(user, cluster)) });
@@ -139,6 +139,26 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
       groups: ['one, two', 'three', 'system:authenticated'],
       extra,
     });
+  });
+
+  test.for([
+    ['a token', () => ({ token })],
+    ['a password', () => ({ username: 'me', password: 'secret' })],
+    ['a plugin', () => plugin({ token }, {}, 'touch ran')],
+  ] as const)('neither gives %s to an http:// server, and berth says why it is refused', async ([, user]) => {
+    const plain = await startWhoAmI(token);
+    onTestFinished(() => plain.stop());
+    const choice = write(user(), { server: plain.url });
+    const [theirs, ours] = [await kubectl(choice), await berth(['snapshot', '--kubeconfig', choice.kubeconfig])];
+    expect([theirs.code, ours.code, ours.stderr]).toEqual([
+      1,
+      2,
+      expect.stringMatching(/answered 401: .*sends no credentials to an http:\/\/ server/),
+    ]);
+    expect([new Set(plain.authorizations), existsSync(join(folder.path, 'ran'))]).toEqual([
+      new Set([undefined]),
+      false,
+    ]);
   });
 
   test('entries that are not in use may be broken', async () => {
@@ -256,6 +276,11 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
       () => write(plugin({ clientCertificateData: carol.cert })),
     ],
     ['a plugin with no command', /config: users\[0\].user.exec.command: is required/, () => write({ exec: {} })],
+    [
+      'a missing certificate',
+      /cannot read \S+gone: there is no such file/,
+      () => write({ 'client-certificate': 'gone', 'client-key': 'gone' }),
+    ],
     ['groups with no user', /user.as: is required/, () => write({ token, 'as-groups': ['viewers'] })],
     [
       'another authority',
@@ -280,7 +305,7 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
     ['HTTPS_PROXY and a server on loopback', '127.0.0.1', '', false, undefined],
     ['proxy-url, whatever the environment says', '127.0.0.1', '*', true, 'file'],
   ] as const)('%s', async ([, host, NO_PROXY, inFile, expected]) => {
-    const [port, apiPort] = [await freePort(), new URL(plane.url).port];
+    const [port, apiPort] = [await freePort(), new URL(server.url).port];
     const users = [];
     const proxy = createServer().on('connect', ({ headers }, socket) => {
       users.push(atob(headers['proxy-authorization'].split(' ')[1]).split(':')[0]);
@@ -305,7 +330,7 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
     skip(!findProgram('unshare') || (await isolated('')).code !== 0, 'it needs a mount namespace');
     for (const [name, content] of Object.entries({ token, 'ca.crt': root.root.cert, namespace: 'home' }))
       folder.write(name, content);
-    setEnv({ KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: new URL(plane.url).port });
+    setEnv({ KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: new URL(server.url).port });
     if (which === 'an empty') setEnv({ KUBECONFIG: folder.write('config', '') });
     const { stderr } = await isolated(`
       mkdir -p /var/run/secrets/kubernetes.io
@@ -349,6 +374,17 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
   ] as const)('berth also takes %s', async ([, make]) => {
     const { headers } = await credentialsSource(write(make()), Date.now)();
     expect(new Headers(headers).get('authorization')).toBe(`Bearer ${token}`);
+  });
+
+  test("a provider's command runs only until it has given a token that is still good", async () => {
+    const script = `echo run >> "${folder.path}/runs"; echo '{"a":{"b":"${token}","c":"2999-01-01T00:00:00Z"}}'`;
+    const command = { ...helper(), 'cmd-path': 'sh', 'cmd-args': folder.write('helper', script) };
+    const source = credentialsSource(write(provider('gcp', command)), Date.now);
+    expect([(await source()).headers, (await source()).headers, read('runs')]).toEqual([
+      { Authorization: `Bearer ${token}` },
+      { Authorization: `Bearer ${token}` },
+      'run\n',
+    ]);
   });
 
   test('berth also takes a password, and a plugin relative to the working directory', async () => {

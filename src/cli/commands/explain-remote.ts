@@ -1,5 +1,4 @@
 // Asks a running berth for explanations.
-import { Agent, request } from 'undici';
 import type { Explanation } from '../../explain/explanation.ts';
 import { ApiServer } from '../../manifests/api-server.ts';
 import { applyManifests } from '../../manifests/apply.ts';
@@ -8,6 +7,7 @@ import type { FileObject } from '../../snapshot/documents.ts';
 import { emptySnapshot } from '../../snapshot/snapshot.ts';
 import { InputError, type Warn, messageOf } from '../../util/errors.ts';
 import { Field, isObject } from '../../util/field.ts';
+import { loadUndici } from '../../util/network.ts';
 import { readText } from '../../util/text-file.ts';
 
 export interface RemoteFlags {
@@ -27,6 +27,7 @@ export async function askServer(
   { caFile, certFile, keyFile }: RemoteFlags,
   call: unknown,
 ): Promise<Explanation> {
+  const { Agent, request } = await loadUndici();
   const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map(async (path) => path && readText(path)));
   const dispatcher = new Agent({ connect: { ca, cert, key, allowPartialTrustChain: true }, headersTimeout: 60_000 });
   let answer: unknown;
