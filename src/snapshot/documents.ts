@@ -3,11 +3,15 @@ import { LineCounter, parseAllDocuments } from 'yaml';
 import { InputError } from '../util/errors.ts';
 import { Field, FieldError, type JsonObject, type Origin, type Path, isObject } from '../util/field.ts';
 import { nameOf, readText } from '../util/text-file.ts';
+import { formatBytes } from '../util/text.ts';
 import { positionOf } from '../util/yaml-position.ts';
 import { parseDocuments } from '../util/yaml.ts';
 
 /** Finding a line takes a second, slower parse. */
 export const LARGEST_LOCATED = 4 * 2 ** 20;
+
+/** Far more than the API server stores of one object. */
+const LARGEST_OBJECT = 32 * 2 ** 20;
 
 export interface FileObject {
   readonly kind: string;
@@ -15,6 +19,16 @@ export interface FileObject {
   readonly value: JsonObject;
   /** Runs a reader on the object. What it complains of gets the file and line. */
   read<T>(reader: (object: Field) => T): T;
+}
+
+export type OnObjects = (objects: readonly FileObject[]) => void;
+
+/** `length` is how much has been read of one object of a dump. */
+export function refuseLargeObject(length: number, name: string, advice = ''): void {
+  if (length > LARGEST_OBJECT)
+    throw new InputError(
+      `${name}: an object in it is larger than the limit of ${formatBytes(LARGEST_OBJECT)} bytes${advice}`,
+    );
 }
 
 function lineIn(text: string, documentIndex: number, path: Path): string {

@@ -1,19 +1,14 @@
 // The forms that a dump comes in: a file or a folder, plain or gzip, and the output of `kubectl cluster-info dump`.
-import { constants } from 'node:buffer';
 import { parseChunked } from '@discoveryjs/json-ext';
 import { InputError, messageOf } from '../util/errors.ts';
 import { isObject } from '../util/field.ts';
 import { TOO_DEEP, valueNestsTooDeeply } from '../util/nesting.ts';
 import { filesAt, nameOf, streamText } from '../util/text-file.ts';
-import { formatBytes } from '../util/text.ts';
-import { type FileObject, LARGEST_LOCATED, objectsIn, objectsOf } from './documents.ts';
+import { LARGEST_LOCATED, type OnObjects, objectsIn, objectsOf, refuseLargeObject } from './documents.ts';
+import { streamYaml } from './yaml-stream.ts';
 
-/** Far more than the API server stores of one object. */
-const LARGEST_OBJECT = 32 * 2 ** 20;
 const LOG_START = /\n==== START (logs for container \S+ of pod \S+ ====)\r?\n/;
 const LONGEST_MARKER = 1000;
-
-type OnObjects = (objects: readonly FileObject[]) => void;
 
 /** Leaves out the container logs that `kubectl cluster-info dump` prints between its lists. */
 export async function* withoutLogs(chunks: AsyncIterable<string>, onLog: () => void): AsyncGenerator<string> {
@@ -61,10 +56,7 @@ export async function streamJson(chunks: AsyncIterable<string>, name: string, on
         // The last item may not be complete yet.
         handOver(currentRootValue, 1);
         sinceLastItem += chunk?.length ?? 0;
-        if (sinceLastItem > LARGEST_OBJECT)
-          throw new InputError(
-            `${name}: an object in it is larger than the limit of ${formatBytes(LARGEST_OBJECT)} bytes`,
-          );
+        refuseLargeObject(sinceLastItem, name);
       },
     });
   } catch (error) {
@@ -82,13 +74,11 @@ async function* prepend(head: string, rest: AsyncIterable<string>): AsyncGenerat
 /** A small file is read whole, so that an error can name its line. */
 async function readFile(chunks: AsyncGenerator<string>, name: string, onObjects: OnObjects): Promise<void> {
   let text = '';
-  let isJson: boolean | undefined;
   for await (const chunk of chunks) {
-    if (text.length + chunk.length > constants.MAX_STRING_LENGTH)
-      throw new InputError(`${name}: a dump in YAML may be up to 512 MB; write it with -o json`);
     text += chunk;
-    if (text.length > LARGEST_LOCATED && (isJson ??= /^[\s[]*\{\s*"/.test(text)))
-      return await streamJson(prepend(text, chunks), name, onObjects);
+    if (text.length <= LARGEST_LOCATED) continue;
+    const stream = /^[\s[]*\{\s*"/.test(text) ? streamJson : streamYaml;
+    return await stream(prepend(text, chunks), name, onObjects);
   }
   if (text.trim() === '') throw new InputError(`${name} is empty; write a snapshot with \`berth snapshot\``);
   onObjects(objectsIn(text, name, 'dump'));

@@ -41,6 +41,10 @@ export class WorkloadObjects {
     this.#ranges = new LayeredMap(original && original.#ranges);
   }
 
+  get size(): number {
+    return this.#byKey.size;
+  }
+
   get(name: WorkloadName): Workload | undefined {
     return this.#byKey.get(workloadKey(name));
   }

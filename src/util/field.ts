@@ -14,6 +14,8 @@ export type Origin = 'api' | 'dump' | 'manifest';
 
 /** Far more than any list within one object has. Each item costs much more once read than its few bytes of JSON. */
 const MOST_ITEMS = 10_000;
+/** A long text takes the memory of many values. */
+const CHARACTERS_IN_A_PART = 64;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -25,6 +27,7 @@ export function expandsPast(value: unknown, limit: number): boolean {
   for (let seen = 0; stack.length > 0; seen++) {
     if (seen + stack.length > limit) return true;
     const each = stack.pop();
+    if (typeof each === 'string') seen += Math.floor(each.length / CHARACTERS_IN_A_PART);
     if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) stack.push(child);
   }
   return false;

@@ -1,10 +1,11 @@
 // YAML or JSON text, read as kubectl reads it.
-import { CORE_SCHEMA, Type, YAMLException, loadAll } from 'js-yaml';
+import { CORE_SCHEMA, type LoadOptions, Type, YAMLException, loadAll } from 'js-yaml';
 import { InputError, messageOf } from './errors.ts';
 import { expandsPast } from './field.ts';
 import { MOST_NESTING, TOO_DEEP, jsonNestsTooDeeply, valueNestsTooDeeply } from './nesting.ts';
 
 const MOST_ALIASED_VALUES = 1_000_000;
+const MOST_VALUES_AT_ONCE = 2_000_000;
 
 /** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. Of a repeated key, the last counts. */
 const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
@@ -22,6 +23,35 @@ const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
 /** js-yaml's depth also counts scalars and what may be a key, so it only guards the stack. */
 const OPTIONS = { schema: KUBECTL_SCHEMA, json: true, maxDepth: 2 * MOST_NESTING };
 
+function load(text: string, name: string, firstLine: number, options: LoadOptions): unknown[] {
+  try {
+    const documents = loadAll(text, null, options);
+    if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
+    if (documents.some((document) => valueNestsTooDeeply(document))) throw new Error(TOO_DEEP);
+    return documents;
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw new InputError(`${name}: ${messageOf(error)}`);
+    const at = error.mark ? `:${error.mark.line + firstLine}:${error.mark.column + 1}` : '';
+    throw new InputError(`${name}${at}: ${error.reason.includes('maxDepth') ? TOO_DEEP : error.reason}`);
+  }
+}
+
+/** Parses one document that is too large to hold, a part at a time. A part may refer to the anchors of earlier ones. */
+export function partParser(name: string): (text: string, firstLine: number) => unknown {
+  const anchorMap: unknown = Object.create(null);
+  return (text, firstLine) => {
+    let values = 0;
+    const listener: LoadOptions['listener'] = (event, state) => {
+      if (event !== 'open') return;
+      if (values === 0) Object.assign(state, { anchorMap });
+      if (++values > MOST_VALUES_AT_ONCE)
+        throw new Error(`an object in it has more than ${MOST_VALUES_AT_ONCE} values`);
+    };
+    // js-yaml's texts are slices of its input, and each one that is kept would keep all of that in memory.
+    return structuredClone(load(text, name, firstLine, { ...OPTIONS, listener })[0]);
+  };
+}
+
 export function parseDocuments(text: string, name: string): unknown[] {
   const mayBeJson = /^\s*[{[]/.test(text);
   if (mayBeJson && jsonNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
@@ -30,15 +60,6 @@ export function parseDocuments(text: string, name: string): unknown[] {
   } catch {
     // It may be YAML in flow style, or several JSON documents. If not, YAML's message has the line.
   }
-  try {
-    const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
-    const documents = loadAll(separated, null, OPTIONS);
-    if (expandsPast(documents, MOST_ALIASED_VALUES + text.length)) throw new Error('its aliases expand without bound');
-    if (documents.some((document) => valueNestsTooDeeply(document))) throw new Error(TOO_DEEP);
-    return documents;
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw new InputError(`${name}: ${messageOf(error)}`);
-    const at = error.mark ? `:${error.mark.line + 1}:${error.mark.column + 1}` : '';
-    throw new InputError(`${name}${at}: ${error.reason.includes('maxDepth') ? TOO_DEEP : error.reason}`);
-  }
+  const separated = /^\s*\{/.test(text) ? text.replace(/(?<=\}\s*\n)\{/g, '--- {') : text;
+  return load(separated, name, 1, OPTIONS);
 }

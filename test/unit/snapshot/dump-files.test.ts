@@ -2,10 +2,12 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { loadManifests } from '../../../src/manifests/files.ts';
 import { streamJson, withoutLogs } from '../../../src/snapshot/dump-files.ts';
 import { readSnapshot } from '../../../src/snapshot/dump.ts';
+import { streamYaml } from '../../../src/snapshot/yaml-stream.ts';
 import { list, node, pod, times } from '../../support/objects.ts';
 import { Scratch } from '../../support/processes.ts';
 import { ago, NOW } from '../../support/scene.ts';
@@ -48,12 +50,12 @@ test.each([
   expect([cluster.nodes.size, cluster.nodes.get('a').podCount, takenAt]).toEqual([2, 3, NOW]);
 });
 
-async function namesIn(text, size) {
+async function namesIn(text, size, read = streamJson) {
   const chunks = Readable.from(
     times(Math.ceil(text.length / size), (index) => text.slice(index * size, (index + 1) * size)),
   );
   const names = [];
-  await streamJson(
+  await read(
     withoutLogs(chunks, () => undefined),
     'dump',
     (objects) => {
@@ -69,6 +71,39 @@ test.each([1, 7, 100, 999, 1001, 100_000])('a stream in chunks of %i gives each 
 
 test('a stream that is cut short is refused', async () => {
   await expect(namesIn(typedList('Pod', pods).slice(0, -40), 100)).rejects.toThrow('dump: it is cut short');
+});
+
+const many = times(600, (index) => pod(`p${index}`, { annotations: { script: 'a\n- b\n---\nitems:\n- c\n' } }));
+const asYaml = (value, options = {}) =>
+  dump(JSON.parse(JSON.stringify(value)), { sortKeys: true, noArrayIndent: true, ...options });
+const labels = { app: 'web' };
+
+test.each([
+  ['a List as kubectl writes it', asYaml(list(many))],
+  ['indented items', asYaml(list(many), { noArrayIndent: false, sortKeys: false })],
+  ['a PodList whose kind comes last', asYaml(JSON.parse(typedList('Pod', many)))],
+  ['many documents', `%YAML 1.1\n---\n# all pods\n${many.map((each) => asYaml(each)).join('...\n--- # next\n')}---\n`],
+  ['two Lists', [many.slice(0, 5), many.slice(5)].map((items) => asYaml(list(items))).join('---\n')],
+  ['a bare sequence', asYaml(many)],
+  ['CRLF', asYaml(list(many)).replaceAll('\n', '\r\n')],
+  ['CR', asYaml(list(many)).replaceAll('\n', '\r')],
+  ['flow style', `--- ${asYaml(list(many), { flowLevel: 0 })}`],
+  [
+    'an anchor that all items share',
+    dump(list(many.map((each) => ({ ...each, metadata: { name: each.metadata.name, labels } }))), {
+      skipInvalid: true,
+    }),
+  ],
+])('YAML that is read in parts gives each object once: %s', async (_, text) => {
+  expect(await namesIn(text, 997, streamYaml)).toEqual(many.map(({ metadata }) => `Pod ${metadata.name}`));
+});
+
+test('an error in YAML that is read in parts has its line in the file', async () => {
+  const lines = asYaml(list(many)).split('\n');
+  const at = lines.indexOf('    name: p590');
+  await expect(namesIn(lines.with(at, '    name: a: b').join('\n'), 997, streamYaml)).rejects.toThrow(
+    `dump:${at + 1}:`,
+  );
 });
 
 test('a kustomize folder gets the command to pipe in', async () => {
