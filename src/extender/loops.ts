@@ -19,9 +19,10 @@ export function runLoops(handle: Handle, signal: AbortSignal): void {
   const { api, assumed, unschedulable, evictions } = handle;
   if (!api || !assumed || !unschedulable || !evictions) return;
   const requeuer = new Requeuer({ ...handle, api, assumed, unschedulable, evictions });
-  const gatekeeper = new Gatekeeper({ ...handle, api });
+  const gatekeeper = new Gatekeeper({ ...handle, api, unschedulable });
   requeuer.adoptPendingPods();
   keepRunning('the expiry of assumed pods', () => expireAssumedPods(handle, signal), handle, signal);
   keepRunning('the requeuer', () => requeuer.run(signal), handle, signal);
+  keepRunning('the sweep of nominations', () => requeuer.clearAbandonedNominations(signal), handle, signal);
   keepRunning('the removal of gates', () => gatekeeper.run(signal), handle, signal);
 }

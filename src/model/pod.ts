@@ -3,6 +3,7 @@ import type { Field } from '../util/field.ts';
 import { type PodConstraints, readConstraints } from './affinity.ts';
 import { type DeviceClaimUse, readDeviceClaimUses } from './devices.ts';
 import { type Attachable, type ExclusiveDisk, readExclusiveDisk, readInTreeVolume } from './disks.ts';
+import { BERTH_MANAGER, NOMINATION_FIELD, lastWriteOf } from './managed-fields.ts';
 import { type Identity, type Owner, keyOf, readAnnotations, readController, readIdentity } from './meta.ts';
 import { nodeNamed } from './node-selector.ts';
 import { findUnknownField } from './pod-keys.ts';
@@ -67,6 +68,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** Set if a scheduler has tried it and found no node. */
   readonly unschedulable: { readonly message: string; readonly since: number | undefined } | undefined;
   readonly nominatedNodeName: string;
+  /** Set if it was berth that wrote the nomination of a pod that waits. kube-scheduler's calls do not show that. */
+  readonly nominatedByBerthAt: number | undefined;
   readonly scheduledAt: number | undefined;
   readonly startedAt: number | undefined;
 }
@@ -148,6 +151,8 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
   const isJustUngated = gates.length === 0 && scheduled?.at('reason').value === 'SchedulingGated';
   const waitingSince = recorded >= (createdAt ?? 0) ? recorded : isJustUngated ? undefined : createdAt;
 
+  const nominatedNodeName = status.at('nominatedNodeName').text();
+  const nomination = nominatedNodeName && !nodeName ? lastWriteOf(NOMINATION_FIELD, metadata) : undefined;
   // Spelled out, not spread: V8 then gives every pod the same compact layout.
   return {
     kind: 'Pod',
@@ -208,7 +213,8 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
       scheduled?.at('reason').value === 'Unschedulable'
         ? { message: scheduled.at('message').text(), since: scheduled.at('lastTransitionTime').time() }
         : undefined,
-    nominatedNodeName: status.at('nominatedNodeName').text(),
+    nominatedNodeName,
+    nominatedByBerthAt: nomination?.manager === BERTH_MANAGER ? nomination.at : undefined,
     scheduledAt: nodeName === '' ? undefined : scheduled?.at('lastTransitionTime').time(),
     startedAt: status.at('startTime').time(),
   };

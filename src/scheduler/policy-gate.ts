@@ -7,6 +7,8 @@ import { FilterRunner, enforcedFilters } from './filter-runner.ts';
 /** Where a gated pod would count once it is let through. Without a node, no filter of the policy holds it back. */
 export interface GatePlace {
   readonly node?: NodeInfo;
+  /** It could run there now. */
+  readonly fits?: boolean;
 }
 
 /**
@@ -24,8 +26,9 @@ export function placeBehindGate(pod: Pod, profile: Profile, context: Context): G
 
   const upstream = new FilterRunner(pod, uses.filter(runsInScheduler), context);
   const couldFit = (node: NodeInfo): boolean => upstream.check(node)?.status.resolvable ?? true;
+  const fitting = allowed.find((each) => upstream.passes(each));
+  if (fitting) return { node: fitting, fits: true };
   const node =
-    allowed.find((each) => upstream.passes(each)) ??
     allowed.find(couldFit) ??
     // If the pod could run on no node at all, it waits for a new one and not for the policy.
     (nodes.some(couldFit) ? undefined : allowed[0]);

@@ -1,33 +1,25 @@
 // Removes the scheduling gate berth/policy from one pod for each place that the policy has.
-import type { Cluster } from '../../cache/cluster.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS } from '../../model/kinds.ts';
 import { POLICY_GATE, type Pod, WAITING_SINCE_ANNOTATION, isBehindPolicyGate } from '../../model/pod.ts';
 import { profileFor } from '../../policy/policy.ts';
-import { placeBehindGate } from '../../scheduler/policy-gate.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
 import { type Handle, pendingPodsOf } from '../handle.ts';
+import { nodesToSteerTo } from './candidates.ts';
+import { Places, type Released } from './gate-places.ts';
 import { recordWaitingSince, removeGate } from './patches.ts';
+import { isHeldBack } from './state.ts';
 
 const ROUND_MS = 400;
 const REST_AFTER_FAILURE_MS = 5000;
 const MOST_PATCHES_PER_ROUND = 100;
-/** A pod that is still pending after this long counts only in its own namespace, so that it cannot block other tenants. */
-const COUNTS_EVERYWHERE_MS = 10_000;
 
 export type GatekeeperHandle = Runtime &
   Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
-  Required<Pick<Handle, 'api'>>;
-
-interface Released {
-  readonly pod: Pod;
-  /** The node on which it counts. */
-  readonly nodeName: string | undefined;
-  readonly at: number;
-}
+  Required<Pick<Handle, 'api' | 'unschedulable'>>;
 
 export class Gatekeeper {
   readonly #handle: GatekeeperHandle;
@@ -62,16 +54,13 @@ export class Gatekeeper {
     }
   }
 
-  /** The cluster as the gated pods of one namespace are judged in it. */
-  #forkFor(namespace: string): Cluster {
-    const { cluster, now } = this.#handle;
-    const fork = cluster.fork();
-    for (const { pod, nodeName, at } of this.#released.values()) {
-      const counts = pod.namespace === namespace || now() - at < COUNTS_EVERYWHERE_MS;
-      if (counts && nodeName !== undefined && !fork.placements.of(pod.uid))
-        fork.placements.place(pod, nodeName, at, true);
-    }
-    return fork;
+  /** kube-scheduler has found no node for the pod, and neither preemption nor berth is about to give it one. */
+  #isRefused(pod: Pod): boolean {
+    const { cluster, policy, unschedulable, now } = this.#handle;
+    if (!pod.unschedulable || pod.nominatedNodeName !== '') return false;
+    const state = unschedulable.get(pod.uid)?.state;
+    if (!state || !isHeldBack(state)) return true;
+    return nodesToSteerTo(pod, state, profileFor(policy(), pod, cluster), { cluster, now: now() }).length === 0;
   }
 
   /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
@@ -93,19 +82,20 @@ export class Gatekeeper {
       ({ gates, annotations }) => gates.length === 0 && annotations.has(WAITING_SINCE_ANNOTATION),
     );
 
+    const refused = new Set<string>();
+    for (const pod of pending) {
+      if (!(this.#released.has(pod.uid) || pod.annotations.has(WAITING_SINCE_ANNOTATION))) continue;
+      if (this.#isRefused(pod)) refused.add(pod.uid);
+      yield;
+    }
+
+    const places = new Places(cluster, this.#released, refused, now);
     const chosen: Pod[] = [];
-    let view: { readonly namespace: string; readonly fork: Cluster } | undefined;
     for (const pod of [...earlier, ...gated]) {
       yield;
-      const { namespace, uid, gates } = pod;
-      if (view?.namespace !== namespace) view = { namespace, fork: this.#forkFor(namespace) };
-      const place = placeBehindGate(pod, profileFor(policy(), pod, cluster), { cluster: view.fork, now: now() });
-      if (!place) continue;
-      const nodeName = place.node?.name;
-      this.#released.set(uid, { pod, nodeName, at: gates.length > 0 ? now() : 0 });
-      if (nodeName !== undefined && !view.fork.placements.of(uid))
-        view.fork.placements.place(pod, nodeName, now(), true);
-      if (gates.length > 0 && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
+      const isGated = pod.gates.length > 0;
+      const hasPlace = places.take(pod, profileFor(policy(), pod, cluster), isGated ? now() : 0);
+      if (hasPlace && isGated && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
     }
     return chosen;
   }

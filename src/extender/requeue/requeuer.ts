@@ -14,6 +14,7 @@ import { fetchPod } from '../binding/binder.ts';
 import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
 import { nodesToSteerTo } from './candidates.ts';
+import { abandonedNominations, isOwnNomination } from './nominations.ts';
 import { PLACEHOLDER_NODE, clearNomination, nominate, touch, wakeVetoed } from './patches.ts';
 import { type Event, type Phase, type State, hasJustEvicted, isInGrace } from './state.ts';
 import type { UnschedulablePod } from './unschedulable-pods.ts';
@@ -28,6 +29,7 @@ const RECORDING_MS = 1000;
 const RETRY_EXPECTED_MS = 12_000;
 /** How often berth asks the API server about a pod that the watch has not shown. */
 const ASK_EVERY_MS = 5000;
+const SWEEP_EVERY_MS = 10_000;
 
 export type RequeuerHandle = Runtime &
   Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
@@ -62,6 +64,18 @@ export class Requeuer {
       const { value: idle, busyMs } = await pace(this.#round(due), pause);
       const restUntil = now() + restAfter(busyMs, LOOK_EVERY_MS);
       for (const [entry, { phase }] of idle) if (entry.state.phase.kind === phase.kind) entry.lookAt = restUntil;
+    }
+  }
+
+  async clearAbandonedNominations(signal: AbortSignal): Promise<void> {
+    const { api, cluster, informers, unschedulable, log, now, pause } = this.#handle;
+    for (; !signal.aborted; await pause(SWEEP_EVERY_MS, signal)) {
+      for (const pod of informers?.problem() === undefined ? abandonedNominations(cluster, now()) : []) {
+        if (unschedulable.get(pod.uid)) continue;
+        await clearNomination(api, pod).catch((error: unknown) =>
+          log.warn({ pod: pod.key }, `cannot clear an abandoned nomination: ${messageOf(error)}`),
+        );
+      }
     }
   }
 
@@ -152,7 +166,7 @@ export class Requeuer {
       return this.#patch(pod, { type: 'steered', node: best, candidates }, why, (at) => nominate(api, pod, best, at));
     }
     // kube-scheduler keeps room for a nomination, and does not always clear one that has failed.
-    if (pod.nominatedNodeName === state.nominated) {
+    if (isOwnNomination(pod, state, cluster, now())) {
       return void clearNomination(api, pod).catch(() => {
         if (unschedulable.get(pod.uid)?.state === state) unschedulable.apply(pod, { type: 'patchFailed' }, now());
       });

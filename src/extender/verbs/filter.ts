@@ -8,6 +8,7 @@ import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
+import { isOwnNomination } from '../requeue/nominations.ts';
 import { judge } from './judge.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 import { rank } from './prioritize.ts';
@@ -82,7 +83,7 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const state = unschedulable?.get(sent.uid)?.state;
   if (state?.phase.kind !== 'steered') assumed?.unreserve(sent.uid);
   // A node that berth nominated has no victims that berth may still see, so it is judged like any other.
-  const pod = sent.nominatedNodeName === state?.nominated ? { ...sent, nominatedNodeName: '' } : sent;
+  const pod = isOwnNomination(sent, state, handle.cluster, handle.now()) ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
   const profile = profileFor(handle.policy(), pod, handle.cluster);
   const diagnosis = judge(handle, pod, profile, nodesNamed(names, context), context);

@@ -28,6 +28,33 @@ test('it does not wait for free resources, so that preemption and autoscalers se
   }
 });
 
+const REFUSED = { status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] } };
+
+test.each([
+  ['one that can run', {}, []],
+  ['one that must preempt', { cpu: '4', priority: 1 }, [pod('low', { nodeName: 'a' })]],
+])('a pod that kube-scheduler has refused gives its place to %s, and the cap holds', async (_, rest, others) => {
+  const pods = [gated('huge', { cpu: '99', priority: 2 }), gated('p0', rest), gated('p1', rest)];
+  const berth = new TestExtender([...zones('a'), ...others, ...pods], { policy: capOf(1) });
+  expect(await berth.after(60_000)).toEqual(['huge ungate']);
+  berth.change('huge', REFUSED);
+  expect(await berth.after(60_000)).toEqual(['p0 ungate']);
+  berth.change('p0', { spec: { nodeName: 'a' } });
+  berth.change('huge', { spec: { containers: pod('small').spec.containers } });
+  expect([await berth.after(60_000), await berth.filter('huge', 'a')]).toEqual([[], []]);
+});
+
+test('a refused pod keeps its place against its like, and while it preempts', async () => {
+  const huge = times(2, (index) => gated(`huge${index}`, { cpu: '99' }));
+  const berth = new TestExtender([...zones('a'), ...huge], { policy: capOf(1) });
+  expect(await berth.after(1000)).toEqual(['huge0 ungate']);
+  berth.change('huge0', REFUSED);
+  expect(await berth.after(60_000)).toEqual([]);
+  berth.change('huge0', { status: { nominatedNodeName: 'a' } });
+  berth.change('small', gated('small'));
+  expect(await berth.after(60_000)).toEqual([]);
+});
+
 test('a place on a node that the pod cannot use does not count', async () => {
   const inA = { nodeSelector: { [ZONE]: 'a' } };
   const berth = new TestExtender([...zones('a', 'b'), gated('p0', inA), gated('p1', inA)], { policy: capOf(1) });

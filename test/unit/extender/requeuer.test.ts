@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { TestExtender } from '../../support/extender.ts';
 import { node, pod, policy, times } from '../../support/objects.ts';
+import { ago } from '../../support/scene.ts';
 
 const SAMPLE = times(100, (index) => `blue-${index}`);
 const only = (expression: string) => policy({ filters: { Expression: { expression } } });
@@ -121,6 +122,36 @@ test('a pod found pending at start-up is woken once, and never nominated', async
   const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] };
   const berth = setUp(['x'], pod('marked', { status }), pod('untried'));
   expect(await berth.after(120_000)).toEqual(['marked touch']);
+});
+
+describe('a nomination from before a restart', () => {
+  const by = (manager: string, options = {}) =>
+    pod('p', {
+      metadata: {
+        managedFields: [{ manager, time: ago(0), fieldsV1: { 'f:status': { 'f:nominatedNodeName': {} } } }],
+      },
+      status: {
+        nominatedNodeName: 'blue-0',
+        conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+      },
+      ...options,
+    });
+
+  test("is cleared if it is berth's, and the policy now refuses the pod", async () => {
+    expect(await setUp([], by('berth')).after(300_000)).toEqual(['p nominate nothing']);
+  });
+
+  test("is left alone if it is kube-scheduler's, or if kube-scheduler preempts on that node", async () => {
+    const victim = pod('victim', { nodeName: 'blue-0', metadata: { deletionTimestamp: ago(0) } });
+    expect(await setUp([], by('kube-scheduler')).after(300_000)).toEqual([]);
+    expect(await setUp([], by('berth', { priority: 1 }), victim).after(300_000)).toEqual([]);
+  });
+
+  test('is cleared by a standby replica only once no replica can be steering the pod', async () => {
+    const berth = setUp([]);
+    berth.change('p', by('berth'));
+    expect([await berth.after(120_000), await berth.after(20_000)]).toEqual([[], ['p nominate nothing']]);
+  });
 });
 
 describe('preempt', () => {
