@@ -2,6 +2,7 @@ import type { Cluster } from '../cache/cluster.ts';
 import { KINDS, PODS } from '../model/kinds.ts';
 import { type Runtime, keepRunning } from '../telemetry/runtime.ts';
 import { hasStatus } from './api-error.ts';
+import { Heartbeat } from './heartbeat.ts';
 import { Reflector, type ReflectorApi } from './reflector.ts';
 
 const CHECK_MS = 250;
@@ -19,6 +20,7 @@ export class Informers {
   readonly reflectors: readonly Reflector[];
   readonly #pods: Reflector;
   readonly #runtime: Runtime;
+  readonly #heartbeat: Heartbeat;
   #checkedAt: number;
   #stalledAt = -Infinity;
   /** A pod version from a call of kube-scheduler's that the watch has not reached. */
@@ -32,6 +34,7 @@ export class Informers {
     this.#pods = new Reflector(PODS, api, cluster, runtime);
     this.reflectors = KINDS.map((info) => (info === PODS ? this.#pods : new Reflector(info, api, cluster, runtime)));
     this.#runtime = runtime;
+    this.#heartbeat = new Heartbeat(api, runtime);
     this.#checkedAt = runtime.now();
   }
 
@@ -39,6 +42,9 @@ export class Informers {
   async start(signal: AbortSignal): Promise<void> {
     this.#checkedAt = this.#runtime.now();
     keepRunning('the check of the watches', () => this.#keepChecking(signal), this.#runtime, signal);
+    // Connections that lay in an outage may be dead without a sign.
+    const onReturn = (silentSince: number): void => this.reflectors.forEach((each) => each.renewWatch(silentSince));
+    keepRunning('the heartbeat', () => this.#heartbeat.run(signal, onReturn), this.#runtime, signal);
     await Promise.all(
       this.reflectors.map(
         (reflector) =>
@@ -56,7 +62,9 @@ export class Informers {
 
   /** Since when the cache may lack changes. Undefined while it is current, and until it has first been filled. */
   behindSince(): number | undefined {
+    const { silentSince = Infinity } = this.#heartbeat;
     const since = Math.min(
+      silentSince,
       ...this.reflectors.filter(({ info }) => !info.optional).map(({ behindSince }) => behindSince),
     );
     return Number.isFinite(since) ? since : undefined;

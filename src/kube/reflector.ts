@@ -72,11 +72,13 @@ export class Reflector {
     return this.#behind && !this.info.optional && now >= this.#behind.unreadyAt ? this.#behind.problem : undefined;
   }
 
-  /** Replaces a watch that may be dead, and catches up. Meanwhile the cache still counts as current. */
-  renewWatch(): void {
-    if (this.#behind) return;
-    this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, TOLERATED_MS);
-    this.#requests.abort();
+  /** Replaces a watch that may be dead, and catches up. Meanwhile berth still answers from the cache. */
+  renewWatch(silentSince = this.heardAt ?? Infinity): void {
+    if (!this.#behind) {
+      this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, TOLERATED_MS);
+      this.#requests.abort();
+    }
+    this.behindSince = Math.min(this.behindSince, silentSince);
   }
 
   /** The same after berth was stalled, when the cache is known to be old. */

@@ -14,10 +14,11 @@ import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/
 import type { Runtime } from '../telemetry/runtime.ts';
 import { formatDuration } from '../util/duration.ts';
 import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
-import { restAfter } from '../util/steps.ts';
 import type { PageSource } from './ui/source.ts';
 
 const LEAST_REST_MS = 3000;
+/** About ten times what reading an object takes. The time that a list did take may have gone into a stall. */
+const REST_PER_OBJECT_MS = 2;
 
 /** `policy` gives that of a file, if there is one. */
 export interface FollowOptions extends Omit<OpenOptions, 'policy' | 'warn'> {
@@ -93,14 +94,19 @@ export async function followCluster(
     }
   }
 
+  function restAfterReading(): number {
+    const { cluster, workloads } = latest.opened.snapshot;
+    const listed = workloads.size + (watched ? 0 : cluster.stores.Pod.size + cluster.nodes.size);
+    return Math.max(LEAST_REST_MS, REST_PER_OBJECT_MS * listed);
+  }
+
   let latest = await read();
-  let dueAt = now() + restAfter(now() - latest.at, LEAST_REST_MS);
+  let dueAt = now() + restAfterReading();
   let failure: string | undefined;
   /** The list that the first page after a quiet time waits for. */
   let awaited: Promise<void> | undefined;
 
   async function readAgain(): Promise<void> {
-    const startedAt = now();
     dueAt = Infinity;
     try {
       latest = await read(latest.opened);
@@ -108,7 +114,7 @@ export async function followCluster(
     } catch (error) {
       failure = messageOf(error);
     }
-    dueAt = now() + (failure === undefined ? restAfter(now() - startedAt, LEAST_REST_MS) : LEAST_REST_MS);
+    dueAt = now() + (failure === undefined ? restAfterReading() : LEAST_REST_MS);
   }
 
   return {

@@ -77,6 +77,22 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
     await expectText(page.getByRole('main'), /^Pod p It fits/);
   });
 
+  test('stops saying Live within seconds when the API server hangs, and counts from its last answer', async () => {
+    const proxy = await FaultProxy.start(stage.plane);
+    const { url } = await start('--kubeconfig', proxy.kubeconfig);
+    const { page } = await open(url);
+    await expectText(page.locator('.status'), /^Live/);
+    const hang = proxy.on(
+      () => true,
+      () => undefined,
+    );
+    const { at } = await hang.struck();
+    await expectText(page.locator('.status'), /^Read \d+s ago/);
+    const askedAt = Date.now();
+    const { ageMs } = await (await request(`${url}/ui/status`)).body.json();
+    expect([askedAt - at < 15_000, ageMs >= askedAt - at]).toEqual([true, true]);
+  });
+
   test('serves a snapshot with its time, on loopback, and has no verbs', async () => {
     await stage.create(node('n'), pod('p', { cpu: '9' }));
     const { stdout } = await berth(['snapshot', '--kubeconfig', stage.plane.kubeconfig]);

@@ -22,7 +22,8 @@ async function setUp(withoutDevices?: number) {
   const version = () => String(world.pods.length + 1);
   const isOfPods = (path: string) => path.startsWith('/api/v1/pods?');
   const api = {
-    async list({ path }) {
+    async list({ path, timeoutMs }) {
+      if (world.hangs) return runtime.pause(timeoutMs).then(() => Promise.reject(new Error('no answer')));
       if (world.error) throw world.error;
       if (world.withoutDevices && path.includes('resource.k8s.io')) throw new ApiError(world.withoutDevices, 'no', 0);
       const query = new URLSearchParams(path.split('?')[1]);
@@ -91,6 +92,33 @@ test('a watch without bookmarks is replaced after 75 seconds, and berth stays re
   expect(podCount()).toBe(0);
   await runtime.advance(500);
   expect([podCount(), informers.problem()]).toEqual([1, undefined]);
+});
+
+test('data is as old as the last answer of an API server that hangs, until the watches have caught up', async () => {
+  const { world, runtime, informers, addPod, podCount } = await setUp();
+  await runtime.advance(40_000);
+  expect(informers.behindSince()).toBeUndefined();
+  world.hangs = true;
+  addPod();
+  await runtime.advance(6000);
+  expect(informers.behindSince()).toBe(40_000);
+  await runtime.advance(60_000);
+  expect(informers.behindSince()).toBeLessThanOrEqual(40_000);
+  world.hangs = false;
+  await runtime.advance(20_000);
+  expect([informers.behindSince(), podCount()]).toEqual([undefined, 1]);
+});
+
+test('the watches are renewed after a short hang too, as their connections may be dead', async () => {
+  const { world, runtime, informers, addPod, podCount } = await setUp();
+  world.hangs = true;
+  addPod();
+  await runtime.advance(6000);
+  world.hangs = false;
+  await runtime.advance(3500);
+  expect(informers.behindSince()).toBe(0);
+  await runtime.advance(3000);
+  expect([informers.behindSince(), podCount()]).toEqual([undefined, 1]);
 });
 
 test('a watch that is silent about a pod from kube-scheduler is replaced after three seconds', async () => {
