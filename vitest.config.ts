@@ -2,7 +2,6 @@ import { defineConfig } from 'vitest/config';
 
 // berth keeps no state in modules, so a worker loads them once for all its files.
 const common = { setupFiles: ['test/support/file-setup.ts'], isolate: false };
-const bundleCommand = 'test/support/bundle-command.ts';
 
 export default defineConfig({
   test: {
@@ -26,7 +25,6 @@ export default defineConfig({
         test: {
           name: 'protocol',
           include: ['test/protocol/**/*.test.ts'],
-          globalSetup: bundleCommand,
           ...common,
           testTimeout: 60_000,
           hookTimeout: 60_000,
@@ -39,7 +37,7 @@ export default defineConfig({
           ...common,
           // The Go programs live briefly and share the cores, so collecting garbage and idle threads only waste time.
           env: { GOGC: '400', GOMAXPROCS: '1' },
-          globalSetup: [bundleCommand, 'test/support/global-setup.ts'],
+          globalSetup: 'test/support/global-setup.ts',
           testTimeout: 180_000,
           hookTimeout: 120_000,
         },

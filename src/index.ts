@@ -1,7 +1,7 @@
 // berth as a library. Everything here is a promise to its users; docs/library.md describes it.
 import type { Server, ServerOptions } from './server/server.ts';
 
-export { type CheckReport, check } from './check/check.ts';
+export { type CheckOptions, type CheckReport, check } from './check/check.ts';
 export { loadPolicy } from './config/policy-file.ts';
 export { explain } from './explain/explain-pods.ts';
 export type { Explanation } from './explain/explanation.ts';
@@ -11,7 +11,7 @@ export { type RebalanceOptions, rebalance } from './rebalance/plan.ts';
 export type { RebalanceReport } from './rebalance/report.ts';
 export { type CustomRule, defineRule } from './rules/custom.ts';
 export { type Capacity, capacity } from './simulate/capacity.ts';
-export type { Report } from './simulate/report.ts';
+export type { Report } from './simulate/report/report.ts';
 export { type Scenario, simulate } from './simulate/simulate.ts';
 export { type OpenOptions, type OpenedCluster, openCluster } from './snapshot/open.ts';
 export type { PodScope } from './snapshot/scope.ts';

@@ -116,6 +116,8 @@ rebalance:
   schedule: 17 * * * *
   # Its scope and limits, such as --namespace=shop, --free-nodes or --max-moves=25.
   args: [--all-namespaces]
+  # Whether it may move a workload's only ready pod.
+  allowDowntime: false
   # Empty means those of the berth container. It reads the cluster twice, so on a large one give it twice the memory.
   resources: {}
 

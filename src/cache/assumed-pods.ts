@@ -1,4 +1,4 @@
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Cluster } from './cluster.ts';
 
 const RESERVATION_MS = 10_000;

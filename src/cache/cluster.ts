@@ -1,6 +1,7 @@
 import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
 import type { Kind, KubeObject } from '../model/kinds.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Node } from '../model/nodes/node.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
@@ -17,7 +18,6 @@ export interface NodeUse {
   readonly expiresAt: number;
 }
 
-import type { Node } from '../model/node.ts';
 const PENDING = 'pending';
 const RESERVED = 'reserved';
 
@@ -49,7 +49,7 @@ function createStores(parent?: Stores): Stores {
     VolumeAttachment: new Store(parent?.VolumeAttachment, (attachment) => attachment.nodeName),
     DeviceClass: new Store(parent?.DeviceClass),
     ResourceSlice: new Store(parent?.ResourceSlice, (slice) => slice.nodeName),
-    ResourceClaim: new Store(parent?.ResourceClaim),
+    ResourceClaim: new Store(parent?.ResourceClaim, ({ reservedFor }) => reservedFor.map(({ uid }) => uid)),
     ResourceClaimTemplate: new Store(parent?.ResourceClaimTemplate),
   };
 }

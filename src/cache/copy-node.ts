@@ -1,9 +1,9 @@
 // A new node like one that exists, for a dry run.
 import { HOSTNAME_LABEL, type Identity, keyOf } from '../model/meta.ts';
-import { type Node, withCordon } from '../model/node.ts';
-import { belongsToNode } from '../model/pod.ts';
-import { type Selector, matches } from '../model/selector.ts';
-import { type PersistentVolume, type StorageCapacity, provisions } from '../model/storage.ts';
+import { type Node, keysNaming, withCordon } from '../model/nodes/node.ts';
+import { belongsToNode } from '../model/pods/pod.ts';
+import type { Selector } from '../model/selector.ts';
+import { type PersistentVolume, type StorageCapacity, provisions } from '../model/storage/storage.ts';
 import { NONE, NO_ENTRIES } from '../util/collections.ts';
 import type { Cluster } from './cluster.ts';
 
@@ -16,19 +16,15 @@ function renamed({ name, namespace }: Identity, nodeName: string): Renamed {
 
 /** The storage that only this node reaches: what its drivers report, and the volumes that no provisioner made. */
 function localStorage(
-  { name, labels }: Node,
+  node: Node,
   { stores }: Cluster,
 ): { capacities: StorageCapacity[]; volumes: PersistentVolume[]; keys: Set<string> } {
-  const ownNames = [name, labels.get(HOSTNAME_LABEL)];
   // Besides the hostname, a driver may have a label of its own that names the node.
   const keys = new Set([HOSTNAME_LABEL]);
   const isLocal = (selector: Selector): boolean => {
-    const naming = selector.filter(
-      ({ key }) => ownNames.includes(labels.get(key) ?? '') && !/(?:zone|region)$/.test(key),
-    );
-    const isHere = naming.length > 0 && matches(selector, labels);
-    if (isHere) for (const { key } of naming) keys.add(key);
-    return isHere;
+    const naming = keysNaming(node, selector);
+    for (const key of naming) keys.add(key);
+    return naming.length > 0;
   };
   const capacities = [...stores.CSIStorageCapacity.values()].filter(({ topology }) => isLocal(topology));
   const volumes = [...stores.PersistentVolume.values()].filter(

@@ -1,6 +1,6 @@
-import type { Node } from '../model/node.ts';
-import { type Pod, usesVolumes } from '../model/pod.ts';
-import { NO_RESOURCES, type Resources, amountOf } from '../model/resources.ts';
+import type { Node } from '../model/nodes/node.ts';
+import { type Pod, usesVolumes } from '../model/pods/pod.ts';
+import { NO_RESOURCES, type Resources, amountOf } from '../model/resources/resources.ts';
 import { NONE, NO_ENTRIES } from '../util/collections.ts';
 import { hashText } from '../util/hash.ts';
 

@@ -1,6 +1,6 @@
-import type { Node } from '../model/node.ts';
+import type { Node } from '../model/nodes/node.ts';
+import { formatTaint } from '../model/nodes/taints.ts';
 import { sameLabels } from '../model/selector.ts';
-import { formatTaint } from '../model/taints.ts';
 import { entryOf } from '../util/collections.ts';
 import { LayeredMap } from '../util/layered-map.ts';
 import { NodeInfo } from './node-info.ts';

@@ -1,5 +1,5 @@
-import type { PodTerm } from '../model/affinity.ts';
-import type { Pod } from '../model/pod.ts';
+import type { PodTerm } from '../model/pods/affinity.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Labels, Selector } from '../model/selector.ts';
 import { entryOf, MultiMap } from '../util/collections.ts';
 import { LayeredMap } from '../util/layered-map.ts';

@@ -1,4 +1,4 @@
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { adjust, increment } from '../util/collections.ts';
 import type { Placement } from './node-info.ts';
 import { Tally, type Topology } from './topology.ts';

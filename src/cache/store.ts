@@ -1,5 +1,5 @@
 import type { Identity } from '../model/meta.ts';
-import { MultiMap } from '../util/collections.ts';
+import { MultiMap, NONE } from '../util/collections.ts';
 import { LayeredMap } from '../util/layered-map.ts';
 
 /** The objects of one kind by key, and by one grouping of the kind's choice. */
@@ -7,10 +7,10 @@ export class Store<T extends Identity> {
   readonly #byKey: LayeredMap<string, T>;
   /** In a fork, only the objects that the fork has set. */
   readonly #groups = new MultiMap<string, T>();
-  readonly #groupOf: ((object: T) => string | undefined) | undefined;
+  readonly #groupOf: ((object: T) => string | readonly string[] | undefined) | undefined;
   readonly #parent: Store<T> | undefined;
 
-  constructor(parent: Store<T> | undefined, groupOf?: (object: T) => string | undefined) {
+  constructor(parent: Store<T> | undefined, groupOf?: (object: T) => string | readonly string[] | undefined) {
     this.#byKey = new LayeredMap(parent && parent.#byKey);
     this.#groupOf = groupOf;
     this.#parent = parent;
@@ -38,8 +38,7 @@ export class Store<T extends Identity> {
   set(object: T): void {
     this.#ungroup(object.key);
     this.#byKey.set(object.key, object);
-    const group = this.#groupOf?.(object);
-    if (group !== undefined) this.#groups.add(group, object);
+    for (const group of this.#groupsOf(object)) this.#groups.add(group, object);
   }
 
   delete(key: string): void {
@@ -49,7 +48,11 @@ export class Store<T extends Identity> {
 
   #ungroup(key: string): void {
     const object = this.#byKey.get(key);
-    const group = object && this.#groupOf?.(object);
-    if (object && group !== undefined) this.#groups.delete(group, object);
+    if (object) for (const group of this.#groupsOf(object)) this.#groups.delete(group, object);
+  }
+
+  #groupsOf(object: T): readonly string[] {
+    const groups = this.#groupOf?.(object) ?? NONE;
+    return typeof groups === 'string' ? [groups] : groups;
   }
 }

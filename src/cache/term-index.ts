@@ -1,4 +1,4 @@
-import type { PodTerm } from '../model/affinity.ts';
+import type { PodTerm } from '../model/pods/affinity.ts';
 import { type Labels, matches } from '../model/selector.ts';
 import { entryOf } from '../util/collections.ts';
 import type { Placement } from './node-info.ts';

@@ -1,18 +1,21 @@
 // Which pods that run break a rule today. The types are the JSON of `berth check -o json`.
-import type { WorkloadName } from '../model/workload.ts';
+import type { WorkloadName } from '../model/workloads/workload.ts';
+import type { Schedulers } from '../policy/schedulers.ts';
 import type { Context } from '../rules/rule.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
+import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import type { PodScope } from '../snapshot/scope.ts';
 import { timeOf } from '../snapshot/snapshot.ts';
 import type { WorkloadObjects } from '../snapshot/workload-objects.ts';
 import { groupBy } from '../util/collections.ts';
+import { formatDuration } from '../util/duration.ts';
 import { didYouMean } from '../util/spelling.ts';
 import { type Steps, finish } from '../util/steps.ts';
 import { someOf } from '../util/text.ts';
-import { findingsOf } from './findings.ts';
+import type { Enforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
-import { type Schedulers, type Standing, schedulersOf } from './schedulers.ts';
-import { takeSurvey } from './survey.ts';
+import { TAINT_PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
+import { scanPods } from './scan.ts';
+import { violationsIn } from './violations.ts';
 
 export interface Violation {
   readonly namespace: string;
@@ -44,7 +47,10 @@ export interface CheckReport {
   readonly splits: readonly Split[];
 }
 
-export type NamespaceScope = Pick<PodScope, 'allNamespaces'>;
+export interface CheckOptions extends Pick<PodScope, 'allNamespaces'> {
+  /** The keys of taints that are no reason to move. */
+  readonly ignoreTaint?: readonly string[];
+}
 
 function splitOf({ group, counts, excess }: GroupCount, workloads: WorkloadObjects): Split {
   const { topologyKey, shares = new Map<string, number>() } = group.distribution;
@@ -68,10 +74,10 @@ export function* checkInSteps(
   namespace: string | undefined,
   context: Context,
 ): Steps<CheckReport> {
-  const survey = yield* takeSurvey(schedulers, namespace, context);
-  const byStanding = groupBy(yield* findingsOf(survey, schedulers, context), ({ standing }) => standing);
-  const listOf = (standing: Standing): Violation[] =>
-    (byStanding.get(standing) ?? []).map(({ pod, rule, reason }) => ({
+  const scan = yield* scanPods(schedulers, namespace, context);
+  const byEnforcement = groupBy(yield* violationsIn(scan, schedulers, context), ({ enforcement }) => enforcement);
+  const listOf = (enforcement: Enforcement): Violation[] =>
+    (byEnforcement.get(enforcement) ?? []).map(({ pod, rule, reason }) => ({
       namespace: pod.namespace,
       name: pod.name,
       node: pod.nodeName,
@@ -79,14 +85,14 @@ export function* checkInSteps(
       reason,
     }));
   const splits: Split[] = [];
-  for (const group of survey.groups.filter(({ filter }) => !filter)) {
+  for (const group of scan.groups.filter(({ filter }) => !filter)) {
     splits.push(splitOf(group.countIn(context.cluster), workloads));
     yield;
   }
   return {
-    ok: !byStanding.has('violations'),
+    ok: !byEnforcement.has('enforced'),
     policy: schedulers.policy.source,
-    violations: listOf('violations'),
+    violations: listOf('enforced'),
     audit: listOf('audit'),
     pastMaxWait: listOf('pastMaxWait'),
     splits: splits.toSorted((a, b) => b.drift - a.drift),
@@ -94,18 +100,28 @@ export function* checkInSteps(
 }
 
 /** @internal Its errors become warnings, as does what makes its answers less sure. */
-export function contextOf({ snapshot, schedulerNames, warn }: OpenedCluster): Context {
+export function contextOf(
+  { snapshot, schedulerNames, warn }: OpenedCluster,
+  { ignoreTaint }: CheckOptions = {},
+): Context {
   const { cluster } = snapshot;
   const seen = new Set(
     schedulerNames.length > 0 ? [] : Array.from(cluster.stores.Pod.values(), (pod) => pod.schedulerName),
   );
   if (seen.size > 1)
     warn(`the policy is applied to the pods of ${someOf([...seen])}; name those that ask berth with --scheduler-name`);
-  return {
+  const context: Context = {
     cluster,
     now: timeOf(snapshot),
+    ignoredTaints: ignoreTaint,
     onError: (rule, problem) => warn(`${rule} could not be evaluated: ${problem}`),
   };
+  const fresh = nodesWithFreshTaints(context).map(({ name }) => name);
+  if (fresh.length > 0)
+    warn(
+      `a controller has just changed the taints of ${someOf(fresh)}, so they count only after ${formatDuration(TAINT_PATIENCE_MS)}`,
+    );
+  return context;
 }
 
 /** @internal A mistyped namespace must not pass for one in which all is well. */
@@ -115,8 +131,8 @@ export function warnOfEmpty(namespace: string | undefined, { snapshot, warn }: O
     warn(`no pod runs in the namespace ${namespace}${didYouMean(namespace, used) || '; -A takes all'}`);
 }
 
-export function check(opened: OpenedCluster, { allNamespaces }: NamespaceScope = {}): CheckReport {
-  const namespace = allNamespaces ? undefined : opened.namespace;
+export function check(opened: OpenedCluster, options: CheckOptions = {}): CheckReport {
+  const namespace = options.allNamespaces ? undefined : opened.namespace;
   warnOfEmpty(namespace, opened);
-  return finish(checkInSteps(schedulersOf(opened), opened.snapshot.workloads, namespace, contextOf(opened)));
+  return finish(checkInSteps(schedulersOf(opened), opened.snapshot.workloads, namespace, contextOf(opened, options)));
 }

@@ -1,8 +1,8 @@
 import type { Cluster } from '../cache/cluster.ts';
-import type { Placement } from '../cache/node-info.ts';
+import { NodeInfo, type Placement } from '../cache/node-info.ts';
 import type { PodQuery } from '../cache/pod-counts.ts';
-import type { Pod } from '../model/pod.ts';
-import type { FilterUse } from '../policy/policy.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import type { ConfiguredFilter } from '../policy/policy.ts';
 import { type Distribution, type DomainCounts, totalOf } from '../rules/distribution.ts';
 import { adjust, entryOf, groupBy, increment } from '../util/collections.ts';
 
@@ -15,7 +15,7 @@ export class Group {
   /** `filter` is the rule, if it is a hard one. A split is only a score. */
   constructor(
     readonly rule: string,
-    readonly filter: FilterUse | undefined,
+    readonly filter: ConfiguredFilter | undefined,
     readonly distribution: Distribution,
     readonly example: Pod,
     cluster: Cluster,
@@ -38,6 +38,8 @@ export class GroupCount {
   readonly surplus: DomainCounts;
   /** The fewest pods that must move. */
   readonly excess: number;
+  /** Those that have members, and are in no domain. */
+  readonly uncountedNodes: NodeInfo[] = [];
   readonly #cluster: Cluster;
   readonly #query: PodQuery | undefined;
   readonly #gains = new Map<string, number>();
@@ -50,8 +52,9 @@ export class GroupCount {
     this.#query = group.distribution.members(cluster);
     const counts = new Map<string, number>();
     for (const [nodeName, count] of this.#query ? cluster.placements.countByNode(this.#query) : []) {
-      const domain = this.domainOf(nodeName);
+      const [node, domain] = [cluster.nodes.get(nodeName), this.domainOf(nodeName)];
       if (domain !== undefined) increment(counts, domain, count);
+      else if (node) this.uncountedNodes.push(node);
     }
     this.counts = counts;
     this.surplus = group.distribution.surplus(counts);

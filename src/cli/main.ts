@@ -3,18 +3,6 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../util/errors.ts';
 import { packageVersion } from '../util/version.ts';
-import { capacityCommand } from './commands/capacity.ts';
-import { checkCommand } from './commands/check.ts';
-import { completionCommand } from './commands/completion.ts';
-import { explainCommand } from './commands/explain.ts';
-import { rebalanceCommand } from './commands/rebalance.ts';
-import { rulesCommand } from './commands/rules.ts';
-import { schedulerConfigCommand } from './commands/scheduler-config.ts';
-import { serveCommand } from './commands/serve.ts';
-import { simulateCommand } from './commands/simulate.ts';
-import { snapshotCommand } from './commands/snapshot.ts';
-import { uiCommand } from './commands/ui.ts';
-import { schemaCommand, validateCommand } from './commands/validate.ts';
 import { tell } from './output/terminal.ts';
 
 const BAD_INPUT = 2;
@@ -24,29 +12,41 @@ const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-
   .description('A kube-scheduler extender: placement rules in one file, and why a pod is pending.')
   .version(packageVersion())
   .exitOverride();
-const commands = [
-  serveCommand(),
-  explainCommand(),
-  simulateCommand(),
-  capacityCommand(),
-  checkCommand(),
-  rebalanceCommand(),
-  uiCommand(),
-  snapshotCommand(),
-  validateCommand(),
-  rulesCommand(),
-  schemaCommand(),
-  schedulerConfigCommand(),
-  completionCommand(program),
-];
-for (const command of commands) program.addCommand(command.exitOverride());
 
-// A reader such as `head` may leave early.
-process.stdout.on('error', (error) => {
-  if (codeOf(error) !== 'EPIPE') throw error;
-});
+/** In the order of the help. */
+const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
+  serve: async () => (await import('./commands/serve.ts')).serveCommand(),
+  explain: async () => (await import('./commands/explain.ts')).explainCommand(),
+  simulate: async () => (await import('./commands/simulate.ts')).simulateCommand(),
+  capacity: async () => (await import('./commands/capacity.ts')).capacityCommand(),
+  check: async () => (await import('./commands/check.ts')).checkCommand(),
+  rebalance: async () => (await import('./commands/rebalance.ts')).rebalanceCommand(),
+  ui: async () => (await import('./commands/ui.ts')).uiCommand(),
+  snapshot: async () => (await import('./commands/snapshot.ts')).snapshotCommand(),
+  validate: async () => (await import('./commands/validate.ts')).validateCommand(),
+  rules: async () => (await import('./commands/rules.ts')).rulesCommand(),
+  schema: async () => (await import('./commands/validate.ts')).schemaCommand(),
+  'scheduler-config': async () => (await import('./commands/scheduler-config.ts')).schedulerConfigCommand(),
+  completion: async () => (await import('./commands/completion.ts')).completionCommand(program),
+};
+
+/** Only the command that is called is loaded. The help, completion and a mistyped name need them all. */
+function commandsFor(word = ''): string[] {
+  if (word === '--version' || word === '-V') return [];
+  return word !== 'completion' && Object.hasOwn(COMMANDS, word) ? [word] : Object.keys(COMMANDS);
+}
+
+// A reader such as `head` may leave early. A rebalance must still end its move, and clean up.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') throw error;
+  });
+}
 
 try {
+  const wanted = commandsFor(process.argv[2]);
+  for (const [name, load] of Object.entries(COMMANDS))
+    if (wanted.includes(name)) program.addCommand((await load()).exitOverride());
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {

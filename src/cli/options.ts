@@ -59,12 +59,19 @@ export function sourceOptions(): Option[] {
       '--feature-gates <gates>',
       "kube-scheduler's gates that are not at their default, as NAME=true,NAME=false",
     ).argParser(gates),
+    option(
+      '--scheduler-name <name>',
+      'a scheduler that asks berth, so that the policy applies to its pods; repeat it or use commas',
+    ).argParser((text, earlier: readonly string[] | undefined) => [
+      ...(earlier ?? []),
+      ...text.split(',').filter(Boolean),
+    ]),
   ];
 }
 
-export function schedulerNamesOption(description: string): Option {
-  return option('--scheduler-name <name>', `${description}; repeat it or use commas`).argParser(
-    (text, earlier: readonly string[] | undefined) => [...(earlier ?? []), ...text.split(',').filter(Boolean)],
+export function ignoreTaintOption(): Option {
+  return new Option('--ignore-taint <key>', 'a taint that is no reason to move; repeat it for more').argParser(
+    repeated,
   );
 }
 

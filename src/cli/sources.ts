@@ -1,6 +1,7 @@
 // From the flags that name a cluster, a policy and manifests to the library's calls.
 import { type OpenedCluster, type Policy, loadPolicy, openCluster } from '../index.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
+import type { OpenOptions } from '../snapshot/open.ts';
 import { InputError, type Warn, onceEach } from '../util/errors.ts';
 import { STANDARD_INPUT } from '../util/text-file.ts';
 import type { Progress } from './output/progress.ts';
@@ -31,8 +32,14 @@ export function requireOneReader(flags: Omit<SourceFlags, 'output'>): void {
   if (readers.length > 1) throw new InputError('only one input can come from standard input');
 }
 
-export async function openFromFlags(flags: SourceFlags, progress: Progress, compare?: Policy): Promise<OpenedCluster> {
+export async function openOptionsOf(
+  flags: SourceFlags,
+  progress: Progress,
+): Promise<OpenOptions & { readonly warn: Warn }> {
   const policy = flags.policy === undefined ? undefined : await loadPolicy(flags.policy);
-  const options = { ...flags, policy, compare, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
-  return progress.during('Reading the cluster', openCluster(options));
+  return { ...flags, policy, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
+}
+
+export async function openFromFlags(flags: SourceFlags, progress: Progress, compare?: Policy): Promise<OpenedCluster> {
+  return progress.during('Reading the cluster', openCluster({ ...(await openOptionsOf(flags, progress)), compare }));
 }

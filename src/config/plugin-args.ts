@@ -1,7 +1,7 @@
 // kube-scheduler's pluginConfig, turned into the arguments of berth's rules.
 import { z } from 'zod';
 import { DEFAULT_FEATURES } from '../model/release.ts';
-import type { SideName } from '../policy/entries.ts';
+import type { ExtensionPointName } from '../policy/entries.ts';
 import type { Rule } from '../rules/rule.ts';
 import type { Warn } from '../util/errors.ts';
 import { type Field, type JsonObject, formatPath } from '../util/field.ts';
@@ -72,7 +72,7 @@ function translate(plugin: string, args: Field): JsonObject {
 }
 
 /** Fails on the plugin's `args` if the rule does not accept them. */
-export function argsFor(rule: Rule, sideName: SideName, args: Field): JsonObject {
+export function argsFor(rule: Rule, sideName: ExtensionPointName, args: Field): JsonObject {
   const side = rule[sideName];
   const entries = Object.entries(translate(rule.name, args));
   const own = Object.fromEntries(

@@ -1,5 +1,5 @@
 // Reads the KubeSchedulerConfiguration that kube-scheduler runs with.
-import type { SideName } from '../policy/entries.ts';
+import type { ExtensionPointName } from '../policy/entries.ts';
 import type { BaseProfile, BaseRule } from '../policy/policy.ts';
 import { DEFAULT_BASE, type SchedulerSetup } from '../policy/scheduler-setup.ts';
 import { RULES } from '../rules/registry.ts';
@@ -20,7 +20,7 @@ function resourcesLeftTo(extenders: readonly Field[]): string[] {
 }
 
 /** The names under `disabled` that leave a side to berth, and do not switch it off. */
-function leftToBerth(plugins: Field, side: SideName): string[] {
+function leftToBerth(plugins: Field, side: ExtensionPointName): string[] {
   const isAllOff = pluginsAt(plugins, side).length === 0;
   return [...(isAllOff ? ['*'] : []), ...(side === 'filter' ? DELEGABLE : [])];
 }
@@ -34,7 +34,7 @@ function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
   const argsOf = (name: string): Field => configured.get(name) ?? Field.root({});
   const ignoredResources = resourcesLeftTo(extenders);
 
-  const rulesOf = (side: SideName): BaseRule[] => {
+  const rulesOf = (side: ExtensionPointName): BaseRule[] => {
     const left = extenders.length > 0 ? leftToBerth(plugins, side) : [];
     const running = pluginsAt(plugins, side).map(({ name }) => name);
     const disabled = disabledAt(plugins, side).filter((name) => !left.includes(name));

@@ -1,5 +1,5 @@
 // The sentences that the terminal and the page share.
-import type { PlacementRecord } from '../model/placement-record.ts';
+import type { NoPreemption } from '../scheduler/preemption/default-preemption.ts';
 import { plural, someOf } from '../util/text.ts';
 import type { PreemptionOutlook } from './explanation.ts';
 import type { Fix } from './fixes.ts';
@@ -17,8 +17,19 @@ export function describePreemption(outlook: PreemptionOutlook): string {
   return `Preemption would make room on ${outlook.node} by evicting ${someOf(victims, 5)}${budgets}.`;
 }
 
-export function describePlacement({ profile, total, runnerUp }: PlacementRecord): string {
-  const score = total === undefined ? '' : `, with a total of ${total}`;
-  const other = runnerUp ? `; the runner-up was ${runnerUp.node}, with ${runnerUp.total}` : '';
-  return `berth bound it by the profile ${profile}${score}${other}.`;
+export function describeNoPreemption(cause: NoPreemption): string {
+  switch (cause.code) {
+    case 'switchedOff':
+      return "kube-scheduler's configuration switches DefaultPreemption off";
+    case 'never':
+      return 'the pod has preemptionPolicy: Never';
+    case 'underWay':
+      return `it is waiting for its victims on ${cause.node} to end`;
+    case 'unresolvable':
+      return "no node fails only for causes that kube-scheduler's preemption can remove";
+    case 'vetoed':
+      return `berth would veto it (${cause.veto.cause} on ${cause.node}: ${cause.veto.detail})`;
+    case 'noVictims':
+      return 'evicting pods of lower priority would not make room on any node';
+  }
 }

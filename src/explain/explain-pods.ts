@@ -2,13 +2,13 @@ import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { firstPodName } from '../manifests/pod-factory.ts';
-import type { Pod } from '../model/pod.ts';
-import { type Workload, workloadKey } from '../model/workload.ts';
-import type { Policy } from '../policy/policy.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { type Workload, workloadKey } from '../model/workloads/workload.ts';
+import type { Schedulers } from '../policy/schedulers.ts';
 import { findPod } from '../snapshot/find-pod.ts';
 import { type FoundWorkload, findWorkload } from '../snapshot/find-workload.ts';
-import { doubtsAbout, gapsOf } from '../snapshot/gaps.ts';
-import { type OpenedCluster, inForce } from '../snapshot/open.ts';
+import { caveatsAbout, missingKindsFor } from '../snapshot/missing-kinds.ts';
+import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import { type PodScope, scopeTest } from '../snapshot/scope.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
@@ -18,30 +18,30 @@ import { explainInSteps } from './explain.ts';
 import type { Explanation } from './explanation.ts';
 import { findMissingPods } from './missing-pods.ts';
 import type { Note } from './notes.ts';
-import { groupPods, waitingPodsOf } from './pod-groups.ts';
+import { groupStuckPods, waitingPodsOf } from './stuck-pods.ts';
 
 /** @internal Leaves out what the snapshot has too little to judge, and says so. */
 export function explainPodInSteps(
   pod: Pod,
-  { snapshot, schedulerNames, warn }: OpenedCluster,
-  policy: Policy,
+  { snapshot, warn }: OpenedCluster,
+  schedulers: Schedulers,
   earlier: readonly Note[] = [],
 ): Steps<Explanation> {
   const { cluster } = snapshot;
-  for (const doubt of doubtsAbout(pod, cluster)) warn(doubt);
-  const { gaps, rest } = gapsOf(pod, cluster);
-  const incomplete = gaps.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
-  return explainInSteps(rest, policy, { cluster, now: timeOf(snapshot) }, schedulerNames, [...earlier, ...incomplete]);
+  for (const caveat of caveatsAbout(pod, cluster)) warn(caveat);
+  const { missingKinds, rest } = missingKindsFor(pod, cluster);
+  const incomplete = missingKinds.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
+  return explainInSteps(rest, schedulers, { cluster, now: timeOf(snapshot) }, [...earlier, ...incomplete]);
 }
 
 function explainPod(
   pod: Pod,
   snapshot: Snapshot,
   opened: OpenedCluster,
-  policy: Policy,
+  schedulers: Schedulers,
   earlier?: readonly Note[],
 ): Explanation {
-  return finish(explainPodInSteps(pod, { ...opened, snapshot }, policy, earlier));
+  return finish(explainPodInSteps(pod, { ...opened, snapshot }, schedulers, earlier));
 }
 
 function refusalNote(reason: string | undefined): Note[] {
@@ -52,14 +52,14 @@ function explainGroups(
   pods: readonly Pod[],
   isWanted: (workload: Workload) => boolean,
   opened: OpenedCluster,
-  policy: Policy,
+  schedulers: Schedulers,
 ): Explanation[] {
   const { snapshot, warn } = opened;
   const { cluster, workloads } = snapshot;
-  const groups = finish(groupPods(pods, workloads, policy, { cluster, now: timeOf(snapshot) }));
+  const groups = finish(groupStuckPods(pods, workloads, schedulers, { cluster, now: timeOf(snapshot) }));
   const ofPods = groups.flatMap(({ owner: { kind, name }, pods: members }) =>
     members.slice(0, 1).map((pod) => ({
-      ...explainPod(pod, snapshot, opened, policy),
+      ...explainPod(pod, snapshot, opened, schedulers),
       owner: { kind, name },
       pods: members.map((each) => each.name),
     })),
@@ -67,7 +67,7 @@ function explainGroups(
   const ofWorkloads = (cluster.kinds.has('Pod') ? findMissingPods(snapshot, isWanted, warn) : []).map((missing) => {
     const { kind, name } = workloads.topOf(missing.workload);
     const summary = `${plural(missing.count, 'pod')} cannot be created: ${missing.reason}.`;
-    const explanation = explainPod(missing.pod, missing.snapshot, opened, policy, refusalNote(missing.reason));
+    const explanation = explainPod(missing.pod, missing.snapshot, opened, schedulers, refusalNote(missing.reason));
     return { ...explanation, summary, owner: { kind, name }, pods: [], notCreated: missing.count };
   });
   const sizeOf = ({ pods: names = [], notCreated = 0 }: Explanation): number => names.length + notCreated;
@@ -75,7 +75,7 @@ function explainGroups(
 }
 
 /** With nothing stuck, one of its pods stands for the workload. */
-function explainWorkload(found: FoundWorkload, opened: OpenedCluster, policy: Policy): Explanation[] {
+function explainWorkload(found: FoundWorkload, opened: OpenedCluster, schedulers: Schedulers): Explanation[] {
   const { workloads } = opened.snapshot;
   const isIt = (workload: Workload): boolean =>
     [workload, workloads.topOf(workload)].some((each) => workloadKey(each) === workloadKey(found));
@@ -83,15 +83,15 @@ function explainWorkload(found: FoundWorkload, opened: OpenedCluster, policy: Po
     found.pods.filter(({ nodeName }) => nodeName === ''),
     isIt,
     opened,
-    policy,
+    schedulers,
   );
   const [pod] = found.pods;
   if (stuck.length > 0 || !pod) return stuck;
   const owner = { kind: found.kind, name: found.name };
-  return [{ ...explainPod(pod, opened.snapshot, opened, policy), owner, pods: [pod.name] }];
+  return [{ ...explainPod(pod, opened.snapshot, opened, schedulers), owner, pods: [pod.name] }];
 }
 
-function explainManifests(manifests: Manifests, opened: OpenedCluster, policy: Policy): Explanation[] {
+function explainManifests(manifests: Manifests, opened: OpenedCluster, schedulers: Schedulers): Explanation[] {
   const api = new ApiServer(forkSnapshot(opened.snapshot), opened.warn);
   return applyManifests(manifests, api, opened.namespace).workloads.map(({ workload, factory }) => {
     const { pod, refusal } = factory().make(firstPodName(workload), workload.firstIndex);
@@ -101,7 +101,7 @@ function explainManifests(manifests: Manifests, opened: OpenedCluster, policy: P
       pod,
       api.snapshot,
       opened,
-      policy,
+      schedulers,
       refusalNote(refusal ?? (runsAlready ? undefined : api.quotas.refusal(pod))),
     );
   });
@@ -113,17 +113,17 @@ function explainManifests(manifests: Manifests, opened: OpenedCluster, policy: P
  */
 export function explain(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
   const { snapshot, namespace } = opened;
-  const policy = inForce(opened);
+  const schedulers = schedulersOf(opened);
   if (typeof subject === 'string') {
     const found = snapshot.cluster.stores.Pod.get(subject) ? undefined : findWorkload(subject, namespace, snapshot);
     return found
-      ? explainWorkload(found, opened, policy)
-      : [explainPod(findPod(subject, opened), snapshot, opened, policy)];
+      ? explainWorkload(found, opened, schedulers)
+      : [explainPod(findPod(subject, opened), snapshot, opened, schedulers)];
   }
-  if ('length' in subject) return explainManifests(subject, opened, policy);
+  if ('length' in subject) return explainManifests(subject, opened, schedulers);
   const isInScope = scopeTest(subject, namespace);
   const pods = waitingPodsOf(snapshot.cluster).filter((pod) => isInScope(pod.namespace, pod.labels));
   const isWanted = ({ namespace: own, template }: Workload): boolean =>
     isInScope(own, template?.at('metadata').at('labels').textMap() ?? NO_ENTRIES);
-  return explainGroups(pods, isWanted, opened, policy);
+  return explainGroups(pods, isWanted, opened, schedulers);
 }

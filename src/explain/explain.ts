@@ -1,14 +1,16 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { type Pod, unplaced } from '../model/pod.ts';
-import { type Policy, type Profile, profileFor } from '../policy/policy.ts';
+import { type Pod, unplaced } from '../model/pods/pod.ts';
+import type { Profile } from '../policy/policy.ts';
+import { type Schedulers, profileOf } from '../policy/schedulers.ts';
 import type { Context } from '../rules/rule.ts';
 import { FilterRunner, type StatusDetail, type StatusWithSuggestions, isEnforced } from '../scheduler/filter-runner.ts';
-import { filterNodes, runnerFor } from '../scheduler/filter.ts';
+import { runnerFor } from '../scheduler/filter.ts';
 import { type Preemption, planPreemption } from '../scheduler/preemption/default-preemption.ts';
-import { Ranking } from '../scheduler/rank.ts';
+import { schedulePod } from '../scheduler/schedule-pod.ts';
 import { summarize } from '../scheduler/summary.ts';
 import type { Steps } from '../util/steps.ts';
 import { compareText } from '../util/text.ts';
+import { describeNoPreemption } from './advice-text.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
 import { type Fix, findFixes } from './fixes.ts';
 import { type Note, notesOn } from './notes.ts';
@@ -23,7 +25,7 @@ function asJson({ rule, reason, resolvable, detail }: StatusDetail): StatusDetai
 }
 
 function outlookOf(plan: Preemption): PreemptionOutlook {
-  if ('obstacle' in plan) return { helps: false, reason: plan.obstacle };
+  if ('code' in plan) return { helps: false, reason: describeNoPreemption(plan) };
   const victims = plan.victims.map(({ namespace, name, priority }) => ({ namespace, name, priority }));
   return { helps: true, node: plan.nodeName, victims, budgetViolations: plan.violations };
 }
@@ -47,8 +49,7 @@ function* failuresOn(
 
 function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> {
   const all = context.cluster.nodes.all();
-  const filtered = filterNodes(pod, profile, all, context);
-  const ranking = new Ranking(pod, profile, filtered.fitting, context);
+  const { diagnosis: filtered, ranking } = schedulePod(pod, profile, context);
   const failures = yield* failuresOn([...filtered.refused.keys()], () => runnerFor(pod, profile, context));
   // An error on one node fails the pod on the others too.
   for (const [node, { use, status }] of filtered.refused) {
@@ -100,21 +101,21 @@ export function* fixesFor(pod: Pod, profile: Profile, context: Context): Steps<r
   return (yield* judge(pod, profile, context)).fixes ?? [];
 }
 
-/** Judges every node for a pod, and changes nothing. `schedulerNames` are those known to ask berth. */
+/** Judges every node for a pod, and changes nothing. */
 export function* explainInSteps(
   given: Pod,
-  policy: Policy,
+  schedulers: Schedulers,
   context: Context,
-  schedulerNames: readonly string[],
   earlierNotes: readonly Note[] = [],
 ): Steps<Explanation> {
   const { cluster } = context;
+  const { policy, names } = schedulers;
   // A manifest has no UID, and stands for the pod of its name.
   const namesake = given.uid === given.key ? cluster.stores.Pod.get(given.key) : undefined;
   const pod = namesake ? { ...given, uid: namesake.uid } : given;
   const placement = cluster.placements.of(pod.uid);
   const isPlaced = placement !== undefined && placement.nodeName === pod.nodeName;
-  const profile = profileFor(policy, pod, cluster);
+  const profile = profileOf(pod, schedulers, cluster);
 
   const [errors, unjudged] = [new Set<string>(), new Set<string>()];
   const onError = (rule: string, problem: string): void =>
@@ -125,7 +126,7 @@ export function* explainInSteps(
     onError,
     onUnjudged: (what) => void unjudged.add(`berth cannot judge ${what}; kube-scheduler may refuse more nodes.`),
   });
-  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, schedulerNames)];
+  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, names)];
   for (const text of [...unjudged].slice(0, 3)) notes.push({ kind: 'unjudged', text, blocks: false });
   for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
   return {

@@ -1,7 +1,7 @@
 import { copyNode } from '../cache/copy-node.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
-import { type Pod, belongsToNode, targetNodeOf } from '../model/pod.ts';
+import { type Pod, belongsToNode, targetNodeOf } from '../model/pods/pod.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import type { Change, Suggestions } from '../rules/suggestion.ts';

@@ -2,12 +2,13 @@
 import { ApiServer } from '../manifests/api-server.ts';
 import { PodFactory, wantsDaemon } from '../manifests/pod-factory.ts';
 import { keyOf } from '../model/meta.ts';
-import { type Pod, isHealthy, targetNodeOf } from '../model/pod.ts';
-import { type Workload, workloadKey } from '../model/workload.ts';
+import { type Pod, isHealthy, targetNodeOf } from '../model/pods/pod.ts';
+import { type Workload, workloadKey } from '../model/workloads/workload.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { countWhere, groupBy } from '../util/collections.ts';
 import type { Warn } from '../util/errors.ts';
 import { FieldError } from '../util/field.ts';
+import { replicaMaker } from '../workloads/next-pod.ts';
 
 /** A controller gets this long to make its pods, before their absence counts with no known cause. */
 const PATIENCE_MS = 60_000;
@@ -32,22 +33,16 @@ function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, w
   const isDaemonSet = type.like === 'DaemonSet';
   if (!template || (!isDaemonSet && pods.length >= replicas) || (ordered && !pods.every(isHealthy))) return undefined;
   const snapshot = forkSnapshot(original);
-  let unknownClass: string | undefined;
-  const api = new ApiServer(snapshot, warn, (_field, kind, problem) => {
-    if (snapshot.cluster.kinds.has(kind)) unknownClass = problem;
-  });
+  const api = new ApiServer(snapshot, warn);
   const index = nextIndex(workload, snapshot);
-  const { pod, refusal } = new PodFactory(workload, template, api, { like: pods[0] }).make(
-    `${workload.name}-${index}`,
-    index,
-  );
+  const factory = new PodFactory(workload, template, api, { like: pods[0], isStored: true });
+  const { pod, refusal } = replicaMaker(factory, pods[0])(`${workload.name}-${index}`, index);
   const served = new Set(pods.map(targetNodeOf));
   const count = isDaemonSet
     ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(pod, object))
     : replicas - pods.length;
   const isOverdue = !isDaemonSet && !workload.job && !workload.paused && timeOf(original) - createdAt > PATIENCE_MS;
   const reason =
-    unknownClass ??
     refusal ??
     api.quotas.refusal(pod) ??
     (createFailure && `the API server said: ${createFailure}`) ??

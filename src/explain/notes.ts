@@ -1,10 +1,10 @@
 import type { Cluster } from '../cache/cluster.ts';
-import { readPlacementRecord } from '../model/placement-record.ts';
-import { POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pod.ts';
-import { isExtendedResource } from '../model/resources.ts';
+import { type PlacementRecord, readPlacementRecord } from '../model/pods/placement-record.ts';
+import { POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pods/pod.ts';
+import { isExtendedResource } from '../model/resources/resources.ts';
 import { claimsOf } from '../rules/devices/claims.ts';
 import { unboundClaims } from '../rules/upstream/volume-plan.ts';
-import { describePlacement } from './advice-text.ts';
+import { missingKindsFor } from '../snapshot/missing-kinds.ts';
 
 /** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
@@ -37,7 +37,7 @@ function claimLeftToScheduler(pod: Pod, cluster: Cluster): string | undefined {
 }
 
 /** What keeps a pod from ever reaching a scheduler. */
-export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
+function blockingNote(pod: Pod, cluster: Cluster): Note | undefined {
   if (pod.nodeName !== '' && !cluster.nodes.get(pod.nodeName)) {
     const text = `spec.nodeName is ${pod.nodeName}, but there is no such node, so the pod cannot start.`;
     return { kind: 'nodeName', text, blocks: true };
@@ -54,10 +54,17 @@ export function blockerOf(pod: Pod, cluster: Cluster): Note | undefined {
   return undefined;
 }
 
+/** Why the rules cannot say where the pod goes: no scheduler would try it, or berth lacks a kind that it needs. */
+export function whyNotTried(pod: Pod, cluster: Cluster): Note | undefined {
+  const { missingKinds, rest } = missingKindsFor(pod, cluster);
+  const [text] = missingKinds;
+  return blockingNote(rest, cluster) ?? (text === undefined ? undefined : { kind: 'incomplete', text, blocks: false });
+}
+
 export function schedulerNote({ schedulerName, unschedulable }: Pod, known: readonly string[]): string | undefined {
   if (known.includes(schedulerName)) return undefined;
   if (known.length > 0) {
-    return `Its schedulerName is ${schedulerName}, not ${known.join(' or ')}: that scheduler decides, and may not ask berth.`;
+    return `Its schedulerName is ${schedulerName}, not ${known.join(' or ')}: that scheduler decides, and the policy does not apply.`;
   }
   if (schedulerName === 'default-scheduler' || schedulerName === 'berth' || unschedulable) return undefined;
   return `Its schedulerName is ${schedulerName}: it stays pending unless a scheduler of that name runs.`;
@@ -83,9 +90,15 @@ function ignoredResourceNote({ requests }: Pod, { nodes }: Cluster): string | un
   );
 }
 
+function describePlacement({ profile, total, runnerUp }: PlacementRecord): string {
+  const score = total === undefined ? '' : `, with a total of ${total}`;
+  const other = runnerUp ? `; the runner-up was ${runnerUp.node}, with ${runnerUp.total}` : '';
+  return `berth bound it by the profile ${profile}${score}${other}.`;
+}
+
 export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, schedulerNames: readonly string[]): Note[] {
-  const blocker = blockerOf(pod, cluster);
-  const notes = blocker ? [blocker] : [];
+  const blocking = blockingNote(pod, cluster);
+  const notes = blocking ? [blocking] : [];
   const note = (kind: Note['kind'], text: string | undefined | false): void => {
     if (text) notes.push({ kind, text, blocks: false });
   };
@@ -96,7 +109,7 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
       'nominated',
       pod.nominatedNodeName && `It is nominated for ${pod.nominatedNodeName}, where room is kept for it.`,
     );
-  } else if (!blocker) {
+  } else if (!blocking) {
     const record = readPlacementRecord(pod);
     const by = record ? ` ${describePlacement(record)}` : '';
     if (isPlaced) note('placed', `It is on ${pod.nodeName}, and is judged as if it were not there.${by}`);

@@ -1,5 +1,5 @@
 // What kube-scheduler has said of a pod, and what to make of it when berth finds otherwise.
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Note } from './notes.ts';

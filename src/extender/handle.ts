@@ -3,8 +3,8 @@ import type { Cluster } from '../cache/cluster.ts';
 import type { Mode } from '../config/modes.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import type { Informers } from '../kube/informers.ts';
-import { type Pod, withWaitingSince } from '../model/pod.ts';
-import type { Policy } from '../policy/policy.ts';
+import { type Pod, withWaitingSince } from '../model/pods/pod.ts';
+import { type Schedulers, asksBerth } from '../policy/schedulers.ts';
 import { EvictionLedger } from '../scheduler/disruption-budgets.ts';
 import { Decisions } from '../telemetry/decisions.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
@@ -17,9 +17,7 @@ export interface HandleOptions extends Runtime {
   readonly cluster: Cluster;
   readonly mode: Mode;
   /** A call reads this once, so it sees one policy throughout. */
-  readonly policy: () => Policy;
-  /** The schedulers that call berth. Empty if that is not known. */
-  readonly schedulerNames: readonly string[];
+  readonly schedulers: () => Schedulers;
   /** These two are unset on a snapshot. */
   readonly api?: Pick<ApiClient, 'find' | 'json' | 'write'>;
   readonly informers?: Pick<Informers, 'problem' | 'problemAfterCatchUp' | 'noteCall'>;
@@ -70,9 +68,7 @@ export function clusterFor(pod: Pod, { cluster, assumed }: Pick<Handle, 'cluster
 }
 
 /** The pending pods of the schedulers that call berth. */
-export function pendingPodsOf({ cluster, schedulerNames }: Pick<Handle, 'cluster' | 'schedulerNames'>): Pod[] {
-  return [...cluster.pendingPods].filter(
-    ({ schedulerName, terminating }) =>
-      !terminating && (schedulerNames.length === 0 || schedulerNames.includes(schedulerName)),
-  );
+export function pendingPodsOf({ cluster, schedulers }: Pick<Handle, 'cluster' | 'schedulers'>): Pod[] {
+  const known = schedulers();
+  return [...cluster.pendingPods].filter((pod) => !pod.terminating && asksBerth(pod, known));
 }

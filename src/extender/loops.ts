@@ -1,5 +1,6 @@
 // The extender's work between calls.
 import { keepRunning } from '../telemetry/runtime.ts';
+import { acknowledgeReservations } from './acknowledge.ts';
 import type { Handle } from './handle.ts';
 import { Gatekeeper } from './requeue/gatekeeper.ts';
 import { Requeuer } from './requeue/requeuer.ts';
@@ -24,5 +25,11 @@ export function runLoops(handle: Handle, signal: AbortSignal): void {
   keepRunning('the expiry of assumed pods', () => expireAssumedPods(handle, signal), handle, signal);
   keepRunning('the requeuer', () => requeuer.run(signal), handle, signal);
   keepRunning('the sweep of nominations', () => requeuer.clearAbandonedNominations(signal), handle, signal);
+  keepRunning(
+    'the acknowledgement of reservations',
+    () => acknowledgeReservations({ ...handle, api }, signal),
+    handle,
+    signal,
+  );
   keepRunning('the removal of gates', () => gatekeeper.run(signal), handle, signal);
 }

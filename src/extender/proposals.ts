@@ -1,6 +1,6 @@
 // kube-scheduler's preemption candidates, as the preempt verb and the requeuer review them.
 import type { Cluster } from '../cache/cluster.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { type EvictionLedger, budgetsOf } from '../scheduler/disruption-budgets.ts';

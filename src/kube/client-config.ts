@@ -6,7 +6,7 @@ import { entryOf } from '../util/collections.ts';
 import { InputError, messageOf } from '../util/errors.ts';
 import { type JsonObject, isObject } from '../util/field.ts';
 import { fileError } from '../util/text-file.ts';
-import type { Entry, KubeContext } from './kubeconfig.ts';
+import type { KubeconfigEntry, KubeContext } from './kubeconfig.ts';
 
 /** The providers whose command client-node runs when their token has expired. */
 const COMMAND_PROVIDERS = ['gcp', 'azure'];
@@ -60,7 +60,7 @@ export class ClientConfigs {
   }
 
   /** In kubectl's order: a token file that is there, the token, and then the provider. */
-  #tokenOf(user: Entry): Pick<User, 'token' | 'authProvider'> {
+  #tokenOf(user: KubeconfigEntry): Pick<User, 'token' | 'authProvider'> {
     const [name, provider] = [user.at('auth-provider').at('name').text, user.at('auth-provider').at('config')];
     const [token, preferred] = [user.at('token').text, user.at('tokenFile').path];
     if (token && !existsSync(preferred)) return { token };

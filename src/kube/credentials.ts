@@ -3,7 +3,7 @@
 import type { ConnectionOptions } from 'node:tls';
 import { ClientConfigs, inClusterConfig, settingsOf } from './client-config.ts';
 import { type ExecCredential, invocationOf, pluginRunner } from './exec-plugin.ts';
-import { type ClusterChoice, type Entry, findContext } from './kubeconfig.ts';
+import { type ClusterChoice, type KubeconfigEntry, findContext } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
 
 export type { ClusterChoice };
@@ -23,16 +23,16 @@ export interface Credentials {
   readonly isWithheld?: boolean;
 }
 
-function serverOf(server: Entry): string {
+function serverOf(server: KubeconfigEntry): string {
   const url = server.text.includes('://') ? server.text : `http://${server.text}`;
   return URL.canParse(url) && /^https?:/i.test(url)
     ? url.replace(/\/$/, '')
     : server.fail('expected an http or https URL');
 }
 
-function impersonationOf(user: Entry): Credentials['headers'] {
+function impersonationOf(user: KubeconfigEntry): Credentials['headers'] {
   // Node writes a header as Latin-1, and the API server reads it as UTF-8.
-  const values = (...entries: readonly Entry[]): string[] =>
+  const values = (...entries: readonly KubeconfigEntry[]): string[] =>
     entries.map(({ text }) => Buffer.from(text).toString('latin1')).filter(Boolean);
   const extra = user.at('as-user-extra');
   const headers = Object.entries({

@@ -2,7 +2,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { KindInfo, KubeObject } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
-import { withWaitingSince } from '../model/pod.ts';
+import { withWaitingSince } from '../model/pods/pod.ts';
 import { Field, FieldError, type JsonObject, isObject } from '../util/field.ts';
 
 /** Hears of an object that could not be read whole. */

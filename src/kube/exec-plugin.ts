@@ -10,7 +10,7 @@ import { InputError, codeOf, messageOf } from '../util/errors.ts';
 import { Field, type JsonObject } from '../util/field.ts';
 import { parseDocuments } from '../util/yaml.ts';
 import type { ClientSettings } from './client-config.ts';
-import type { Entry } from './kubeconfig.ts';
+import type { KubeconfigEntry } from './kubeconfig.ts';
 
 export interface ExecCredential {
   readonly token?: string;
@@ -27,7 +27,7 @@ interface Invocation {
   readonly installHint: string;
 }
 
-function clusterInfo(cluster: Entry, ca: ClientSettings['ca']): JsonObject {
+function clusterInfo(cluster: KubeconfigEntry, ca: ClientSettings['ca']): JsonObject {
   const keys = ['server', 'tls-server-name', 'insecure-skip-tls-verify', 'proxy-url', 'disable-compression'];
   const own = cluster.items('extensions').find((each) => each.at('name').text === 'client.authentication.k8s.io/exec');
   return {
@@ -37,7 +37,7 @@ function clusterInfo(cluster: Entry, ca: ClientSettings['ca']): JsonObject {
   };
 }
 
-export function invocationOf(exec: Entry, cluster: Entry, ca: ClientSettings['ca']): Invocation {
+export function invocationOf(exec: KubeconfigEntry, cluster: KubeconfigEntry, ca: ClientSettings['ca']): Invocation {
   const [command, mode] = [exec.at('command'), exec.at('interactiveMode')];
   const name = command.text || command.fail('is required');
   const interactive = mode.text !== 'Never' && isatty(0);

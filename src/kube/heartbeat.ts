@@ -1,6 +1,6 @@
 // A watch of a quiet cluster may say nothing for a minute, just like one of an API server that hangs. A small request
 // every few seconds tells the two apart.
-import type { Clock } from '../telemetry/runtime.ts';
+import type { Clock } from '../util/timers.ts';
 import type { ApiClient } from './api-client.ts';
 import { ApiError } from './api-error.ts';
 

@@ -13,18 +13,18 @@ export interface ClusterChoice {
 }
 
 /** Settings from a kubeconfig. They know their file, which paths are relative to and which complaints name. */
-export class Entry {
+export class KubeconfigEntry {
   constructor(
     readonly field: Field,
     readonly file: string,
   ) {}
 
-  at(key: string): Entry {
-    return this.#read((field) => new Entry(field.at(key), this.file));
+  at(key: string): KubeconfigEntry {
+    return this.#read((field) => new KubeconfigEntry(field.at(key), this.file));
   }
 
-  items(key: string): readonly Entry[] {
-    return this.#read((field) => field.at(key).list((item) => new Entry(item, this.file)));
+  items(key: string): readonly KubeconfigEntry[] {
+    return this.#read((field) => field.at(key).list((item) => new KubeconfigEntry(item, this.file)));
   }
 
   keys(): string[] {
@@ -57,12 +57,12 @@ export class Entry {
 }
 
 export interface KubeContext {
-  readonly cluster: Entry;
-  readonly user: Entry;
+  readonly cluster: KubeconfigEntry;
+  readonly user: KubeconfigEntry;
   readonly namespace: string;
 }
 
-const entryOf = (value: unknown, file: string): Entry => new Entry(Field.root(value), file);
+const entryOf = (value: unknown, file: string): KubeconfigEntry => new KubeconfigEntry(Field.root(value), file);
 
 /** Undefined if there is none, and berth runs in a pod. */
 export async function findContext(
@@ -75,7 +75,7 @@ export async function findContext(
     paths.map(async (path) => entryOf(parseDocuments(await readText(path), path)[0], path)),
   );
   // Of several files, the first that has an entry wins.
-  const find = (kind: string, name: string): Entry | undefined =>
+  const find = (kind: string, name: string): KubeconfigEntry | undefined =>
     files
       .flatMap((file) => file.items(`${kind}s`))
       .find((entry) => entry.at('name').text === name)

@@ -6,26 +6,27 @@ import type { ApiClient } from './api-client.ts';
 const PAGE_SIZE = '250';
 const PAGE_TIMEOUT_MS = 20_000;
 
-export interface Page {
+export interface ListPage {
   readonly items: readonly unknown[];
   readonly resourceVersion: string;
 }
 
 /** Finished pods take no room, so they are never fetched. */
-export function queryFor(collection: Collection, parameters: Record<string, string>): string {
+export function queryFor(collection: Collection, parameters: Record<string, string>, namespace = ''): string {
   const query = new URLSearchParams(parameters);
   if (collection.kind === 'Pod') query.set('fieldSelector', 'status.phase!=Succeeded,status.phase!=Failed');
-  return `${pathOf(collection)}?${query.toString()}`;
+  return `${pathOf(collection, collection.namespaced ? namespace : '')}?${query.toString()}`;
 }
 
 export async function* listPages(
   api: Pick<ApiClient, 'list'>,
   collection: Collection,
   signal?: AbortSignal,
-): AsyncGenerator<Page> {
+  namespace = '',
+): AsyncGenerator<ListPage> {
   let token = '';
   do {
-    const path = queryFor(collection, { limit: PAGE_SIZE, ...(token && { continue: token }) });
+    const path = queryFor(collection, { limit: PAGE_SIZE, ...(token && { continue: token }) }, namespace);
     const list = Field.root(await api.list({ path, signal, timeoutMs: PAGE_TIMEOUT_MS, lane: 'informers' }));
     token = list.at('metadata').at('continue').text();
     yield {

@@ -1,9 +1,9 @@
 // What the API server does to a new pod before any scheduler sees it. It works on a copy of the JSON.
-import { PREFERRED, REQUIRED } from '../model/affinity.ts';
-import { quantitiesOf } from '../model/limit-range.ts';
-import { peakOf, readContainerAmounts } from '../model/pod-resources.ts';
-import { readMilliList } from '../model/resources.ts';
-import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../model/taints.ts';
+import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../model/nodes/taints.ts';
+import { PREFERRED, REQUIRED } from '../model/pods/affinity.ts';
+import { peakOf, readContainerAmounts } from '../model/pods/pod-resources.ts';
+import { quantitiesOf } from '../model/resources/limit-range.ts';
+import { readMilliList } from '../model/resources/resources.ts';
 import type { AdmissionObjects } from '../snapshot/admission-objects.ts';
 import type { Field, JsonObject } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';

@@ -1,7 +1,7 @@
 // Takes in new pods and claims as the API server would: completed by admission, or refused.
-import { type Pod, readPod } from '../model/pod.ts';
-import { isExtendedResource } from '../model/resources.ts';
-import { keepsOut } from '../model/taints.ts';
+import { keepsOut } from '../model/nodes/taints.ts';
+import { type Pod, readPod } from '../model/pods/pod.ts';
+import { isExtendedResource } from '../model/resources/resources.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import type { Warn } from '../util/errors.ts';
 import type { Field } from '../util/field.ts';
@@ -35,16 +35,23 @@ export class ApiServer {
       });
   }
 
-  /** Completes the JSON in place, and stores nothing. */
-  admit(json: Field): NewPod {
-    const { admission } = this.snapshot;
+  /** Completes the JSON in place, and stores nothing. A stored template's unknown class is a refusal, not an error. */
+  admit(json: Field, isStored = false): NewPod {
+    const { admission, cluster } = this.snapshot;
     const spec = json.at('spec');
-    admit(json, admission, this.#onUnknownClass);
+    let unknownClass: string | undefined;
+    const note: OnUnknownClass = (_field, kind, problem) => {
+      if (cluster.kinds.has(kind)) unknownClass = problem;
+    };
+    admit(json, admission, isStored ? note : this.#onUnknownClass);
     const read = readPod(json);
     const pod = this.#tolerateExtendedResources(read, json) ? readPod(json) : read;
     return {
       pod,
-      refusal: podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ?? this.quotas.omission(pod, spec),
+      refusal:
+        unknownClass ??
+        podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ??
+        this.quotas.omission(pod, spec),
     };
   }
 

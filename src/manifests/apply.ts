@@ -1,16 +1,16 @@
 // Applies manifests to a snapshot, as `kubectl apply` would. What controllers then do is up to the caller.
 import { KINDS } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
-import type { Pod } from '../model/pod.ts';
-import { BUILT_IN_WORKLOADS, POD_KIND, type WorkloadKind } from '../model/workload-kinds.ts';
-import { MOST_PODS, type Workload, readWorkload, specOf, workloadKey } from '../model/workload.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { BUILT_IN_WORKLOADS, POD_KIND, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
+import { MOST_PODS, type Workload, readWorkload, specOf, workloadKey } from '../model/workloads/workload.ts';
 import { ADMISSION_KINDS } from '../snapshot/admission-objects.ts';
 import { type FileObject, isKind } from '../snapshot/documents.ts';
 import { addObject, refuseNearMiss } from '../snapshot/snapshot.ts';
 import { WORKLOAD_COLLECTIONS, workloadKindOf } from '../snapshot/workload-objects.ts';
 import type { Field } from '../util/field.ts';
 import type { ApiServer } from './api-server.ts';
-import { type Phase, phaseOf } from './helm-hooks.ts';
+import { type HookPhase, phaseOf } from './helm-hooks.ts';
 import { refuseMisspeltKeys } from './lint.ts';
 import { PodFactory } from './pod-factory.ts';
 
@@ -26,7 +26,7 @@ const SPELLED_WITH_CARE = [
 
 export interface WorkloadManifest {
   readonly workload: Workload;
-  readonly phase: Phase;
+  readonly phase: HookPhase;
   readonly factory: (like?: Pod) => PodFactory;
   /** Throws an error with the manifest's file and line. */
   readonly fail: (problem: string) => never;
@@ -69,7 +69,7 @@ function readManifest(type: WorkloadKind, object: Field, namespace: string): Wor
 /** Adds everything but the workloads to the snapshot. Kinds that do not bear on placement are passed over. */
 export function applyManifests(objects: readonly FileObject[], api: ApiServer, namespace: string): Applied {
   const { snapshot, warn } = api;
-  const workloads = new Map<string, { object: FileObject; workload: Workload; phase: Phase }>();
+  const workloads = new Map<string, { object: FileObject; workload: Workload; phase: HookPhase }>();
   const claims: FileObject[] = [];
   const unjudged: string[] = [];
   let others = 0;

@@ -1,7 +1,7 @@
 // The claims that applying manifests would create.
 import { type Cluster, freeVolumesOf } from '../cache/cluster.ts';
 import { keyOf } from '../model/meta.ts';
-import { CLASS_ANNOTATION, type PersistentVolumeClaim, provisions, readClaim } from '../model/storage.ts';
+import { CLASS_ANNOTATION, type PersistentVolumeClaim, provisions, readClaim } from '../model/storage/storage.ts';
 import { Field } from '../util/field.ts';
 
 export interface NewClaim {

@@ -1,7 +1,7 @@
 // What a manifest changes of a workload that runs.
-import { asksTheSame } from '../model/placement-fields.ts';
-import type { Pod } from '../model/pod.ts';
-import { type Workload, workloadKey } from '../model/workload.ts';
+import { asksTheSame } from '../model/pods/placement-fields.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { type Workload, workloadKey } from '../model/workloads/workload.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { entryOf, groupBy } from '../util/collections.ts';
 import type { Warn } from '../util/errors.ts';

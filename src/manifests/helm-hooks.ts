@@ -1,9 +1,9 @@
 import type { Field } from '../util/field.ts';
 
 /** When `helm install` or `helm upgrade` creates an object: before the rest, with it, after it, or not at all. */
-export type Phase = 'before' | 'main' | 'after' | 'never';
+export type HookPhase = 'before' | 'main' | 'after' | 'never';
 
-export function phaseOf(object: Field): Phase {
+export function phaseOf(object: Field): HookPhase {
   const hooks = object.at('metadata').at('annotations').at('helm.sh/hook');
   if (!hooks.present) return 'main';
   if (/pre-(?:install|upgrade)|crd-install/.test(hooks.text())) return 'before';

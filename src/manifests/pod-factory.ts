@@ -1,12 +1,12 @@
 // The pods that a workload's controller would send to the API server.
 import { keyOf } from '../model/meta.ts';
-import type { Node } from '../model/node.ts';
-import type { Pod } from '../model/pod.ts';
-import { renamedPod } from '../model/replicas.ts';
+import type { Node } from '../model/nodes/node.ts';
+import { keepsOut } from '../model/nodes/taints.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { renamedPod } from '../model/pods/replicas.ts';
 import { selectorOf } from '../model/selector.ts';
-import { keepsOut } from '../model/taints.ts';
-import { kindNamed } from '../model/workload-kinds.ts';
-import type { Workload } from '../model/workload.ts';
+import { kindNamed } from '../model/workloads/workload-kinds.ts';
+import type { Workload } from '../model/workloads/workload.ts';
 import { acceptsNode } from '../rules/upstream/node-affinity.ts';
 import { Field, type JsonObject } from '../util/field.ts';
 import { hashText } from '../util/hash.ts';
@@ -18,6 +18,8 @@ export interface FactoryOptions {
   readonly like?: Pod;
   /** Runs work on the template, and gives its errors a file and line. */
   readonly locate?: <T>(work: () => T) => T;
+  /** The template is the cluster's, and not a manifest's. */
+  readonly isStored?: boolean;
 }
 
 function addDaemonTolerations(spec: Field): void {
@@ -53,6 +55,7 @@ export class PodFactory {
   readonly #template: Field;
   readonly #api: ApiServer;
   readonly #locate: NonNullable<FactoryOptions['locate']>;
+  readonly #isStored: boolean;
   readonly #revision: string;
   readonly #owner: JsonObject & { readonly kind: string; readonly name: string };
   /** Set once it is known that all replicas are alike. */
@@ -62,13 +65,14 @@ export class PodFactory {
     workload: Workload,
     template: Field,
     api: ApiServer,
-    { like, locate = (work) => work() }: FactoryOptions = {},
+    { like, locate = (work) => work(), isStored = false }: FactoryOptions = {},
   ) {
     const { type, name, digest } = workload;
     this.#workload = workload;
     this.#template = template;
     this.#api = api;
     this.#locate = locate;
+    this.#isStored = isStored;
     this.#revision = like?.labels.get(type.revisionLabel ?? '') ?? (hashText(`${digest} ${name}`) >>> 0).toString(36);
     const { apiVersion, kind } = kindNamed(type.child ?? '') ?? type;
     const ownName = type.like === 'Deployment' && type.child ? `${name}-${this.#revision}` : name;
@@ -79,7 +83,7 @@ export class PodFactory {
   preview(name: string, index = 0): NewPod & { readonly json: Field } {
     return this.#locate(() => {
       const json = this.#json(name, index);
-      return { ...this.#api.admit(json), json };
+      return { ...this.#api.admit(json, this.#isStored), json };
     });
   }
 

@@ -1,11 +1,11 @@
 // The API server's ResourceQuota admission, for pods and claims.
 import type { Cluster } from '../cache/cluster.ts';
-import type { Pod } from '../model/pod.ts';
-import { formatMilli } from '../model/quantity.ts';
-import type { ResourceQuota } from '../model/resource-quota.ts';
-import { type MilliList, type Resources, amountsOf } from '../model/resources.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { formatMilli } from '../model/resources/quantity.ts';
+import type { ResourceQuota } from '../model/resources/resource-quota.ts';
+import { type MilliList, type Resources, amountsOf } from '../model/resources/resources.ts';
 import { matches } from '../model/selector.ts';
-import type { PersistentVolumeClaim } from '../model/storage.ts';
+import type { PersistentVolumeClaim } from '../model/storage/storage.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { entryOf, increment } from '../util/collections.ts';
 import type { Field } from '../util/field.ts';

@@ -1,8 +1,8 @@
 // The objects that group pods: namespaces, services, controllers and disruption budgets.
 import type { Field } from '../util/field.ts';
-import { readIntOrPercent, scaled } from './int-or-percent.ts';
 import { type Identity, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
+import { readIntOrPercent, scaled } from './workloads/int-or-percent.ts';
 
 export interface Namespace extends Identity {
   readonly kind: 'Namespace';

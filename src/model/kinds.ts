@@ -1,5 +1,5 @@
 import type { Field } from '../util/field.ts';
-import * as devices from './devices.ts';
+import * as devices from './devices/devices.ts';
 import {
   type Namespace,
   type PodDisruptionBudget,
@@ -9,10 +9,10 @@ import {
   readNamespace,
   readSelectorOwner,
 } from './groupings.ts';
-import { type Node, readNode } from './node.ts';
-import { type Pod, readPod } from './pod.ts';
+import { type Node, readNode } from './nodes/node.ts';
+import { type Pod, readPod } from './pods/pod.ts';
 import type { Features } from './release.ts';
-import * as storage from './storage.ts';
+import * as storage from './storage/storage.ts';
 
 export type KubeObject =
   | Node

@@ -1,6 +1,6 @@
 import type { Cluster, NodeUse } from '../cache/cluster.ts';
 import type { ApiClient } from '../kube/api-client.ts';
-import { readMilliList, roundUp } from '../model/resources.ts';
+import { readMilliList, roundUp } from '../model/resources/resources.ts';
 import type { LoadSettings } from '../policy/load-settings.ts';
 import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';

@@ -4,7 +4,7 @@ import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { InputError } from '../util/errors.ts';
 import { type JsonObject, isObject, valueAt } from '../util/field.ts';
 import { Diagnostics } from './diagnostics.ts';
-import { type SideName, readEntries } from './entries.ts';
+import { type ExtensionPointName, readEntries } from './entries.ts';
 import type { BaseProfile, Policy, Profile } from './policy.ts';
 import { whyUnreachable } from './reachability.ts';
 import { DEFAULT_BASE } from './scheduler-setup.ts';
@@ -22,7 +22,7 @@ function compileRules(
   meanings: readonly Meaning[],
 ): Rules {
   const { diagnostics, base } = compilation;
-  const entries = (side: SideName): ReturnType<typeof readEntries> => {
+  const entries = (side: ExtensionPointName): ReturnType<typeof readEntries> => {
     const uses = profile[`${side}s`];
     return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics, meanings) : [];
   };

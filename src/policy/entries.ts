@@ -7,7 +7,7 @@ import { didYouMean } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
 import type { Diagnostics } from './diagnostics.ts';
 
-export type SideName = 'filter' | 'score';
+export type ExtensionPointName = 'filter' | 'score';
 
 export interface Entry {
   /** The rule's own name, or the one that a second use was given. */
@@ -23,7 +23,7 @@ export interface Entry {
 
 const MOST_ENTRIES = 100;
 
-export function hasSide({ rules, strategy }: Meaning, side: SideName): boolean {
+export function hasSide({ rules, strategy }: Meaning, side: ExtensionPointName): boolean {
   if (side === 'filter') return strategy === undefined && rules.every((rule) => rule.filter);
   return rules.length === 1 && rules.every((rule) => rule.score);
 }
@@ -31,7 +31,7 @@ export function hasSide({ rules, strategy }: Meaning, side: SideName): boolean {
 function readMeaning(
   key: string,
   named: unknown,
-  side: SideName,
+  side: ExtensionPointName,
   path: Path,
   diagnostics: Diagnostics,
   meanings: readonly Meaning[],
@@ -65,7 +65,7 @@ function readMeaning(
 function readEntry(
   key: string,
   given: unknown,
-  side: SideName,
+  side: ExtensionPointName,
   path: Path,
   diagnostics: Diagnostics,
   meanings: readonly Meaning[],
@@ -109,7 +109,7 @@ function agree(off: Entry, other: Entry): boolean {
 /** At most one entry for each rule in use. */
 export function readEntries(
   uses: JsonObject,
-  side: SideName,
+  side: ExtensionPointName,
   path: Path,
   diagnostics: Diagnostics,
   meanings: readonly Meaning[],

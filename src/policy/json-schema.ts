@@ -2,17 +2,17 @@ import { z } from 'zod';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { groupBy } from '../util/collections.ts';
 import type { JsonObject } from '../util/field.ts';
-import { type SideName, hasSide } from './entries.ts';
+import { type ExtensionPointName, hasSide } from './entries.ts';
 import { filterKeys, policySchema, profileSchema, scoreKeys } from './schema.ts';
 
 /** One schema for all the names of a rule or group, so that the JSON Schema holds it once. */
-function settingsOf(meanings: readonly Meaning[], side: SideName): z.ZodObject {
+function settingsOf(meanings: readonly Meaning[], side: ExtensionPointName): z.ZodObject {
   const [rule, second] = meanings[0]?.rules ?? [];
   const own = second ? {} : { ...rule?.[side]?.args.shape, rule: z.enum(meanings.map(({ name }) => name)).optional() };
   return z.strictObject({ ...own, ...(side === 'filter' ? filterKeys : scoreKeys).shape });
 }
 
-function usesSchema(side: SideName): z.ZodType {
+function usesSchema(side: ExtensionPointName): z.ZodType {
   const meanings = MEANINGS.filter((meaning) => hasSide(meaning, side));
   const byName: Record<string, z.ZodType> = {};
   const all: z.ZodObject[] = [];

@@ -1,14 +1,13 @@
 import type { Cluster } from '../cache/cluster.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Features } from '../model/release.ts';
 import { type Selector, matches } from '../model/selector.ts';
 import type { Distribute } from '../rules/distribution.ts';
-import { reservation, reservationFilter } from '../rules/reservation.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { LoadSettings } from './load-settings.ts';
 
-export interface FilterUse {
+export interface ConfiguredFilter {
   readonly name: string;
   readonly rule: Rule;
   /** As the policy gives them, for people. */
@@ -23,7 +22,7 @@ export interface FilterUse {
   readonly maxWait: number | undefined;
 }
 
-export interface ScoreUse {
+export interface ConfiguredScore {
   readonly name: string;
   readonly rule: Rule;
   readonly args?: JsonObject;
@@ -50,8 +49,8 @@ export interface Match {
 export interface Profile {
   readonly name: string;
   readonly match: Match;
-  readonly filters: readonly FilterUse[];
-  readonly scores: readonly ScoreUse[];
+  readonly filters: readonly ConfiguredFilter[];
+  readonly scores: readonly ConfiguredScore[];
   readonly preemption: PreemptionSettings;
   /** Each Binding carries a deletion cost. */
   readonly deletionCost?: boolean;
@@ -111,26 +110,11 @@ function isMatch(match: Match, pod: Pod, cluster: Cluster): boolean {
   );
 }
 
-const RESERVATION: FilterUse = {
-  name: reservation.name,
-  rule: reservation,
-  prepare: reservationFilter,
-  upstream: false,
-  audit: false,
-  maxWait: undefined,
-};
-
 export function matchingProfile(policy: Policy, pod: Pod, cluster: Cluster): Profile {
   const { profiles, fallback } = policy.bySchedulerName?.get(pod.schedulerName) ?? policy;
   return profiles.find(({ match }) => isMatch(match, pod, cluster)) ?? fallback;
 }
 
-/** What a pod is scheduled by. While a rebalance has reserved a node, every profile has one more filter. */
-export function profileFor(policy: Policy, pod: Pod, cluster: Cluster): Profile {
-  const profile = matchingProfile(policy, pod, cluster);
-  return cluster.reservedNodes.size === 0 ? profile : { ...profile, filters: [RESERVATION, ...profile.filters] };
-}
-
-export function runsInScheduler({ upstream, delegated }: FilterUse): boolean {
+export function runsInScheduler({ upstream, delegated }: ConfiguredFilter): boolean {
   return upstream && !delegated;
 }

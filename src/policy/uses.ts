@@ -3,11 +3,11 @@ import type { z } from 'zod';
 import type { Features } from '../model/release.ts';
 import type { Distribute } from '../rules/distribution.ts';
 import { RULES } from '../rules/registry.ts';
-import type { Distributing, Side } from '../rules/rule.ts';
+import type { Distributing, ExtensionPoint } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { Diagnostics } from './diagnostics.ts';
 import type { Entry } from './entries.ts';
-import type { BaseProfile, BaseRule, FilterUse, ScoreUse } from './policy.ts';
+import type { BaseProfile, BaseRule, ConfiguredFilter, ConfiguredScore } from './policy.ts';
 import { filterKeys, scoreKeys } from './schema.ts';
 
 const STILL_RUNS = "takes effect only if kube-scheduler's own plugin is off too";
@@ -41,7 +41,7 @@ interface Compiled<T> {
 
 function compile<T, K extends z.ZodObject>(
   { name, path, settings }: Entry,
-  side: (Side<T> & Distributing) | undefined,
+  side: (ExtensionPoint<T> & Distributing) | undefined,
   commonKeys: K,
   { features, diagnostics }: Compilation,
 ): (Compiled<T> & { readonly common: z.output<K> }) | undefined {
@@ -61,7 +61,7 @@ export function filterUses(
   defaults: boolean,
   auditAll: boolean,
   compilation: Compilation,
-): FilterUse[] {
+): ConfiguredFilter[] {
   const { base, diagnostics } = compilation;
   return overBase(entries, base.filters, defaults).flatMap((entry) => {
     const { name, rule, path } = entry;
@@ -84,7 +84,7 @@ export function filterUses(
   });
 }
 
-export function scoreUses(entries: readonly Entry[], defaults: boolean, compilation: Compilation): ScoreUse[] {
+export function scoreUses(entries: readonly Entry[], defaults: boolean, compilation: Compilation): ConfiguredScore[] {
   const { scores } = compilation.base;
   return overBase(entries, scores, defaults).flatMap((entry) => {
     const { name, rule } = entry;

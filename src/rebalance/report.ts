@@ -1,18 +1,31 @@
 // The JSON of `berth rebalance -o json`.
+import { Cluster } from '../cache/cluster.ts';
 import { keyOf } from '../model/meta.ts';
-import type { Placed, PodName, Troubled } from '../simulate/report.ts';
+import { type Pod, belongsToNode } from '../model/pods/pod.ts';
+import { NO_RESOURCES } from '../model/resources/resources.ts';
+import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
 import { plural } from '../util/text.ts';
-import type { Move } from './move.ts';
+import type { StuckCause } from './planner/causes.ts';
+import type { Move } from './planner/move.ts';
+import { describeCause, describePreference, describeReason } from './sentences.ts';
+import { workloadPodsOn } from './strategies/consolidation.ts';
+import type { StrategyResult, StuckPod } from './strategies/strategy.ts';
 
 export interface PlannedMove extends PodName {
   readonly from: string;
   readonly to: string;
   readonly why: string;
+  /** It leaves the pod's workload with no ready pod for a time. */
+  readonly downtime: boolean;
+  /** The pod's soft rules that the new node meets less well. */
+  readonly unmetPreferences: readonly string[];
   /** After --apply: the name of the pod that took its place. */
   readonly replacement?: string;
 }
 
-export interface Stuck extends Troubled {
+export interface Stuck extends PodWithReason {
+  /** What `reason` says, in a word. */
+  readonly code: StuckCause['code'];
   /** Why it ought to move. `reason` says why it does not. For a pending pod, `node` is empty. */
   readonly why: string;
 }
@@ -31,29 +44,80 @@ export interface RebalanceReport {
   /** Whether nothing is stuck: the command then exits with 0. */
   readonly ok: boolean;
   readonly policy: string;
-  /** In order. After --apply, those whose pod was evicted. */
+  /** In order. After --apply, those whose replacement got a node. */
   readonly moves: readonly PlannedMove[];
   readonly stuck: readonly Stuck[];
   /** With --for: where the pod fits once the moves are made. */
   readonly room?: Placed;
-  /** These two are given with --free-nodes. */
+  /** These three are given with --free-nodes. */
   readonly freedNodes?: readonly FreedNode[];
-  readonly keptNodes?: readonly { readonly name: string; readonly reason: string }[];
+  /** Those that hold nothing already. */
+  readonly emptyNodes?: readonly FreedNode[];
+  readonly keptNodes?: readonly ({ readonly name: string } & Pick<Stuck, 'code' | 'reason'>)[];
   readonly applied?: true;
   /** Why --apply ended early. */
   readonly stopped?: string;
 }
 
-export function describeMove({ pod, to, goal }: Move): PlannedMove {
-  return { namespace: pod.namespace, name: pod.name, from: pod.nodeName, to, why: goal.why };
+export function describeMove({
+  pod: { namespace, name, nodeName },
+  to,
+  goal,
+  downtime,
+  unmetPreferences,
+}: Move): PlannedMove {
+  const why = describeReason(goal.reason);
+  return {
+    namespace,
+    name,
+    from: nodeName,
+    to,
+    why,
+    downtime,
+    unmetPreferences: unmetPreferences.map(describePreference),
+  };
 }
 
-export function describePlan({ moves, stuck, room, freedNodes, applied }: RebalanceReport): string {
+export function describeStuck({ pod, reason, cause }: StuckPod): Stuck {
+  const why = reason ? describeReason(reason) : 'it is pending';
+  return { ...about(pod), why, reason: describeCause(cause), code: cause.code };
+}
+
+export function describeNodes(
+  { freed, empty, kept }: NonNullable<StrategyResult['nodes']>,
+  cluster: Cluster,
+): Pick<RebalanceReport, 'freedNodes' | 'emptyNodes' | 'keptNodes'> {
+  const describe = (name: string): FreedNode => {
+    const { cpu, memory } = cluster.nodes.get(name)?.allocatable ?? NO_RESOURCES;
+    const keysOf = (pods: readonly Pod[]): string[] => pods.map(({ key }) => key);
+    const staying = cluster.podsOn([name]).filter(belongsToNode);
+    return {
+      name,
+      allocatable: { cpu, memory },
+      pods: keysOf(workloadPodsOn(name, cluster)),
+      staying: keysOf(staying),
+    };
+  };
+  return {
+    freedNodes: freed.map(describe),
+    emptyNodes: empty.map(describe),
+    keptNodes: Array.from(kept, ([name, cause]) => ({ name, reason: describeCause(cause), code: cause.code })),
+  };
+}
+
+/** Its reason, and what it costs. */
+export function explainMove({ why, downtime, unmetPreferences }: PlannedMove): string {
+  const costs = [...(downtime ? ['with downtime'] : []), ...unmetPreferences.map((each) => `against its ${each}`)];
+  return costs.length === 0 ? why : `${why} (${costs.join('; ')})`;
+}
+
+export function describePlan({ moves, stuck, room, freedNodes, emptyNodes, applied }: RebalanceReport): string {
   return [
     moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
     room &&
       `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
     freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
+    emptyNodes?.length && `${plural(emptyNodes.length, 'node')} empty already`,
     stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
   ]
     .filter(Boolean)

@@ -53,7 +53,7 @@ function entryOf({ name, aliases = [], description, filter, score }: Rule, famil
     family,
     description,
     default: family === 'upstream',
-    filter: filter && { args: argumentsOf(filter.args), checkedAtBind: filter.atBind },
+    filter: filter && { args: argumentsOf(filter.args), checkedAtBind: filter.phases.includes('bind') },
     score: score && { args: argumentsOf(score.args), weight: score.weight },
   };
 }

@@ -1,7 +1,7 @@
 // A rule written by a user of the library. It sees a small, stable view of pods and nodes.
 import { z } from 'zod';
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { messageOf } from '../util/errors.ts';
 import { NodeVariable, PodVariable } from './cel/variables.ts';
 import { clampScore } from './normalize.ts';
@@ -86,7 +86,7 @@ export function asRule(custom: CustomRule): Rule {
   return {
     name,
     description,
-    filter: custom.filter && { ...filter, atBind: true },
+    filter: custom.filter && { ...filter, phases: ['bind', 'running'] },
     score: custom.score && { ...score, weight: 1 },
   };
 }

@@ -2,7 +2,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { PodQuery } from '../cache/pod-counts.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { increment } from '../util/collections.ts';
 import { compareText } from '../util/text.ts';
 

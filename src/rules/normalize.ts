@@ -1,3 +1,5 @@
+import { largest, smallest } from '../util/collections.ts';
+
 export const TOP_SCORE = 100;
 
 /** One score for each node. */
@@ -5,18 +7,6 @@ export type Scores = Float64Array;
 
 export function clampScore(score: number): number {
   return Math.max(0, Math.min(TOP_SCORE, Math.trunc(score) || 0));
-}
-
-export function largest(values: ArrayLike<number>, floor = 0): number {
-  let most = floor;
-  for (let index = 0; index < values.length; index++) most = Math.max(most, values[index] ?? floor);
-  return most;
-}
-
-export function smallest(values: ArrayLike<number>): number {
-  let least = Infinity;
-  for (let index = 0; index < values.length; index++) least = Math.min(least, values[index] ?? least);
-  return least;
 }
 
 export function rescale(scores: Scores, scale: (score: number) => number): void {

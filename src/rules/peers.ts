@@ -4,7 +4,7 @@ import type { Cluster } from '../cache/cluster.ts';
 import { ownerKey } from '../cache/placements.ts';
 import type { PodQuery } from '../cache/pod-counts.ts';
 import { keyOf } from '../model/meta.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { type Requirement, type Selector, matches } from '../model/selector.ts';
 import { labelKey } from './args.ts';
 

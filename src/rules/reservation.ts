@@ -1,7 +1,7 @@
 // Honours the reservations of `berth rebalance --apply`. No policy names this rule.
 import type { Cluster } from '../cache/cluster.ts';
-import { belongsToNode } from '../model/pod.ts';
-import { type Holder, type Reservation, isHeldBy, isInForce } from '../model/reservation.ts';
+import { type Holder, type Reservation, isHeldBy, isInForce } from '../model/nodes/reservation.ts';
+import { belongsToNode } from '../model/pods/pod.ts';
 import { countWhere } from '../util/collections.ts';
 import { formatDuration } from '../util/duration.ts';
 import { type Context, type Filter, type Rule, unresolvable, withoutArgs } from './rule.ts';
@@ -41,5 +41,5 @@ export const reservationFilter: Filter = (pod, context) => {
 export const reservation: Rule = {
   name: 'Reservation',
   description: 'Keeps a node for the pod that a rebalance moves there.',
-  filter: { ...withoutArgs(reservationFilter), atBind: true, transient: true, momentary: true },
+  filter: { ...withoutArgs(reservationFilter), phases: ['bind'], endsByItself: true },
 };

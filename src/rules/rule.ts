@@ -1,21 +1,30 @@
 import { z } from 'zod';
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Features } from '../model/release.ts';
 import type { Distribute } from './distribution.ts';
 import type { Scores } from './normalize.ts';
 import type { Suggestions } from './suggestion.ts';
 
+/**
+ * - `filter`: a call of kube-scheduler's, whose nodes its own filters have passed.
+ * - `bind`: the check before a Binding. Binds come in any order, so inter-pod affinity and nominated pods do not count.
+ * - `running`: a pod is asked about its own node. Only what it asks of that node for good counts.
+ */
+export type Phase = 'filter' | 'bind' | 'running';
+
+export function isOffered({ phase }: Context): boolean {
+  return phase === 'filter' || phase === 'bind';
+}
+
 export interface Context {
   readonly cluster: Cluster;
   readonly now: number;
-  /** Set for the check at bind. Binds come in any order, so inter-pod affinity and nominated pods do not count there. */
-  readonly binding?: boolean;
-  /** Set for a pod that runs, and is asked about its own node. Only what it asks of that node for good counts. */
-  readonly running?: boolean;
-  /** Set in a call, whose nodes kube-scheduler's own filters have passed. */
-  readonly offered?: boolean;
+  /** Unset where berth plays the scheduler itself. */
+  readonly phase?: Phase;
+  /** The keys of the taints that are no reason for a running pod to move. */
+  readonly ignoredTaints?: readonly string[];
   /** The nominated pods that count as placed just now. */
   readonly nominees?: readonly Pod[];
   /** Hears of a rule that could not be evaluated. */
@@ -28,6 +37,8 @@ export interface Context {
 export interface Status {
   /** kube-scheduler counts equal reasons together, so they name no node. */
   readonly reasons: readonly string[];
+  /** That of a PodRefusal. */
+  readonly code?: string;
   /** Whether evicting pods from the node could help. */
   readonly resolvable: boolean;
   /** kube-scheduler leaves it out of its message. */
@@ -48,11 +59,15 @@ export interface NodeFilter {
   suggest?(node: NodeInfo, reason: string): Suggestions;
   /** A test that runs before every rule's `check`, as a PreFilter result does in kube-scheduler. */
   readonly first?: NodeFilter;
+  /** Some node's status may have `failsPod`. */
+  readonly mayFailPod?: boolean;
 }
 
 /** No node will do, whatever it is like. */
 export interface PodRefusal {
   readonly refusal: string;
+  /** Tells the cause, if the refusal names something that each replica has its own of. */
+  readonly code?: string;
   readonly detail: string;
 }
 
@@ -67,34 +82,41 @@ export type Filter = (pod: Pod, context: Context) => NodeFilter | PodRefusal | u
 export type Score = (pod: Pod, context: Context, nodes: readonly NodeInfo[]) => Scorer | undefined;
 
 /** One side of a rule, filter or score, before a policy gives it arguments. */
-export interface Side<T> {
+export interface ExtensionPoint<T> {
   readonly args: z.ZodObject;
   /** Throws a ZodError for bad arguments. */
   compile(args: unknown, use: Use): T;
 }
 
 interface FilterTraits {
-  /** The rule's verdict does not depend on the order of binds, so bind checks it again. */
-  readonly atBind: boolean;
-  /** Its refusals end by themselves within seconds, so preemption is put off for a while after one. */
-  readonly transient?: boolean;
+  /**
+   * Where it applies besides scheduling: at `bind` if its verdict does not depend on the order of binds, and to `running`
+   * pods if its verdict is meant to last.
+   */
+  readonly phases: readonly Exclude<Phase, 'filter'>[];
+  /** Its refusals end by themselves, so nobody is evicted over one, and a simulation waits for that. */
+  readonly endsByItself?: boolean;
   /** Its verdict on a node depends only on that node and the pods on it. */
   readonly local?: boolean;
-  /** It is about the moment of placing, so a pod that runs cannot break it. */
-  readonly momentary?: boolean;
 }
 
 export interface Distributing {
   /** Given by a rule that is about a group of pods. It takes the same arguments. */
-  readonly distribute?: Side<Distribute>;
+  readonly distribute?: ExtensionPoint<Distribute>;
 }
 
 export interface Rule {
   readonly name: string;
   readonly aliases?: readonly string[];
   readonly description: string;
-  readonly filter?: Side<Filter> & FilterTraits & Distributing;
-  readonly score?: Side<Score> & Distributing & { readonly weight: number };
+  readonly filter?: ExtensionPoint<Filter> & FilterTraits & Distributing;
+  /**
+   * For a rule that holds something for a placed pod, such as a volume. In a cluster, kube-scheduler and the controllers
+   * do this. These two do it on a fork.
+   */
+  readonly reserve?: (pod: Pod, node: NodeInfo, cluster: Cluster) => void;
+  readonly unreserve?: (pod: Pod, cluster: Cluster) => void;
+  readonly score?: ExtensionPoint<Score> & Distributing & { readonly weight: number };
 }
 
 /** What a rule is told when it is compiled, besides its arguments. */
@@ -104,16 +126,19 @@ export interface Use {
   readonly features: Features;
 }
 
-export function withArgs<A extends z.ZodObject, T>(args: A, create: (args: z.output<A>, use: Use) => T): Side<T> {
+export function withArgs<A extends z.ZodObject, T>(
+  args: A,
+  create: (args: z.output<A>, use: Use) => T,
+): ExtensionPoint<T> {
   return { args, compile: (given, use) => create(args.parse(given), use) };
 }
 
 /** For a side that has no arguments, and differs between releases. */
-export function withFeatures<T>(create: (features: Features) => T): Side<T> {
+export function withFeatures<T>(create: (features: Features) => T): ExtensionPoint<T> {
   return withArgs(z.strictObject({}), (_, { features }) => create(features));
 }
 
-export function withoutArgs<T>(side: T): Side<T> {
+export function withoutArgs<T>(side: T): ExtensionPoint<T> {
   return withFeatures(() => side);
 }
 

@@ -1,6 +1,6 @@
 import type { Cluster } from '../cache/cluster.ts';
-import type { Node } from '../model/node.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Node } from '../model/nodes/node.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { JsonObject } from '../util/field.ts';
 
 /** A change to the pod, to one node or to a claim. It is shown only after a dry run has proved that it helps. */

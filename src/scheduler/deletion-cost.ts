@@ -3,7 +3,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
-import { type Pod, deletionCostOf } from '../model/pod.ts';
+import { type Pod, deletionCostOf } from '../model/pods/pod.ts';
 import type { Profile } from '../policy/policy.ts';
 import { countWhere } from '../util/collections.ts';
 

@@ -1,7 +1,7 @@
 // All arithmetic on PodDisruptionBudgets: kube-scheduler's, the Eviction API's, the controller's and berth's own.
 import type { Cluster } from '../cache/cluster.ts';
 import type { PodDisruptionBudget } from '../model/groupings.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { matches } from '../model/selector.ts';
 import { countWhere, increment } from '../util/collections.ts';
 
@@ -46,7 +46,7 @@ export function disruptionsLeft(budget: PodDisruptionBudget, cluster: Cluster, o
 }
 
 /** Why the Eviction API would refuse, if it would. `budgets` are those that select the pod. */
-export function evictionBlocker(pod: Pod, budgets: readonly PodDisruptionBudget[]): string | undefined {
+export function evictionRefusal(pod: Pod, budgets: readonly PodDisruptionBudget[]): string | undefined {
   const [budget, second] = pod.terminating || !pod.started ? [] : budgets;
   if (!budget) return undefined;
   if (second)

@@ -1,11 +1,11 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
-import type { FilterUse } from '../policy/policy.ts';
-import { type Context, type NodeFilter, type Status, unresolvable } from '../rules/rule.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import type { ConfiguredFilter } from '../policy/policy.ts';
+import { type Context, type NodeFilter, type Phase, type Status, unresolvable } from '../rules/rule.ts';
 import type { Suggestions } from '../rules/suggestion.ts';
 
 export interface RuleStatus {
-  readonly use: FilterUse;
+  readonly use: ConfiguredFilter;
   readonly status: Status;
 }
 
@@ -22,33 +22,37 @@ export interface StatusWithSuggestions extends StatusDetail {
 }
 
 interface Prepared {
-  readonly use: FilterUse;
+  readonly use: ConfiguredFilter;
   readonly filter: NodeFilter;
   /** Set if the rule refuses the whole pod. */
   readonly refusal?: string;
 }
 
 /** Whether a filter may hold this pod back now. */
-export function isEnforced({ audit, maxWait }: FilterUse, pod: Pod, now: number): boolean {
+export function isEnforced({ audit, maxWait }: ConfiguredFilter, pod: Pod, now: number): boolean {
   return !audit && (maxWait === undefined || now - (pod.waitingSince ?? now) < maxWait);
 }
 
-export function enforcedFilters(uses: readonly FilterUse[], pod: Pod, now: number): FilterUse[] {
+export function appliesIn(phase: Phase | undefined, { rule }: ConfiguredFilter): boolean {
+  return phase === undefined || phase === 'filter' || rule.filter?.phases.includes(phase) === true;
+}
+
+export function enforcedFilters(uses: readonly ConfiguredFilter[], pod: Pod, now: number): ConfiguredFilter[] {
   return uses.filter((use) => isEnforced(use, pod, now));
 }
 
-function prepare(pod: Pod, uses: readonly FilterUse[], context: Context): Prepared[] {
+function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context): Prepared[] {
   const refusals: Prepared[] = [];
   const early: Prepared[] = [];
   const filters: Prepared[] = [];
   for (const use of uses) {
-    const result = use.prepare(pod, context);
+    const result = appliesIn(context.phase, use) && use.prepare(pod, context);
     if (!result) continue;
     if ('check' in result) {
       filters.push({ use, filter: result });
       if (result.first) early.push({ use, filter: result.first });
     } else if (!refusals.some(({ refusal }) => refusal === result.refusal)) {
-      const status = unresolvable(result.refusal);
+      const status = { ...unresolvable(result.refusal), code: result.code };
       refusals.push({ use, refusal: result.refusal, filter: { check: () => status, detail: () => result.detail } });
     }
   }
@@ -82,7 +86,7 @@ export class FilterRunner {
   readonly #context: Context;
   readonly #filters: readonly Prepared[];
 
-  constructor(pod: Pod, uses: readonly FilterUse[], context: Context) {
+  constructor(pod: Pod, uses: readonly ConfiguredFilter[], context: Context) {
     this.#pod = pod;
     this.#context = context;
     this.#filters = prepare(pod, uses, context);
@@ -96,6 +100,11 @@ export class FilterRunner {
   /** Whether no node's verdict depends on the pods of another node. */
   get isLocal(): boolean {
     return this.#filters.every(({ use }) => use.rule.filter?.local);
+  }
+
+  /** Whether an error on one node could fail the pod on all. */
+  get mayFailPod(): boolean {
+    return this.#filters.some(({ filter }) => filter.mayFailPod);
   }
 
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
@@ -125,9 +134,9 @@ export class FilterRunner {
 
   /** The node and the filters on a fork in which the node's nominated pods are placed, if it has any that count. */
   #withNominees({ name }: NodeInfo): { node: NodeInfo; filters: Prepared[]; nominees: Pod[] } | undefined {
-    const { cluster, binding, running, now } = this.#context;
+    const { cluster, phase, now } = this.#context;
     // A nomination may be younger than the decision that is being bound.
-    const nominated = binding || running ? undefined : cluster.nominations.group(name);
+    const nominated = phase === 'bind' || phase === 'running' ? undefined : cluster.nominations.group(name);
     if (!nominated?.size) return undefined;
     const { uid, priority } = this.#pod;
     const nominees = [...nominated].filter(

@@ -1,9 +1,9 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
-import { shapeOf } from '../model/replicas.ts';
-import { type FilterUse, type Profile, runsInScheduler } from '../policy/policy.ts';
-import type { Context } from '../rules/rule.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { shapeOf } from '../model/pods/replicas.ts';
+import { type ConfiguredFilter, type Profile, runsInScheduler } from '../policy/policy.ts';
+import { type Context, isOffered } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
 import { FilterRunner, type RuleStatus, enforcedFilters, isEnforced } from './filter-runner.ts';
 
@@ -25,7 +25,7 @@ export function whyUnsure({ unknownField }: Pod, { features }: Cluster): string 
 }
 
 /** Returns whether kube-scheduler's filters refuse a node even without berth's assumed pods. */
-function refusesAnyway(pod: Pod, uses: readonly FilterUse[], context: Context): (node: NodeInfo) => boolean {
+function refusesAnyway(pod: Pod, uses: readonly ConfiguredFilter[], context: Context): (node: NodeInfo) => boolean {
   const cluster = context.cluster.without(Array.from(context.cluster.placements.assumed(), (each) => each.pod));
   const runner = new FilterRunner(pod, uses.filter(runsInScheduler), { ...context, cluster });
   return (node) => runner.check(cluster.nodes.get(node.name) ?? node) !== undefined;
@@ -42,11 +42,9 @@ export function filterNodes(
   context: Context,
   trusted = '',
 ): Diagnosis {
-  const uses = enforcedFilters(profile.filters, pod, context.now).filter(
-    ({ rule }) => !context.binding || rule.filter?.atBind,
-  );
+  const uses = enforcedFilters(profile.filters, pod, context.now);
   const runner = new FilterRunner(pod, uses, context);
-  const isUnsure = context.offered && whyUnsure(pod, context.cluster) !== undefined;
+  const isUnsure = isOffered(context) && whyUnsure(pod, context.cluster) !== undefined;
   const disagrees = isUnsure ? refusesAnyway(pod, uses, context) : undefined;
   let own: FilterRunner | undefined;
   const fitting: NodeInfo[] = [];

@@ -1,8 +1,9 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { FilterRunner, enforcedFilters } from './filter-runner.ts';
+import { fitTest } from './schedule-pod.ts';
 
 /** Where a gated pod would count once it is let through. Without a node, no filter of the policy holds it back. */
 export interface GatePlace {
@@ -20,14 +21,12 @@ export function placeBehindGate(pod: Pod, profile: Profile, context: Context): G
   const ownUses = uses.filter((use) => !runsInScheduler(use));
   if (ownUses.length === 0) return {};
   const nodes = context.cluster.nodes.all();
-  const own = new FilterRunner(pod, ownUses, context);
-  const allowed = nodes.filter((node) => own.passes(node));
+  const allowed = nodes.filter(fitTest(pod, { ...profile, filters: ownUses }, context));
   if (allowed.length === 0) return undefined;
-
+  const fitting = allowed.find(fitTest(pod, profile, context));
+  if (fitting) return { node: fitting, fits: true };
   const upstream = new FilterRunner(pod, uses.filter(runsInScheduler), context);
   const couldFit = (node: NodeInfo): boolean => upstream.check(node)?.status.resolvable ?? true;
-  const fitting = allowed.find((each) => upstream.passes(each));
-  if (fitting) return { node: fitting, fits: true };
   const node =
     allowed.find(couldFit) ??
     // If the pod could run on no node at all, it waits for a new one and not for the policy.

@@ -1,6 +1,6 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import type { Pod } from '../model/pod.ts';
-import type { Profile, ScoreUse } from '../policy/policy.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import type { Profile, ConfiguredScore } from '../policy/policy.ts';
 import type { Scores } from '../rules/normalize.ts';
 import type { Context, Scorer } from '../rules/rule.ts';
 import { hashText, mixHashes } from '../util/hash.ts';
@@ -23,8 +23,10 @@ function addWeighted(totals: Scores, scores: Scores, weight: number): void {
 /** The scores of some nodes for one pod. Every array runs parallel to `nodes`. */
 export class Ranking {
   readonly totals: Scores;
-  readonly byRule: { readonly use: ScoreUse; readonly scores: Scores }[] = [];
+  readonly byRule: { readonly use: ConfiguredScore; readonly scores: Scores }[] = [];
   readonly #podHash: number;
+  /** The index of the pod's nominated node, which kube-scheduler takes without a look at any other. */
+  readonly #nominated: number;
 
   constructor(
     pod: Pod,
@@ -33,6 +35,7 @@ export class Ranking {
     context: Context,
   ) {
     this.#podHash = hashText(pod.key);
+    this.#nominated = pod.nominatedNodeName === '' ? -1 : nodes.findIndex(({ name }) => name === pod.nominatedNodeName);
     // One allocation for all the rules.
     const table = new Float64Array(nodes.length * (profile.scores.length + 1));
     const row = (index: number): Scores => table.subarray(index * nodes.length, (index + 1) * nodes.length);
@@ -73,6 +76,7 @@ export class Ranking {
 
   /** Ties fall differently for each pod, so that pods spread over equal nodes, and the same way each time, so that they can be explained. */
   #compare(a: number, b: number): number {
+    if (a === this.#nominated || b === this.#nominated) return a === this.#nominated ? -1 : 1;
     return (this.totals[b] ?? 0) - (this.totals[a] ?? 0) || this.#lot(a) - this.#lot(b);
   }
 

@@ -1,12 +1,13 @@
 // Runs `check` now and then, for the gauge of violations and the page.
 import { type CheckReport, checkInSteps } from '../check/check.ts';
-import { type Schedulers, lastingFilters } from '../check/schedulers.ts';
+import { lastingFilters } from '../check/enforcement.ts';
 import type { Handle } from '../extender/handle.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { Schedulers } from '../policy/schedulers.ts';
 import { WorkloadObjects } from '../snapshot/workload-objects.ts';
+import type { Background } from '../util/background.ts';
 import { increment } from '../util/collections.ts';
 import { restAfter } from '../util/steps.ts';
-import type { Background } from './background.ts';
 
 const LOOK_EVERY_MS = 1000;
 const LEAST_REST_MS = 10_000;

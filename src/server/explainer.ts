@@ -3,9 +3,9 @@ import type { Explanation } from '../explain/explanation.ts';
 import { type Handle, requireReady } from '../extender/handle.ts';
 import { LIMITS } from '../extender/protocol/limits.ts';
 import type { ExplainCall } from '../extender/protocol/wire.ts';
+import type { Background } from '../util/background.ts';
 import { NotFound, Unready } from '../util/errors.ts';
 import type { Steps } from '../util/steps.ts';
-import type { Background } from './background.ts';
 
 const NODES_PER_STEP = 250;
 
@@ -56,9 +56,9 @@ export class Explainer {
   }
 
   #steps(call: ExplainCall): Steps<Explanation> {
-    const { cluster, policy, now, schedulerNames } = this.#handle;
+    const { cluster, schedulers, now } = this.#handle;
     const pod = 'pod' in call ? call.pod : cluster.stores.Pod.get(call.key);
     if (!pod) throw new NotFound(`there is no pod ${'key' in call ? call.key : ''}, or it has finished`);
-    return explainInSteps(pod, policy(), { cluster, now: now() }, schedulerNames);
+    return explainInSteps(pod, schedulers(), { cluster, now: now() });
   }
 }

@@ -4,16 +4,16 @@ import { LivePolicy } from '../config/policy-file.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { credentialsSource } from '../kube/credentials.ts';
 import { featuresOf } from '../model/release.ts';
+import { type FollowOptions, followCluster } from '../page/followed-cluster.ts';
+import { ui } from '../page/routes.ts';
+import type { PageSource } from '../page/source.ts';
 import { type OpenOptions, openCluster } from '../snapshot/open.ts';
 import { createLogger } from '../telemetry/logger.ts';
 import { NO_METRICS } from '../telemetry/metrics.ts';
+import { Background } from '../util/background.ts';
 import type { Warn } from '../util/errors.ts';
 import { pause } from '../util/timers.ts';
 import { newApp } from './app.ts';
-import { Background } from './background.ts';
-import { type FollowOptions, followCluster } from './followed-cluster.ts';
-import { ui } from './ui/routes.ts';
-import type { PageSource } from './ui/source.ts';
 
 export interface PageServerOptions extends Omit<OpenOptions, 'policy' | 'warn'> {
   /** The policy file. It is reloaded when it changes. */

@@ -2,7 +2,6 @@
 import { setMaxListeners } from 'node:events';
 import { Server as HttpsServer } from 'node:https';
 import type { FastifyInstance } from 'fastify';
-import type { Schedulers } from '../check/schedulers.ts';
 import type { Mode } from '../config/modes.ts';
 import { LivePolicy } from '../config/policy-file.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
@@ -10,28 +9,28 @@ import { createHandle } from '../extender/handle.ts';
 import { runLoops } from '../extender/loops.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { credentialsSource } from '../kube/credentials.ts';
-import { Informers } from '../kube/informers.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { LoadPoller } from '../node-load/poller.ts';
+import { ui } from '../page/routes.ts';
+import type { PageSource } from '../page/source.ts';
+import type { Schedulers } from '../policy/schedulers.ts';
 import type { CustomRule } from '../rules/custom.ts';
+import { WatchedCluster } from '../snapshot/cluster-source.ts';
 import { readSnapshot } from '../snapshot/dump.ts';
 import { emptySnapshot } from '../snapshot/snapshot.ts';
 import { type Logger, createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { keepRunning } from '../telemetry/runtime.ts';
+import { Background } from '../util/background.ts';
 import { pause, within } from '../util/timers.ts';
 import { packageVersion } from '../util/version.ts';
 import { newApp } from './app.ts';
-import { Background } from './background.ts';
 import { Checker } from './checker.ts';
 import { Explainer } from './explainer.ts';
 import { health } from './plugins/health.ts';
 import { verbs } from './plugins/verbs.ts';
-import { followRelease } from './release.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
-import { ui } from './ui/routes.ts';
-import type { PageSource } from './ui/source.ts';
 
 const BINDINGS_PATIENCE_MS = 10_000;
 
@@ -76,20 +75,24 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const tls = options.tls && (await loadTls(options.tls));
   const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
   const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
-  const objects = snapshot === undefined ? emptySnapshot(featuresOf(options)) : await readSnapshot(snapshot, options);
-  const { cluster, takenAt } = objects;
-  const policy = await LivePolicy.read({ path: options.policy, rules, scheduler, features: cluster.features }, runtime);
+  const policy = await LivePolicy.read(
+    { path: options.policy, rules, scheduler, features: featuresOf(options) },
+    runtime,
+  );
   const api =
     snapshot === undefined ? await ApiClient.connect(credentialsSource(options, runtime.now), runtime.now) : undefined;
-  const informers = api && new Informers(api, cluster, runtime);
-  const handle = createHandle(
-    { ...runtime, cluster, mode, api, informers, schedulerNames, policy: () => policy.current },
-    signal,
-  );
+  const watched = api && new WatchedCluster(api, options, runtime);
+  const objects = watched
+    ? { ...emptySnapshot(), cluster: watched.cluster }
+    : await readSnapshot(snapshot ?? [], options);
+  const { cluster, takenAt } = objects;
+  const informers = watched?.informers;
+  if (!watched) policy.setFeatures(cluster.features);
+  const schedulers = (): Schedulers => ({ policy: policy.current, stock: policy.stock, names: schedulerNames });
+  const handle = createHandle({ ...runtime, cluster, mode, api, informers, schedulers }, signal);
   const load = new LoadPoller(cluster, api, runtime);
   const background = new Background(runtime);
   const explainer = new Explainer(handle, background, takenAt);
-  const schedulers = (): Schedulers => ({ policy: policy.current, stock: policy.stock, names: schedulerNames });
   const checker = new Checker(handle, schedulers, background);
   const observed = { version: packageVersion(), handle, informers, policy, load, checker, metrics: runtime.metrics };
   const source: PageSource = {
@@ -118,23 +121,6 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     .register(ui, { source, background, runtime });
   void metricsApp.register(health, observed);
 
-  let { kubeVersion } = options;
-
-  /** Resolves when the release is known, since pods are read by it. */
-  function learnRelease(client: ApiClient): Promise<void> {
-    return new Promise((resolve) => {
-      const onRelease = (version: string): void => {
-        cluster.features = featuresOf(options, version);
-        policy.setFeatures(cluster.features);
-        if (kubeVersion !== undefined) log.info({ kubeVersion: version }, "the API server's release has changed");
-        kubeVersion = version;
-        resolve();
-      };
-      signal.addEventListener('abort', () => resolve());
-      keepRunning('the check of the release', () => followRelease(client, onRelease, runtime, signal), runtime, signal);
-    });
-  }
-
   return {
     app,
     metricsApp,
@@ -142,14 +128,14 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       const { server } = app;
       policy.follow(signal);
       if (server instanceof HttpsServer) tls?.follow((renewed) => server.setSecureContext(renewed), log, signal);
-      if (api && options.kubeVersion === undefined) await learnRelease(api);
-      await informers?.start(signal);
+      await watched?.start(signal, (features) => policy.setFeatures(features));
       if (signal.aborted) return;
       keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);
       keepRunning('the check of running pods', () => checker.run(signal), runtime, signal);
       runLoops(handle, signal);
       const sizes = { nodes: cluster.stores.Node.size, pods: cluster.stores.Pod.size };
       const url = app.server.listening ? app.listeningOrigin : undefined;
+      const { kubeVersion } = watched ?? options;
       log.info({ version: observed.version, url, mode, kubeVersion, policy: policy.current.source, ...sizes }, 'ready');
     },
     reloadPolicy: () => policy.reload(),

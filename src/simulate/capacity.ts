@@ -1,79 +1,93 @@
 // How many more replicas of a workload fit.
-import { ApiServer, type NewPod } from '../manifests/api-server.ts';
+import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import { diffOf } from '../manifests/diff.ts';
 import type { Manifests } from '../manifests/files.ts';
-import { PodFactory } from '../manifests/pod-factory.ts';
-import { renamedPod, replacementOf } from '../model/replicas.ts';
-import { MOST_PODS, type WorkloadName, workloadKey } from '../model/workload.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { MOST_PODS, type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
 import { type FoundWorkload, findWorkload } from '../snapshot/find-workload.ts';
-import { type OpenedCluster, inForce } from '../snapshot/open.ts';
+import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { countWhere } from '../util/collections.ts';
 import { InputError } from '../util/errors.ts';
 import { finish } from '../util/steps.ts';
-import { nameMaker } from './rollouts.ts';
-import type { RunOptions } from './run.ts';
-import { startRun } from './start.ts';
+import { NextPods, type ReplicaMaker, replicaMaker } from '../workloads/next-pod.ts';
+import type { SchedulerOptions } from './engine/scheduler.ts';
+import type { Waiting } from './engine/simulation.ts';
+import { describeWait } from './report/sentences.ts';
+import { nameMaker } from './scenarios/rollouts.ts';
+import { startSimulation } from './start-simulation.ts';
 
 const FIRST_BATCH = 16;
 const ONE_PER_NODE = 'a DaemonSet has one pod for each node, so it has no capacity to count';
 
 export interface Capacity extends WorkloadName {
   readonly more: number;
+  /** How many of those get a node only once a rule's maxWait is over. */
+  readonly afterMaxWait: number;
   /** What stops the next one. */
   readonly summary: string;
 }
 
 interface Subject extends WorkloadName {
-  make(name: string, index: number): NewPod;
+  readonly make: ReplicaMaker;
 }
 
-type Progress = RunOptions['onProgress'];
+type Progress = SchedulerOptions['onProgress'];
 
-function measure(subject: Subject, api: ApiServer, opened: OpenedCluster, onProgress: Progress): Capacity {
-  const { namespace, kind, name } = subject;
-  const { workloads } = api.snapshot;
-  const live = workloads.get(subject);
-  if (live) workloads.set({ ...live, ordered: false });
-  const options = {
-    policy: inForce(opened),
-    schedulerNames: opened.schedulerNames,
-    now: timeOf(api.snapshot),
-    onProgress,
-    onlyCounts: true,
+/** A simulation like any other, with a controller that scales up for as long as all its pods get a node. */
+function measure(
+  { namespace, kind, name, make }: Subject,
+  api: ApiServer,
+  opened: OpenedCluster,
+  onProgress: Progress,
+): Capacity {
+  const workload = { namespace, kind, name };
+  const live = api.snapshot.workloads.get(workload);
+  if (live) api.snapshot.workloads.set({ ...live, ordered: false });
+  const keys = new Set<string>();
+  const onlyCounts = ({ key }: Pod): boolean => keys.has(key);
+  const { simulation, recorder } = finish(
+    startSimulation(api, { schedulers: schedulersOf(opened), onProgress, onlyCounts }),
+  );
+  const { pending, notCreated } = simulation;
+  const nextName = nameMaker(workload, false, simulation);
+  const firstLeft = (): Waiting | undefined =>
+    [...pending.values(), ...notCreated.values()].find(({ pod }) => keys.has(pod.key));
+
+  simulation.start({
+    sync() {
+      const size = firstLeft() ? 0 : Math.min(keys.size || FIRST_BATCH, MOST_PODS - keys.size);
+      for (let made = 0; made < size; made++) {
+        const podName = nextName();
+        const { pod, refusal } = make(podName, Number(podName.split('-').at(-1)));
+        // The pods that wait already are ahead in the queue, unless their priority is lower.
+        for (const { pod: other } of keys.size === 0 ? pending.values() : [])
+          if (other.priority < pod.priority) simulation.delete(other.key, 'ended');
+        keys.add(pod.key);
+        simulation.create({ pod: { ...pod, mayPreempt: false }, refusal });
+      }
+      return size > 0;
+    },
+  });
+  finish(simulation.settle());
+
+  const placed = [...keys].flatMap((key) => recorder.placed.get(key) ?? []);
+  const next = firstLeft();
+  return {
+    ...workload,
+    more: placed.length,
+    afterMaxWait: countWhere(placed, ({ waitedOut }) => waitedOut?.code === 'maxWait'),
+    summary: next ? describeWait(next.cause) : `berth counts no further than ${MOST_PODS}.`,
   };
-  const run = finish(startRun(api, options));
-  // Pods that are pending already are ahead in the queue.
-  finish(run.settle());
-  const nextName = nameMaker(subject, false, run);
-  let more = 0;
-  for (let size = FIRST_BATCH; more < MOST_PODS; size = Math.min(more, MOST_PODS - more)) {
-    const keys = Array.from({ length: size }, () => {
-      const podName = nextName();
-      const made = subject.make(podName, Number(podName.split('-').at(-1)));
-      run.create({ ...made, pod: { ...made.pod, mayPreempt: false } });
-      return made.pod.key;
-    });
-    finish(run.settle());
-    const left = keys.filter((key) => !run.placed.has(key));
-    more += size - left.length;
-    const [next] = left.flatMap((key) => run.pending.get(key) ?? run.notCreated.get(key) ?? []);
-    if (next) return { namespace, kind, name, more, summary: next.reason };
-  }
-  return { namespace, kind, name, more, summary: `berth counts no further than ${MOST_PODS}.` };
 }
 
-/** A pod that runs has what webhooks gave it, so it is the better model, unless each replica has claims of its own. */
 function subjectOf(found: FoundWorkload, api: ApiServer): Subject {
   const [newest] = found.pods.toSorted((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0));
-  const { object } = found;
-  const hasOwnClaims = newest?.claims.some(({ name }) => name.includes(newest.name));
-  if (newest && !hasOwnClaims)
-    return { ...found, make: (name) => ({ pod: renamedPod(replacementOf(newest, timeOf(api.snapshot)), name) }) };
-  if (!object?.template)
+  const make = new NextPods(api).replicasOf(found.object, newest, timeOf(api.snapshot));
+  if (!make)
     throw new InputError(`berth was not given the template of ${workloadKey(found)}; pass its manifest with -f`);
-  const factory = new PodFactory(object, object.template, api, { like: newest });
-  return { ...found, make: (name, index) => factory.make(name, index) };
+  return { ...found, make };
 }
 
 /** For a workload of the cluster, as KIND/NAME, or for each one in some manifests by itself. Nobody is preempted. */
@@ -93,7 +107,7 @@ export function capacity(opened: OpenedCluster, subject: string | Manifests, onP
     if (workload.kind === 'DaemonSet') warn(ONE_PER_NODE);
     if (!manifest || workload.kind === 'DaemonSet') return [];
     const pods = finish(api.snapshot.workloads.podsByOwner(api.snapshot.cluster)).get(workloadKey(workload)) ?? [];
-    const factory = manifest.factory(diffOf(manifest, pods, api.snapshot, () => undefined).current[0]);
-    return measure({ ...workload, make: (name, at) => factory.make(name, at) }, api, opened, onProgress);
+    const [like] = diffOf(manifest, pods, api.snapshot, () => undefined).current;
+    return measure({ ...workload, make: replicaMaker(manifest.factory(like), like) }, api, opened, onProgress);
   });
 }

@@ -1,9 +1,9 @@
 import { Store } from '../cache/store.ts';
 import { type Collection, collection } from '../model/kinds.ts';
-import { type LimitRange, quantitiesOf, readLimitRange } from '../model/limit-range.ts';
 import { readIdentity } from '../model/meta.ts';
-import { type ResourceQuota, readQuota } from '../model/resource-quota.ts';
-import { readToleration } from '../model/taints.ts';
+import { readToleration } from '../model/nodes/taints.ts';
+import { type LimitRange, quantitiesOf, readLimitRange } from '../model/resources/limit-range.ts';
+import { type ResourceQuota, readQuota } from '../model/resources/resource-quota.ts';
 import type { Field, JsonObject } from '../util/field.ts';
 import { type FileObject, isKind } from './documents.ts';
 

@@ -1,5 +1,5 @@
 import { keyOf } from '../model/meta.ts';
-import type { Pod } from '../model/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import { InputError } from '../util/errors.ts';
 import { didYouMean } from '../util/spelling.ts';
 import type { OpenedCluster } from './open.ts';

@@ -1,6 +1,6 @@
-import type { Pod } from '../model/pod.ts';
-import { kindNamed } from '../model/workload-kinds.ts';
-import type { Workload, WorkloadName } from '../model/workload.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { kindNamed } from '../model/workloads/workload-kinds.ts';
+import type { Workload, WorkloadName } from '../model/workloads/workload.ts';
 import { InputError } from '../util/errors.ts';
 import { didYouMean } from '../util/spelling.ts';
 import type { Snapshot } from './snapshot.ts';

@@ -6,12 +6,14 @@ import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import type { ReleaseChoice } from '../model/release.ts';
 import { sampleLoad } from '../node-load/sample.ts';
 import { defaultPolicy } from '../policy/compile.ts';
+import type { LoadSettings } from '../policy/load-settings.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
-import { takeSnapshot } from '../snapshot/live-snapshot.ts';
-import type { Snapshot } from '../snapshot/snapshot.ts';
+import type { Schedulers } from '../policy/schedulers.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
+import { listCluster } from './cluster-source.ts';
 import { readSnapshot } from './dump.ts';
+import { type Snapshot, timeOf } from './snapshot.ts';
 
 export interface OpenOptions extends ClusterChoice, ReleaseChoice {
   /** Dumps to read instead of a live cluster: files or folders. */
@@ -52,6 +54,20 @@ function findInstalledQuietly(api: ApiClient): Promise<Installed | undefined> {
   });
 }
 
+/** @internal Samples are taken now, and dated by the snapshot's clock, by which its pods are judged. */
+export async function addLoad(
+  snapshot: Snapshot,
+  settings: LoadSettings | undefined,
+  api: ApiClient | undefined,
+  warn: Warn,
+): Promise<void> {
+  try {
+    if (settings) snapshot.cluster.load = await sampleLoad(settings, snapshot.cluster, api, timeOf(snapshot), warn);
+  } catch (error) {
+    warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
+  }
+}
+
 /** @internal Joins a snapshot with its policy, scheduler and node load. `given` is the scheduler of `schedulerConfig`. */
 export async function openSnapshot(
   snapshot: Snapshot,
@@ -62,12 +78,7 @@ export async function openSnapshot(
   const { warn = () => undefined } = options;
   const installed = api && (await (options.policy ? findInstalledQuietly(api) : findInstalledPolicy(api, warn)));
   const policy = options.policy ?? installed?.policy ?? defaultPolicy();
-  const load = policy.load ?? options.compare?.load;
-  try {
-    if (load) snapshot.cluster.load = await sampleLoad(load, snapshot.cluster, api, Date.now(), warn);
-  } catch (error) {
-    warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
-  }
+  await addLoad(snapshot, policy.load ?? options.compare?.load, api, warn);
   const namespace = options.namespace ?? api?.namespace ?? 'default';
   const schedulerNames = options.schedulerNames ?? (given ? [...given.keys()] : (installed?.schedulerNames ?? []));
   const scheduler = given ?? installed?.scheduler;
@@ -80,16 +91,15 @@ export async function openCluster(options: OpenOptions = {}): Promise<OpenedClus
   const { warn = () => undefined } = options;
   const given = await readSchedulerSetup(options.schedulerConfig, warn);
   if (options.snapshot === undefined)
-    return withApi(options, async (api) =>
-      openSnapshot(await takeSnapshot(api, options, Date.now(), warn), api, given, options),
-    );
+    return withApi(options, async (api) => openSnapshot(await listCluster(api, options, warn), api, given, options));
   const snapshot = await readSnapshot(options.snapshot, options, warn);
   if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
   else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
   return openSnapshot(snapshot, undefined, given, options);
 }
 
-/** A policy as it applies on this cluster: over its kube-scheduler's settings and release. */
-export function inForce({ policy: opened, scheduler, snapshot }: OpenedCluster, policy = opened): Policy {
-  return withScheduler(policy, scheduler, snapshot.cluster.features);
+/** @internal A policy as it applies on this cluster: over its kube-scheduler's settings and release. */
+export function schedulersOf(opened: OpenedCluster, policy = opened.policy): Schedulers {
+  const inForce = (each: Policy): Policy => withScheduler(each, opened.scheduler, opened.snapshot.cluster.features);
+  return { policy: inForce(policy), stock: inForce(defaultPolicy()), names: opened.schedulerNames };
 }

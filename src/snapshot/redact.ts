@@ -1,10 +1,11 @@
 // What a snapshot keeps of each object. Fields are kept by name, so a new one that holds a secret stays out.
 import type { Collection } from '../model/kinds.ts';
+import { TAINTS_FIELD, lastWriteOf } from '../model/managed-fields.ts';
 import { LAST_APPLIED } from '../model/meta.ts';
-import { CLAIM_TEMPLATE, IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/placement-fields.ts';
-import { digestOf } from '../model/template-digest.ts';
-import { BUILT_IN_WORKLOADS, type WorkloadKind } from '../model/workload-kinds.ts';
-import { specOf } from '../model/workload.ts';
+import { CLAIM_TEMPLATE, IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/pods/placement-fields.ts';
+import { digestOf } from '../model/workloads/template-digest.ts';
+import { BUILT_IN_WORKLOADS, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
+import { specOf } from '../model/workloads/workload.ts';
 import { Field, type JsonObject, isObject } from '../util/field.ts';
 
 const CONTAINER_STATUS = fields('name resources allocatedResources');
@@ -114,6 +115,14 @@ export function redactWorkload(type: WorkloadKind, object: Field, moreAnnotation
   };
 }
 
+/** Of a node's managed fields, only who last wrote its taints. */
+function writerOfTaints(node: JsonObject): JsonObject[] | undefined {
+  const write = lastWriteOf(TAINTS_FIELD, Field.root(node).at('metadata'));
+  const [spec, taints] = TAINTS_FIELD;
+  const time = write?.at === undefined ? undefined : new Date(write.at).toISOString();
+  return write && [{ manager: write.manager, time, fieldsV1: { [spec]: { [taints]: {} } } }];
+}
+
 export function redact(
   { apiVersion, kind }: Collection,
   object: JsonObject,
@@ -125,7 +134,10 @@ export function redact(
   return {
     apiVersion,
     kind,
-    metadata: redactMetadata(object.metadata, keeps),
+    metadata: {
+      ...redactMetadata(object.metadata, keeps),
+      managedFields: kind === 'Node' ? writerOfTaints(object) : undefined,
+    },
     ...pickFields(object, SHAPES[kind] ?? {}),
   };
 }

@@ -20,12 +20,14 @@ export function emptySnapshot(features?: Features): Snapshot {
   return { cluster: new Cluster(features), admission: new AdmissionObjects(), workloads: new WorkloadObjects() };
 }
 
-export function forkSnapshot({ cluster, admission, workloads, takenAt }: Snapshot): Snapshot {
+/** It has a time of its own, so all that is done on it goes by one clock. */
+export function forkSnapshot(snapshot: Snapshot): Snapshot {
+  const { cluster, admission, workloads } = snapshot;
   return {
     cluster: cluster.fork(),
     admission: new AdmissionObjects(admission),
     workloads: new WorkloadObjects(workloads),
-    takenAt,
+    takenAt: timeOf(snapshot),
   };
 }
 

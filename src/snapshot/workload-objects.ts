@@ -1,9 +1,9 @@
 import type { Cluster } from '../cache/cluster.ts';
 import { type Collection, collection } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
-import { type Pod, isStatic } from '../model/pod.ts';
-import { BUILT_IN_WORKLOADS, WORKLOAD_KINDS, type WorkloadKind } from '../model/workload-kinds.ts';
-import { type Workload, type WorkloadName, readWorkload, workloadKey } from '../model/workload.ts';
+import { type Pod, isStatic } from '../model/pods/pod.ts';
+import { BUILT_IN_WORKLOADS, WORKLOAD_KINDS, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
+import { type Workload, type WorkloadName, readWorkload, workloadKey } from '../model/workloads/workload.ts';
 import { entryOf } from '../util/collections.ts';
 import { Field } from '../util/field.ts';
 import { LayeredMap } from '../util/layered-map.ts';

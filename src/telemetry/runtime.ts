@@ -1,19 +1,14 @@
+import type { Clock } from '../util/timers.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics } from './metrics.ts';
 
 const RESTART_MS = 1000;
 
 /** What every long-lived part is handed instead of reaching for globals. */
-export interface Runtime {
-  /** Milliseconds since the epoch. */
-  readonly now: () => number;
-  /** Waits, but no longer than until `signal` aborts. */
-  readonly pause: (ms: number, signal?: AbortSignal) => Promise<void>;
+export interface Runtime extends Clock {
   readonly log: Logger;
   readonly metrics: Metrics;
 }
-
-export type Clock = Pick<Runtime, 'now' | 'pause'>;
 
 /** Runs a loop in the background. If it throws, that is logged and the loop starts again, so the process lives on. */
 export function keepRunning(name: string, loop: () => Promise<void>, runtime: Runtime, signal: AbortSignal): void {

@@ -76,3 +76,15 @@ export function sortedByRank<T>(items: readonly T[], rankOf: (item: T) => readon
     .toSorted((a, b) => compare(a.rank, b.rank))
     .map(({ item }) => item);
 }
+
+export function largest(values: ArrayLike<number>, floor = 0): number {
+  let most = floor;
+  for (let index = 0; index < values.length; index++) most = Math.max(most, values[index] ?? floor);
+  return most;
+}
+
+export function smallest(values: ArrayLike<number>): number {
+  let least = Infinity;
+  for (let index = 0; index < values.length; index++) least = Math.min(least, values[index] ?? least);
+  return least;
+}

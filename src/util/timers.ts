@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Waits, but no longer than until `signal` aborts. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  readonly now: () => number;
+  /** Waits, but no longer than until `signal` aborts. */
+  readonly pause: (ms: number, signal?: AbortSignal) => Promise<void>;
+}
+
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
   await sleep(ms, undefined, { signal }).catch(() => undefined);
 }

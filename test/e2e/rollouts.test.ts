@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { loadManifests, openCluster, simulate } from '../../src/index.ts';
-import { startControllers } from '../support/controllers.ts';
 import { objectPath } from '../support/control-plane.ts';
+import { startControllers } from '../support/controllers.ts';
 import { HOST, list, node, object, podTerm, required, times, workload } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
 import { findProgram } from '../support/programs.ts';

@@ -4,7 +4,7 @@ import { BerthClient } from './berth-client.ts';
 import { Child, type Finished, type LaunchOptions, freePort, run } from './processes.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const BERTH = process.env.BUNDLED_BERTH ?? fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const BERTH = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export function berth(args: readonly string[], options?: Parameters<typeof run>[2]): Promise<Finished> {
   return run(process.execPath, [BERTH, ...args], options);

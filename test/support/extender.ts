@@ -10,10 +10,10 @@ import type { ApiRequest } from '../../src/kube/api-client.ts';
 import { ApiError } from '../../src/kube/api-error.ts';
 import { onAddOrUpdate } from '../../src/kube/event-handlers.ts';
 import { PODS } from '../../src/model/kinds.ts';
-import { type Pod, readPod } from '../../src/model/pod.ts';
+import { type Pod, readPod } from '../../src/model/pods/pod.ts';
 import { defaultPolicy } from '../../src/policy/compile.ts';
-import type { Policy } from '../../src/policy/policy.ts';
 import { type SchedulerSetup, withScheduler } from '../../src/policy/scheduler-setup.ts';
+import type { Schedulers } from '../../src/policy/schedulers.ts';
 import { Field, isObject } from '../../src/util/field.ts';
 import { TestRuntime } from './clock.ts';
 import { type Manifest, policy } from './objects.ts';
@@ -48,7 +48,7 @@ export class TestExtender {
   bindingsAnswered: Promise<void> = Promise.resolve();
   readonly #pods = new Map<string, unknown>();
   readonly #scheduler: SchedulerSetup | undefined;
-  #policy: Policy = defaultPolicy();
+  #schedulers: Schedulers = { policy: defaultPolicy(), stock: defaultPolicy(), names: [] };
   #version = 0;
 
   constructor(
@@ -71,7 +71,7 @@ export class TestExtender {
       policy(),
       { kubeVersion },
     ).snapshot;
-    const options = { now, pause, log, metrics, cluster, mode, api, schedulerNames: [], policy: () => this.#policy };
+    const options = { now, pause, log, metrics, cluster, mode, api, schedulers: () => this.#schedulers };
     this.handle = createHandle(options, stopped.signal);
     this.#scheduler = scheduler;
     this.setPolicy(rules);
@@ -80,7 +80,8 @@ export class TestExtender {
   }
 
   setPolicy(rules: unknown): void {
-    this.#policy = withScheduler(new Scene([], rules).policy, this.#scheduler, this.handle.cluster.features);
+    const inForce = withScheduler(new Scene([], rules).policy, this.#scheduler, this.handle.cluster.features);
+    this.#schedulers = { ...this.#schedulers, policy: inForce };
   }
 
   /** Creates or patches a pod, and shows that to the cache at once. */

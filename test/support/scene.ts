@@ -2,12 +2,13 @@
 import { parseSchedulerSetup } from '../../src/config/scheduler-setup.ts';
 import { explainInSteps } from '../../src/explain/explain.ts';
 import type { Explanation } from '../../src/explain/explanation.ts';
-import { readPod } from '../../src/model/pod.ts';
+import { readPod } from '../../src/model/pods/pod.ts';
 import type { ReleaseChoice } from '../../src/model/release.ts';
 import { requirePolicy } from '../../src/policy/parse.ts';
 import type { Policy } from '../../src/policy/policy.ts';
 import { type SchedulerSetup, withScheduler } from '../../src/policy/scheduler-setup.ts';
-import type { Report } from '../../src/simulate/report.ts';
+import type { Schedulers } from '../../src/policy/schedulers.ts';
+import type { Report } from '../../src/simulate/report/report.ts';
 import { type Scenario, simulate } from '../../src/simulate/simulate.ts';
 import { type FileObject, objectsIn } from '../../src/snapshot/documents.ts';
 import { snapshotOf } from '../../src/snapshot/dump.ts';
@@ -56,9 +57,13 @@ export class Scene {
     this.policy = withScheduler(given, this.scheduler, this.snapshot.cluster.features);
   }
 
+  get schedulers(): Schedulers {
+    return { policy: this.policy, stock: this.policy, names: [] };
+  }
+
   explain(pod: Manifest): Explanation {
     return finish(
-      explainInSteps(readPod(Field.root(pod)), this.policy, { cluster: this.snapshot.cluster, now: NOW }, []),
+      explainInSteps(readPod(Field.root(pod)), this.schedulers, { cluster: this.snapshot.cluster, now: NOW }),
     );
   }
 

@@ -3,7 +3,20 @@ import { rebalance } from '../../src/rebalance/plan.ts';
 import { countWhere } from '../../src/util/collections.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';
-import { type Manifest, ZONE, budget, node, pod, podTerm, required, spread, times, policy } from './objects.ts';
+import {
+  HOST,
+  type Manifest,
+  ZONE,
+  budget,
+  node,
+  pod,
+  podTerm,
+  policy,
+  preferred,
+  required,
+  spread,
+  times,
+} from './objects.ts';
 import { Scene } from './scene.ts';
 
 const ZONES = ['a', 'b', 'c'];
@@ -19,6 +32,7 @@ interface App {
   /** The share of spot nodes, in percent. */
   readonly spot: number | undefined;
   readonly holdsStill: 'budget' | 'emptyDir' | undefined;
+  readonly hazard?: 'lastIsUnready' | 'critical' | 'prefersApart' | 'softSpread';
 }
 
 interface Host {
@@ -27,6 +41,7 @@ interface Host {
   readonly cpu: number;
   readonly isSpot: boolean;
   readonly isTainted: boolean;
+  readonly hazard?: 'passingTaint' | 'controlPlane';
 }
 
 /** The node of each pod, in the order of `SmallCluster.pods`. */
@@ -38,7 +53,7 @@ export class SmallCluster {
   readonly pods: { readonly name: string; readonly app: App }[] = [];
   readonly start: Host[] = [];
 
-  constructor(seed: number, { hasSplits = false, size = 1 } = {}) {
+  constructor(seed: number, { hasSplits = false, hasHazards = false, size = 1 } = {}) {
     const dice = new Dice(seed);
     this.hosts = times(size * dice.between(3, 5), (index) => ({
       name: `n${index}`,
@@ -46,6 +61,7 @@ export class SmallCluster {
       cpu: dice.pick(4, 4, 6),
       isSpot: dice.pick(true, false),
       isTainted: dice.between(1, 8) === 1,
+      ...(hasHazards && { hazard: dice.maybe(30, () => dice.pick('passingTaint', 'controlPlane')) }),
     }));
     this.apps = dice.several(size * 3, (index) => ({
       name: `app${index}`,
@@ -55,6 +71,9 @@ export class SmallCluster {
       isOnePerNode: dice.between(1, 4) === 1,
       spot: dice.maybe(hasSplits ? 50 : 0, () => dice.pick(30, 50, 70)),
       holdsStill: dice.maybe(12, () => dice.pick('budget', 'emptyDir')),
+      ...(hasHazards && {
+        hazard: dice.maybe(60, () => dice.pick('lastIsUnready', 'critical', 'prefersApart', 'softSpread')),
+      }),
     }));
     for (const app of this.apps) {
       for (let index = dice.between(2, 3 * size); index > 0; index--) {
@@ -79,10 +98,19 @@ export class SmallCluster {
   }
 
   objects(layout: Layout): Manifest[] {
-    const taints = [{ key: 'kept', effect: 'NoSchedule' }];
     return [
-      ...this.hosts.map(({ name, zone, cpu, isSpot, isTainted }) =>
-        node(name, { cpu: String(cpu), labels: { [ZONE]: zone, spot: String(isSpot) }, ...(isTainted && { taints }) }),
+      ...this.hosts.map(({ name, zone, cpu, isSpot, isTainted, hazard }) =>
+        node(name, {
+          cpu: String(cpu),
+          labels: {
+            [ZONE]: zone,
+            spot: String(isSpot),
+            'node-role.kubernetes.io/control-plane': hazard === 'controlPlane' ? '' : undefined,
+          },
+          taints: [isTainted && 'kept', hazard === 'passingTaint' && 'node.cilium.io/agent-not-ready'].flatMap((key) =>
+            key ? { key, effect: 'NoSchedule' } : [],
+          ),
+        }),
       ),
       ...this.apps.map(({ name, holdsStill }) => budget(name, { disruptionsAllowed: holdsStill === 'budget' ? 0 : 1 })),
       ...this.pods.map(({ name, app }, index) =>
@@ -91,12 +119,27 @@ export class SmallCluster {
           owner: app.name,
           cpu: String(app.cpu),
           labels: { app: app.name },
-          affinity: app.isOnePerNode ? { podAntiAffinity: required(podTerm(app.name)) } : undefined,
-          topologySpreadConstraints: app.maxSkew && [spread(app.name, ZONE, 'DoNotSchedule', { maxSkew: app.maxSkew })],
+          priorityClassName: app.hazard === 'critical' ? 'system-cluster-critical' : undefined,
+          affinity: {
+            podAntiAffinity: {
+              ...(app.isOnePerNode && required(podTerm(app.name))),
+              ...(app.hazard === 'prefersApart' && preferred(100, podTerm(app.name))),
+            },
+          },
+          topologySpreadConstraints: [
+            ...(app.maxSkew ? [spread(app.name, ZONE, 'DoNotSchedule', { maxSkew: app.maxSkew })] : []),
+            ...(app.hazard === 'softSpread' ? [spread(app.name, HOST, 'ScheduleAnyway')] : []),
+          ],
           volumes: app.holdsStill === 'emptyDir' ? [{ name: 'data', emptyDir: {} }] : undefined,
+          status: this.isReady(index) ? undefined : { conditions: [{ type: 'Ready', status: 'False' }] },
         }),
       ),
     ];
+  }
+
+  isReady(index: number): boolean {
+    const { app } = this.pods[index] ?? {};
+    return app?.hazard !== 'lastIsUnready' || this.pods[index + 1]?.app === app;
   }
 
   freeCpu(layout: Layout, host: Host): number {
@@ -106,8 +149,9 @@ export class SmallCluster {
   /** Whether the pod may be evicted, and a scheduler could put its replacement on the node. */
   allows(layout: Layout, index: number, host: Host): boolean {
     const { app } = this.pods[index] ?? {};
-    if (!app || app.holdsStill || host.isTainted || layout[index] === host) return false;
-    const peers = this.#hostsOf(app, layout, index);
+    if (!app || app.holdsStill || host.isTainted || host.hazard === 'passingTaint' || layout[index] === host)
+      return false;
+    const peers = this.hostsOf(app, layout, index);
     const inZone = countWhere(peers, ({ zone }) => zone === host.zone);
     return (
       this.freeCpu(layout, host) >= app.cpu &&
@@ -120,7 +164,7 @@ export class SmallCluster {
   /** Each broken rule, as the application's name and the rule's. */
   brokenRules(layout: Layout): string[] {
     return this.apps.flatMap((app) => {
-      const hosts = this.#hostsOf(app, layout);
+      const hosts = this.hostsOf(app, layout);
       const counts = this.#byZone(hosts);
       const broken = {
         TaintToleration: hosts.some(({ isTainted }) => isTainted),
@@ -158,7 +202,7 @@ export class SmallCluster {
     );
   }
 
-  #hostsOf(app: App, layout: Layout, leftOut = -1): Host[] {
+  hostsOf(app: App, layout: Layout, leftOut = -1): Host[] {
     return layout.filter((_, index) => index !== leftOut && this.pods[index]?.app === app);
   }
 

@@ -2,7 +2,7 @@ import { ApiServer } from '../../src/manifests/api-server.ts';
 import { applyManifests } from '../../src/manifests/apply.ts';
 import type { Manifests } from '../../src/manifests/files.ts';
 import { wantsDaemon } from '../../src/manifests/pod-factory.ts';
-import { type Pod, pinnedTo } from '../../src/model/pod.ts';
+import { type Pod, pinnedTo } from '../../src/model/pods/pod.ts';
 import type { Snapshot } from '../../src/snapshot/snapshot.ts';
 import type { Field } from '../../src/util/field.ts';
 import { times } from './objects.ts';

@@ -4,8 +4,8 @@ import { Cluster } from '../../src/cache/cluster.ts';
 import { SelectorIndex } from '../../src/cache/selector-index.ts';
 import { explainInSteps } from '../../src/explain/explain.ts';
 import { KINDS } from '../../src/model/kinds.ts';
-import { readPod } from '../../src/model/pod.ts';
-import { formatAmount, parseMilli } from '../../src/model/quantity.ts';
+import { readPod } from '../../src/model/pods/pod.ts';
+import { formatAmount, parseMilli } from '../../src/model/resources/quantity.ts';
 import { parseSelector } from '../../src/model/selector-text.ts';
 import { formatSelector, matches } from '../../src/model/selector.ts';
 import { Field } from '../../src/util/field.ts';
@@ -155,7 +155,9 @@ describe('state', () => {
   // Details may name any one of several pods in the way.
   const judgements = (cluster: Cluster) =>
     probes.map((probe) =>
-      finish(explainInSteps(readPod(Field.root(probe)), rules, { cluster, now: NOW }, [])).nodes.map((each) => ({
+      finish(
+        explainInSteps(readPod(Field.root(probe)), { policy: rules, stock: rules, names: [] }, { cluster, now: NOW }),
+      ).nodes.map((each) => ({
         ...each,
         failures: each.failures.map(({ reason }) => reason),
       })),

@@ -11,6 +11,10 @@ rules:
   - apiGroups: ['']
     resources: [pods/eviction]
     verbs: [create]
+  # A running berth acknowledges each reservation with an Event.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
   # For the annotation berth/reservation.
   - apiGroups: ['']
     resources: [nodes]

@@ -17,7 +17,7 @@ spec:
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
-      {{- /* A run that stopped at a surprise must not be repeated at once. */}}
+      {{- /* A run that stopped early must not be repeated at once. */}}
       backoffLimit: 0
       template:
         metadata:
@@ -36,6 +36,9 @@ spec:
                 - rebalance
                 - --apply
                 - --policy=/etc/berth/policy/policy.yaml
+                {{- if not $rebalance.allowDowntime }}
+                - --no-downtime
+                {{- end }}
                 {{- if .Values.scheduler.enabled }}
                 - --scheduler-name={{ .Values.schedulerName }}
                 - --scheduler-config=/etc/kube-scheduler/config.yaml

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { capacity, loadManifests } from '../../index.ts';
-import { workloadKey } from '../../model/workload.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
 import { InputError } from '../../util/errors.ts';
 import { plural } from '../../util/text.ts';
 import { manifestOptions, outputOption, sourceOptions, withOptions } from '../options.ts';
@@ -21,11 +21,12 @@ async function countCapacity(name: string | undefined, flags: SourceFlags): Prom
   if (flags.output === 'json') return printJson(answers);
   print((screen) => {
     for (const answer of answers) {
-      const { more, summary } = answer;
+      const { more, afterMaxWait, summary } = answer;
       screen.line(
         ['bold', `${workloadKey(answer)} `],
         [more > 0 ? 'green' : 'red', `has room for ${plural(more, 'more pod')}`],
       );
+      if (afterMaxWait > 0) screen.line(`  ${afterMaxWait} of them only once a rule's maxWait is over.`);
       screen.line(`  The next one: ${summary}`);
     }
     screen.line(['dim', `Policy: ${opened.policy.source}`]);

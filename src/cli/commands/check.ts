@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { type NamespaceScope, check } from '../../check/check.ts';
+import { type CheckOptions, check } from '../../check/check.ts';
 import {
   allNamespacesOption,
+  ignoreTaintOption,
   namespaceOption,
   outputOption,
-  schedulerNamesOption,
   sourceOptions,
   withOptions,
 } from '../options.ts';
@@ -13,7 +13,7 @@ import { Progress } from '../output/progress.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-async function checkPods(flags: SourceFlags & NamespaceScope): Promise<void> {
+async function checkPods(flags: SourceFlags & CheckOptions): Promise<void> {
   requireOneReader(flags);
   const opened = await openFromFlags(flags, new Progress());
   const report = check(opened, flags);
@@ -28,7 +28,7 @@ export function checkCommand(): Command {
     namespaceOption('the namespace to check'),
     allNamespacesOption(),
     ...sourceOptions(),
-    schedulerNamesOption('the scheduler whose pods the policy applies to'),
+    ignoreTaintOption(),
     outputOption(),
   ]).action(checkPods);
 }

@@ -8,7 +8,6 @@ import {
   manifestOptions,
   option,
   outputOption,
-  schedulerNamesOption,
   scopeOptions,
   sourceOptions,
   withOptions,
@@ -72,7 +71,6 @@ export function explainCommand(): Command {
     ...manifestOptions(),
     ...scopeOptions(),
     ...sourceOptions(),
-    schedulerNamesOption('the scheduler that asks berth, to point out a pod that names another'),
     option('--server <url>', 'ask a running berth')
       .argParser(httpUrl)
       .conflicts(['snapshot', 'kubeconfig', 'context', 'policy', 'schedulerConfig', 'kubeVersion', 'featureGates']),

@@ -1,17 +1,19 @@
 import { Command, Option } from 'commander';
-import { MOST_PODS } from '../../model/workload.ts';
+import { withApi } from '../../kube/api-client.ts';
+import { MOST_PODS } from '../../model/workloads/workload.ts';
+import { applyRebalance } from '../../rebalance/apply/apply.ts';
+import { liveTarget } from '../../rebalance/apply/live-target.ts';
 import { type RebalanceOptions, planInSteps } from '../../rebalance/plan.ts';
 import type { RebalanceReport } from '../../rebalance/report.ts';
-import type { OpenedCluster } from '../../snapshot/open.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';
 import { pause } from '../../util/timers.ts';
 import {
   allNamespacesOption,
   duration,
+  ignoreTaintOption,
   namespaceOption,
   outputOption,
-  schedulerNamesOption,
   sourceOptions,
   wholeNumber,
   withOptions,
@@ -19,7 +21,7 @@ import {
 import { Progress } from '../output/progress.ts';
 import { drawRebalance } from '../output/rebalance-view.ts';
 import { print, printJson, tell } from '../output/terminal.ts';
-import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
+import { type SourceFlags, openFromFlags, openOptionsOf, requireOneReader } from '../sources.ts';
 
 const USUAL_MOST_MOVES = 10;
 const USUAL_TIMEOUT_MS = 300_000;
@@ -41,28 +43,35 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
-async function apply(flags: Flags, open: () => Promise<OpenedCluster>): Promise<RebalanceReport> {
+async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport> {
   const { maxMoves = USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
-  const { applyRebalance } = await import('../../rebalance/apply/apply.ts');
-  const options = { ...flags, maxMoves, timeoutMs, open, signal: interruption(), say: tell };
-  return applyRebalance(options, { now: Date.now, pause });
+  const options = { ...flags, maxMoves, timeoutMs, signal: interruption(), say: tell };
+  const source = await openOptionsOf(flags, progress);
+  const clock = { now: Date.now, pause };
+  return withApi(flags, async (api) => {
+    const target = await liveTarget(api, source, clock);
+    return applyRebalance(
+      { ...target, open: () => progress.during('Reading the cluster', target.open()) },
+      options,
+      clock,
+    );
+  });
 }
 
 async function runRebalance(flags: Flags): Promise<void> {
   requireOneReader(flags);
   if (flags.timeout !== undefined && !flags.apply) throw new InputError('--timeout needs --apply');
   const progress = new Progress();
-  const open = (): Promise<OpenedCluster> => openFromFlags(flags, progress);
   const report = flags.apply
-    ? await apply(flags, open)
-    : progress.through('Planning', planInSteps(await open(), flags)).report;
+    ? await apply(flags, progress)
+    : progress.through('Planning', planInSteps(await openFromFlags(flags, progress), flags)).report;
   process.exitCode = report.ok ? 0 : 1;
   if (flags.output === 'json') printJson(report);
   else print((screen) => drawRebalance(screen, report, flags.maxMoves ?? USUAL_MOST_MOVES));
 }
 
 export function rebalanceCommand(): Command {
-  const command = new Command('rebalance').description('plan moves that mend placement, and with --apply make them');
+  const command = new Command('rebalance').description('plan moves that restore placement, and with --apply make them');
   return withOptions(command, [
     namespaceOption('the namespace whose pods may move'),
     allNamespacesOption(),
@@ -71,13 +80,14 @@ export function rebalanceCommand(): Command {
     new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
       wholeNumber(0, MOST_PODS),
     ),
+    new Option('--no-downtime', 'leave out moves that would leave a workload with no ready pod for a time'),
     new Option('--apply', 'evict the pods, one at a time').conflicts('snapshot'),
     new Option(
       '--timeout <duration>',
       `with --apply: the longest wait for any one step; by default ${formatDuration(USUAL_TIMEOUT_MS)}`,
     ).argParser(duration),
     ...sourceOptions(),
-    schedulerNamesOption('the scheduler whose pods the policy applies to'),
+    ignoreTaintOption(),
     outputOption(),
   ]).action(runRebalance);
 }

@@ -6,7 +6,7 @@ import { isLoopback } from '../../server/address.ts';
 import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
 import { InputError } from '../../util/errors.ts';
 import { listen } from '../listen.ts';
-import { option, repeated, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { option, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
@@ -76,7 +76,6 @@ export function serveCommand(): Command {
     option('--port <port>', 'the port; 0 takes a free one').argParser(port).default(8888),
     option('--metrics-host <address>', 'where the second listener listens; by default --host'),
     option('--metrics-port <port>', 'open a second, plain listener with health and metrics only').argParser(port),
-    schedulerNamesOption('wake and ungate only the pods of this scheduler; by default those of --scheduler-config'),
     option('--tls-cert-file <file>', "the server's certificate, in PEM"),
     option('--tls-key-file <file>', 'its key'),
     option('--client-ca-file <file>', 'admit only clients with a certificate from this authority'),

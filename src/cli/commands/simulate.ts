@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
 import { loadManifests, loadPolicy, simulate } from '../../index.ts';
 import type { Policy } from '../../policy/policy.ts';
-import type { NodeChanges } from '../../simulate/node-changes.ts';
-import type { Report } from '../../simulate/report.ts';
+import type { Report } from '../../simulate/report/report.ts';
+import type { NodeFlags } from '../../simulate/scenarios/node-flags.ts';
 import type { Scenario } from '../../simulate/simulate.ts';
 import { InputError } from '../../util/errors.ts';
 import { manifestOptions, outputOption, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
@@ -11,7 +11,7 @@ import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-interface Flags extends SourceFlags, NodeChanges, Pick<Scenario, 'additional' | 'surge'> {
+interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'surge'> {
   readonly compare?: string;
 }
 

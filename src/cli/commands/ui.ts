@@ -1,6 +1,7 @@
 import { Command } from 'commander';
+import { createPageServer } from '../../server/page-server.ts';
 import { listen } from '../listen.ts';
-import { namespaceOption, option, schedulerNamesOption, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { namespaceOption, option, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 import { Progress } from '../output/progress.ts';
 import { print } from '../output/terminal.ts';
 import { type SourceFlags, createWarn, requireOneReader } from '../sources.ts';
@@ -11,8 +12,6 @@ interface Flags extends Omit<SourceFlags, 'output'> {
 
 async function servePage(flags: Flags): Promise<void> {
   requireOneReader(flags);
-  // Fastify is loaded only now, so that the other commands start sooner.
-  const { createPageServer } = await import('../../server/page-server.ts');
   const progress = new Progress();
   const options = { ...flags, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
   const app = await progress.during('Reading the cluster', createPageServer(options));
@@ -31,7 +30,6 @@ export function uiCommand(): Command {
   return withOptions(new Command('ui').description('serve the page on this machine, with the right to read only'), [
     ...sourceOptions(),
     namespaceOption('the namespace of a pod that is asked for by name alone'),
-    schedulerNamesOption('the scheduler whose pods the policy applies to'),
     option('--port <port>', 'the port on loopback; 0 takes a free one').argParser(wholeNumber(0, 65_535)).default(8890),
   ]).action(servePage);
 }

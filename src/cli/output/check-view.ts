@@ -1,6 +1,6 @@
 import type { CheckReport, Split, Violation } from '../../check/check.ts';
 import { describeCheck, describeShares } from '../../check/text.ts';
-import { workloadKey } from '../../model/workload.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
 import { plural } from '../../util/text.ts';
 import { drawPods, drawRest } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';

@@ -2,7 +2,7 @@ import { NO_FIX, describeFix, describePreemption } from '../../explain/advice-te
 import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
 import { headlineOf } from '../../explain/headline.ts';
 import { describeVerdict } from '../../explain/verdict.ts';
-import { workloadKey } from '../../model/workload.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
 import { plural, someOf } from '../../util/text.ts';
 import type { Screen, Span } from './terminal.ts';
 

@@ -1,4 +1,4 @@
-import type { PodName } from '../../simulate/report.ts';
+import type { PodName } from '../../simulate/report/report.ts';
 import { groupBy } from '../../util/collections.ts';
 import { someOf } from '../../util/text.ts';
 import type { Screen } from './terminal.ts';

@@ -1,6 +1,6 @@
 import { keyOf } from '../../model/meta.ts';
-import { formatAmount } from '../../model/quantity.ts';
-import { type FreedNode, type RebalanceReport, describePlan } from '../../rebalance/report.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
+import { type FreedNode, type RebalanceReport, describePlan, explainMove } from '../../rebalance/report.ts';
 import { someOf } from '../../util/text.ts';
 import { drawPods, drawRest } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
@@ -20,25 +20,26 @@ function freedRow({ name, allocatable: { cpu, memory }, pods, staying }: FreedNo
   return [
     ['bold', name],
     `${formatAmount('cpu', cpu)} cpu, ${formatAmount('memory', memory)}`,
-    `gives up ${someOf(pods)}${rest}`,
+    `${pods.length > 0 ? `gives up ${someOf(pods)}` : 'has no workload'}${rest}`,
   ];
 }
 
 /** `limit` is the most moves that --apply would make. */
 export function drawRebalance(screen: Screen, report: RebalanceReport, limit: number): void {
-  const { moves, stuck, freedNodes = [], keptNodes = [], applied, stopped } = report;
+  const { moves, stuck, freedNodes = [], emptyNodes = [], keptNodes = [], applied, stopped } = report;
   screen.line([report.ok ? 'green' : 'red', describePlan(report)]);
   if (stopped !== undefined) screen.line(['red', `Stopped: ${stopped}`]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   drawTable(
     screen,
     'Moves',
-    moves.map(({ namespace, name, from, to, why }) => [['cyan', keyOf(namespace, name)], `${from} -> ${to}`, why]),
+    moves.map((move) => [['cyan', keyOf(move.namespace, move.name)], `${move.from} -> ${move.to}`, explainMove(move)]),
   );
   drawTable(screen, applied ? 'Freed' : 'Nodes to free', freedNodes.map(freedRow));
+  drawTable(screen, 'Empty already', emptyNodes.map(freedRow));
   drawTable(
     screen,
-    'Nodes that stay in use',
+    'Nodes that are kept',
     keptNodes.map(({ name, reason }) => [['bold', name], reason]),
     MOST_KEPT_NODES,
   );

@@ -1,7 +1,7 @@
-import { formatAmount } from '../../model/quantity.ts';
-import { workloadKey } from '../../model/workload.ts';
-import { type Report, type WorkloadVerdict, describeOutcome } from '../../simulate/report.ts';
-import type { Usage } from '../../simulate/usage.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
+import { type Report, type WorkloadVerdict, describeOutcome } from '../../simulate/report/report.ts';
+import type { Usage } from '../../simulate/report/usage.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural, someOf } from '../../util/text.ts';
@@ -30,6 +30,10 @@ function usageRows(columns: readonly Usage[]): Span[][] {
   ];
 }
 
+function describeDelay(seconds = 0): string {
+  return seconds > 0 ? ` after ${formatDuration(seconds * 1000)}` : '';
+}
+
 function drawVerdicts(screen: Screen, workloads: readonly WorkloadVerdict[]): void {
   if (workloads.length === 0) return;
   screen.heading(`Workloads (${workloads.length})`);
@@ -54,10 +58,10 @@ export function drawReport(screen: Screen, report: Report): void {
   if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
   drawPods(screen, 'Blocking the drain', blocked, ({ node, reason }) => ` on ${node}: ${reason}`);
   drawPods(screen, 'Evicted', evicted, ({ node, reason, afterSeconds }) => {
-    return ` from ${node}${afterSeconds > 0 ? ` after ${formatDuration(afterSeconds * 1000)}` : ''}: ${reason}`;
+    return ` from ${node}${describeDelay(afterSeconds)}: ${reason}`;
   });
   drawPods(screen, 'Lost', lost, ({ reason }) => `: ${reason}`);
-  drawPods(screen, 'Placed', placed, ({ node }) => ` on ${node}`);
+  drawPods(screen, 'Placed', placed, ({ node, afterSeconds }) => ` on ${node}${describeDelay(afterSeconds)}`);
   drawPods(
     screen,
     'Pending',

@@ -1,4 +1,4 @@
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 
 /** bind follows within moments, so only abandoned attempts get old enough to be dropped. */
 const KEPT = 1000;

@@ -3,8 +3,8 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { ApiError, accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS, pathOf } from '../../model/kinds.ts';
-import { type PlacementRecord, annotationsOf, withRecord } from '../../model/placement-record.ts';
-import { type Pod, readPod } from '../../model/pod.ts';
+import { type PlacementRecord, annotationsOf, withRecord } from '../../model/pods/placement-record.ts';
+import { type Pod, readPod } from '../../model/pods/pod.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { countWhere } from '../../util/collections.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
@@ -23,7 +23,7 @@ const WRITE_LIFETIME_MS = 65_000;
 const CONFIRM_MS = 10_000;
 
 /** Without `refusal` the pod is bound. With it, kube-scheduler is told that the bind failed, and why. */
-export type Outcome = { readonly refusal?: string };
+export type BindOutcome = { readonly refusal?: string };
 
 export const TOO_LATE = 'the Binding could not be sent in time';
 
@@ -43,7 +43,7 @@ interface Binding extends BindRequest {
   inFlight: boolean;
   /** A write got no definite answer, so it may have committed or may still. */
   inDoubt: boolean;
-  outcome?: Promise<Outcome>;
+  outcome?: Promise<BindOutcome>;
   settledAt?: number;
   /** For a bound pod that the watch has not shown: when to ask the API server about it. */
   confirmAt?: number;
@@ -59,7 +59,7 @@ export async function fetchPod(
 }
 
 /** The outcome that the pod's current state implies, or undefined while its Binding could still commit. */
-export function outcomeFrom(current: Pod | undefined, uid: string, nodeName: string): Outcome | undefined {
+export function outcomeFrom(current: Pod | undefined, uid: string, nodeName: string): BindOutcome | undefined {
   if (!current) return { refusal: 'the pod does not exist any more' };
   if (current.uid !== uid) return { refusal: `the pod of this name has the UID ${current.uid}, not ${uid}` };
   if (current.nodeName === nodeName) return {};
@@ -75,7 +75,7 @@ export class Binder {
   readonly #runtime: Runtime;
   readonly #signal: AbortSignal;
   readonly #bindings = new Map<string, Binding>();
-  readonly #unsettled = new Set<Promise<Outcome>>();
+  readonly #unsettled = new Set<Promise<BindOutcome>>();
 
   constructor(api: BinderApi, cluster: Cluster, assumed: AssumedPods, runtime: Runtime, signal: AbortSignal) {
     this.#api = api;
@@ -89,7 +89,7 @@ export class Binder {
     return countWhere(this.#bindings.values(), ({ inDoubt }) => inDoubt);
   }
 
-  get unsettled(): ReadonlySet<Promise<Outcome>> {
+  get unsettled(): ReadonlySet<Promise<BindOutcome>> {
     return this.#unsettled;
   }
 
@@ -98,7 +98,7 @@ export class Binder {
     return this.#assumed.has(uid) ? this.#bindings.get(uid)?.nodeName : undefined;
   }
 
-  outcomeOf(uid: string): Promise<Outcome> | undefined {
+  outcomeOf(uid: string): Promise<BindOutcome> | undefined {
     return this.#bindings.get(uid)?.outcome;
   }
 
@@ -115,14 +115,14 @@ export class Binder {
   }
 
   /** Assumes the pod before it returns. The promise settles once the outcome is certain, or berth stops. */
-  bind(request: BindRequest): Promise<Outcome> {
+  bind(request: BindRequest): Promise<BindOutcome> {
     const { now, log } = this.#runtime;
     const { pod, nodeName } = request;
     const binding: Binding = { ...request, startedAt: now(), inFlight: false, inDoubt: false };
     // The next pod's deletion cost depends on this one's.
     this.#assumed.assume(withRecord(pod, request.record), nodeName, now());
     this.#bindings.set(pod.uid, binding);
-    const outcome: Promise<Outcome> = this.#settle(binding).then((result) => {
+    const outcome: Promise<BindOutcome> = this.#settle(binding).then((result) => {
       const { refusal } = result;
       this.#unsettled.delete(outcome);
       if (binding.inDoubt)
@@ -177,7 +177,7 @@ export class Binder {
     return binding.inDoubt || (this.#isCurrent(binding) && binding.callerIsWaiting());
   }
 
-  async #settle(binding: Binding): Promise<Outcome> {
+  async #settle(binding: Binding): Promise<BindOutcome> {
     const { now, pause, log } = this.#runtime;
     const { pod, nodeName } = binding;
     let mayCommitUntil = 0;
@@ -232,7 +232,7 @@ export class Binder {
     return this.#api.write({ method: 'POST', path, body, timeoutMs, beforeWrite }).catch((error: unknown) => error);
   }
 
-  #look({ namespace, name, uid }: Pod, nodeName: string): Promise<Outcome | undefined> {
+  #look({ namespace, name, uid }: Pod, nodeName: string): Promise<BindOutcome | undefined> {
     return fetchPod(this.#api, namespace, name).then(
       (current) => outcomeFrom(current, uid, nodeName),
       () => undefined,

@@ -1,7 +1,7 @@
 // The extender protocol's messages. Envelope keys match in any letter case, as in Go.
 import { keyOf } from '../../model/meta.ts';
-import { type Node, readNode } from '../../model/node.ts';
-import { type Pod, readPod } from '../../model/pod.ts';
+import { type Node, readNode } from '../../model/nodes/node.ts';
+import { type Pod, readPod } from '../../model/pods/pod.ts';
 import { Field } from '../../util/field.ts';
 import { parseJson, readBody } from './body.ts';
 import { LIMITS } from './limits.ts';

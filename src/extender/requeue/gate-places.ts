@@ -2,8 +2,8 @@
 // filter verb is what keeps a cap.
 import type { Cluster } from '../../cache/cluster.ts';
 import { ownerKey } from '../../cache/placements.ts';
-import type { Pod } from '../../model/pod.ts';
-import { amountsOf } from '../../model/resources.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { amountsOf } from '../../model/resources/resources.ts';
 import type { Profile } from '../../policy/policy.ts';
 import { placeBehindGate } from '../../scheduler/policy-gate.ts';
 

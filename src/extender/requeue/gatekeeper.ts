@@ -1,8 +1,8 @@
 // Removes the scheduling gate berth/policy from one pod for each place that the policy has.
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS } from '../../model/kinds.ts';
-import { POLICY_GATE, type Pod, WAITING_SINCE_ANNOTATION, isBehindPolicyGate } from '../../model/pod.ts';
-import { profileFor } from '../../policy/policy.ts';
+import { POLICY_GATE, type Pod, WAITING_SINCE_ANNOTATION, isBehindPolicyGate } from '../../model/pods/pod.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
@@ -18,7 +18,7 @@ const REST_AFTER_FAILURE_MS = 5000;
 const MOST_PATCHES_PER_ROUND = 100;
 
 export type GatekeeperHandle = Runtime &
-  Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
+  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers'> &
   Required<Pick<Handle, 'api' | 'unschedulable'>>;
 
 export class Gatekeeper {
@@ -56,16 +56,16 @@ export class Gatekeeper {
 
   /** kube-scheduler has found no node for the pod, and neither preemption nor berth is about to give it one. */
   #isRefused(pod: Pod): boolean {
-    const { cluster, policy, unschedulable, now } = this.#handle;
+    const { cluster, schedulers, unschedulable, now } = this.#handle;
     if (!pod.unschedulable || pod.nominatedNodeName !== '') return false;
     const state = unschedulable.get(pod.uid)?.state;
     if (!state || !isHeldBack(state)) return true;
-    return nodesToSteerTo(pod, state, profileFor(policy(), pod, cluster), { cluster, now: now() }).length === 0;
+    return nodesToSteerTo(pod, state, profileInCall(pod, schedulers(), cluster), { cluster, now: now() }).length === 0;
   }
 
   /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
   *#choose(pending: readonly Pod[]): Steps<Pod[]> {
-    const { cluster, policy, now } = this.#handle;
+    const { cluster, schedulers, now } = this.#handle;
     const unseen = pending.filter(({ uid }) => !this.#released.has(uid) && !cluster.placements.of(uid));
     const gated = unseen.filter(isBehindPolicyGate);
     if (gated.length === 0) return [];
@@ -94,7 +94,7 @@ export class Gatekeeper {
     for (const pod of [...earlier, ...gated]) {
       yield;
       const isGated = pod.gates.length > 0;
-      const hasPlace = places.take(pod, profileFor(policy(), pod, cluster), isGated ? now() : 0);
+      const hasPlace = places.take(pod, profileInCall(pod, schedulers(), cluster), isGated ? now() : 0);
       if (hasPlace && isGated && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
     }
     return chosen;
@@ -125,13 +125,13 @@ export class Gatekeeper {
 
   /** Writes down when a pod's other gates were removed, so that maxWait is right after a restart and in `explain`. */
   async #recordWaits(pending: readonly Pod[]): Promise<void> {
-    const { api, cluster, policy } = this.#handle;
+    const { api, cluster, schedulers } = this.#handle;
     const isUnrecorded = ({ waitingSince, createdAt, annotations }: Pod): boolean =>
       waitingSince !== undefined &&
       waitingSince !== createdAt &&
       waitingSince !== Date.parse(annotations.get(WAITING_SINCE_ANNOTATION) ?? '');
     const hasMaxWait = (pod: Pod): boolean =>
-      profileFor(policy(), pod, cluster).filters.some(({ maxWait }) => maxWait !== undefined);
+      profileInCall(pod, schedulers(), cluster).filters.some(({ maxWait }) => maxWait !== undefined);
     const pods = pending
       .filter((pod) => isUnrecorded(pod) && hasMaxWait(pod) && !this.#unpatchable.has(pod.uid))
       .slice(0, MOST_PATCHES_PER_ROUND);

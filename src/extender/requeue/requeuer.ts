@@ -2,10 +2,12 @@
 // So berth looks at the pods that it turned away, and patches one when another attempt would get further.
 import { STEERING_MS } from '../../cache/assumed-pods.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
-import type { Pod } from '../../model/pod.ts';
-import { type Profile, profileFor } from '../../policy/policy.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
+import type { Context } from '../../rules/rule.ts';
 import { isMakingRoom } from '../../scheduler/preemption/default-preemption.ts';
-import { Ranking } from '../../scheduler/rank.ts';
+import { chooseAmong } from '../../scheduler/schedule-pod.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { Field } from '../../util/field.ts';
@@ -16,7 +18,7 @@ import { budgetVersions, reviewProposal } from '../proposals.ts';
 import { nodesToSteerTo } from './candidates.ts';
 import { abandonedNominations, isOwnNomination } from './nominations.ts';
 import { PLACEHOLDER_NODE, clearNomination, nominate, touch, wakeVetoed } from './patches.ts';
-import { type Event, type Phase, type State, hasJustEvicted, isInGrace } from './state.ts';
+import { type Event, type RequeuePhase, type State, hasJustEvicted, isInGrace } from './state.ts';
 import type { UnschedulablePod } from './unschedulable-pods.ts';
 
 const TICK_MS = 50;
@@ -32,7 +34,7 @@ const ASK_EVERY_MS = 5000;
 const SWEEP_EVERY_MS = 10_000;
 
 export type RequeuerHandle = Runtime &
-  Pick<Handle, 'cluster' | 'policy' | 'schedulerNames' | 'decisions' | 'informers'> &
+  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers'> &
   Required<Pick<Handle, 'api' | 'assumed' | 'unschedulable' | 'evictions'>>;
 
 export class Requeuer {
@@ -152,12 +154,12 @@ export class Requeuer {
   }
 
   *#consider(entry: UnschedulablePod, pod: Pod): Steps<void> {
-    const { api, policy, cluster, unschedulable, now } = this.#handle;
+    const { api, schedulers, cluster, unschedulable, now } = this.#handle;
     const { state } = entry;
     const { phase } = state;
     // kube-scheduler's note that it found no node can come after berth's start.
     if (phase.kind === 'adopted' && !pod.unschedulable) return;
-    const profile = profileFor(policy(), pod, cluster);
+    const profile = profileInCall(pod, schedulers(), cluster);
     const [best, candidates] = this.#chooseNode(entry, pod, profile);
     if (best !== undefined) {
       const why = `it would now fit ${best}`;
@@ -188,10 +190,10 @@ export class Requeuer {
     // Victims are ending for this pod, and moving its nomination would waste them.
     if (nodes.length === 0 || hasJustEvicted(state, context.now) || isMakingRoom(pod, context.cluster))
       return [undefined, names];
-    return [new Ranking(pod, profile, nodes, context).topTwo()[0]?.node.name, names];
+    return [chooseAmong(pod, profile, nodes, context).best?.name, names];
   }
 
-  *#whyPreemptAgain(phase: Phase, pod: Pod, profile: Profile): Steps<string | undefined> {
+  *#whyPreemptAgain(phase: RequeuePhase, pod: Pod, profile: Profile): Steps<string | undefined> {
     const { cluster, evictions, now } = this.#handle;
     // A pod that is waiting for its victims to end must keep its nomination.
     const isOwed =
@@ -201,7 +203,7 @@ export class Requeuer {
     if (isOwed) return 'berth may have been in the way of its preemption';
     for (const { proposal, budgets } of phase.kind === 'vetoed' ? phase.candidates : []) {
       const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
-      const context = { cluster: clusterFor(pod, this.#handle), now: now(), offered: true };
+      const context: Context = { cluster: clusterFor(pod, this.#handle), now: now(), phase: 'filter' };
       const { veto } = reviewProposal(pod, profile, { ...proposal, violations }, context, evictions);
       if (!veto) return `it may now preempt on ${proposal.nodeName}`;
       yield;

@@ -1,7 +1,7 @@
 // The state of a pod that berth turned away, and the one function that changes it.
 import type { Proposal } from '../protocol/wire.ts';
 
-/** How long preemption is put off after a transient refusal. Longer than a reservation. */
+/** How long preemption is put off after a refusal that should end by itself. Longer than a reservation. */
 const GRACE_MS = 15_000;
 /** A pod gets that grace at most once in this time, so that it cannot be kept from preempting for good. */
 const GRACE_RETURNS_MS = 60_000;
@@ -21,7 +21,7 @@ export interface VetoedCandidate {
   readonly budgets: string;
 }
 
-export type Phase =
+export type RequeuePhase =
   /** Found pending at start-up, so it may not be berth that holds it back. */
   | { readonly kind: 'adopted'; readonly mayPreempt: boolean }
   /** filter refused every node that it was offered. */
@@ -31,12 +31,12 @@ export type Phase =
   /** berth allowed kube-scheduler to evict for it. */
   | { readonly kind: 'preempting' }
   /** berth asked for another attempt, which has not come yet. */
-  | { readonly kind: 'woken'; readonly at: number; readonly before: Phase }
+  | { readonly kind: 'woken'; readonly at: number; readonly before: RequeuePhase }
   /** berth reserved a node and nominated it. `version` is that of the pod once the nomination is written. */
   | {
       readonly kind: 'steered';
       readonly at: number;
-      readonly before: Phase;
+      readonly before: RequeuePhase;
       readonly node: string;
       readonly candidates: readonly string[];
       readonly version?: number;
@@ -45,7 +45,7 @@ export type Phase =
   | { readonly kind: 'passed'; readonly node: string; readonly candidates: readonly string[] };
 
 export interface State {
-  readonly phase: Phase;
+  readonly phase: RequeuePhase;
   /** When filter last refused every node. Unset if berth has only vetoed preemption. */
   readonly refusedAt?: number;
   /** When berth last allowed an eviction. */
@@ -69,7 +69,7 @@ export type Event =
       /** Whether kube-scheduler may have stopped before it had tried every node. */
       readonly sampled: boolean;
       readonly nominated: string;
-      readonly transient: boolean;
+      readonly deservesGrace: boolean;
     }
   | { readonly type: 'vetoed'; readonly candidates: readonly VetoedCandidate[]; readonly nominated: string }
   | { readonly type: 'passed'; readonly nodes: readonly string[] }
@@ -82,11 +82,11 @@ export type Event =
   | { readonly type: 'unanswered' }
   | { readonly type: 'nominationCleared' };
 
-type Nominated = Extract<Phase, { kind: 'steered' | 'passed' }>;
+type Nominated = Extract<RequeuePhase, { kind: 'steered' | 'passed' }>;
 
-const REFUSED: Phase = { kind: 'refused' };
+const REFUSED: RequeuePhase = { kind: 'refused' };
 
-export function initialState(phase: Phase = { kind: 'preempting' }): State {
+export function initialState(phase: RequeuePhase = { kind: 'preempting' }): State {
   return { phase, clears: 0, backoff: { failures: 0, until: 0 }, ruledOut: { nodes: new Set(), misses: 0, until: 0 } };
 }
 
@@ -116,7 +116,7 @@ function doubled({ first, longest }: typeof BACKOFF_MS, times: number): number {
 }
 
 /** A patch led to no placement, so the next one waits twice as long. */
-function backOff(state: State, phase: Phase, now: number): State {
+function backOff(state: State, phase: RequeuePhase, now: number): State {
   const { failures } = state.backoff;
   return { ...state, phase, backoff: { failures: failures + 1, until: now + doubled(BACKOFF_MS, failures) } };
 }
@@ -132,13 +132,13 @@ function miss(state: State, { candidates }: Nominated, refused: readonly string[
 
 function afterRefusal(given: State, event: Extract<Event, { type: 'refused' }>, now: number): State {
   const { phase, graceUntil = -Infinity, ruledOut } = given;
-  const { offered, sampled, nominated, transient } = event;
+  const { offered, sampled, nominated, deservesGrace } = event;
   const nodes = new Set(ruledOut.nodes);
   if (nodes.size > 0) for (const name of offered) nodes.delete(name);
   const state = {
     ...given,
     refusedAt: now,
-    graceUntil: transient && now > graceUntil + GRACE_RETURNS_MS ? now + GRACE_MS : given.graceUntil,
+    graceUntil: deservesGrace && now > graceUntil + GRACE_RETURNS_MS ? now + GRACE_MS : given.graceUntil,
     ruledOut: { ...ruledOut, nodes },
   };
   if (phase.kind === 'woken') return backOff(state, REFUSED, now);
@@ -152,7 +152,7 @@ function afterRefusal(given: State, event: Extract<Event, { type: 'refused' }>, 
 
 function afterVeto(state: State, { candidates, nominated }: Extract<Event, { type: 'vetoed' }>, now: number): State {
   const { phase } = state;
-  const vetoed: Phase = {
+  const vetoed: RequeuePhase = {
     kind: 'vetoed',
     candidates,
     afterRefusal: phase.kind === 'refused' && wasJustRefused(state, now),

@@ -1,7 +1,7 @@
 import type { AssumedPods } from '../../cache/assumed-pods.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { entryOf } from '../../util/collections.ts';
-import { type Event, type Phase, type State, initialState, transition } from './state.ts';
+import { type Event, type RequeuePhase, type State, initialState, transition } from './state.ts';
 
 export interface UnschedulablePod {
   /** As kube-scheduler last sent it. */
@@ -32,7 +32,7 @@ export class UnschedulablePods {
   }
 
   /** Does nothing for a pod that is here already. */
-  add(pod: Pod, now: number, phase?: Phase): UnschedulablePod {
+  add(pod: Pod, now: number, phase?: RequeuePhase): UnschedulablePod {
     return entryOf(this.#byUid, pod.uid, () => ({
       pod,
       state: initialState(phase),

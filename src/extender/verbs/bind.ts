@@ -1,13 +1,14 @@
-import type { Node } from '../../model/node.ts';
-import type { PlacementRecord } from '../../model/placement-record.ts';
-import type { Pod } from '../../model/pod.ts';
-import { type Profile, profileFor } from '../../policy/policy.ts';
+import type { Node } from '../../model/nodes/node.ts';
+import type { PlacementRecord } from '../../model/pods/placement-record.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
 import { deletionCostOn } from '../../scheduler/deletion-cost.ts';
 import { filterNodes } from '../../scheduler/filter.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
 import type { Attempt } from '../binding/attempts.ts';
-import { type Binder, type Outcome, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
+import { type BindOutcome, type Binder, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
 import { type Handle, requireReady } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
@@ -18,7 +19,7 @@ import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 /** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
 const ANSWER_MS = 4500;
 
-export interface BindResult extends Outcome {
+export interface BindResult extends BindOutcome {
   readonly result: 'bound' | 'refused' | 'failed' | 'in_doubt';
 }
 
@@ -28,7 +29,7 @@ const IN_DOUBT: BindResult = {
   refusal: 'the API server has not confirmed the Binding; berth keeps trying',
 };
 
-function fromOutcome({ refusal }: Outcome, otherwise: BindResult['result']): BindResult {
+function fromOutcome({ refusal }: BindOutcome, otherwise: BindResult['result']): BindResult {
   return { refusal, result: refusal === undefined ? 'bound' : otherwise };
 }
 
@@ -57,7 +58,7 @@ function recheck(
 ): string | undefined {
   const context = contextOfCall(handle, pod, uncached);
   const nodes = nodesNamed([nodeName], context);
-  const binding = filterNodes(pod, profile, nodes, { ...context, binding: true }, handle.binder?.trustedNodeOf(pod));
+  const binding = filterNodes(pod, profile, nodes, { ...context, phase: 'bind' }, handle.binder?.trustedNodeOf(pod));
   // Without a reservation here, later pods were judged without this one. So the delegated filters run in full.
   const unchecked = handle.assumed?.wasChosen(pod.uid, nodeName)
     ? []
@@ -94,7 +95,7 @@ async function checkAndBind(
   if (binder.unsettled.size >= LIMITS.concurrentBinds)
     throw new Unready(`${LIMITS.concurrentBinds} binds are under way already`);
 
-  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
   const reason = recheck(handle, pod, profile, nodeName, uncached);
   if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
   const node = handle.cluster.nodes.get(nodeName);

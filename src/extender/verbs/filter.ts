@@ -1,5 +1,6 @@
-import type { Pod } from '../../model/pod.ts';
-import { type FilterUse, type Profile, profileFor, runsInScheduler } from '../../policy/policy.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { type ConfiguredFilter, type Profile, runsInScheduler } from '../../policy/policy.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { type Diagnosis, auditNodes, filterNodes } from '../../scheduler/filter.ts';
 import { summarize } from '../../scheduler/summary.ts';
@@ -19,7 +20,7 @@ const SMALLEST_SAMPLE = 100;
 export const NO_SUCH_NODE = "node(s) didn't exist any more";
 
 /** Whether the refusal should end by itself: berth lags behind kube-scheduler, or a throttle or a reservation is in the way. */
-function isTransient(
+function willEndByItself(
   { assumed }: Pick<Handle, 'assumed'>,
   pod: Pod,
   profile: Profile,
@@ -28,7 +29,7 @@ function isTransient(
 ): boolean {
   const changeable: string[] = [];
   for (const [{ name }, { use, status }] of refused) {
-    if (runsInScheduler(use) || use.rule.filter?.transient || name === pod.nominatedNodeName) return true;
+    if (runsInScheduler(use) || use.rule.filter?.endsByItself || name === pod.nominatedNodeName) return true;
     if (!status.fixed) changeable.push(name);
   }
   if (changeable.length === 0) return false;
@@ -38,7 +39,7 @@ function isTransient(
 }
 
 function count({ metrics }: Runtime, { refused }: Diagnosis, audited: ReadonlyMap<string, number>): void {
-  const byUse = new Map<FilterUse, number>();
+  const byUse = new Map<ConfiguredFilter, number>();
   for (const { use } of refused.values()) increment(byUse, use);
   for (const [use, nodes] of byUse) {
     metrics.count('rejections_total', use.name, nodes);
@@ -85,7 +86,7 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   // A node that berth nominated has no victims that berth may still see, so it is judged like any other.
   const pod = isOwnNomination(sent, state, handle.cluster, handle.now()) ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
-  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
   const diagnosis = judge(handle, pod, profile, nodesNamed(names, context), context);
   const audited = auditNodes(pod, profile, diagnosis.fitting, context);
   const about = { pod: pod.key, profile: profile.name };
@@ -95,10 +96,10 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const [first, second] = diagnosis.fitting;
   if (!first) {
     const summary = summarize(diagnosis);
-    const transient = isTransient(handle, pod, profile, diagnosis, context);
+    const deservesGrace = willEndByItself(handle, pod, profile, diagnosis, context);
     const { size } = context.cluster.nodes;
     const attempt = { offered: names, sampled: size > SMALLEST_SAMPLE, nominated: sent.nominatedNodeName };
-    unschedulable?.apply(sent, { type: 'refused', ...attempt, transient }, context.now);
+    unschedulable?.apply(sent, { type: 'refused', ...attempt, deservesGrace }, context.now);
     // kube-scheduler repeats the attempt on every event in the cluster.
     const isRepeat = state?.phase.kind === 'refused';
     if (!isRepeat) handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text: summary });

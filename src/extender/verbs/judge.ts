@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { type Diagnosis, filterNodes } from '../../scheduler/filter.ts';

@@ -1,8 +1,8 @@
 // From the node names in a call to nodes that can be judged, the ones that berth has not seen included.
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
-import { type Node, readNode } from '../../model/node.ts';
-import type { Pod } from '../../model/pod.ts';
+import { type Node, readNode } from '../../model/nodes/node.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Context } from '../../rules/rule.ts';
 import { whyUnsure } from '../../scheduler/filter.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
@@ -67,7 +67,7 @@ export function contextOfCall(
     if (!logged) handle.log.warn({ rule }, `a rule could not be evaluated: ${problem}`);
     logged = true;
   };
-  return { cluster, now: handle.now(), offered: true, onError };
+  return { cluster, now: handle.now(), phase: 'filter', onError };
 }
 
 /** Those of the nodes that exist. */

@@ -1,10 +1,11 @@
 import type { PodDisruptionBudget } from '../../model/groupings.ts';
-import type { Pod } from '../../model/pod.ts';
-import { type Profile, profileFor } from '../../policy/policy.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { type EvictionLedger, disruptionsOf } from '../../scheduler/disruption-budgets.ts';
 import type { Review } from '../../scheduler/preemption/candidate.ts';
-import type { Objection } from '../../scheduler/preemption/protection.ts';
+import type { Veto } from '../../scheduler/preemption/protection.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import { budgetVersions, reviewProposal, victimsOf } from '../proposals.ts';
@@ -13,12 +14,12 @@ import { nodesToSteerTo } from '../requeue/candidates.ts';
 import { type State, hasJustEvicted, isInGrace, wasJustRefused } from '../requeue/state.ts';
 import { contextOfCall, findUncachedNodes } from './offered.ts';
 
-function fitsElsewhere(nodeName: string): Objection {
+function fitsElsewhere(nodeName: string): Veto {
   return { cause: 'fits elsewhere', detail: `the pod fits ${nodeName} without evicting anybody` };
 }
 
 /** Why nobody should be evicted for this pod just yet. */
-function reasonToWait(pod: Pod, state: State | undefined, profile: Profile, context: Context): Objection | undefined {
+function reasonToWait(pod: Pod, state: State | undefined, profile: Profile, context: Context): Veto | undefined {
   const { now } = context;
   // This attempt began before the nomination was written. The next one tries that node.
   if (state?.phase.kind === 'steered' && state.phase.node !== pod.nominatedNodeName)
@@ -62,7 +63,7 @@ async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Pr
   const state = unschedulable?.get(pod.uid)?.state;
   if (state?.phase.kind !== 'steered') handle.assumed?.unreserve(pod.uid);
   const context = contextOfCall(handle, pod, uncached);
-  const profile = profileFor(handle.policy(), pod, cluster);
+  const profile = profileInCall(pod, handle.schedulers(), cluster);
 
   const wait = reasonToWait(pod, state, profile, context);
   const reviews = proposals.map((each) =>
@@ -79,7 +80,10 @@ async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Pr
     }));
     unschedulable?.apply(pod, { type: 'vetoed', candidates, nominated: pod.nominatedNodeName }, context.now);
     handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'vetoed', text: `${veto.cause}: ${veto.detail}` });
-    handle.log.info({ pod: pod.key, profile: profile.name, ...veto }, 'vetoed preemption');
+    handle.log.info(
+      { pod: pod.key, profile: profile.name, cause: veto.cause, detail: veto.detail },
+      'vetoed preemption',
+    );
   } else {
     if (state) unschedulable?.apply(pod, { type: 'preempted' }, context.now);
     if (evictions) chargeBudgets(allowed, evictions, context);

@@ -1,9 +1,11 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
-import { type Profile, profileFor } from '../../policy/policy.ts';
-import { largest } from '../../rules/normalize.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import { profileInCall } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { Ranking } from '../../scheduler/rank.ts';
+import { chooseAmong } from '../../scheduler/schedule-pod.ts';
+import { largest } from '../../util/collections.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
@@ -32,7 +34,7 @@ export function rank(
   nodes: readonly NodeInfo[],
   context: Context,
 ): { ranking: Ranking; winner?: string } {
-  const ranking = new Ranking(pod, profile, nodes, context);
+  const { ranking } = chooseAmong(pod, profile, nodes, context);
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
   const winner = handle.mode === 'decide' ? topTwo[0]?.node : undefined;
   handle.attempts?.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
@@ -49,7 +51,7 @@ export async function prioritize(handle: Handle, call: NodesCall): Promise<HostS
     nominatedNodeName: handle.attempts?.get(sent.uid)?.pod.nominatedNodeName ?? sent.nominatedNodeName,
   };
   const context = contextOfCall(handle, pod, await findUncachedNodes(handle, call));
-  const profile = profileFor(handle.policy(), pod, handle.cluster);
+  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
   const { ranking, winner } = rank(handle, pod, profile, nodesNamed(call.names, context), context);
   // A host that is left out counts 0.
   return winner === undefined ? inProportion(ranking) : [{ Host: winner, Score: TOP_WIRE_SCORE }];

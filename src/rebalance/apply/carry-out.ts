@@ -1,65 +1,82 @@
-// Makes the moves of a plan, one at a time, until the first surprise.
-import { largest } from '../../rules/normalize.ts';
-import { about } from '../../simulate/report.ts';
-import { InputError } from '../../util/errors.ts';
-import { tenantsOf } from '../free-nodes.ts';
+// Makes the moves of a plan, one at a time, until the cluster does not do what the plan expects.
+import type { Pod } from '../../model/pods/pod.ts';
+import { largest } from '../../util/collections.ts';
+import { messageOf } from '../../util/errors.ts';
 import type { Plan } from '../plan.ts';
-import { type PlannedMove, type RebalanceReport, describeMove } from '../report.ts';
-import { type Live, Mover, waitFor } from './mover.ts';
+import type { Move } from '../planner/move.ts';
+import { type PlannedMove, type RebalanceReport, type Stuck, describeMove, describeStuck } from '../report.ts';
+import { workloadPodsOn } from '../strategies/consolidation.ts';
+import { EvictionInDoubt } from './evict.ts';
+import { type MoveProgress, makeMove } from './mover.ts';
 import type { Terms } from './reservations.ts';
-import { Surprise } from './surprise.ts';
+import { type RunContext, waitFor } from './run-context.ts';
+import { ValidationError } from './validation-error.ts';
 
 /** The reservations that last beyond one move: the room for a pending pod, and the nodes that are being freed. */
-function standingReservations({ moves, room, report }: Plan, next: number): Map<string, Terms> {
+function standingReservations({ moves, room, nodes }: Plan, next: number): Map<string, Terms> {
   const awaited = new Set(moves.slice(next).map(({ to }) => to));
   const priority = largest([0, ...moves.map(({ pod }) => pod.priority)]);
-  const freed = report.freedNodes?.filter(({ name }) => !awaited.has(name)) ?? [];
-  const standing = new Map<string, Terms>(freed.map(({ name }) => [name, { priority }]));
+  const freed = nodes?.freed.filter((name) => !awaited.has(name)) ?? [];
+  const standing = new Map<string, Terms>(freed.map((name) => [name, { priority }]));
   if (!room) return standing;
   const { namespace, uid } = room.pod;
   return standing.set(room.node, { priority: room.pod.priority, holder: { namespace, uid, pods: 1 } });
 }
 
-async function confirmResult({ room, report }: Plan, live: Live): Promise<void> {
-  const { cluster } = live;
-  if (room) await waitFor(live, `${room.pod.key} has no node`, () => cluster.placements.of(room.pod.uid));
-  for (const { name } of report.freedNodes ?? []) {
-    const [arrived] = tenantsOf(name, cluster);
-    if (arrived) throw new Surprise(`${arrived.key} has come to ${name} in the meantime`);
+async function confirmResult({ room, nodes }: Plan, run: RunContext): Promise<void> {
+  const { cluster } = run.current;
+  if (room) await waitFor(run, `${room.pod.key} has no node`, () => cluster.placements.of(room.pod.uid));
+  for (const name of nodes?.freed ?? []) {
+    const [arrived] = workloadPodsOn(name, cluster);
+    if (arrived) throw new ValidationError(`${arrived.key} has come to ${name} in the meantime`);
   }
 }
 
-export async function carryOut(plan: Plan, live: Live, say: (line: string) => void): Promise<RebalanceReport> {
+export async function carryOut(plan: Plan, run: RunContext, say: (line: string) => void): Promise<RebalanceReport> {
   const { report } = plan;
-  const mover = new Mover(live, plan.constraints);
-  const made: PlannedMove[] = [];
-  let stopped: string | undefined;
+  const { cluster } = run.current;
+  const steps = plan.moves.map((move): MoveProgress & { readonly move: Move } => ({ move }));
+  /** A planned pod's UID to the pod that has replaced it. */
+  const replaced = new Map<string, Pod | undefined>();
+  let failure: Error | undefined;
   try {
-    for (const [index, move] of plan.moves.entries()) {
-      const planned = describeMove(move);
-      say(`[${index + 1}/${plan.moves.length}] moving ${move.pod.key} from ${planned.from} to ${planned.to}`);
-      const { name, nodeName } = await mover.carryOut(move, standingReservations(plan, index), () =>
-        made.push(planned),
-      );
-      made[index] = { ...planned, to: nodeName, replacement: name };
+    for (const [index, step] of steps.entries()) {
+      const { move } = step;
+      const pod = replaced.get(move.pod.uid) ?? move.pod;
+      say(`[${index + 1}/${steps.length}] moving ${pod.key} from ${pod.nodeName} to ${move.to}`);
+      await makeMove({ ...move, pod }, standingReservations(plan, index), run, step);
+      replaced.set(move.pod.uid, step.replacement);
     }
-    await confirmResult(plan, live);
+    await confirmResult(plan, run);
   } catch (error) {
     // Once a pod is evicted, the report must say so, whatever went wrong.
-    if (!(error instanceof Surprise) && !(error instanceof InputError && made.length > 0)) throw error;
-    stopped = error.message;
+    if (!(error instanceof ValidationError) && !steps[0]?.evicted) throw error;
+    failure = error instanceof Error ? error : new Error(messageOf(error));
   }
-  const left = plan.moves
-    .slice(made.length)
-    .map(({ pod, goal }) => ({ ...about(pod), why: goal.why, reason: 'the run stopped before its move' }));
+
+  const moves: PlannedMove[] = [];
+  const left: Stuck[] = [];
+  for (const { move, evicted, replacement, isComplete } of steps) {
+    if (evicted && replacement && (isComplete || cluster.nodes.get(replacement.nodeName))) {
+      moves.push({
+        ...describeMove({ ...evicted, pod: move.pod }),
+        to: replacement.nodeName,
+        replacement: replacement.name,
+      });
+    } else {
+      const isInDoubt = failure instanceof EvictionInDoubt && left.length === 0;
+      const code = evicted ? 'evicted' : isInDoubt ? 'mayBeEvicted' : 'runStopped';
+      left.push(describeStuck({ pod: move.pod, reason: move.goal.reason, cause: { code } }));
+    }
+  }
   return {
     ...report,
-    ok: report.ok && stopped === undefined,
-    moves: made,
+    ok: report.ok && !failure,
+    moves,
     stuck: [...left, ...report.stuck],
-    room: stopped === undefined ? report.room : undefined,
-    freedNodes: report.freedNodes?.filter(({ name }) => tenantsOf(name, live.cluster).length === 0),
+    room: failure ? undefined : report.room,
+    freedNodes: report.freedNodes?.filter(({ name }) => workloadPodsOn(name, cluster).length === 0),
     applied: true,
-    stopped,
+    stopped: failure?.message,
   };
 }

@@ -4,10 +4,10 @@ import { hostname } from 'node:os';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { collection, pathOf } from '../../model/kinds.ts';
-import type { Clock } from '../../telemetry/runtime.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
-import { Surprise } from './surprise.ts';
+import type { Clock } from '../../util/timers.ts';
+import { ValidationError } from './validation-error.ts';
 
 const LEASES = collection('Lease', 'coordination.k8s.io/v1', 'namespaced');
 const [NAMESPACE, NAME] = ['kube-system', 'berth-rebalance'];
@@ -57,14 +57,15 @@ export class Lease {
       await this.#whileHeld('renewTime', this.#time());
       this.#renewedAt = startedAt;
     } catch (error) {
-      if (hasStatus(error, 404, 422)) throw new Surprise('another rebalance has taken over');
+      if (hasStatus(error, 404, 422)) throw new ValidationError('another rebalance has taken over');
       if (now() - this.#renewedAt > RENEW_DEADLINE_MS)
-        throw new Surprise(`the lease cannot be renewed: ${messageOf(error)}`);
+        throw new ValidationError(`the lease cannot be renewed: ${messageOf(error)}`);
     }
   }
 
   /** If this fails, it expires. */
   async release(): Promise<void> {
+    if (this.#renewedAt === -Infinity) return;
     await this.#whileHeld('holderIdentity', '').catch(() => undefined);
   }
 

@@ -1,7 +1,7 @@
 // Kubernetes' CEL functions for quantities and versions. A quantity is a plain number here, so it also works with < and +.
 import type { Environment } from '@marcbachmann/cel-js';
 import { SemVer, valid } from 'semver';
-import { parseMilli } from '../../model/quantity.ts';
+import { parseMilli } from '../../model/resources/quantity.ts';
 import { quote } from '../../util/text.ts';
 
 function quantity(text: string): number {

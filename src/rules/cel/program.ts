@@ -1,6 +1,6 @@
 // A policy's expression over `node` and `pod`.
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { compileBounded } from './bounded.ts';
 import { readsOnlyObjects, sharedResults } from './results.ts';
 import { NodeVariable, POLICY_DIALECT, PodVariable } from './variables.ts';

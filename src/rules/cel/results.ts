@@ -1,5 +1,5 @@
 // Remembers an expression's result for each node, for as long as nothing that it reads has changed.
-import type { Node } from '../../model/node.ts';
+import type { Node } from '../../model/nodes/node.ts';
 import { entryOf } from '../../util/collections.ts';
 import type { PodVariable } from './variables.ts';
 

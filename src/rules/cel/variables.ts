@@ -1,8 +1,8 @@
 // What an expression sees. Amounts are in cores and bytes. Getters keep unread fields free.
 import { Duration } from '@marcbachmann/cel-js/evaluator';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
-import { type Resources, amountsOf } from '../../model/resources.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { type Resources, amountsOf } from '../../model/resources/resources.ts';
 import type { Labels } from '../../model/selector.ts';
 import type { Dialect } from './bounded.ts';
 

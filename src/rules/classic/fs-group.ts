@@ -24,5 +24,5 @@ const filter: Filter = ({ fsGroup }) => {
 export const checkNodeFsGroup: Rule = {
   name: 'CheckNodeFSGroup',
   description: `Requires the pod's fsGroup to lie in the node's annotation ${ANNOTATION} ("1000-1999,3000"), if both are set.`,
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), phases: ['bind', 'running'] },
 };

@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { type Filter, type NodeFilter, type Rule, unresolvable, withoutArgs } from '../rule.ts';
 
 /** Reason to detail. */
@@ -24,7 +24,7 @@ const healthy: NodeFilter = {
 export const checkNodeCondition: Rule = {
   name: 'CheckNodeCondition',
   description: 'Refuses a node that is not ready, has no network or is cordoned, whatever the pod tolerates.',
-  filter: { ...withoutArgs<Filter>(() => healthy), atBind: true, momentary: true },
+  filter: { ...withoutArgs<Filter>(() => healthy), phases: ['bind'] },
 };
 
 function pressureRule(kind: string, pods: string, appliesTo: (pod: Pod) => boolean = () => true): Rule {
@@ -36,7 +36,7 @@ function pressureRule(kind: string, pods: string, appliesTo: (pod: Pod) => boole
   return {
     name: `CheckNode${kind}Pressure`,
     description: `Keeps ${pods} off a node whose ${kind}Pressure condition is True.`,
-    filter: { ...withoutArgs<Filter>((pod) => (appliesTo(pod) ? relaxed : undefined)), atBind: true, momentary: true },
+    filter: { ...withoutArgs<Filter>((pod) => (appliesTo(pod) ? relaxed : undefined)), phases: ['bind'] },
   };
 }
 

@@ -35,7 +35,7 @@ function createScore(wanted: Args): Score {
 export const checkNodeLabelPresence: Rule = {
   name: 'CheckNodeLabelPresence',
   description: 'Requires some label keys on a node and forbids others.',
-  filter: { ...withArgs(args, createFilter), atBind: true },
+  filter: { ...withArgs(args, createFilter), phases: ['bind', 'running'] },
 };
 
 export const nodeLabel: Rule = {

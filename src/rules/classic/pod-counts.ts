@@ -1,6 +1,7 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { belongsToNode } from '../../model/pod.ts';
-import { type Scores, TOP_SCORE, largest, lessIsBetter, moreIsBetter, rescale, smallest } from '../normalize.ts';
+import { belongsToNode } from '../../model/pods/pod.ts';
+import { largest, smallest } from '../../util/collections.ts';
+import { type Scores, TOP_SCORE, lessIsBetter, moreIsBetter, rescale } from '../normalize.ts';
 import { type Rule, type Score, type Scorer, withoutArgs } from '../rule.ts';
 
 function scoreRule(name: string, description: string, scorer: Scorer): Rule {

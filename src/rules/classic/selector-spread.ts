@@ -1,10 +1,10 @@
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from '../../model/meta.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Selector } from '../../model/selector.ts';
-import { increment } from '../../util/collections.ts';
-import { TOP_SCORE, largest } from '../normalize.ts';
+import { increment, largest } from '../../util/collections.ts';
+import { TOP_SCORE } from '../normalize.ts';
 import { livePeers, serviceSelector, workloadSelector } from '../peers.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
 

@@ -32,5 +32,5 @@ function create({ labels }: z.output<typeof args>): Filter {
 export const checkServiceAffinity: Rule = {
   name: 'CheckServiceAffinity',
   description: "Keeps a Service's pods on nodes with the same values of some labels as the node of its first pod.",
-  filter: { ...withArgs(args, create), atBind: true },
+  filter: { ...withArgs(args, create), phases: ['bind', 'running'] },
 };

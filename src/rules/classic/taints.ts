@@ -6,7 +6,7 @@ import { taintFilter } from '../upstream/taint-toleration.ts';
 export const noExecuteTaints: Rule = {
   name: 'PodToleratesNodeNoExecuteTaints',
   description: 'The taint check for NoExecute taints only.',
-  filter: { ...withoutArgs(taintFilter(({ effect }) => effect === 'NoExecute')), atBind: true },
+  filter: { ...withoutArgs(taintFilter(({ effect }) => effect === 'NoExecute')), phases: ['bind', 'running'] },
 };
 
 const outArgs = z.strictObject({
@@ -24,6 +24,6 @@ export const outTaints: Rule = {
     ...withArgs(outArgs, ({ keys }) =>
       taintFilter(({ key, effect }) => effect !== 'PreferNoSchedule' && keys.includes(key)),
     ),
-    atBind: true,
+    phases: ['bind', 'running'],
   },
 };

@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
 
 interface Use {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { AZURE_DISK_DRIVER, EBS_DRIVER, GCE_PD_DRIVER } from '../../model/disks.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { AZURE_DISK_DRIVER, EBS_DRIVER, GCE_PD_DRIVER } from '../../model/storage/disks.ts';
 import { wholeNumber } from '../args.ts';
 import { type Filter, type Rule, rejectWhenFound, withArgs } from '../rule.ts';
 import { TOO_MANY_VOLUMES, attachablesOf } from '../upstream/node-volume-limits.ts';
@@ -29,7 +29,7 @@ function volumeCountRule(name: string, volumes: string, driver: string, usualMax
   return {
     name,
     description: `Caps the ${volumes} on a node, in-tree and from ${driver}.`,
-    filter: { ...withArgs(args, ({ max }) => countFilter(driver, max)), atBind: true },
+    filter: { ...withArgs(args, ({ max }) => countFilter(driver, max)), phases: ['bind', 'running'] },
   };
 }
 

@@ -1,7 +1,7 @@
 // Finds devices on one node for some claims as kube-scheduler does: depth first, and the first solution wins.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, Device, DeviceRequest, ResourceClaim } from '../../model/devices.ts';
+import type { Alternative, Device, DeviceRequest, ResourceClaim } from '../../model/devices/devices.ts';
 import type { Features } from '../../model/release.ts';
 import { Inventory, type Pool } from './inventory.ts';
 import { type Selection, select } from './selectors.ts';
@@ -23,7 +23,7 @@ export interface Choice extends Wanted {
 type Failure = Exclude<Selection, boolean>;
 
 /** `unmet` is the last request that the search reached. */
-export type Outcome =
+export type AllocationResult =
   { readonly choices: readonly Choice[] } | { readonly unmet: Wanted; readonly invalidPools: boolean } | Failure;
 
 /** Ends the search. */
@@ -71,7 +71,7 @@ export class Allocator {
   }
 
   /** The claims must not be allocated yet. */
-  allocate(claims: readonly ResourceClaim[], node: NodeInfo): Outcome {
+  allocate(claims: readonly ResourceClaim[], node: NodeInfo): AllocationResult {
     const all = this.inventory.poolsOn(node);
     const wanted = claims.flatMap((claim) => claim.spec.requests.map((request) => ({ claim, request })));
     const usable = all.filter(

@@ -1,9 +1,9 @@
 // The device claims of a pod: those that it names, and the one that its extended resources stand for.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { ClaimSpec, DeviceClaimUse, DeviceClass, ResourceClaim } from '../../model/devices.ts';
+import type { ClaimSpec, DeviceClaimUse, DeviceClass, ResourceClaim } from '../../model/devices/devices.ts';
 import { keyOf } from '../../model/meta.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
 import { NONE } from '../../util/collections.ts';
 import { compareText } from '../../util/text.ts';
@@ -49,18 +49,28 @@ function resolve(
     if (future) return stores.ResourceClaim.get(future.key) ?? future;
     return {
       refusal: `pod "${pod.key}": ResourceClaim not created yet`,
+      code: 'deviceClaimNotCreated',
       detail: `there is no ResourceClaimTemplate ${templateName}`,
     };
   }
   const key = keyOf(pod.namespace, claimName);
   const claim = stores.ResourceClaim.get(key);
   if (!claim)
-    return { refusal: `could not find ResourceClaim "${key}"`, detail: 'no scheduler tries the pod until it exists' };
+    return {
+      refusal: `could not find ResourceClaim "${key}"`,
+      code: 'missingDeviceClaim',
+      detail: 'no scheduler tries the pod until it exists',
+    };
   if (claim.terminating)
-    return { refusal: `resourceclaim "${claimName}" is being deleted`, detail: 'it has a deletionTimestamp' };
+    return {
+      refusal: `resourceclaim "${claimName}" is being deleted`,
+      code: 'terminatingDeviceClaim',
+      detail: 'it has a deletionTimestamp',
+    };
   if (templateName === '' || claim.ownerUid === pod.uid) return claim;
   return {
     refusal: `ResourceClaim ${key} was not created for pod ${pod.key} (pod is not owner)`,
+    code: 'foreignDeviceClaim',
     detail: 'its owner is another',
   };
 }

@@ -1,8 +1,8 @@
 // Which devices reach a node, and which claims hold them.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Device, ResourceClaim, ResourceSlice } from '../../model/devices.ts';
-import { matchesNodeSelector } from '../../model/node-selector.ts';
+import type { Device, ResourceClaim, ResourceSlice } from '../../model/devices/devices.ts';
+import { matchesNodeSelector } from '../../model/nodes/node-selector.ts';
 import type { Features } from '../../model/release.ts';
 import { groupBy } from '../../util/collections.ts';
 import { compareText } from '../../util/text.ts';

@@ -1,5 +1,5 @@
 // The CEL selectors of device classes and claims. Tenants write those of claims, so they are as bounded as a policy's.
-import type { Attribute, Device } from '../../model/devices.ts';
+import type { Attribute, Device } from '../../model/devices/devices.ts';
 import { entryOf } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Dialect, compileBounded } from '../cel/bounded.ts';

@@ -1,8 +1,8 @@
 // How full the devices of a class are on a node, for scores.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { DeviceClass, ResourceClaim } from '../../model/devices.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { DeviceClass, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
 import { countWhere, increment } from '../../util/collections.ts';
 import type { Context } from '../rule.ts';
@@ -10,7 +10,7 @@ import { backingClass, claimsOf, extendedClaim } from './claims.ts';
 import { Inventory } from './inventory.ts';
 import { select } from './selectors.ts';
 
-export interface Usage {
+export interface DeviceUsage {
   readonly total: number;
   readonly used: number;
 }
@@ -38,7 +38,7 @@ export function demandOf(
 export function usageCounter(
   features: Features,
   cluster: Cluster,
-): (node: NodeInfo, deviceClass: DeviceClass) => Usage {
+): (node: NodeInfo, deviceClass: DeviceClass) => DeviceUsage {
   const inventory = new Inventory(cluster, features);
   return (node, { name, selectors }) => {
     const devices = inventory
@@ -59,7 +59,7 @@ export function backedUsage(
   resource: string,
   features: Features,
   { cluster }: Context,
-): ((node: NodeInfo) => Usage | undefined) | undefined {
+): ((node: NodeInfo) => DeviceUsage | undefined) | undefined {
   const deviceClass =
     features.scoresDeviceResources && resource.includes('/') ? backingClass(resource, features, cluster) : undefined;
   if (!deviceClass) return undefined;

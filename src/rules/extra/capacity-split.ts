@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { NO_DOMAIN } from '../../cache/topology.ts';
-import { belongsToNode } from '../../model/pod.ts';
-import { NONE } from '../../util/collections.ts';
+import { belongsToNode } from '../../model/pods/pod.ts';
+import { NONE, largest } from '../../util/collections.ts';
 import { labelKey, labelValue, number } from '../args.ts';
 import { type Distribute, type Distribution, type DomainCounts, takeFromFullest, totalOf } from '../distribution.ts';
-import { type Scores, TOP_SCORE, largest, rescale } from '../normalize.ts';
+import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
 import { type Rule, type Score, withArgs } from '../rule.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { messageOf } from '../../util/errors.ts';
 import { text } from '../args.ts';
 import { type Program, compile } from '../cel/program.ts';
@@ -74,6 +74,6 @@ function createScore({ expression }: z.output<typeof scoreArgs>, { name }: Use):
 export const expression: Rule = {
   name: 'Expression',
   description: 'A rule of your own, in CEL over `node` and `pod`.',
-  filter: { ...withArgs(filterArgs, createFilter), atBind: true, local: true },
+  filter: { ...withArgs(filterArgs, createFilter), phases: ['bind', 'running'], local: true },
   score: { ...withArgs(scoreArgs, createScore), weight: 1 },
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { formatAmount } from '../../model/quantity.ts';
-import { amountOf } from '../../model/resources.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
+import { amountOf } from '../../model/resources/resources.ts';
 import { number, resourceName } from '../args.ts';
 import { type Filter, type Rule, resolvable, withArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
@@ -60,5 +60,9 @@ export const limitOvercommit: Rule = {
   name: 'LimitOvercommit',
   description:
     "Keeps the sum of limits on a node within a ratio of its allocatable. A pod without a limit isn't capped.",
-  filter: { ...withArgs(args, ({ ratios }, { name }) => overcommitFilter(ratios, name)), atBind: true, local: true },
+  filter: {
+    ...withArgs(args, ({ ratios }, { name }) => overcommitFilter(ratios, name)),
+    phases: ['bind', 'running'],
+    local: true,
+  },
 };

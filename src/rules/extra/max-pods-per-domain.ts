@@ -58,5 +58,5 @@ function distribute({ topologyKey, max, groupBy }: z.output<typeof args>): Distr
 export const maxPodsPerDomain: Rule = {
   name: 'MaxPodsPerDomain',
   description: 'Caps the pods of a group in each zone, rack or node. Terminating pods do not count.',
-  filter: { ...withArgs(args, create), atBind: true, distribute: withArgs(args, distribute) },
+  filter: { ...withArgs(args, create), phases: ['bind', 'running'], distribute: withArgs(args, distribute) },
 };

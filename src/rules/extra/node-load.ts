@@ -87,6 +87,6 @@ function createScore({ cpuWeight, memoryWeight, warmUp }: z.output<typeof scoreA
 export const nodeLoad: Rule = {
   name: 'NodeLoad',
   description: 'Prefers nodes with low measured cpu and memory use, and refuses those above a ceiling.',
-  filter: { ...withArgs(filterArgs, createFilter), atBind: false, momentary: true },
+  filter: { ...withArgs(filterArgs, createFilter), phases: [] },
   score: { ...withArgs(scoreArgs, createScore), weight: 1 },
 };

@@ -28,5 +28,5 @@ function create({ max, timeout }: z.output<typeof args>): Filter {
 export const startupThrottle: Rule = {
   name: 'StartupThrottle',
   description: 'Caps the pods that start on one node at the same time.',
-  filter: { ...withArgs(args, create), atBind: true, transient: true, momentary: true },
+  filter: { ...withArgs(args, create), phases: ['bind'], endsByItself: true },
 };

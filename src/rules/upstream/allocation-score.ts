@@ -1,10 +1,10 @@
 // The score of NodeResourcesFit, in its three strategies.
 import { z } from 'zod';
-import { amountOf, isBasicResource } from '../../model/resources.ts';
+import { amountOf, isBasicResource } from '../../model/resources/resources.ts';
 import { hasNoRepeats, resourceName, wholeNumber } from '../args.ts';
 import { backedUsage } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Score, type Side, type Use, withArgs } from '../rule.ts';
+import { type Score, type ExtensionPoint, type Use, withArgs } from '../rule.ts';
 
 export const scoredResources = z
   .array(z.strictObject({ name: resourceName, weight: wholeNumber(1, 100).default(1) }))
@@ -84,4 +84,4 @@ function create({ strategy, resources, shape }: z.output<typeof args>, { feature
   };
 }
 
-export const allocationScore: Side<Score> = withArgs(args, create);
+export const allocationScore: ExtensionPoint<Score> = withArgs(args, create);

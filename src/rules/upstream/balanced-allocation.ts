@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { amountOf, isBasicResource } from '../../model/resources.ts';
+import { amountOf, isBasicResource } from '../../model/resources/resources.ts';
 import { backedUsage } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, type Use, withArgs } from '../rule.ts';

@@ -1,10 +1,11 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, ResourceClaim } from '../../model/devices.ts';
-import { describeMismatch, matchesNodeSelector } from '../../model/node-selector.ts';
+import type { Alternative, ResourceClaim } from '../../model/devices/devices.ts';
+import { describeMismatch, matchesNodeSelector } from '../../model/nodes/node-selector.ts';
 import type { Features } from '../../model/release.ts';
 import { plural, someOf } from '../../util/text.ts';
-import { Allocator, type Outcome, type Wanted } from '../devices/allocator.ts';
+import { type AllocationResult, Allocator, type Wanted } from '../devices/allocator.ts';
 import { claimsOf, extendedClaim, missingDeviceKind } from '../devices/claims.ts';
+import { allocateClaims, releaseClaims } from '../devices/reserve.ts';
 import { moreIsBetter } from '../normalize.ts';
 import {
   type Context,
@@ -12,6 +13,7 @@ import {
   type PodRefusal,
   type Rule,
   type Score,
+  isOffered,
   unresolvable,
   withFeatures,
 } from '../rule.ts';
@@ -54,9 +56,9 @@ function describeShortage({ claim, request }: Wanted, node: NodeInfo, allocator:
 const createFilter =
   (features: Features): Filter =>
   (pod, context) => {
-    const { cluster, offered, onUnjudged } = context;
+    const { cluster, onUnjudged } = context;
     // kube-scheduler knows of allocations that the watch has not shown yet.
-    if (offered || (pod.deviceClaims.length === 0 && pod.requests.other.size === 0)) return undefined;
+    if (isOffered(context) || (pod.deviceClaims.length === 0 && pod.requests.other.size === 0)) return undefined;
     const cannotJudge = (what: string): undefined => {
       onUnjudged?.(what);
     };
@@ -71,11 +73,13 @@ const createFilter =
     if (unjudged) return cannotJudge(`claims with ${unjudged.spec.unjudged}`);
 
     const allocator = new Allocator(cluster, features);
-    const allocate = (node: NodeInfo): Outcome => allocator.allocate(extended ? [...open, extended(node)] : open, node);
+    const allocate = (node: NodeInfo): AllocationResult =>
+      allocator.allocate(extended ? [...open, extended(node)] : open, node);
     const elsewhere = ({ object }: NodeInfo): ResourceClaim | undefined =>
       claims.find(({ allocation }) => !matchesNodeSelector(allocation?.nodeSelector, object));
     return (
       missingClass(open, context) ?? {
+        mayFailPod: true,
         check(node) {
           const outcome = allocate(node);
           if ('error' in outcome)
@@ -133,6 +137,8 @@ export const dynamicResources: Rule = {
   name: 'DynamicResources',
   description:
     "In explain and simulate, refuses a node on which the pod's ResourceClaims cannot be allocated. From Kubernetes 1.35, prefers a request's earlier alternatives.",
-  filter: { ...withFeatures(createFilter), atBind: false },
+  filter: { ...withFeatures(createFilter), phases: [] },
+  reserve: allocateClaims,
+  unreserve: releaseClaims,
   score: { ...withFeatures(createScore), weight: 2 },
 };

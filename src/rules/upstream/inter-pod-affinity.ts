@@ -4,8 +4,8 @@ import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import type { PodQuery } from '../../cache/pod-counts.ts';
 import { signatureOf } from '../../cache/term-index.ts';
 import { Tally, type Topology } from '../../cache/topology.ts';
-import type { PodTerm } from '../../model/affinity.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { PodTerm } from '../../model/pods/affinity.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
 import { NO_ENTRIES, countWhere, entryOf } from '../../util/collections.ts';
 import { flag, wholeNumber } from '../args.ts';
@@ -139,8 +139,9 @@ export function hasCompany({ pod, nodeName }: Placement, cluster: Cluster): bool
   return terms.every((term) => node && new Occupancy(term, selectedBy(terms, cluster), cluster, pod).at(node));
 }
 
-const filter: Filter = (pod, { cluster, binding, running }) => {
-  const affinity = binding || running ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
+const filter: Filter = (pod, { cluster, phase }) => {
+  const running = phase === 'running';
+  const affinity = phase === 'bind' || running ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
   const avoided = pod.podTerms
     .filter(({ kind }) => kind === 'antiAffinity')
     .map((term) => new Occupancy(term, selectedBy([term], cluster), cluster, running ? pod : undefined));
@@ -223,6 +224,6 @@ export const interPodAffinity: Rule = {
   name: 'InterPodAffinity',
   aliases: ['MatchInterPodAffinity', 'InterPodAffinityPreferredDuringSchedulingIgnoredDuringExecution'],
   description: "Enforces and scores pod affinity and anti-affinity, the pod's own and that of placed pods.",
-  filter: { ...withoutArgs(filter), atBind: true },
+  filter: { ...withoutArgs(filter), phases: ['bind', 'running'] },
   score: { ...withArgs(scoreArgs, createScore), weight: 2 },
 };

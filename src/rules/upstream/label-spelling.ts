@@ -1,8 +1,8 @@
 // "Did you mean" for a node label that a pod asks for and nearly gets.
 import type { Cluster } from '../../cache/cluster.ts';
 import { NO_DOMAIN } from '../../cache/topology.ts';
-import type { Node } from '../../model/node.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Node } from '../../model/nodes/node.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { type Labels, type Requirement, formatRequirement, holds, selectorOf } from '../../model/selector.ts';
 import { nearest } from '../../util/spelling.ts';
 import type { Change, Suggestions } from '../suggestion.ts';

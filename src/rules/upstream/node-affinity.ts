@@ -1,10 +1,15 @@
 import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { readNodeAffinity } from '../../model/affinity.ts';
-import { type NodeTerm, describeMismatch, matchesNodeSelector, matchesNodeTerm } from '../../model/node-selector.ts';
-import type { Node } from '../../model/node.ts';
-import type { Pod } from '../../model/pod.ts';
+import {
+  type NodeTerm,
+  describeMismatch,
+  matchesNodeSelector,
+  matchesNodeTerm,
+} from '../../model/nodes/node-selector.ts';
+import type { Node } from '../../model/nodes/node.ts';
+import { readNodeAffinity } from '../../model/pods/affinity.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { selectorOf } from '../../model/selector.ts';
 import { NONE } from '../../util/collections.ts';
 import { readWith } from '../args.ts';
@@ -125,6 +130,6 @@ export const nodeAffinity: Rule = {
   name: 'NodeAffinity',
   aliases: ['MatchNodeSelector', 'CheckNodeSelector'],
   description: 'Enforces nodeSelector and required node affinity, and scores preferred node affinity.',
-  filter: { ...withArgs(args, createFilter), atBind: true, local: true },
+  filter: { ...withArgs(args, createFilter), phases: ['bind', 'running'], local: true },
   score: { ...withArgs(args, createScore), weight: 2 },
 };

@@ -16,7 +16,7 @@ export const nodeDeclaredFeatures: Rule = {
   description: 'From Kubernetes 1.36, refuses a node whose kubelet lacks a feature that the pod uses.',
   filter: {
     ...withFeatures(({ NodeDeclaredFeatures }) => (NodeDeclaredFeatures ? filter : () => undefined)),
-    atBind: true,
+    phases: ['bind'],
     local: true,
   },
 };

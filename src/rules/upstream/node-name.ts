@@ -22,5 +22,5 @@ export const nodeName: Rule = {
   name: 'NodeName',
   aliases: ['HostName'],
   description: 'Keeps a pod that sets spec.nodeName off every other node.',
-  filter: { ...withoutArgs(filter), atBind: true, local: true },
+  filter: { ...withoutArgs(filter), phases: ['bind'], local: true },
 };

@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { ANY_IP, type HostPort, type Pod } from '../../model/pod.ts';
+import { ANY_IP, type HostPort, type Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
 import { type Filter, type Rule, rejectWhenFound, resolvable, withFeatures } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
@@ -42,5 +42,5 @@ export const nodePorts: Rule = {
   name: 'NodePorts',
   aliases: ['PodFitsHostPorts', 'PodFitsHostPort', 'PodFitsPorts'],
   description: "Refuses a node on which one of the pod's host ports is in use.",
-  filter: { ...withFeatures(createFilter), atBind: true, local: true },
+  filter: { ...withFeatures(createFilter), phases: ['bind'], local: true },
 };

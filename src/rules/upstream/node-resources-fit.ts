@@ -1,12 +1,18 @@
 import { z } from 'zod';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
-import { formatAmount, parseMilli } from '../../model/quantity.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
-import { amountOf, amountsOf, isBasicResource, isExtendedResource, withAmount } from '../../model/resources.ts';
+import { formatAmount, parseMilli } from '../../model/resources/quantity.ts';
+import {
+  amountOf,
+  amountsOf,
+  isBasicResource,
+  isExtendedResource,
+  withAmount,
+} from '../../model/resources/resources.ts';
 import { text } from '../args.ts';
 import { backingClass } from '../devices/claims.ts';
-import { type Filter, type NodeFilter, type Rule, type Status, type Use, withArgs } from '../rule.ts';
+import { type Filter, type NodeFilter, type Rule, type Status, type Use, isOffered, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
 import { allocationScore } from './allocation-score.ts';
 
@@ -71,10 +77,11 @@ function createFilter({ ignoredResources, ignoredResourceGroups }: z.output<type
   const ignored = (resource: string): boolean =>
     isExtendedResource(resource) &&
     (ignoredResources.includes(resource) || ignoredResourceGroups.includes(resource.split('/')[0] ?? ''));
-  return (pod, { cluster, offered }) => {
+  return (pod, context) => {
+    const { cluster } = context;
     const needs = amountsOf(pod.requests).filter(([resource]) => !ignored(resource));
     // Without the classes, berth cannot tell which resources they back, and takes kube-scheduler's word.
-    const mayBeBacked = offered && features.DRAExtendedResource && !cluster.kinds.has('DeviceClass');
+    const mayBeBacked = isOffered(context) && features.DRAExtendedResource && !cluster.kinds.has('DeviceClass');
     const backed = needs
       .map(([resource]) => resource)
       .filter((resource) => resource.includes('/') && (mayBeBacked || backingClass(resource, features, cluster)));
@@ -105,6 +112,6 @@ export const nodeResourcesFit: Rule = {
   name: 'NodeResourcesFit',
   aliases: ['PodFitsResources'],
   description: "Refuses a node without room for the pod's requests, and scores how full the pod would leave it.",
-  filter: { ...withArgs(args, createFilter), atBind: true, local: true },
+  filter: { ...withArgs(args, createFilter), phases: ['bind'], local: true },
   score: { ...allocationScore, weight: 1 },
 };

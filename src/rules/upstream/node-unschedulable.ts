@@ -1,6 +1,6 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { type Node, withCordon } from '../../model/node.ts';
-import { CORDON_TAINT, isTolerated } from '../../model/taints.ts';
+import { type Node, withCordon } from '../../model/nodes/node.ts';
+import { CORDON_TAINT, isTolerated } from '../../model/nodes/taints.ts';
 import { type Filter, type NodeFilter, type Rule, unresolvable, withoutArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
 
@@ -23,5 +23,5 @@ export const nodeUnschedulable: Rule = {
   name: 'NodeUnschedulable',
   aliases: ['CheckNodeUnschedulable'],
   description: 'Keeps pods off cordoned nodes, unless they tolerate node.kubernetes.io/unschedulable.',
-  filter: { ...withoutArgs(filter), atBind: true, local: true },
+  filter: { ...withoutArgs(filter), phases: ['bind'], local: true },
 };

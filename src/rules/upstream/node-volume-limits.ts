@@ -1,9 +1,9 @@
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { type Attachable, PORTWORX_PLUGIN, futureVolume } from '../../model/disks.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
-import type { CsiNode } from '../../model/storage.ts';
+import { type Attachable, PORTWORX_PLUGIN, futureVolume } from '../../model/storage/disks.ts';
+import type { CsiNode } from '../../model/storage/storage.ts';
 import { MultiMap, countWhere } from '../../util/collections.ts';
 import { type Filter, type Rule, resolvable, withFeatures } from '../rule.ts';
 
@@ -89,5 +89,5 @@ const createFilter =
 export const nodeVolumeLimits: Rule = {
   name: 'NodeVolumeLimits',
   description: 'Refuses a node that would attach more volumes than its CSI driver allows.',
-  filter: { ...withFeatures(createFilter), atBind: true },
+  filter: { ...withFeatures(createFilter), phases: ['bind'] },
 };

@@ -3,15 +3,15 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { CountsByNode } from '../../cache/pod-counts.ts';
 import { NO_DOMAIN, Tally, type Topology } from '../../cache/topology.ts';
-import { type SpreadConstraint, readSpread } from '../../model/affinity.ts';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../../model/meta.ts';
-import type { Pod } from '../../model/pod.ts';
+import { keepsOut } from '../../model/nodes/taints.ts';
+import { type SpreadConstraint, readSpread } from '../../model/pods/affinity.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { formatSelector, matches } from '../../model/selector.ts';
-import { keepsOut } from '../../model/taints.ts';
-import { NONE, NO_ENTRIES, compact, increment } from '../../util/collections.ts';
+import { NONE, NO_ENTRIES, compact, increment, largest, smallest } from '../../util/collections.ts';
 import { readWith } from '../args.ts';
 import { type Distribute, type Distribution, takeFromFullest, totalOf } from '../distribution.ts';
-import { type Scores, TOP_SCORE, largest, rescale, smallest } from '../normalize.ts';
+import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withArgs } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
@@ -156,29 +156,31 @@ const createFilter =
     };
   };
 
+export function distributionsOf(pod: Pod, constraints: readonly SpreadConstraint[], cluster: Cluster): Distribution[] {
+  const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
+  return constraints.map((constraint): Distribution => {
+    const { topologyKey, selector, maxSkew, minDomains } = constraint;
+    const inScope = scopeOf(pod, constraint, required);
+    return {
+      key: JSON.stringify([selector, maxSkew, minDomains]) + scopeKey(pod, constraint, required),
+      topologyKey,
+      members: (within) => livePeers(pod, selector, within),
+      domainOf: (node) => (inScope(node) ? node.object.labels.get(topologyKey) : undefined),
+      surplus: (counts) =>
+        takeFromFullest(
+          counts,
+          movesToMendSkew(counts, domainsInScope(pod, constraint, required, cluster), constraint),
+        ),
+      describe: (counts, domain) =>
+        `${topologyKey}=${domain} has ${counts.get(domain)} of the ${totalOf(counts)} pods with ${formatSelector(selector)}, and maxSkew is ${maxSkew}`,
+    };
+  });
+}
+
 const distribute =
   ({ defaultConstraints = [] }: z.output<typeof args>): Distribute =>
-  (pod, cluster) => {
-    const constraints = constraintsOf(pod, true, defaultConstraints, cluster);
-    const required = constraints.map(({ topologyKey }) => cluster.nodes.topology(topologyKey));
-    return constraints.map((constraint): Distribution => {
-      const { topologyKey, selector, maxSkew, minDomains } = constraint;
-      const inScope = scopeOf(pod, constraint, required);
-      return {
-        key: JSON.stringify([selector, maxSkew, minDomains]) + scopeKey(pod, constraint, required),
-        topologyKey,
-        members: (within) => livePeers(pod, selector, within),
-        domainOf: (node) => (inScope(node) ? node.object.labels.get(topologyKey) : undefined),
-        surplus: (counts) =>
-          takeFromFullest(
-            counts,
-            movesToMendSkew(counts, domainsInScope(pod, constraint, required, cluster), constraint),
-          ),
-        describe: (counts, domain) =>
-          `${topologyKey}=${domain} has ${counts.get(domain)} of the ${totalOf(counts)} pods with ${formatSelector(selector)}, and maxSkew is ${maxSkew}`,
-      };
-    });
-  };
+  (pod, cluster) =>
+    distributionsOf(pod, constraintsOf(pod, true, defaultConstraints, cluster), cluster);
 
 function withConstraint(topologyKey: string, change: Partial<SpreadConstraint>): (pod: Pod) => Pod {
   return (pod) => ({
@@ -300,6 +302,6 @@ const createScore =
 export const podTopologySpread: Rule = {
   name: 'PodTopologySpread',
   description: "Enforces and scores topology spread constraints; without any, spreads a workload's pods by default.",
-  filter: { ...withArgs(args, createFilter), atBind: false, distribute: withArgs(args, distribute) },
+  filter: { ...withArgs(args, createFilter), phases: ['running'], distribute: withArgs(args, distribute) },
   score: { ...withArgs(args, createScore), weight: 2 },
 };

@@ -1,4 +1,4 @@
-import type { SpreadConstraint } from '../../model/affinity.ts';
+import type { SpreadConstraint } from '../../model/pods/affinity.ts';
 import { type DomainCounts, totalOf } from '../distribution.ts';
 
 function movesIntoRange(counts: DomainCounts, domains: number, least: number, most: number): number {

@@ -1,12 +1,5 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import {
-  CORDON_TAINT,
-  LOST_NODE_TAINTS,
-  type Taint,
-  formatTaint,
-  isNodeState,
-  isTolerated,
-} from '../../model/taints.ts';
+import { CORDON_TAINT, LOST_NODE_TAINTS, type Taint, formatTaint, isTolerated } from '../../model/nodes/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withFeatures, withoutArgs } from '../rule.ts';
 import type { Change } from '../suggestion.ts';
@@ -16,9 +9,8 @@ const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
 
 /** Refuses a node that has a taint which `counts` and which the pod does not tolerate. */
 export function taintFilter(counts: (taint: Taint) => boolean, namesTaint = false): Filter {
-  return ({ tolerations }, { running }) => {
-    const blocks = (taint: Taint): boolean =>
-      counts(taint) && !(running && isNodeState(taint)) && !isTolerated(taint, tolerations);
+  return ({ tolerations }) => {
+    const blocks = (taint: Taint): boolean => counts(taint) && !isTolerated(taint, tolerations);
     return {
       check(node) {
         const taint = node.taints.length > 0 ? node.taints.find(blocks) : undefined;
@@ -69,7 +61,7 @@ export const taintToleration: Rule = {
     ...withFeatures(({ hidesTaintInReason }) =>
       taintFilter(({ effect }) => effect !== 'PreferNoSchedule', !hidesTaintInReason),
     ),
-    atBind: true,
+    phases: ['bind', 'running'],
     local: true,
   },
   score: { ...withoutArgs(score), weight: 3 },

@@ -1,16 +1,17 @@
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { translateAffinity } from '../../model/disks.ts';
-import { type NodeSelector, describeMismatch } from '../../model/node-selector.ts';
-import type { ClaimUse, Pod } from '../../model/pod.ts';
+import { type NodeSelector, describeMismatch } from '../../model/nodes/node-selector.ts';
+import type { ClaimUse, Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
-import type { PersistentVolume, PersistentVolumeClaim } from '../../model/storage.ts';
+import { translateAffinity } from '../../model/storage/disks.ts';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../model/storage/storage.ts';
 import { type Filter, type PodRefusal, type Rule, unresolvable, withFeatures } from '../rule.ts';
 import type { Suggestions } from '../suggestion.ts';
 import { capacityScore } from './volume-capacity-score.ts';
 import { whyUnbound } from './volume-causes.ts';
 import { addNodeIn, suggestForClaim } from './volume-fixes.ts';
 import { reachesVolume, unboundClaims, volumePlanner } from './volume-plan.ts';
+import { bindClaims, dropEphemeralClaims } from './volume-reserve.ts';
 
 const VOLUME_GONE = 'node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)';
 const OBSTACLES = {
@@ -27,18 +28,23 @@ export function missingClaim({ name, key, ephemeral }: ClaimUse): PodRefusal {
   const refusal = ephemeral
     ? `waiting for ephemeral volume controller to create the persistentvolumeclaim "${name}"`
     : `persistentvolumeclaim "${name}" not found`;
-  return { refusal, detail: `there is no claim ${key}` };
+  return { refusal, code: 'missingClaim', detail: `there is no claim ${key}` };
 }
 
 function unusable(claim: PersistentVolumeClaim, use: ClaimUse, pod: Pod): PodRefusal | undefined {
   const subject = `persistentvolumeclaim "${claim.name}"`;
   if (claim.lost) {
-    return { refusal: `${subject} bound to non-existent persistentvolume "${claim.volumeName}"`, detail: 'it is Lost' };
+    return {
+      refusal: `${subject} bound to non-existent persistentvolume "${claim.volumeName}"`,
+      code: 'lostClaim',
+      detail: 'it is Lost',
+    };
   }
-  if (claim.terminating) return { refusal: `${subject} is being deleted`, detail: 'it has a deletionTimestamp' };
+  if (claim.terminating)
+    return { refusal: `${subject} is being deleted`, code: 'terminatingClaim', detail: 'it has a deletionTimestamp' };
   if (use.ephemeral && claim.ownerUid !== pod.uid) {
     const refusal = `PVC ${claim.key} was not created for pod ${pod.key} (pod is not owner)`;
-    return { refusal, detail: 'another claim has the name that the ephemeral volume needs' };
+    return { refusal, code: 'foreignClaim', detail: 'another claim has the name that the ephemeral volume needs' };
   }
   return undefined;
 }
@@ -110,6 +116,8 @@ export const volumeBinding: Rule = {
   aliases: ['CheckVolumeBinding', 'NoVolumeNodeConflict', 'NodeVolumeNodeConflict'],
   description:
     "Refuses a node that cannot reach the pod's volumes, or on which its claims cannot be met. From Kubernetes 1.37, prefers more free storage.",
-  filter: { ...withFeatures(createFilter), atBind: false },
+  filter: { ...withFeatures(createFilter), phases: [] },
+  reserve: bindClaims,
+  unreserve: dropEphemeralClaims,
   score: { ...capacityScore, weight: 1 },
 };

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { groupBy } from '../../util/collections.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Score, type Side, type Use, withArgs } from '../rule.ts';
+import { type Score, type ExtensionPoint, type Use, withArgs } from '../rule.ts';
 import { alongShape, shapeArg } from './allocation-score.ts';
 import { type VolumePlan, unboundClaims, volumePlanner } from './volume-plan.ts';
 
@@ -43,4 +43,4 @@ function create({ shape }: z.output<typeof args>, { features }: Use): Score {
   };
 }
 
-export const capacityScore: Side<Score> = withArgs(args, create);
+export const capacityScore: ExtensionPoint<Score> = withArgs(args, create);

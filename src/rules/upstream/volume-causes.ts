@@ -1,8 +1,8 @@
 // Why a claim does not get a volume.
 import { type Cluster, freeVolumesOf } from '../../cache/cluster.ts';
-import { formatAmount } from '../../model/quantity.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
 import { matches } from '../../model/selector.ts';
-import { type PersistentVolume, type PersistentVolumeClaim, provisions } from '../../model/storage.ts';
+import { type PersistentVolume, type PersistentVolumeClaim, provisions } from '../../model/storage/storage.ts';
 
 /** What keeps a claim from taking a free volume of its class, wherever that is. */
 export function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim): string | undefined {

@@ -2,9 +2,9 @@
 import { type Cluster, freeVolumesOf, volumesReservedFor } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { SelectorIndex } from '../../cache/selector-index.ts';
-import { matchesNodeSelector } from '../../model/node-selector.ts';
-import type { Pod } from '../../model/pod.ts';
-import { formatAmount } from '../../model/quantity.ts';
+import { matchesNodeSelector } from '../../model/nodes/node-selector.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
 import { type Labels, matches } from '../../model/selector.ts';
 import {
   type PersistentVolume,
@@ -12,7 +12,7 @@ import {
   SELECTED_NODE,
   type StorageCapacity,
   provisions,
-} from '../../model/storage.ts';
+} from '../../model/storage/storage.ts';
 import { NONE } from '../../util/collections.ts';
 import { mismatchOf, whyNoVolume } from './volume-causes.ts';
 

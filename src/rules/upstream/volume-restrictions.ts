@@ -1,7 +1,7 @@
 import type { NodeInfo } from '../../cache/node-info.ts';
-import { disksConflict } from '../../model/disks.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
+import { disksConflict } from '../../model/storage/disks.ts';
 import { type Filter, type Rule, resolvable, withFeatures } from '../rule.ts';
 import { missingClaim } from './volume-binding.ts';
 
@@ -44,5 +44,5 @@ export const volumeRestrictions: Rule = {
   name: 'VolumeRestrictions',
   aliases: ['NoDiskConflict', 'CheckNodeDiskConflict'],
   description: 'Keeps two writers of one inline disk apart, and a ReadWriteOncePod claim to one pod.',
-  filter: { ...withFeatures(createFilter), atBind: true },
+  filter: { ...withFeatures(createFilter), phases: ['bind'] },
 };

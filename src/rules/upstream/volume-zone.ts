@@ -56,5 +56,5 @@ export const volumeZone: Rule = {
   name: 'VolumeZone',
   aliases: ['NoVolumeZoneConflict'],
   description: "Refuses a node outside the zone or region that a volume's labels name.",
-  filter: { ...withoutArgs(filter), atBind: false },
+  filter: { ...withoutArgs(filter), phases: [] },
 };

@@ -1,9 +1,9 @@
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import type { EvictionLedger } from '../disruption-budgets.ts';
 import { filterNodes } from '../filter.ts';
-import { type Objection, isBoundBy, objectionTo } from './protection.ts';
+import { type Veto, isBoundBy, vetoOf } from './protection.ts';
 
 /** A node on which preemption could make room. */
 export interface Candidate {
@@ -15,9 +15,9 @@ export interface Candidate {
 }
 
 export interface Review {
-  readonly veto?: Objection;
+  readonly veto?: Veto;
   /** What a setting in audit would have vetoed. */
-  readonly audited?: Objection;
+  readonly audited?: Veto;
 }
 
 /** berth's review of a candidate: would the pod fit with the victims gone, and may they go? */
@@ -37,10 +37,10 @@ export function reviewCandidate(
   const settings = profile.preemption;
   if (!isBoundBy(settings, pod)) return {};
   const reported = settings.respectDisruptionBudgets && violations > 0;
-  const objection =
-    objectionTo(victims, settings, context, evictions) ??
+  const veto =
+    vetoOf(victims, settings, context, evictions) ??
     (reported
       ? { cause: 'respectDisruptionBudgets', detail: 'the victims would break a disruption budget' }
       : undefined);
-  return settings.audit ? { audited: objection } : { veto: objection };
+  return settings.audit ? { audited: veto } : { veto };
 }

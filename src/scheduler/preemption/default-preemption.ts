@@ -1,7 +1,7 @@
 // kube-scheduler's DefaultPreemption, followed by berth's review: what would be evicted for a pod, and where.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
+import type { Pod } from '../../model/pods/pod.ts';
 import { type Profile, runsInScheduler } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { sortedByRank } from '../../util/collections.ts';
@@ -12,8 +12,18 @@ import { violatingVictims } from '../disruption-budgets.ts';
 import { enforcedFilters } from '../filter-runner.ts';
 import { type Candidate, reviewCandidate } from './candidate.ts';
 import { DryRun } from './dry-run.ts';
+import type { Veto } from './protection.ts';
 
-export type Preemption = Candidate | { readonly obstacle: string };
+export type NoPreemption = (
+  | { readonly code: 'switchedOff' | 'never' | 'unresolvable' | 'noVictims' }
+  | { readonly code: 'underWay'; readonly node: string }
+  | { readonly code: 'vetoed'; readonly node: string; readonly veto: Veto }
+) & {
+  /** When the first veto ends, if time alone ends one. */
+  readonly until?: number;
+};
+
+export type Preemption = Candidate | NoPreemption;
 
 function startOf(pod: Pod, now: number): number {
   return pod.startedAt ?? now;
@@ -55,18 +65,15 @@ export function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
 
 export function* planPreemption(pod: Pod, profile: Profile, context: Context): Steps<Preemption> {
   const { cluster, now } = context;
-  if (!profile.dryRun) return { obstacle: "kube-scheduler's configuration switches DefaultPreemption off" };
-  if (!pod.mayPreempt) return { obstacle: 'the pod has preemptionPolicy: Never' };
-  if (isMakingRoom(pod, cluster))
-    return { obstacle: `it is waiting for its victims on ${pod.nominatedNodeName} to end` };
+  if (!profile.dryRun) return { code: 'switchedOff' };
+  if (!pod.mayPreempt) return { code: 'never' };
+  if (isMakingRoom(pod, cluster)) return { code: 'underWay', node: pod.nominatedNodeName };
 
   // kube-scheduler's dry run knows only its own filters.
   const uses = enforcedFilters(profile.filters, pod, now).filter(runsInScheduler);
   const dryRun = new DryRun(pod, uses, context);
   const resolvable = cluster.nodes.all().filter((node) => dryRun.runner.check(node)?.status.resolvable);
-  if (resolvable.length === 0) {
-    return { obstacle: "no node fails only for causes that kube-scheduler's preemption can remove" };
-  }
+  if (resolvable.length === 0) return { code: 'unresolvable' };
 
   const { minCandidateNodesAbsolute, minCandidateNodesPercentage } = profile.dryRun;
   const enough = Math.max(
@@ -84,12 +91,14 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
     yield;
   }
 
-  let obstacle: string | undefined;
+  let first: NoPreemption | undefined;
+  let until: number | undefined;
   for (const candidate of sortedByRank(candidates, (each) => costsOf(each, now))) {
     const { veto } = reviewCandidate(pod, profile, candidate, context);
     if (!veto) return candidate;
-    obstacle ??= `berth would veto it (${veto.cause} on ${candidate.nodeName}: ${veto.detail})`;
+    first ??= { code: 'vetoed', node: candidate.nodeName, veto };
+    if (veto.until !== undefined) until = Math.min(veto.until, until ?? Infinity);
     yield;
   }
-  return { obstacle: obstacle ?? 'evicting pods of lower priority would not make room on any node' };
+  return first ? { ...first, until } : { code: 'noVictims' };
 }

@@ -1,7 +1,7 @@
 // Takes pods off one node and puts them back, to see whether a pod would fit there.
 import type { NodeInfo, Placement } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pod.ts';
-import type { FilterUse } from '../../policy/policy.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { ConfiguredFilter } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { FilterRunner } from '../filter-runner.ts';
 
@@ -14,10 +14,10 @@ interface Trial {
 export class DryRun {
   readonly runner: FilterRunner;
   readonly #pod: Pod;
-  readonly #uses: readonly FilterUse[];
+  readonly #uses: readonly ConfiguredFilter[];
   readonly #context: Context;
 
-  constructor(pod: Pod, uses: readonly FilterUse[], context: Context) {
+  constructor(pod: Pod, uses: readonly ConfiguredFilter[], context: Context) {
     this.runner = new FilterRunner(pod, uses, context);
     this.#pod = pod;
     this.#uses = uses;

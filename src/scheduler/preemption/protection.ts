@@ -1,36 +1,36 @@
 // The policy's `preemption` settings: which victims may not be evicted.
-import type { Pod } from '../../model/pod.ts';
+import { type Pod, isCritical } from '../../model/pods/pod.ts';
 import { matches } from '../../model/selector.ts';
 import type { PreemptionSettings } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { type EvictionLedger, disruptionsLeft, disruptionsOf } from '../disruption-budgets.ts';
 
-const CRITICAL_CLASSES = new Set(['system-cluster-critical', 'system-node-critical']);
-
-export interface Objection {
+export interface Veto {
   /** The setting or rule that objects. */
   readonly cause: string;
   readonly detail: string;
+  /** When it ends, if time alone ends it. */
+  readonly until?: number;
 }
 
 export function isBoundBy({ protect, minRuntime, respectDisruptionBudgets }: PreemptionSettings, pod: Pod): boolean {
-  return Boolean(protect ?? (minRuntime || respectDisruptionBudgets)) && !CRITICAL_CLASSES.has(pod.priorityClassName);
+  return Boolean(protect ?? (minRuntime || respectDisruptionBudgets)) && !isCritical(pod);
 }
 
-export function objectionTo(
+export function vetoOf(
   victims: readonly Pod[],
   { protect, minRuntime, respectDisruptionBudgets }: PreemptionSettings,
   { cluster, now }: Context,
   evictions?: EvictionLedger,
-): Objection | undefined {
+): Veto | undefined {
   // A pod that is already going loses nothing.
   for (const victim of victims.filter(({ terminating }) => !terminating)) {
     if (protect && matches(protect, victim.labels)) return { cause: 'protect', detail: `${victim.key} is protected` };
     const runtime = now - (victim.startedAt ?? cluster.placements.of(victim.uid)?.since ?? victim.createdAt ?? now);
     if (minRuntime && runtime < minRuntime) {
       const detail = `${victim.key} has run for ${formatDuration(runtime)} of ${formatDuration(minRuntime)}`;
-      return { cause: 'minRuntime', detail };
+      return { cause: 'minRuntime', detail, until: now + minRuntime - runtime };
     }
   }
   for (const [budget, count] of respectDisruptionBudgets ? disruptionsOf(victims, cluster) : []) {

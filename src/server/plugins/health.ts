@@ -5,7 +5,7 @@ import { type Handle, pendingPodsOf } from '../../extender/handle.ts';
 import { isHeldBack } from '../../extender/requeue/state.ts';
 import type { Informers } from '../../kube/informers.ts';
 import { KINDS } from '../../model/kinds.ts';
-import { isBehindPolicyGate } from '../../model/pod.ts';
+import { isBehindPolicyGate } from '../../model/pods/pod.ts';
 import type { LoadPoller } from '../../node-load/poller.ts';
 import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
 import type { Checker } from '../checker.ts';

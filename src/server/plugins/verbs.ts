@@ -3,16 +3,16 @@ import type { ServerResponse } from 'node:http';
 import type { FastifyError, FastifyPluginCallback, FastifyReply } from 'fastify';
 import type { Handle } from '../../extender/handle.ts';
 import { LIMITS } from '../../extender/protocol/limits.ts';
+import * as wire from '../../extender/protocol/wire.ts';
 import { bind } from '../../extender/verbs/bind.ts';
 import { filter } from '../../extender/verbs/filter.ts';
 import { preempt } from '../../extender/verbs/preempt.ts';
 import { prioritize } from '../../extender/verbs/prioritize.ts';
 import type { Result, Verb } from '../../telemetry/metrics.ts';
+import type { Background } from '../../util/background.ts';
 import { InputError, NotFound, Unready } from '../../util/errors.ts';
 import { formatBytes } from '../../util/text.ts';
-import type { Background } from '../background.ts';
 import type { Explainer } from '../explainer.ts';
-import * as wire from '../../extender/protocol/wire.ts';
 
 const JSON_TYPE = 'application/json';
 

@@ -1,14 +1,16 @@
 import { wantsDaemon } from '../../manifests/pod-factory.ts';
-import { scaled } from '../../model/int-or-percent.ts';
-import { type Pod, pinnedTo, targetNodeOf } from '../../model/pod.ts';
+import { type Pod, pinnedTo, targetNodeOf } from '../../model/pods/pod.ts';
+import { scaled } from '../../model/workloads/int-or-percent.ts';
 import { countWhere } from '../../util/collections.ts';
-import { plural } from '../../util/text.ts';
-import { CHANGED, type ControllerFor, describeRollout } from './controller.ts';
+import { type ControllerFor, rolloutStatus } from './workload-controller.ts';
 
-export const daemonSetController: ControllerFor = ({ workload, current, outdated, factory, nextName }, run) => {
+export const daemonSetController: ControllerFor = (
+  { workload, current, outdated, make, preview, nextName },
+  simulation,
+) => {
   const { strategy } = workload;
-  const { nodes } = run.context.cluster;
-  const { pod: sample } = factory.preview(workload.name);
+  const { nodes } = simulation.cluster;
+  const sample = preview();
   const wanting = new Set(nodes.all().flatMap(({ name, object }) => (wantsDaemon(sample, object) ? name : [])));
   const surge = scaled(strategy.maxSurge, wanting.size, Math.ceil);
   const unavailable = scaled(strategy.maxUnavailable, wanting.size, Math.ceil) || 1;
@@ -27,46 +29,49 @@ export const daemonSetController: ControllerFor = ({ workload, current, outdated
   const missing = [...wanting].filter((name) => !served.has(name));
   const stale = strategy.type === 'OnDelete' ? [] : outdated.filter(mayStay);
   // Pods that are not available are replaced at once, as that costs nothing.
-  const waiting = stale.toSorted((a, b) => Number(run.isAvailable(b.key)) - Number(run.isAvailable(a.key)));
+  const waiting = stale.toSorted(
+    (a, b) => Number(simulation.isAvailable(b.key)) - Number(simulation.isAvailable(a.key)),
+  );
   /** The new pods that are not available yet, each with the old one that runs beside it. */
   const starting = new Map<string, Pod | undefined>(current.filter(mayStay).map(({ key }) => [key, undefined]));
-  const text = `starts ${plural(missing.length, 'pod')}${unwanted.length > 0 ? ` and removes ${unwanted.length}` : ''}`;
+  const counts = { started: missing.length, removed: unwanted.length };
 
   function start(nodeName: string, old?: Pod): void {
     if (!wanting.has(nodeName)) return;
-    const made = factory.make(nextName());
-    run.create({ ...made, pod: pinnedTo(made.pod, nodeName) });
+    const made = make(nextName());
+    simulation.create({ ...made, pod: pinnedTo(made.pod, nodeName) });
     starting.set(made.pod.key, old);
   }
 
   return {
     sync() {
       let acted = unwanted.length + missing.length > 0;
-      for (const { key } of unwanted.splice(0)) run.delete(key, CHANGED);
+      for (const { key } of unwanted.splice(0)) simulation.delete(key, 'changed');
       for (const name of missing.splice(0)) start(name);
       for (const [key, old] of starting) {
-        if (!run.isAvailable(key)) continue;
+        if (!simulation.isAvailable(key)) continue;
         starting.delete(key);
-        if (old) run.delete(old.key, CHANGED);
+        if (old) simulation.delete(old.key, 'changed');
         acted ||= old !== undefined;
       }
       const inFlight = (): number => (surge > 0 ? countWhere(starting.values(), Boolean) : starting.size);
       for (let old = waiting.at(-1); old; old = waiting.at(-1)) {
-        const isAvailable = run.isAvailable(old.key);
+        const isAvailable = simulation.isAvailable(old.key);
         if (isAvailable && inFlight() >= (surge || unavailable)) break;
         const surges = surge > 0 && isAvailable && wanting.has(old.nodeName);
-        if (!surges) run.delete(old.key, CHANGED);
+        if (!surges) simulation.delete(old.key, 'changed');
         start(targetNodeOf(old), surges ? old : undefined);
         waiting.pop();
         acted = true;
       }
       return acted;
     },
-    outcome() {
-      if (stale.length === 0) return { text, fails: false };
+    status() {
+      if (stale.length === 0) return { code: 'daemons', ...counts };
       const total = Math.max(wanting.size, waiting.length + starting.size);
-      const limit = surge > 0 ? `maxSurge is ${surge}` : `maxUnavailable is ${unavailable}`;
-      return describeRollout(total - waiting.length - starting.size, total, `${limit} and a new pod does not start`);
+      const setting = surge > 0 ? 'maxSurge' : 'maxUnavailable';
+      const cause = { code: 'daemonLimit', setting, value: surge || unavailable } as const;
+      return rolloutStatus(total - waiting.length - starting.size, total, cause);
     },
   };
 };

@@ -1,21 +1,22 @@
 // Controllers that only keep a number of pods: those of ReplicaSets, Jobs and bare pods.
 import type { NewPod } from '../../manifests/api-server.ts';
 import { keyOf } from '../../model/meta.ts';
-import { type Pod, deletionCostOf } from '../../model/pod.ts';
+import { type Pod, deletionCostOf } from '../../model/pods/pod.ts';
 import { compact, countWhere, increment, sortedByRank } from '../../util/collections.ts';
-import type { Run } from '../run.ts';
-import { CHANGED, type ControllerFor, SCALED_DOWN, describeScaling } from './controller.ts';
+import type { DeletionReason } from '../engine/events.ts';
+import { Simulation } from '../engine/simulation.ts';
+import { type ControllerFor, scalingStatus } from './workload-controller.ts';
 
 /** The pods of one revision, those that could not be created included. */
 export class ReplicaSet {
-  readonly #run: Run;
+  readonly #simulation: Simulation;
   readonly #make: () => NewPod;
   #keys: string[];
 
-  constructor(pods: readonly Pod[], make: () => NewPod, run: Run) {
+  constructor(pods: readonly Pod[], make: () => NewPod, simulation: Simulation) {
     this.#keys = pods.map(({ key }) => key);
     this.#make = make;
-    this.#run = run;
+    this.#simulation = simulation;
   }
 
   get size(): number {
@@ -23,31 +24,31 @@ export class ReplicaSet {
   }
 
   get available(): number {
-    return countWhere(this.#keys, this.#run.isAvailable);
+    return countWhere(this.#keys, this.#simulation.isAvailable);
   }
 
   /** Returns whether that is a change. `related` are the Deployment's other pods. */
-  scaleTo(replicas: number, reason: string, related?: ReplicaSet): boolean {
+  scaleTo(replicas: number, reason: DeletionReason['code'], related?: ReplicaSet): boolean {
     if (replicas === this.size) return false;
     while (this.size < replicas) {
       const made = this.#make();
       this.#keys.push(made.pod.key);
-      this.#run.create(made);
+      this.#simulation.create(made);
     }
     if (replicas === this.size) return true;
     const inOrder = this.#inDeletionOrder(related).map(({ key }) => key);
-    for (const key of inOrder.splice(0, Math.max(0, inOrder.length - replicas))) this.#run.delete(key, reason);
+    for (const key of inOrder.splice(0, Math.max(0, inOrder.length - replicas))) this.#simulation.delete(key, reason);
     this.#keys = inOrder;
     return true;
   }
 
   #pods(): readonly Pod[] {
-    return compact(this.#keys.map((key) => this.#run.pod(key)));
+    return compact(this.#keys.map((key) => this.#simulation.pod(key)));
   }
 
   /** As the controller ranks them: the least far along, the cheapest, those with the most neighbours, the newest. */
   #inDeletionOrder(related: ReplicaSet | undefined): Pod[] {
-    const { notCreated, pending } = this.#run;
+    const { notCreated, pending } = this.#simulation;
     const onNode = new Map<string, number>();
     for (const { nodeName } of [...this.#pods(), ...(related ? related.#pods() : [])]) increment(onNode, nodeName);
     const rankOf = (pod: Pod): number[] => [
@@ -61,22 +62,22 @@ export class ReplicaSet {
 }
 
 /** A change to its template leaves the pods that run as they are. */
-export const replicaSetController: ControllerFor = (change, run) => {
-  const { current, outdated, to, factory, nextName } = change;
-  const pods = new ReplicaSet([...current, ...outdated], () => factory.make(nextName()), run);
-  return { sync: () => pods.scaleTo(to, SCALED_DOWN), outcome: () => describeScaling(change) };
+export const replicaSetController: ControllerFor = (change, simulation) => {
+  const { current, outdated, to, make, nextName } = change;
+  const pods = new ReplicaSet([...current, ...outdated], () => make(nextName()), simulation);
+  return { sync: () => pods.scaleTo(to, 'scaledDown'), status: () => scalingStatus(change) };
 };
 
 /** The API server lets little of a pod change, so berth takes a changed one to be deleted and made again. */
-export const podController: ControllerFor = ({ workload, outdated, factory }, run) => {
+export const podController: ControllerFor = ({ workload, outdated, make }, simulation) => {
   let isDone = false;
   return {
     sync() {
       if (isDone) return false;
-      run.delete(keyOf(workload.namespace, workload.name), CHANGED);
-      run.create(factory.make(workload.name));
+      simulation.delete(keyOf(workload.namespace, workload.name), 'changed');
+      simulation.create(make(workload.name));
       return (isDone = true);
     },
-    outcome: () => ({ text: outdated.length > 0 ? 'is replaced' : 'is created', fails: false }),
+    status: () => ({ code: outdated.length > 0 ? 'replaced' : 'created' }),
   };
 };

@@ -1,10 +1,10 @@
 import { keyOf } from '../../model/meta.ts';
 import { countWhere } from '../../util/collections.ts';
-import { CHANGED, type ControllerFor, SCALED_DOWN, describeRollout, describeScaling } from './controller.ts';
+import { type ControllerFor, rolloutStatus, scalingStatus } from './workload-controller.ts';
 
-/** The run itself holds a new pod back until those before it are ready. */
-export const statefulSetController: ControllerFor = (change, run) => {
-  const { workload, current, outdated, to, factory } = change;
+/** The simulation itself holds a new pod back until those before it are ready. */
+export const statefulSetController: ControllerFor = (change, simulation) => {
+  const { workload, current, outdated, to, make } = change;
   const { namespace, firstIndex, ordered, strategy } = workload;
   const members = Array.from({ length: to }, (_, offset) => {
     const name = `${workload.name}-${firstIndex + offset}`;
@@ -15,12 +15,12 @@ export const statefulSetController: ControllerFor = (change, run) => {
   const updatable = strategy.type === 'OnDelete' ? [] : members.slice(strategy.partition).toReversed();
   const stale = new Set(outdated.map(({ key }) => key));
   const isRollout = updatable.some(({ key }) => stale.has(key));
-  const isUnavailable = ({ key }: { readonly key: string }): boolean => !run.isAvailable(key);
-  let missing = members.filter(({ key }) => run.pod(key)?.terminating ?? true);
+  const isUnavailable = ({ key }: { readonly key: string }): boolean => !simulation.isAvailable(key);
+  let missing = members.filter(({ key }) => simulation.pod(key)?.terminating ?? true);
 
   function replace({ name, index, key }: (typeof members)[number]): void {
-    run.delete(key, CHANGED);
-    run.create(factory.make(name, index));
+    simulation.delete(key, 'changed');
+    simulation.create(make(name, index));
     stale.delete(key);
   }
 
@@ -33,7 +33,7 @@ export const statefulSetController: ControllerFor = (change, run) => {
       }
       if (ordered && members.some(isUnavailable)) return false;
       if (condemned.length > 0) {
-        for (const { key } of condemned.splice(0)) run.delete(key, SCALED_DOWN);
+        for (const { key } of condemned.splice(0)) simulation.delete(key, 'scaledDown');
         return true;
       }
       // From the last pod down, each only when the one after it is ready.
@@ -42,16 +42,14 @@ export const statefulSetController: ControllerFor = (change, run) => {
       replace(next);
       return true;
     },
-    outcome() {
+    status() {
       const awaited = (ordered ? members : updatable).find(isUnavailable);
-      const advice = awaited && stale.has(awaited.key) ? ', and does not replace it; delete that pod' : '';
-      const why = `it waits for ${awaited?.name} to be ready${advice}`;
-      if (!isRollout)
-        return condemned.length > 0 ? { text: `does not scale down, as ${why}`, fails: true } : describeScaling(change);
-      return describeRollout(
+      const cause = { code: 'awaitsPod', pod: awaited?.name ?? '', isOutdated: stale.has(awaited?.key ?? '') } as const;
+      if (!isRollout) return condemned.length > 0 ? { code: 'notScaledDown', cause } : scalingStatus(change);
+      return rolloutStatus(
         countWhere(updatable, (each) => !stale.has(each.key) && !isUnavailable(each)),
         updatable.length,
-        why,
+        cause,
       );
     },
   };

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
+import { Cluster } from '../../../src/cache/cluster.ts';
 import { Tally } from '../../../src/cache/topology.ts';
-import { readNode } from '../../../src/model/node.ts';
-import { readPod } from '../../../src/model/pod.ts';
+import { readNode } from '../../../src/model/nodes/node.ts';
+import { readPod } from '../../../src/model/pods/pod.ts';
 import { selectorOf } from '../../../src/model/selector.ts';
 import { livePeers } from '../../../src/rules/peers.ts';
 import { Field } from '../../../src/util/field.ts';
-import { Cluster } from '../../../src/cache/cluster.ts';
 import { Dice } from '../../support/dice.ts';
-import { node, pod, times, ZONE } from '../../support/objects.ts';
+import { ZONE, node, pod, times } from '../../support/objects.ts';
 
 test.each([1, 2, 3])('seed %i: counts that are kept current equal a recount, also in a fork', (seed) => {
   const dice = new Dice(seed);

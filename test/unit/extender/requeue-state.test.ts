@@ -3,12 +3,12 @@ import { initialState, isInGrace, isRuledOut, transition } from '../../../src/ex
 import { times } from '../../support/objects.ts';
 
 const SAMPLE = times(100, (index) => `n${index}`);
-const refused = (offered = SAMPLE, nominated = '', transient = false) => ({
+const refused = (offered = SAMPLE, nominated = '', deservesGrace = false) => ({
   type: 'refused',
   offered,
   sampled: offered === SAMPLE,
   nominated,
-  transient,
+  deservesGrace,
 });
 const vetoed = (nominated = '') => ({ type: 'vetoed', candidates: [], nominated });
 const steered = (node = 'x') => ({ type: 'steered', node, candidates: ['u', 'v', 'w', 'x', 'y', 'z'] });

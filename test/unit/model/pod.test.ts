@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readPod, withWaitingSince } from '../../../src/model/pod.ts';
+import { readPod, withWaitingSince } from '../../../src/model/pods/pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { pod } from '../../support/objects.ts';
 

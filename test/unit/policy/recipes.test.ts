@@ -47,7 +47,9 @@ test('cap-per-zone', () => {
     'cap-per-zone',
     nodes((index) => ({ labels: { [ZONE]: `z${index % 2}` } })),
   ).simulate([workload('Deployment', 'web', 8)]);
-  expect([countsOf(placed, 'web', (name) => String(Number(name[1]) % 2)), pending.length]).toEqual([[3, 3], 2]);
+  const atOnce = placed.filter(({ afterSeconds }) => afterSeconds === undefined);
+  expect(countsOf(atOnce, 'web', (name) => String(Number(name[1]) % 2))).toEqual([3, 3]);
+  expect([placed.slice(6).map(({ afterSeconds }) => afterSeconds), pending]).toEqual([[600, 600], []]);
 });
 
 test('startup-storm', () => {
@@ -77,10 +79,14 @@ test('protect-database', () => {
   const pods = running.map(([app, priority, seconds], index) =>
     pod(app, { nodeName: `n${index}`, cpu: '4', priority, labels: { app }, status: { startTime: ago(seconds) } }),
   );
-  const { evicted, pending } = recipe('protect-database', [...nodes(), ...pods]).simulate(
-    times(2, (index) => pod(`urgent${index}`, { cpu: '4', priority: 50 })),
+  const { evicted, pending, workloads } = recipe('protect-database', [...nodes(), ...pods]).simulate(
+    times(3, (index) => pod(`urgent${index}`, { cpu: '4', priority: 50 })),
   );
-  expect([evicted.map(({ name }) => name), pending.length]).toEqual([['web'], 1]);
+  expect([evicted.map(({ name, afterSeconds }) => `${name} ${afterSeconds}`), pending.length]).toEqual([
+    ['web 0', 'fresh 290'],
+    1,
+  ]);
+  expect(workloads.find(({ name }) => name === 'urgent1').verdict).toContain('minRuntime');
 });
 
 test('audit-first', () => {

@@ -299,6 +299,7 @@ describe('--free-nodes', () => {
     ]);
     expect(keptNodes).toContainEqual({
       name: 'd',
+      code: 'podStays',
       reason: expect.stringContaining('default/bare stays: it has no controller'),
     });
   });

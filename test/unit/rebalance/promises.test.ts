@@ -81,6 +81,42 @@ describe('on seeded random clusters', () => {
     expect(helped).toBeGreaterThan(CLUSTERS / 10);
   });
 
+  it('every move has a lasting reason, and leaves its workload no worse off', () => {
+    const seen = new Set();
+    for (let seed = 0; seed < CLUSTERS; seed++) {
+      const small = new SmallCluster(seed, { hasHazards: true, size: 1 + (seed % 3) });
+      const options = { freeNodes: seed % 2 === 0, downtime: seed % 5 !== 0 };
+      const { moves, freedNodes = [], emptyNodes = [] } = rebalance(open(small, small.start), options);
+      const end = play(small, moves, `seed ${seed}`);
+      const harms = [...freedNodes, ...emptyNodes]
+        .filter(({ name }) => small.hosts.find((each) => each.name === name).hazard === 'controlPlane')
+        .map(({ name }) => `${name} is offered`);
+      for (const { name, downtime } of moves) {
+        const index = small.pods.findIndex((each) => each.name === name);
+        const { app } = small.pods[index];
+        const ready = small.pods.filter((each, at) => each.app === app && small.isReady(at));
+        const mostOnANode = (layout) =>
+          Math.max(...small.hosts.map((host) => small.hostsOf(app, layout).filter((each) => each === host).length));
+        const found = {
+          'has no lasting reason':
+            !options.freeNodes && !small.brokenRules(small.start).some((rule) => rule.startsWith(`${app.name} `)),
+          'is ready beside one that is not': app.hazard === 'lastIsUnready' && small.isReady(index),
+          'is wrongly marked': downtime !== (small.isReady(index) && ready.length === 1),
+          'causes downtime': downtime && !options.downtime,
+          'is critical': options.freeNodes && app.hazard === 'critical',
+          'is crowded':
+            options.freeNodes &&
+            ['prefersApart', 'softSpread'].includes(app.hazard) &&
+            mostOnANode(end) > Math.max(mostOnANode(small.start), Math.ceil(ready.length / small.hosts.length)),
+        };
+        harms.push(...Object.keys(found).flatMap((harm) => (found[harm] ? `${name} ${harm}` : [])));
+        seen.add(app.hazard);
+      }
+      expect(harms, `seed ${seed}`).toEqual([]);
+    }
+    expect(seen.size).toBe(5);
+  });
+
   it('a plan has hardly more moves than brute force finds', () => {
     const { mendable, mended, planned, fewest } = compareWithBruteForce(300);
     expect(mendable).toBeGreaterThan(50);

@@ -112,7 +112,14 @@ describe('capacity', () => {
   ])('is bounded by %s', (_, objects, more, summary) => {
     const scene = new Scene([...nodes, ...running(web(3, { cpu: '1' })), ...objects]);
     expect(capacity(scene.opened, 'deploy/web')).toEqual([
-      { namespace: 'default', kind: 'Deployment', name: 'web', more, summary: expect.stringContaining(summary) },
+      {
+        namespace: 'default',
+        kind: 'Deployment',
+        name: 'web',
+        more,
+        afterMaxWait: 0,
+        summary: expect.stringContaining(summary),
+      },
     ]);
   });
 

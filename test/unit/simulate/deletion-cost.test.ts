@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readPod } from '../../../src/model/pod.ts';
+import { readPod } from '../../../src/model/pods/pod.ts';
 import { deletionCostOn } from '../../../src/scheduler/deletion-cost.ts';
 import { simulateInSteps } from '../../../src/simulate/simulate.ts';
 import { Field } from '../../../src/util/field.ts';
@@ -16,7 +16,7 @@ function scaled(profile, sizes, template = {}) {
   let { opened } = new Scene(NODES, policy(profile));
   return sizes.map((size) => {
     const manifests = manifestsOf([workload('Deployment', 'web', size, template)]);
-    const { cluster } = finish(simulateInSteps(opened, { manifests }));
+    const { cluster } = finish(simulateInSteps(opened, [], { manifests }));
     opened = { ...opened, snapshot: { ...opened.snapshot, cluster } };
     const pods = [...cluster.stores.Pod.values()];
     return ['a', 'b', 'c'].map((zone) => pods.filter(({ nodeName }) => nodeName.startsWith(zone)).length).join('/');

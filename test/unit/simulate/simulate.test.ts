@@ -125,8 +125,8 @@ describe('changes to nodes', () => {
     );
     expect(evicted.map(({ name, afterSeconds }) => [name, afterSeconds])).toEqual([
       ['now', 0],
-      ['later', 60],
       ['agent', 0],
+      ['later', 60],
     ]);
     expect(where(placed)).toEqual({ now: 'b', later: 'b' });
   });

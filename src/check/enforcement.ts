@@ -1,0 +1,27 @@
+// Which filters a running pod is held to, and how strictly.
+import type { Cluster } from '../cache/cluster.ts';
+import type { Placement } from '../cache/node-info.ts';
+import type { ConfiguredFilter, Profile } from '../policy/policy.ts';
+import { type Schedulers, profileOf } from '../policy/schedulers.ts';
+import { appliesIn, isEnforced } from '../scheduler/filter-runner.ts';
+
+/** A violation, or the reason why it is none: the rule is in audit, or the pod had waited out its maxWait. */
+export type Enforcement = 'enforced' | 'audit' | 'pastMaxWait';
+
+export function lastingFilters({ filters }: Profile): ConfiguredFilter[] {
+  return filters.filter((use) => appliesIn('running', use));
+}
+
+export function enforcementOf(use: ConfiguredFilter, { pod, since }: Placement): Enforcement {
+  return use.audit ? 'audit' : isEnforced(use, pod, since) ? 'enforced' : 'pastMaxWait';
+}
+
+export function filtersWithEnforcement(
+  enforcement: Enforcement,
+  placement: Placement,
+  schedulers: Schedulers,
+  cluster: Cluster,
+): ConfiguredFilter[] {
+  const uses = lastingFilters(profileOf(placement.pod, schedulers, cluster));
+  return uses.filter((use) => enforcementOf(use, placement) === enforcement);
+}

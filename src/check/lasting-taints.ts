@@ -1,0 +1,46 @@
+// Which taints are a reason for a running pod to move. Controllers taint a node for a moment, as when an agent restarts.
+import { NodeInfo } from '../cache/node-info.ts';
+import type { Node } from '../model/nodes/node.ts';
+import { type Taint, keepsOut } from '../model/nodes/taints.ts';
+import { isStatic } from '../model/pods/pod.ts';
+import type { Context } from '../rules/rule.ts';
+
+/** A controller's taint counts once it has stood this long. */
+export const TAINT_PATIENCE_MS = 3_600_000;
+
+/** Kubernetes, a cloud, an autoscaler or a node's agent sets these and removes them by itself. */
+const PASSING_KEYS = [
+  /^node\.(?:cloudprovider\.)?kubernetes\.io\//,
+  /^karpenter\.sh\/(?:disrupt|unregistered)/,
+  /^ToBeDeletedByClusterAutoscaler$|\.cluster-autoscaler\.kubernetes\.io\//,
+  /^(?:node\.cluster\.x-k8s\.io|readiness\.k8s\.io|aws-node-termination-handler)\//,
+  /^NodeWithImpairedVolumes$|\/impending-node-termination$|not-ready$/,
+];
+
+function neverCounts({ key }: Taint, { ignoredTaints }: Context): boolean {
+  return ignoredTaints?.includes(key) === true || PASSING_KEYS.some((pattern) => pattern.test(key));
+}
+
+/** A taint from kubectl is somebody's decision. A dump that does not say who wrote them goes by the keys alone. */
+function areSettled({ taintsWritten }: Node, now: number): boolean {
+  if (!taintsWritten || /^kubectl(?:-|$)/.test(taintsWritten.manager)) return true;
+  return now - (taintsWritten.at ?? now) >= TAINT_PATIENCE_MS;
+}
+
+/** The node as a running pod is judged on it: with only the taints that last. */
+export function withLastingTaints(node: NodeInfo, context: Context): NodeInfo {
+  if (node.taints.length === 0) return node;
+  const taints = areSettled(node.object, context.now) ? node.taints.filter((each) => !neverCounts(each, context)) : [];
+  if (taints.length === node.taints.length) return node;
+  const copy = node.clone();
+  copy.setObject({ ...node.object, taints });
+  return copy;
+}
+
+/** The nodes with a pod that would break a taint, if that were not too fresh to count. */
+export function nodesWithFreshTaints(context: Context): NodeInfo[] {
+  return context.cluster.nodes.all().filter(({ object, taints, placements }) => {
+    const fresh = areSettled(object, context.now) ? [] : taints.filter((taint) => !neverCounts(taint, context));
+    return fresh.some((taint) => [...placements].some(({ pod }) => !isStatic(pod) && keepsOut(taint, pod.tolerations)));
+  });
+}

@@ -1,0 +1,72 @@
+// The stuck pods of a cluster, in one group for each owner and cause.
+import type { Cluster } from '../cache/cluster.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
+import type { Profile } from '../policy/policy.ts';
+import { type Schedulers, profileOf } from '../policy/schedulers.ts';
+import type { Context } from '../rules/rule.ts';
+import { verdictKey } from '../scheduler/filter.ts';
+import { schedulePod } from '../scheduler/schedule-pod.ts';
+import { causeKey, summarize } from '../scheduler/summary.ts';
+import type { WorkloadObjects } from '../snapshot/workload-objects.ts';
+import { entryOf } from '../util/collections.ts';
+import type { Steps } from '../util/steps.ts';
+import { whyNotTried } from './notes.ts';
+
+export interface GroupCause {
+  /** Equal for the same cause. */
+  readonly key: string;
+  readonly text: string;
+  readonly fits: boolean;
+  /** The rules that are the first to refuse some node. */
+  readonly rules: readonly string[];
+  /** It may not hold for a pod that differs only in its name. */
+  readonly byName?: boolean;
+}
+
+export interface StuckPods {
+  readonly owner: WorkloadName;
+  readonly cause: GroupCause;
+  /** The oldest first. */
+  readonly pods: Pod[];
+}
+
+/** The pods that want a node. */
+export function waitingPodsOf({ pendingPods }: Cluster): Pod[] {
+  return [...pendingPods].filter(({ terminating }) => !terminating);
+}
+
+function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
+  const note = whyNotTried(pod, context.cluster);
+  if (note) return { key: JSON.stringify([note.kind, pod.gates]), text: note.text, fits: false, rules: [] };
+  const { diagnosis } = schedulePod(pod, profile, context);
+  const refusals = [...diagnosis.refused.values()];
+  return {
+    key: causeKey(diagnosis),
+    text: summarize(diagnosis),
+    fits: diagnosis.fitting.length > 0,
+    rules: [...new Set(refusals.map(({ use }) => use.name))],
+    byName: refusals.some(({ status }) => status.byName),
+  };
+}
+
+/** The largest group first. Identical pods are judged once. */
+export function* groupStuckPods(
+  pods: readonly Pod[],
+  workloads: WorkloadObjects,
+  schedulers: Schedulers,
+  context: Context,
+): Steps<StuckPods[]> {
+  const causes = new Map<string, GroupCause>();
+  const groups = new Map<string, StuckPods>();
+  for (const pod of pods.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
+    const profile = profileOf(pod, schedulers, context.cluster);
+    const shape = verdictKey(pod, profile, context.now);
+    const cause = causes.get(shape) ?? causeOf(pod, profile, context);
+    if (!cause.byName) causes.set(shape, cause);
+    const owner = workloads.ownerOf(pod);
+    entryOf(groups, `${workloadKey(owner)} ${cause.key}`, () => ({ owner, cause, pods: [] })).pods.push(pod);
+    yield;
+  }
+  return [...groups.values()].toSorted((a, b) => b.pods.length - a.pods.length);
+}

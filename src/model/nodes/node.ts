@@ -1,0 +1,78 @@
+import { compact } from '../../util/collections.ts';
+import type { Field } from '../../util/field.ts';
+import { TAINTS_FIELD, type Write, lastWriteOf } from '../managed-fields.ts';
+import { HOSTNAME_LABEL, type Identity, readAnnotations, readIdentity } from '../meta.ts';
+import { type Resources, readMilliList, roundUp } from '../resources/resources.ts';
+import { type Labels, type Selector, matches } from '../selector.ts';
+import { type Reservation, readReservation } from './reservation.ts';
+import { CORDON_TAINT, type Taint, readTaint } from './taints.ts';
+
+export interface Node extends Identity {
+  readonly kind: 'Node';
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly createdAt: number | undefined;
+  readonly unschedulable: boolean;
+  readonly taints: readonly Taint[];
+  /** The last write to any of the taints, if it has some and that is known. */
+  readonly taintsWritten?: Write;
+  readonly allocatable: Resources;
+  readonly maxPods: number;
+  /** Condition type to status. */
+  readonly conditions: ReadonlyMap<string, string>;
+  /** Image name to size in bytes. */
+  readonly images: ReadonlyMap<string, number>;
+  readonly addresses: readonly string[];
+  readonly declaredFeatures: readonly string[];
+  readonly reservation?: Reservation;
+}
+
+function readImages(field: Field): Map<string, number> {
+  const sizes = new Map<string, number>();
+  for (const image of field.items()) {
+    for (const name of image.at('names').texts()) sizes.set(name, image.at('sizeBytes').integer());
+  }
+  return sizes;
+}
+
+export function readNode(object: Field): Node {
+  const metadata = object.at('metadata');
+  const spec = object.at('spec');
+  const status = object.at('status');
+  const allocatable = new Map(readMilliList(status.at(status.at('allocatable').present ? 'allocatable' : 'capacity')));
+  const maxPods = Math.ceil((allocatable.get('pods') ?? 0) / 1000);
+  allocatable.delete('pods');
+  const annotations = readAnnotations(metadata);
+  const taints = compact(spec.at('taints').list(readTaint));
+  return {
+    kind: 'Node',
+    ...readIdentity(object, false),
+    labels: metadata.at('labels').textMap(),
+    annotations,
+    reservation: readReservation(annotations),
+    createdAt: metadata.at('creationTimestamp').time(),
+    unschedulable: spec.at('unschedulable').flag(),
+    taints,
+    taintsWritten: taints.length > 0 ? lastWriteOf(TAINTS_FIELD, metadata) : undefined,
+    allocatable: roundUp(allocatable),
+    maxPods,
+    conditions: new Map(status.at('conditions').list((item) => [item.at('type').text(), item.at('status').text()])),
+    images: readImages(status.at('images')),
+    addresses: status.at('addresses').list((item) => item.at('address').text()),
+    declaredFeatures: status.at('declaredFeatures').texts(),
+  };
+}
+
+/** Kubernetes keeps a taint in step with the cordon. */
+export function withCordon(node: Node, unschedulable: boolean): Node {
+  return { ...node, unschedulable, taints: node.taints.filter(({ key }) => unschedulable || key !== CORDON_TAINT.key) };
+}
+
+/** The keys by which a selector picks this very node, and not its zone or pool. Empty if it does not. */
+export function keysNaming({ name, labels }: Node, selector: Selector): string[] {
+  const ownNames = [name, labels.get(HOSTNAME_LABEL)];
+  const keys = selector
+    .map(({ key }) => key)
+    .filter((key) => ownNames.includes(labels.get(key) ?? '') && !/(?:zone|region)$/.test(key));
+  return keys.length > 0 && matches(selector, labels) ? keys : [];
+}

@@ -1,0 +1,68 @@
+// Shares the work on a question among all who ask it, and limits how often it is done.
+import { LIMITS } from '../extender/protocol/limits.ts';
+import type { Background } from '../util/background.ts';
+import { entryOf } from '../util/collections.ts';
+import { Unready } from '../util/errors.ts';
+import { type Steps, restAfter } from '../util/steps.ts';
+import type { Clock } from '../util/timers.ts';
+
+const LEAST_REST_MS = 1000;
+
+export interface SharedAnswer {
+  readonly json: Buffer;
+  /** When the work on it began. */
+  readonly at: number;
+}
+
+interface Question {
+  readonly answer: Promise<SharedAnswer>;
+  /** For each who waits for the answer, whether they have hung up. */
+  readonly askers: (() => boolean)[];
+}
+
+function* whileWanted<T>(steps: Steps<T>, askers: Question['askers']): Steps<T> {
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    yield;
+    if (askers.every((hasLeft) => hasLeft())) throw new Unready('nobody waits for the answer');
+  }
+}
+
+export class Answers {
+  readonly #background: Background;
+  readonly #clock: Clock;
+  readonly #known = new Map<string, Question>();
+  #running = 0;
+
+  constructor(background: Background, clock: Clock) {
+    this.#background = background;
+    this.#clock = clock;
+  }
+
+  async to(key: string, work: () => Steps<object>, hasLeft: () => boolean): Promise<SharedAnswer> {
+    // Even sending a known answer should not come between two calls of kube-scheduler's.
+    await this.#background.awaitTurn();
+    if (!this.#known.has(key) && this.#running >= LIMITS.concurrentExplains)
+      throw new Unready('berth is busy with other questions; the page will ask again');
+    const { answer, askers } = entryOf(this.#known, key, () => {
+      const waiting: Question['askers'] = [];
+      return { answer: this.#workOut(key, whileWanted(work(), waiting)), askers: waiting };
+    });
+    askers.push(hasLeft);
+    return answer;
+  }
+
+  async #workOut(key: string, steps: Steps<object>): Promise<SharedAnswer> {
+    const at = this.#clock.now();
+    let restMs = 0;
+    this.#running++;
+    try {
+      const { value, busyMs } = await this.#background.run(steps);
+      restMs = restAfter(busyMs, LEAST_REST_MS);
+      return { json: Buffer.from(JSON.stringify(value)), at };
+    } finally {
+      this.#running--;
+      setTimeout(() => this.#known.delete(key), restMs).unref();
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import type { FastifyPluginCallback } from 'fastify';
+import type { OpenedCluster } from '../snapshot/open.ts';
+import type { Runtime } from '../telemetry/runtime.ts';
+import type { Background } from '../util/background.ts';
+import { InputError, Unready, messageOf, onceEach } from '../util/errors.ts';
+import { Field } from '../util/field.ts';
+import type { Steps } from '../util/steps.ts';
+import type { Clock } from '../util/timers.ts';
+import { Answers } from './answers.ts';
+import { type Page, loadPage } from './page.ts';
+import type { PageSource } from './source.ts';
+import type { PageStatus } from './view.ts';
+import { nodeView } from './views/node.ts';
+import { overviewOf } from './views/overview.ts';
+import { pendingView } from './views/pending.ts';
+import { podView } from './views/pod.ts';
+import { profilesView } from './views/profiles.ts';
+import { checkView, refusalsView } from './views/rules.ts';
+import { drainView, planView } from './views/what-if.ts';
+
+interface PageOptions {
+  readonly source: PageSource;
+  readonly background: Background;
+  readonly runtime: Clock & Pick<Runtime, 'log'>;
+}
+
+/** `name` is that of the query, or empty. */
+type View = (opened: OpenedCluster, name: string) => Steps<object>;
+
+function* withWarnings(view: View, opened: OpenedCluster, name: string): Steps<object> {
+  const warnings: string[] = [];
+  const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name);
+  return { ...found, warnings };
+}
+
+function statusOf(source: PageSource, now: number): PageStatus {
+  const { currentAt, warnings = [], ...state } = source.state();
+  const ageMs = currentAt === undefined ? undefined : now - currentAt;
+  return { ...state, ageMs, warnings, policy: source.opened().policy.source };
+}
+
+function statusCodeOf(error: unknown): number {
+  if (error instanceof Unready) return 503;
+  return error instanceof InputError ? 404 : 500;
+}
+
+export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background, runtime }, done) => {
+  const answers = new Answers(background, runtime);
+  let page: Promise<Page> | undefined;
+
+  /** An old cache still answers, with its age. One that was never filled does not, if the view judges pods. */
+  function route(path: string, view: View, { judges }: { readonly judges: boolean }): void {
+    app.get(`/ui/${path}`, async ({ query }, reply) => {
+      await source.refresh?.();
+      const { problem, currentAt } = source.state();
+      if (judges && problem !== undefined && currentAt === undefined)
+        throw new Unready(`berth is not ready: ${problem}`);
+      const name = Field.root(query).at('name').text();
+      const opened = source.opened();
+      const work = (): Steps<object> => withWarnings(view, opened, name);
+      const { json, at } = await answers.to(`${path} ${opened.policy.hash} ${name}`, work, () => reply.raw.destroyed);
+      const age = Math.max(0, Math.floor((runtime.now() - Math.min(at, currentAt ?? at)) / 1000));
+      return reply.type('application/json').header('age', age).send(json);
+    });
+  }
+
+  app.addHook('onRequest', (_request, reply, next) => {
+    void reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+    next();
+  });
+  app.setErrorHandler((error, _request, reply) => {
+    const code = statusCodeOf(error);
+    if (code === 500) runtime.log.error({ err: error }, 'internal error in a view of the page');
+    return reply.code(code).send({ Error: messageOf(error) });
+  });
+
+  app.get('/ui', async (_request, reply) => {
+    const { html, contentSecurityPolicy } = await (page ??= loadPage());
+    return reply.type('text/html; charset=utf-8').header('content-security-policy', contentSecurityPolicy).send(html);
+  });
+  app.get('/ui/', (_request, reply) => reply.redirect('../ui'));
+  app.get('/ui/status', () => statusOf(source, runtime.now()));
+  app.get('/ui/refusals', () => refusalsView(source));
+  route('overview', (opened) => overviewOf(opened, source), { judges: false });
+  route('node', nodeView, { judges: false });
+  route('profiles', profilesView, { judges: false });
+  route('pod', podView, { judges: true });
+  route('pending', pendingView, { judges: true });
+  route('drain', (opened, name) => drainView(opened, name, source), { judges: true });
+  route('check', (opened) => checkView(opened, source, runtime.now()), { judges: true });
+  route('plan', (opened) => planView(opened, source), { judges: true });
+  done();
+};

@@ -1,0 +1,33 @@
+// What the page is about. `berth serve` and `berth ui` each give one.
+import type { CheckReport } from '../check/check.ts';
+import type { OpenedCluster } from '../snapshot/open.ts';
+import type { Decisions } from '../telemetry/decisions.ts';
+import type { MetricsRegistry } from '../telemetry/metrics.ts';
+import type { PageStatus } from './view.ts';
+
+export interface SourceState {
+  readonly origin: PageStatus['origin'];
+  /** Why the cluster's data cannot be relied on, if it cannot. */
+  readonly problem?: string;
+  /** When the data was last known to be current. Unset while a watch keeps it so. */
+  readonly currentAt?: number;
+  /** Why the policy as it now stands is not the one in force. */
+  readonly policyProblem?: string;
+  readonly warnings?: readonly string[];
+}
+
+export interface PageSource {
+  /** Unlike a command's, this cluster may change between two steps. */
+  opened(): OpenedCluster;
+  state(): SourceState;
+  /** For a source that must be read again. It resolves when its data is recent enough to answer from. */
+  refresh?(): Promise<void>;
+  /** What only a berth that answers kube-scheduler has. */
+  readonly extender?: {
+    readonly decisions: Decisions;
+    readonly metrics: Pick<MetricsRegistry, 'read'>;
+    readonly checker: { readonly latest: { readonly report: CheckReport; readonly at: number } | undefined };
+    /** Its cache holds only what rules read. */
+    readonly lacksWorkloads: boolean;
+  };
+}

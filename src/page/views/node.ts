@@ -1,0 +1,83 @@
+import type { Cluster } from '../../cache/cluster.ts';
+import type { NodeInfo, Placement } from '../../cache/node-info.ts';
+import { shareOfNode } from '../../cache/share-of-node.ts';
+import { ZONE_LABEL } from '../../model/meta.ts';
+import { poolOf } from '../../model/nodes/node-pool.ts';
+import type { Node } from '../../model/nodes/node.ts';
+import { isInForce } from '../../model/nodes/reservation.ts';
+import { formatTaint } from '../../model/nodes/taints.ts';
+import { isHealthy } from '../../model/pods/pod.ts';
+import { formatAmount } from '../../model/resources/quantity.ts';
+import { amountsOf } from '../../model/resources/resources.ts';
+import { Inventory } from '../../rules/devices/inventory.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import { timeOf } from '../../snapshot/snapshot.ts';
+import { sortedByRank } from '../../util/collections.ts';
+import { NotFound } from '../../util/errors.ts';
+import type { Steps } from '../../util/steps.ts';
+import type { NodeDetails } from '../view.ts';
+import { fullnessOf } from './fullness.ts';
+import { ownerText } from './pod-lists.ts';
+
+export function requireNode(name: string, { nodes }: Cluster): NodeInfo {
+  const node = nodes.get(name);
+  if (!node) throw new NotFound(`there is no node ${name}`);
+  return node;
+}
+
+function troublesOf({ unschedulable, conditions, reservation, maxPods }: Node, now: number): string[] {
+  const amiss = [...conditions].filter(([type, status]) =>
+    type === 'Ready' ? status !== 'True' : status === 'True' && /Pressure$|Unavailable$/.test(type),
+  );
+  return [
+    ...(unschedulable ? ['cordoned'] : []),
+    ...(maxPods === 0 ? ['no capacity'] : []),
+    ...amiss.map(([type, status]) => `${type} is ${status}`),
+    ...(reservation && isInForce(reservation, now) ? ['reserved by a rebalance'] : []),
+  ];
+}
+
+function stateOf({ pod, assumed }: Placement): string {
+  if (assumed) return 'assumed';
+  if (pod.terminating) return 'terminating';
+  return isHealthy(pod) ? '' : 'not ready';
+}
+
+export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<NodeDetails> {
+  const { cluster, workloads } = snapshot;
+  const node = requireNode(name, cluster);
+  const { object } = node;
+  const inventory = new Inventory(cluster, cluster.features);
+  const devices = inventory
+    .poolsOn(node)
+    .flatMap((pool) => pool.devices)
+    .map((device) => ({ id: device.id, claim: inventory.holderOf(device)?.key }));
+  yield;
+  const largestFirst = sortedByRank([...node.placements], ({ pod }) => [-shareOfNode(pod.requests, node)]);
+  return {
+    name,
+    zone: object.labels.get(ZONE_LABEL) ?? '',
+    pool: poolOf(object),
+    troubles: troublesOf(object, timeOf(snapshot)),
+    resources: fullnessOf(node).map((each) => ({
+      ...each,
+      requested: formatAmount(each.name, each.requested),
+      allocatable: formatAmount(each.name, each.allocatable),
+    })),
+    pods: largestFirst.map((placement) => {
+      const { pod } = placement;
+      const requests = amountsOf(pod.requests).map(
+        ([resource, amount]) => `${resource} ${formatAmount(resource, amount)}`,
+      );
+      return {
+        pod: pod.key,
+        owner: ownerText(pod, workloads),
+        requests: requests.join(', '),
+        state: stateOf(placement),
+      };
+    }),
+    taints: object.taints.map(formatTaint),
+    labels: Array.from(object.labels, ([key, value]) => `${key}=${value}`).toSorted(),
+    devices,
+  };
+}

@@ -1,0 +1,75 @@
+import { formatSelector } from '../../model/selector.ts';
+import type { ConfiguredFilter, ConfiguredScore, Match, Profile } from '../../policy/policy.ts';
+import { RULES } from '../../rules/registry.ts';
+import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
+import { compact } from '../../util/collections.ts';
+import { formatDuration } from '../../util/duration.ts';
+import type { Steps } from '../../util/steps.ts';
+import type { ProfileView, ProfilesView, RuleView } from '../view.ts';
+
+function describeMatch({
+  namespaces,
+  namespaceSelector,
+  podSelector,
+  schedulerNames,
+  priorityClassNames,
+}: Match): readonly string[] {
+  return compact([
+    namespaces && `namespaces: ${namespaces.join(', ')}`,
+    namespaceSelector && `namespaceSelector: ${formatSelector(namespaceSelector)}`,
+    podSelector && `podSelector: ${formatSelector(podSelector)}`,
+    schedulerNames && `schedulerNames: ${schedulerNames.join(', ')}`,
+    priorityClassNames && `priorityClassNames: ${priorityClassNames.join(', ')}`,
+  ]);
+}
+
+function ruleView(
+  { name, rule, args = {} }: ConfiguredFilter | ConfiguredScore,
+  tags: readonly string[],
+  isRelaxed = false,
+): RuleView {
+  const lines = Object.entries(args).map(
+    ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  return {
+    name,
+    tags: name === rule.name ? tags : [rule.name, ...tags],
+    args: lines,
+    isStock: RULES.upstream.includes(rule) && lines.length === 0 && !isRelaxed,
+  };
+}
+
+function filterView(use: ConfiguredFilter): RuleView {
+  const tags = compact([
+    use.audit ? 'audit' : undefined,
+    use.maxWait === undefined ? undefined : `maxWait ${formatDuration(use.maxWait)}`,
+  ]);
+  return ruleView(use, tags, tags.length > 0);
+}
+
+function profileView({ name, match, filters, scores, preemption, deletionCost }: Profile): ProfileView {
+  const { respectDisruptionBudgets, minRuntime, protect } = preemption;
+  return {
+    name,
+    match: describeMatch(match),
+    filters: filters.map(filterView),
+    scores: scores.map((use) => ruleView(use, [`weight ${use.weight}`])),
+    settings: compact([
+      deletionCost ? 'deletionCost: true' : undefined,
+      respectDisruptionBudgets ? 'preemption.respectDisruptionBudgets: true' : undefined,
+      minRuntime === undefined ? undefined : `preemption.minRuntime: ${formatDuration(minRuntime)}`,
+      protect && `preemption.protect: ${formatSelector(protect)}`,
+    ]),
+  };
+}
+
+export function* profilesView(opened: OpenedCluster): Steps<ProfilesView> {
+  const { policy } = schedulersOf(opened);
+  yield;
+  const bySchedulerName = policy.bySchedulerName?.size ? policy.bySchedulerName : new Map([['', policy]]);
+  const schedulers = [...bySchedulerName].map(([name, { profiles, fallback }]) => {
+    const isCovered = profiles.some(({ match }) => describeMatch(match).length === 0);
+    return { name, profiles: (isCovered ? profiles : [...profiles, fallback]).map(profileView) };
+  });
+  return { schedulers };
+}

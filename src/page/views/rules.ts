@@ -1,0 +1,55 @@
+// What the rules have refused, and which running pods break them.
+import { type Violation, checkInSteps, contextOf } from '../../check/check.ts';
+import { describeCheck, describeShares } from '../../check/text.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
+import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
+import { groupBy } from '../../util/collections.ts';
+import type { Steps } from '../../util/steps.ts';
+import type { PageSource } from '../source.ts';
+import type { CheckView, CountsByRule, PodLine, RefusalsView } from '../view.ts';
+import { listOf, requirePods } from './pod-lists.ts';
+
+export async function refusalsView({ extender }: PageSource): Promise<RefusalsView> {
+  if (!extender) return {};
+  const { metrics } = extender;
+  return {
+    counts: {
+      refused: [...(await metrics.read('rejections_total'))],
+      audited: [...(await metrics.read('audit_rejections_total'))],
+    },
+  };
+}
+
+function countByRule(violations: readonly Violation[]): CountsByRule {
+  return Array.from(
+    groupBy(violations, ({ rule }) => rule),
+    ([rule, pods]) => [rule, pods.length],
+  );
+}
+
+function lineOf({ node, rule, reason }: Violation): Omit<PodLine, 'pod'> {
+  return { node, text: `${rule}: ${reason}` };
+}
+
+/** `berth serve` has run the check already, for its gauge. */
+export function* checkView(opened: OpenedCluster, { extender }: PageSource, now: number): Steps<CheckView> {
+  requirePods(opened.snapshot.cluster);
+  const { report, at } = extender?.checker.latest ?? {
+    report: yield* checkInSteps(schedulersOf(opened), opened.snapshot.workloads, undefined, contextOf(opened)),
+    at: now,
+  };
+  const { ok, violations, audit, pastMaxWait, splits } = report;
+  return {
+    tone: ok ? 'good' : 'bad',
+    headline: describeCheck(report),
+    lists: [
+      ...listOf('Violations', violations, lineOf),
+      ...listOf('Would break a rule in audit', audit, lineOf),
+      ...listOf('Let in after maxWait', pastMaxWait, lineOf),
+    ],
+    ageMs: now - at,
+    violations: countByRule(violations),
+    audit: countByRule(audit),
+    splits: splits.map((split) => ({ name: workloadKey(split), shares: describeShares(split), drift: split.drift })),
+  };
+}

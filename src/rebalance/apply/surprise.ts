@@ -1,4 +1,0 @@
-/** The cluster did not do, or no longer is, what the plan expects. The run stops, and undoes its reservations. */
-export class Surprise extends Error {
-  override readonly name = 'Surprise';
-}

@@ -1,0 +1,77 @@
+// Why a pod should move, and why it does not. Only the report turns these into sentences.
+import type { Note } from '../../explain/notes.ts';
+import type { EvictionCost } from '../../workloads/eviction.ts';
+import type { TemplateChange } from '../../workloads/next-pod.ts';
+
+export type MoveReason =
+  | { readonly code: 'rule'; readonly rule: string; readonly detail: string }
+  /** `pod` has the anti-affinity, and cannot move itself. */
+  | { readonly code: 'avoided'; readonly pod: string }
+  | { readonly code: 'makeRoom'; readonly pod: string }
+  | { readonly code: 'freeNode'; readonly node: string };
+
+/** A soft rule of the pod's own. */
+export type Preference =
+  { readonly code: 'nodeAffinity' | 'podAffinity' } | { readonly code: 'spread'; readonly topologyKey: string };
+
+/** Wherever there may be room. */
+export type EvictionCause =
+  | EvictionCost
+  | TemplateChange
+  | { readonly code: 'protected' | 'terminating' | 'otherNamespace' | 'critical' | 'downtime' | 'statefulSetOrder' }
+  | { readonly code: 'budget' | 'createFailure' | 'refused' | 'missingKind'; readonly detail: string }
+  | { readonly code: 'unreadySibling'; readonly pod: string }
+  | { readonly code: 'missingReplicas'; readonly count: number };
+
+/** About the nodes that it could go to. */
+export type DestinationCause =
+  | { readonly code: 'notNeeded' | 'noGain' | 'noRemainingNode' }
+  | { readonly code: 'nodeGone'; readonly node: string }
+  | { readonly code: 'doesNotFit'; readonly node: string; readonly reasons: readonly string[] }
+  | { readonly code: 'fitsNowhere'; readonly summary: string }
+  | { readonly code: 'notSteered'; readonly scheduler: string; readonly node: string }
+  | { readonly code: 'unsupported'; readonly what: string }
+  | { readonly code: 'worsensGroup'; readonly rule: string }
+  | { readonly code: 'losesPreference'; readonly preference: Preference }
+  | { readonly code: 'competingPod' | 'strandsFollower'; readonly pod: string }
+  | { readonly code: 'breaksNeighbour'; readonly pod: string; readonly rule: string };
+
+/** Why no room is made for a pending pod, or a node is kept. */
+export type StrategyCause =
+  | { readonly code: 'notTried'; readonly note: Note }
+  | { readonly code: 'movesWouldNotHelp'; readonly summary: string }
+  | { readonly code: 'higherPriority'; readonly pod: string }
+  | { readonly code: 'tooManyMoves'; readonly needed: number; readonly limit: number }
+  | {
+      readonly code: 'mustStay' | 'cannotLeave';
+      readonly pod: string;
+      readonly node: string;
+      readonly cause: StuckCause;
+    }
+  | { readonly code: 'controlPlane' }
+  | { readonly code: 'keepAnnotation'; readonly annotation: string }
+  | { readonly code: 'localVolume'; readonly volume: string; readonly claim: string }
+  | { readonly code: 'nominated'; readonly pod: string }
+  | { readonly code: 'podStays'; readonly pod: string; readonly cause: StuckCause };
+
+export type StuckCause =
+  | EvictionCause
+  | DestinationCause
+  | StrategyCause
+  | { readonly code: 'moveLimit'; readonly limit: number }
+  | { readonly code: 'movedTooOften' | 'runStopped' | 'evicted' | 'mayBeEvicted' };
+
+/** Statuses lag behind the move before, and new pods take a while to start. */
+const PASSING = new Set<StuckCause['code']>([
+  'budget',
+  'downtime',
+  'missingReplicas',
+  'refused',
+  'statefulSetOrder',
+  'unreadySibling',
+]);
+
+/** Whether --apply waits for the cause to end, instead of stopping at once. */
+export function mayPass({ code }: StuckCause): boolean {
+  return PASSING.has(code);
+}

@@ -1,0 +1,167 @@
+import { NodeInfo } from '../../cache/node-info.ts';
+import { GroupCount } from '../../check/group.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import { asksBerth, profileOf } from '../../policy/schedulers.ts';
+import type { Context } from '../../rules/rule.ts';
+import { removePod } from '../../scheduler/bind-pod.ts';
+import { NodeSample } from '../../scheduler/node-sample.ts';
+import { ScheduleResult, fitTest, schedulePod } from '../../scheduler/schedule-pod.ts';
+import { summarize } from '../../scheduler/summary.ts';
+import { groupBy } from '../../util/collections.ts';
+import type { Preference, StuckCause } from './causes.ts';
+import type { Goal, Intent, Move } from './move.ts';
+import type { Planning } from './planning.ts';
+import { preferenceTest } from './preferences.ts';
+import { sideEffectOf } from './side-effects.ts';
+
+export interface Refused {
+  readonly cause: StuckCause;
+  /** Another replica that leaves the same domains would fare alike. */
+  readonly holdsForReplicas?: boolean;
+}
+
+export interface Search {
+  /** Whether the plan allows the node. By default it allows all. */
+  readonly isOpen?: (nodeName: string) => boolean;
+  /** The nodes to try, best first. By default the pod's scores decide. */
+  readonly order?: readonly string[];
+}
+
+type NodeTest = (nodeName: string) => boolean;
+
+/** One pod, taken off its node on a fork. It is good until the cluster changes. */
+export class MoveSimulation {
+  readonly #pod: Pod;
+  readonly #goal: Goal;
+  readonly #planning: Planning;
+  readonly #before: Context;
+  readonly #without: Context;
+  readonly #replacement: Pod;
+  readonly #profile: Profile;
+  readonly #counts: readonly GroupCount[];
+  readonly #serves: NodeTest | undefined;
+  readonly #unmetOn: (to: string) => Preference[];
+  #unsupported: string | undefined;
+
+  constructor(pod: Pod, goal: Goal, planning: Planning, before: Context) {
+    const { cluster, now } = before;
+    const placement = cluster.placements.of(pod.uid);
+    this.#pod = pod;
+    this.#goal = goal;
+    this.#planning = planning;
+    this.#before = before;
+    this.#without = { ...before, cluster: cluster.fork(), onUnjudged: (what) => (this.#unsupported = what) };
+    removePod(pod, this.#without.cluster);
+    this.#replacement = planning.nextPods.replacing(pod, now).pod;
+    this.#profile = profileOf(pod, planning.schedulers, cluster);
+    this.#counts = planning.groupsOf(pod).map((group) => group.countIn(cluster));
+    this.#serves = placement && goal.servedBy(placement, before);
+    this.#unmetOn = preferenceTest(pod, planning.schedulers, before, this.#without);
+  }
+
+  /** Judges a destination that was found earlier. */
+  prove({ to, allowed }: Intent): Move | Refused {
+    if (!this.#serves) return { cause: { code: 'notNeeded' } };
+    if (!this.#isSteered) return this.#foretell(allowed && ((name) => allowed.includes(name)));
+    const node = this.#without.cluster.nodes.get(to);
+    if (!node) return { cause: { code: 'nodeGone', node: to } };
+    if (fitTest(this.#replacement, this.#profile, this.#without)(node))
+      return this.#serves(to) ? this.#moveTo(to) : { cause: { code: 'noGain' } };
+    const { refused } = schedulePod(this.#replacement, this.#profile, this.#without).diagnosis;
+    return { cause: { code: 'doesNotFit', node: to, reasons: refused.get(node)?.status.reasons ?? [] } };
+  }
+
+  find({ isOpen, order }: Search = {}): Move | Refused {
+    if (!this.#isSteered) return this.#foretell(isOpen);
+    const helps = this.#helps(isOpen);
+    if (order) return this.#firstMove(this.#fitting(order, helps)) ?? { cause: { code: 'noRemainingNode' } };
+
+    const accepts = ({ name }: NodeInfo): boolean => helps(name);
+    const nodes = this.#without.cluster.nodes.all().filter(({ name }) => name !== this.#pod.nodeName);
+    const search = (sample?: NodeSample): ScheduleResult =>
+      schedulePod(this.#replacement, this.#profile, this.#without, { nodes, accepts, sample });
+    let result = search(this.#planning.sample);
+    let found = this.#firstMove(this.#bestFirst(result));
+    const wasSampled = result.diagnosis.fitting.length + result.diagnosis.refused.size < nodes.length;
+    if (wasSampled && !(found && 'to' in found)) found = this.#firstMove(this.#bestFirst((result = search())));
+    const { diagnosis } = result;
+    return (
+      found ?? {
+        cause:
+          diagnosis.fitting.length > 0 ? { code: 'noGain' } : { code: 'fitsNowhere', summary: summarize(diagnosis) },
+        holdsForReplicas: ![...diagnosis.refused.values()].some(({ status }) => status.byName),
+      }
+    );
+  }
+
+  get #isSteered(): boolean {
+    return asksBerth(this.#pod, this.#planning.schedulers);
+  }
+
+  #helps(isOpen: NodeTest = () => true): NodeTest {
+    return (name) => name !== this.#pod.nodeName && isOpen(name) && this.#serves?.(name) === true;
+  }
+
+  /** berth cannot steer the pods of another scheduler, so every node that ties for its best score must do. */
+  #foretell(isOpen: NodeTest | undefined): Move | Refused {
+    const helps = this.#helps(isOpen);
+    const { diagnosis, ranking } = schedulePod(this.#replacement, this.#profile, this.#without);
+    const [best] = ranking.topTwo();
+    if (!best) return { cause: { code: 'fitsNowhere', summary: summarize(diagnosis) } };
+    const ties = ranking.nodes.filter((_, index) => ranking.totals[index] === best.total).map(({ name }) => name);
+    for (const node of ties) {
+      if (!helps(node)) return { cause: { code: 'notSteered', scheduler: this.#pod.schedulerName, node } };
+      const move = this.#moveTo(node);
+      if ('cause' in move) return move;
+    }
+    return { ...this.#moveTo(best.node.name), allowed: isOpen && ties };
+  }
+
+  *#fitting(names: readonly string[], helps: NodeTest): Iterable<string> {
+    const fits = fitTest(this.#replacement, this.#profile, this.#without);
+    for (const name of names) {
+      const node = this.#without.cluster.nodes.get(name);
+      if (node && fits(node) && helps(name)) yield name;
+    }
+  }
+
+  /** By score, among the nodes that do the most for the pod's splits. */
+  #bestFirst(result: ScheduleResult): string[] {
+    if (result.candidates.length === 0) return [];
+    const splits = this.#counts.filter(({ group }) => !group.filter);
+    const gainOn = (name: string): number => splits.reduce((sum, each) => sum + each.gain(this.#pod.nodeName, name), 0);
+    const names = result.ranking.order().map((index) => result.candidates[index]?.name ?? '');
+    return [...groupBy(names, gainOn)].toSorted(([a], [b]) => b - a).flatMap(([, alike]) => alike);
+  }
+
+  /** Or else why the first of the nodes will not do. */
+  #firstMove(names: Iterable<string>): Move | Refused | undefined {
+    let first: Refused | undefined;
+    for (const name of names) {
+      const move = this.#moveTo(name);
+      if ('to' in move) return move;
+      first ??= move;
+    }
+    return first;
+  }
+
+  /** For a node that the replacement fits. */
+  #moveTo(to: string): Move | Refused {
+    const { schedulers, competingPods, evictions } = this.#planning;
+    const [pod, replacement, goal] = [this.#pod, this.#replacement, this.#goal];
+    if (this.#unsupported !== undefined) return { cause: { code: 'unsupported', what: this.#unsupported } };
+    const worse = this.#counts.find(
+      (count) => (count.group.filter !== undefined || goal.urgency !== 'required') && count.gain(pod.nodeName, to) < 0,
+    );
+    if (worse) return { cause: { code: 'worsensGroup', rule: worse.group.rule } };
+    const unmetPreferences = this.#unmetOn(to);
+    const [preference] = unmetPreferences;
+    if (preference && goal.urgency === 'saving') return { cause: { code: 'losesPreference', preference } };
+    const competing = competingPods.against({ pod: replacement, to, vacated: pod.nodeName }, this.#without);
+    if (competing) return { cause: { code: 'competingPod', pod: competing.key } };
+    const move = { pod, replacement, to, goal, unmetPreferences, downtime: evictions.causesDowntime(pod) };
+    const cause = sideEffectOf(move, schedulers, this.#before);
+    return cause ? { cause } : move;
+  }
+}

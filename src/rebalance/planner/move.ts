@@ -1,0 +1,50 @@
+import type { Placement } from '../../cache/node-info.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { type Schedulers, profileOf } from '../../policy/schedulers.ts';
+import type { Context } from '../../rules/rule.ts';
+import { bindPod, removePod } from '../../scheduler/bind-pod.ts';
+import type { MoveReason, Preference } from './causes.ts';
+
+/** What a move is for. */
+export interface Goal {
+  readonly reason: MoveReason;
+  /**
+   * - `required`: a hard rule or a pending pod, which is worth letting a split drift.
+   * - `preferred`: a split.
+   * - `saving`: money, which is not worth a critical pod's restart or a soft rule.
+   */
+  readonly urgency: 'required' | 'preferred' | 'saving';
+  /** Which nodes would serve it, as the cluster is before the move. Undefined if there is no need to move any more. */
+  servedBy(placement: Placement, context: Context): ((nodeName: string) => boolean) | undefined;
+}
+
+export interface Intent {
+  /** As it is before the move. A replacement keeps its pod's name and UID, so that a plan can follow it. */
+  readonly pod: Pod;
+  readonly to: string;
+  readonly goal: Goal;
+  /** For a pod that berth cannot steer: the nodes that the plan allows it, if not all. */
+  readonly allowed?: readonly string[];
+}
+
+/** An intent that has been proved. */
+export interface Move extends Intent {
+  readonly replacement: Pod;
+  /** It leaves the pod's workload with no ready pod for a time. */
+  readonly downtime: boolean;
+  /** Those that the new node meets less well than the old. */
+  readonly unmetPreferences: readonly Preference[];
+}
+
+/** Changes the cluster to what it is once the replacement has started. */
+export function playMove(
+  { pod, replacement, to }: Pick<Move, 'pod' | 'replacement' | 'to'>,
+  schedulers: Schedulers,
+  context: Context,
+): void {
+  const { cluster } = context;
+  removePod(pod, cluster);
+  const node = cluster.nodes.get(to);
+  const placed = node && bindPod(replacement, node, profileOf(pod, schedulers, cluster), context);
+  if (placed) cluster.set({ ...placed, started: pod.started, ready: pod.ready ?? true });
+}

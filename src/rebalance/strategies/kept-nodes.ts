@@ -1,0 +1,49 @@
+// The nodes that are never offered for removal, however empty they are.
+import { Cluster } from '../../cache/cluster.ts';
+import { HOSTNAME_LABEL } from '../../model/meta.ts';
+import { keysNaming } from '../../model/nodes/node.ts';
+import type { StuckCause } from '../planner/causes.ts';
+
+/** With these, cluster-autoscaler and Karpenter leave a node alone. */
+const KEEP_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+const CONTROL_PLANE_KEYS = ['control-plane', 'controlplane', 'master', 'etcd'].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
+
+/** A volume that has a claim holds data, whether or not a pod uses it just now. */
+function localVolumes({ stores, nodes }: Cluster): Map<string, StuckCause> {
+  const byName = new Map(
+    nodes.all().flatMap(
+      ({ name, object }) =>
+        [
+          [name, object],
+          [object.labels.get(HOSTNAME_LABEL), object],
+        ] as const,
+    ),
+  );
+  const found = new Map<string, StuckCause>();
+  for (const { name: volume, claim, nodeAffinity = [] } of stores.PersistentVolume.values()) {
+    for (const { labels, fields } of claim ? nodeAffinity : []) {
+      for (const node of [...labels, ...fields].flatMap(({ values }) => values).map((value) => byName.get(value))) {
+        if (claim && node && (fields.length > 0 || keysNaming(node, labels).length > 0))
+          found.set(node.name, { code: 'localVolume', volume, claim: claim.key });
+      }
+    }
+  }
+  return found;
+}
+
+/** By node name. */
+export function nodesToKeep(cluster: Cluster): Map<string, StuckCause> {
+  const kept = localVolumes(cluster);
+  for (const { name, object } of cluster.nodes.all()) {
+    const { annotations, labels, taints } = object;
+    const annotation = KEEP_ANNOTATIONS.find((key) => annotations.get(key) === 'true');
+    const [nominee] = cluster.nominations.group(name);
+    if (CONTROL_PLANE_KEYS.some((key) => labels.has(key) || taints.some((taint) => taint.key === key)))
+      kept.set(name, { code: 'controlPlane' });
+    else if (annotation !== undefined) kept.set(name, { code: 'keepAnnotation', annotation });
+    else if (nominee) kept.set(name, { code: 'nominated', pod: nominee.key });
+  }
+  return kept;
+}

@@ -1,0 +1,74 @@
+// Who leaves a node for a NoExecute taint, and what becomes of the pods of a node that has failed.
+import type { Node } from '../../model/nodes/node.ts';
+import { type Taint, UNREACHABLE, tolerates } from '../../model/nodes/taints.ts';
+import { type Pod, belongsToNode, isStatic } from '../../model/pods/pod.ts';
+import { renamedPod } from '../../model/pods/replicas.ts';
+import type { ConfiguredFilter } from '../../policy/policy.ts';
+import { type Filter, unresolvable, withoutArgs } from '../../rules/rule.ts';
+import { Simulation } from '../engine/simulation.ts';
+
+const WOULD_EVICT = unresolvable('node(s) would evict the pod after its tolerationSeconds');
+const HAS_FAILED = unresolvable('node(s) had failed');
+
+/** The first toleration that matches decides, as in the taint controller. */
+function secondsTolerated(pod: Pod, taint: Taint): number {
+  const toleration = pod.tolerations.find((each) => tolerates(each, taint));
+  return toleration ? Math.max(0, toleration.seconds ?? Infinity) : 0;
+}
+
+function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterSeconds: number } | undefined {
+  return taints
+    .filter(({ effect }) => effect === 'NoExecute')
+    .map((taint) => ({ taint, afterSeconds: secondsTolerated(pod, taint) }))
+    .filter(({ afterSeconds }) => afterSeconds < Infinity)
+    .toSorted((a, b) => a.afterSeconds - b.afterSeconds)[0];
+}
+
+/** The scheduler would put a pod on such a node, and it would be evicted again. The simulation skips to where it stays. */
+export function lastingNodesOnly(tainted: ReadonlySet<string>, failed: ReadonlySet<string>): ConfiguredFilter[] {
+  if (tainted.size + failed.size === 0) return [];
+  const prepare: Filter = (pod) => ({
+    check: ({ name, object }) =>
+      failed.has(name) ? HAS_FAILED : tainted.has(name) && evictionFrom(object, pod) ? WOULD_EVICT : undefined,
+    detail: () => '',
+  });
+  const rule = {
+    name: 'TaintEviction',
+    description: '',
+    filter: { ...withoutArgs(prepare), phases: [], local: true },
+  };
+  return [{ name: rule.name, rule, prepare, upstream: true, audit: false, maxWait: undefined }];
+}
+
+export function evictForTaints(nodeNames: Iterable<string>, simulation: Simulation): void {
+  const { cluster, clock } = simulation;
+  for (const pod of cluster.podsOn(nodeNames)) {
+    const node = cluster.nodes.get(pod.nodeName);
+    const { taint, afterSeconds = 0 } = (node && !isStatic(pod) ? evictionFrom(node.object, pod) : undefined) ?? {};
+    if (taint) clock.after(1000 * afterSeconds, () => simulation.evict(pod, { code: 'taint', taint }));
+  }
+}
+
+/** As the node controller marks a node whose kubelet has gone silent. It stays in the cluster, and still counts for spreads. */
+export function asFailed(node: Node): Node {
+  const taints = (['NoSchedule', 'NoExecute'] as const).map((effect) => ({ key: UNREACHABLE, value: '', effect }));
+  return { ...node, taints: [...node.taints, ...taints], conditions: new Map(node.conditions).set('Ready', 'Unknown') };
+}
+
+/** The pods of a failed node are down at once, and evicted when their tolerations end. */
+export function losePods(nodeNames: ReadonlySet<string>, simulation: Simulation): void {
+  const { cluster, clock } = simulation;
+  // No kubelet is left to end a pod, so it stays as Terminating.
+  simulation.listen((event) => {
+    if ('was' in event && event.was === 'down')
+      cluster.set({ ...renamedPod(event.pod, `${event.pod.name} (terminating)`), terminating: true });
+  });
+  const pods = cluster.podsOn(nodeNames).filter((pod) => !belongsToNode(pod) && !pod.terminating);
+  for (const pod of pods) simulation.markDown(pod);
+  for (const pod of pods) {
+    const node = cluster.nodes.get(pod.nodeName);
+    const eviction = node && evictionFrom(node.object, pod);
+    if (eviction) clock.after(1000 * eviction.afterSeconds, () => simulation.evict(pod, { code: 'nodeFailed' }));
+    else simulation.emit({ type: 'lost', pod, loss: { code: 'toleratesLostNode' } });
+  }
+}

@@ -1,0 +1,46 @@
+// One attempt to find a pod a node, without preemption: what kube-scheduler, berth's gate and the kubelet would do.
+import { NodeInfo } from '../../cache/node-info.ts';
+import { whyNotTried } from '../../explain/notes.ts';
+import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import type { Schedulers } from '../../policy/schedulers.ts';
+import type { Context } from '../../rules/rule.ts';
+import { FilterRunner } from '../../scheduler/filter-runner.ts';
+import type { Diagnosis } from '../../scheduler/filter.ts';
+import { placeBehindGate } from '../../scheduler/policy-gate.ts';
+import { type ScheduleOptions, schedulePod } from '../../scheduler/schedule-pod.ts';
+import { summarize } from '../../scheduler/summary.ts';
+import type { WaitCause } from './events.ts';
+
+/** What a kubelet checks of a pod that comes with its nodeName set. */
+const KUBELET_RULES = new Set(['NodeAffinity', 'NodePorts', 'NodeResourcesFit']);
+
+export interface Failure {
+  readonly cause: WaitCause;
+  /** What the filters said, if the pod reached a scheduler. */
+  readonly diagnosis?: Diagnosis;
+}
+
+/** It changes nothing. */
+export function attempt(
+  pod: Pod,
+  profile: Profile,
+  { stock }: Schedulers,
+  context: Context,
+  options: ScheduleOptions,
+): NodeInfo | Failure {
+  const note = whyNotTried(pod, context.cluster);
+  if (note) return { cause: { code: 'notTried', note } };
+  const named = context.cluster.nodes.get(pod.nodeName);
+  if (named) {
+    const uses = stock.fallback.filters.filter(({ name }) => KUBELET_RULES.has(name));
+    const refused = new FilterRunner(pod, uses, context).check(named);
+    return refused ? { cause: { code: 'kubelet', reasons: refused.status.reasons } } : named;
+  }
+  const { best, diagnosis } = schedulePod(pod, profile, context, options);
+  if (best) return best;
+  const summary = summarize(diagnosis);
+  return isBehindPolicyGate(pod) && !placeBehindGate(pod, profile, context)
+    ? { cause: { code: 'gated', summary } }
+    : { cause: { code: 'unschedulable', summary }, diagnosis };
+}

@@ -1,0 +1,59 @@
+// What happens in a simulation. Controllers react to these, and the report only observes them.
+import type { Note } from '../../explain/notes.ts';
+import type { Taint } from '../../model/nodes/taints.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { WorkloadName } from '../../model/workloads/workload.ts';
+
+/** Somebody other than its controller removes the pod, so the controller makes another. */
+export type EvictionReason =
+  | { readonly code: 'drained' | 'nodeDeleted' | 'nodeFailed' }
+  | { readonly code: 'taint'; readonly taint: Taint }
+  | { readonly code: 'preempted'; readonly by: string };
+
+/** `ended` is a pod that was on its way out already. */
+export interface DeletionReason {
+  readonly code: 'changed' | 'scaledDown' | 'jobFailed' | 'hookEnded' | 'ended';
+}
+
+/** Why a pod has no node, or has not been created. */
+export type WaitCause =
+  | { readonly code: 'notTried'; readonly note: Note }
+  | { readonly code: 'unschedulable' | 'gated'; readonly summary: string }
+  | { readonly code: 'kubelet'; readonly reasons: readonly string[] }
+  | { readonly code: 'refused'; readonly detail: string }
+  | { readonly code: 'statefulSetOrder' };
+
+/** What does not come back after an eviction. */
+export type Loss =
+  | { readonly code: 'data'; readonly volume: 'emptyDir' | 'ephemeral' }
+  | { readonly code: 'noController'; readonly isNodeLost: boolean }
+  | { readonly code: 'failurePolicy' | 'indexFailed' | 'toleratesLostNode' | 'statefulSetOnLostNode' }
+  | { readonly code: 'backoffLimit'; readonly retriesLeft: number };
+
+/** A setting of the policy that a pod had to wait out before it got a node. */
+export type Wait =
+  { readonly code: 'maxWait'; readonly rule: string; readonly maxWait: number } | { readonly code: 'minRuntime' };
+
+/** `down` is a pod on a node that has failed. */
+export type PodState = 'wanted' | 'pending' | 'running' | 'down' | 'terminating';
+
+export type PodEvent = { readonly pod: Pod } & (
+  | { readonly type: 'wanted' | 'created' | 'ready' | 'down' }
+  | { readonly type: 'bound'; readonly waitedOut?: Wait }
+  | { readonly type: 'deleted'; readonly was: PodState; readonly reason: DeletionReason }
+  | { readonly type: 'evicted'; readonly was: PodState; readonly reason: EvictionReason }
+  | { readonly type: 'lost'; readonly loss: Loss }
+);
+
+export type SimulationEvent = PodEvent | { readonly type: 'nodesChanged' | 'timePassed' };
+
+/** It hears of each event as it happens, and may cause more. */
+export type Listener = (event: SimulationEvent) => void;
+
+/** It is synced when it is added, and again after an event that concerns it, as by a work queue. */
+export interface Controller {
+  /** The workload whose pods concern it. Without one, every event does. */
+  readonly workload?: WorkloadName;
+  /** Acts once on what it sees. If it returns true, it has done something and is synced again. */
+  sync(): boolean;
+}

@@ -1,0 +1,101 @@
+// The JSON of `berth simulate -o json`.
+import type { Pod } from '../../model/pods/pod.ts';
+import type { WorkloadName } from '../../model/workloads/workload.ts';
+import { plural, someOf } from '../../util/text.ts';
+import type { Usage } from './usage.ts';
+
+export interface PodName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Placed extends PodName {
+  readonly node: string;
+}
+
+export interface Pending extends PodName {
+  readonly summary: string;
+  /** It was pending before, and the change does not touch it. */
+  readonly preexisting?: true;
+}
+
+export interface NotCreated extends PodName {
+  readonly reason: string;
+}
+
+export interface PodWithReason extends Placed {
+  readonly reason: string;
+}
+
+export interface Evicted extends PodWithReason {
+  /** How long after the change it goes, as when it tolerates a taint for a time. */
+  readonly afterSeconds: number;
+}
+
+/** What becomes of one workload. The numbers are pods that have a node. */
+export interface WorkloadVerdict extends WorkloadName {
+  readonly before: number;
+  /** The fewest at any moment. */
+  readonly surviving: number;
+  readonly after: number;
+  readonly ok: boolean;
+  readonly verdict: string;
+  /** A change that would let its first pending pod fit. */
+  readonly fix?: string;
+}
+
+export interface Roll {
+  readonly replaced: readonly string[];
+  /** The node that cannot be drained. The roll ends there. */
+  readonly stuckOn?: string;
+}
+
+export interface SimulationOutcome {
+  /** Whether all is well: the command then exits with 0. */
+  readonly ok: boolean;
+  readonly policy: string;
+  /** `afterSeconds` is given for those that get their node only some time after the change. */
+  readonly placed: readonly (Placed & { readonly afterSeconds?: number })[];
+  readonly pending: readonly Pending[];
+  /** Pods that a controller wants, and that the API server refuses or a StatefulSet holds back. */
+  readonly notCreated: readonly NotCreated[];
+  readonly evicted: readonly Evicted[];
+  /** Pods that a drain cannot evict. */
+  readonly blocked: readonly PodWithReason[];
+  /** What does not come back after an eviction. */
+  readonly lost: readonly PodWithReason[];
+  readonly addedNodes: readonly string[];
+  readonly roll?: Roll;
+  /** Those that the change touches, the failing ones first. */
+  readonly workloads: readonly WorkloadVerdict[];
+  /** Objects in the manifests whose pods are left out. */
+  readonly unjudged: readonly string[];
+}
+
+export interface Report extends SimulationOutcome {
+  readonly before: Usage;
+  readonly after: Usage;
+}
+
+export function about({ namespace, name, nodeName }: Pod): Placed {
+  return { namespace, name, node: nodeName };
+}
+
+export function describeOutcome({
+  placed,
+  pending,
+  evicted,
+  notCreated,
+  blocked,
+  roll,
+  unjudged,
+}: SimulationOutcome): string {
+  return [
+    `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted${notCreated.length > 0 ? `, ${notCreated.length} not created` : ''}`,
+    roll && `${plural(roll.replaced.length, 'node')} replaced`,
+    blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
+    unjudged.length > 0 && `not judged: ${someOf(unjudged)}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}

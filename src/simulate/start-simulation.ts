@@ -1,0 +1,64 @@
+// Puts a simulation together: the scheduler, the controllers that every cluster has, and the recorder.
+import { Cluster } from '../cache/cluster.ts';
+import { schedulerNote } from '../explain/notes.ts';
+import { ApiServer } from '../manifests/api-server.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { caveatsAbout } from '../snapshot/missing-kinds.ts';
+import { timeOf } from '../snapshot/snapshot.ts';
+import type { Steps } from '../util/steps.ts';
+import { DisruptionController } from '../workloads/budgets.ts';
+import { NextPods } from '../workloads/next-pod.ts';
+import { runKubelets } from './controllers/kubelet.ts';
+import { replaceEvictedPods } from './controllers/replacements.ts';
+import { Scheduler, type SchedulerOptions } from './engine/scheduler.ts';
+import { Simulation } from './engine/simulation.ts';
+import { Recorder } from './report/recorder.ts';
+
+export interface SimulationParts {
+  readonly simulation: Simulation;
+  readonly scheduler: Scheduler;
+  readonly budgets: DisruptionController;
+  readonly nextPods: NextPods;
+  readonly recorder: Recorder;
+  /** The cluster's pods that are not terminating, by the key of their workload. */
+  readonly initialPods: ReadonlyMap<string, readonly Pod[]>;
+}
+
+/** A real berth goes on taking samples, so those that are good at the start do not expire. */
+function lastingSamples({ load }: Cluster, now: number): Cluster['load'] {
+  return new Map(
+    Array.from(load, ([name, use]) => [name, use.expiresAt < now ? use : { ...use, expiresAt: Infinity }]),
+  );
+}
+
+/** `api` must be on a fork. What makes the answers less sure becomes a warning. */
+export function* startSimulation(api: ApiServer, options: SchedulerOptions): Steps<SimulationParts> {
+  const { snapshot, warn } = api;
+  const { cluster, workloads } = snapshot;
+  const now = timeOf(snapshot);
+  const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
+  const onUnjudged = (what: string): void => warn(`berth cannot judge ${what}, so a pod may not fit where it is shown`);
+  const warnAbout = (pod: Pod): void => {
+    for (const caveat of caveatsAbout(pod, cluster)) warn(caveat);
+    const otherScheduler = schedulerNote(pod, options.schedulers.names);
+    if (otherScheduler !== undefined) warn(`a pod may be another scheduler's. ${otherScheduler}`);
+  };
+  cluster.load = lastingSamples(cluster, now);
+
+  const initialPods = yield* workloads.podsByOwner(cluster);
+  const simulation = new Simulation(api, { cluster, now, onError, onUnjudged });
+  const recorder = new Recorder(simulation, initialPods);
+  const budgets = new DisruptionController(snapshot, initialPods);
+  const scheduler = new Scheduler(simulation, budgets, options);
+  const nextPods = new NextPods(api);
+  simulation.scheduler = scheduler;
+  for (const { pod } of simulation.pending.values()) warnAbout(pod);
+  simulation.listen((event) => {
+    if (event.type === 'created') warnAbout(event.pod);
+    else if (event.type === 'bound') budgets.noteChange(event.pod, 1);
+    else if (event.type === 'down' || ('was' in event && event.was === 'running')) budgets.noteChange(event.pod, -1);
+  });
+  runKubelets(simulation, options.schedulers.policy);
+  replaceEvictedPods(simulation, nextPods);
+  return { simulation, scheduler, budgets, nextPods, recorder, initialPods };
+}

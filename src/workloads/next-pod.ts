@@ -1,0 +1,131 @@
+// The pod that a controller makes next: in place of one that goes, or as one more replica. Every command asks here.
+import { ApiServer, type NewPod } from '../manifests/api-server.ts';
+import { hasRevision } from '../manifests/diff.ts';
+import { PodFactory } from '../manifests/pod-factory.ts';
+import { keyOf } from '../model/meta.ts';
+import { annotationsBeforeBinding } from '../model/pods/placement-record.ts';
+import { type Pod, belongsToNode, isHealthy, otherGates } from '../model/pods/pod.ts';
+import { renamedPod, replacementOf } from '../model/pods/replicas.ts';
+import type { Workload } from '../model/workloads/workload.ts';
+import type { Snapshot } from '../snapshot/snapshot.ts';
+import { FieldError } from '../util/field.ts';
+import { type StricterPart, admittedFields, stricterPart } from './admitted.ts';
+
+/** Why a replacement would not be like the pod that it replaces. */
+export type TemplateChange =
+  | { readonly code: 'newerTemplate' }
+  | { readonly code: 'stricterTemplate'; readonly part: StricterPart }
+  | { readonly code: 'templateNamesNode' }
+  | { readonly code: 'templateGate'; readonly gate: string }
+  | { readonly code: 'unreadableTemplate'; readonly detail: string };
+
+export interface Replacement extends NewPod {
+  readonly change?: TemplateChange;
+}
+
+/** `index` is a StatefulSet's ordinal. */
+export type ReplicaMaker = (name: string, index?: number) => NewPod;
+
+/** `like` is a pod of the revision that the new ones join, if one runs. */
+export function replicaMaker(factory: PodFactory, like: Pod | undefined): ReplicaMaker {
+  let shared: Partial<Pod> | undefined;
+  return (name, index) => {
+    const made = factory.make(name, index);
+    if (!like) return made;
+    shared ??= {
+      ...admittedFields(made.pod, like),
+      annotations: new Map([...annotationsBeforeBinding(like), ...made.pod.annotations]),
+    };
+    const hasMoreLabels = [...like.labels.keys()].some((key) => !made.pod.labels.has(key));
+    const labels = hasMoreLabels ? new Map([...like.labels, ...made.pod.labels]) : made.pod.labels;
+    return { ...made, pod: { ...made.pod, ...shared, labels } };
+  };
+}
+
+function ordinalOf(pod: Pod, { name }: Workload): number {
+  return Number(pod.name.slice(name.length + 1));
+}
+
+/** Whether the pod's StatefulSet still waits for an earlier pod. */
+export function waitsForEarlierPod(pod: Pod, { workloads, cluster }: Snapshot): boolean {
+  const set = workloads.controllerOf(pod);
+  if (!set?.ordered) return false;
+  for (let index = ordinalOf(pod, set) - 1; index >= set.firstIndex; index--) {
+    const earlier = cluster.stores.Pod.get(keyOf(pod.namespace, `${set.name}-${index}`));
+    if (!earlier || !isHealthy(earlier)) return true;
+  }
+  return false;
+}
+
+export class NextPods {
+  readonly #api: ApiServer;
+  /** A pod of each controller's template. */
+  readonly #previews = new WeakMap<Workload, NewPod>();
+
+  constructor(api: ApiServer) {
+    this.#api = api;
+  }
+
+  /** It keeps the pod's name and UID, so that a report can follow it. Without the template it is like the pod. */
+  replacing(pod: Pod, now: number): Replacement {
+    const copy = replacementOf(pod, now);
+    const controller = this.#api.snapshot.workloads.controllerOf(pod);
+    if (!controller) return { pod: copy };
+    try {
+      return hasRevision(pod, controller)
+        ? this.#ofSameRevision(pod, copy, controller)
+        : { ...this.#ofNewRevision(pod, copy, controller), change: { code: 'newerTemplate' } };
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      return { pod: copy, change: { code: 'unreadableTemplate', detail: error.message } };
+    }
+  }
+
+  /** More pods of a workload of the cluster, like `like` if that is given. Undefined if berth knows too little. */
+  replicasOf(workload: Workload | undefined, like: Pod | undefined, now: number): ReplicaMaker | undefined {
+    const source = [like && this.#api.snapshot.workloads.controllerOf(like), workload].find((each) => each?.template);
+    const model = like && source && !hasRevision(like, source) ? undefined : like;
+    const factory = source && this.#factoryOf(source, model);
+    if (factory) return replicaMaker(factory, model);
+    const hasOwnClaims = like?.claims.some(({ name }) => name.includes(like.name));
+    return like && !hasOwnClaims ? (name) => ({ pod: renamedPod(replacementOf(like, now), name) }) : undefined;
+  }
+
+  #factoryOf(workload: Workload, like: Pod | undefined): PodFactory | undefined {
+    return workload.template && new PodFactory(workload, workload.template, this.#api, { like, isStored: true });
+  }
+
+  #ofSameRevision(pod: Pod, copy: Pod, controller: Workload): Replacement {
+    const preview = this.#previews.get(controller) ?? this.#factoryOf(controller, pod)?.preview(pod.name);
+    if (!preview) return { pod: copy };
+    const { pod: made, refusal } = preview;
+    this.#previews.set(controller, { pod: made, refusal });
+    const part = stricterPart(made, pod);
+    const next = part ? { ...copy, ...admittedFields(made, pod), ...pinOf(copy) } : copy;
+    if (made.nodeName !== '')
+      return { pod: { ...next, nodeName: made.nodeName }, refusal, change: { code: 'templateNamesNode' } };
+    // Whatever let the running pod through its gate is taken to do so again.
+    const [gate] = otherGates(made);
+    if (gate !== undefined) return { pod: next, refusal, change: { code: 'templateGate', gate } };
+    return { pod: next, refusal, change: part && { code: 'stricterTemplate', part } };
+  }
+
+  /** Only a StatefulSet says which revision it is heading for. Its pods below the partition keep theirs. */
+  #ofNewRevision(pod: Pod, copy: Pod, controller: Workload): NewPod {
+    const index = ordinalOf(pod, controller);
+    const made =
+      index < controller.strategy.partition
+        ? undefined
+        : this.#factoryOf(controller, undefined)?.preview(pod.name, index);
+    if (!made) return { pod: copy };
+    const { uid, controller: owner, createdAt, waitingSince, schedulerName } = copy;
+    return {
+      pod: { ...made.pod, uid, controller: owner, createdAt, waitingSince, schedulerName },
+      refusal: made.refusal,
+    };
+  }
+}
+
+function pinOf(pod: Pod): Partial<Pod> {
+  return belongsToNode(pod) ? { nodeAffinity: pod.nodeAffinity } : {};
+}

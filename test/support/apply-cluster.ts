@@ -1,0 +1,130 @@
+// A cluster in memory for `rebalance --apply`, with its ReplicaSets, a running berth, and requests that can be failed.
+import { Cluster } from '../../src/cache/cluster.ts';
+import { ApiError } from '../../src/kube/api-error.ts';
+import { type Acknowledgement, acknowledgementEvent } from '../../src/model/nodes/acknowledgement.ts';
+import { RESERVATION_ANNOTATION, readReservation } from '../../src/model/nodes/reservation.ts';
+import { renamedPod } from '../../src/model/pods/replicas.ts';
+import { type ApplyOptions, type ApplyTarget, applyRebalance } from '../../src/rebalance/apply/apply.ts';
+import type { ApplyApi, CurrentCluster } from '../../src/rebalance/apply/run-context.ts';
+import type { RebalanceReport } from '../../src/rebalance/report.ts';
+import type { OpenedCluster } from '../../src/snapshot/open.ts';
+import { NO_ENTRIES } from '../../src/util/collections.ts';
+import { Field, type JsonObject } from '../../src/util/field.ts';
+import { TestRuntime } from './clock.ts';
+import { type Manifest, policy } from './objects.ts';
+import { NOW, Scene } from './scene.ts';
+
+/** `act` makes the request take effect, and gives its answer. */
+export type Intercept = (request: string, act: () => unknown) => unknown;
+
+export class ApplyCluster implements ApplyTarget {
+  readonly runtime = new TestRuntime(NOW);
+  readonly scene: Scene;
+  /** Such as "PATCH nodes/b", "POST eviction?dryRun=All" and "read". */
+  readonly requests: string[] = [];
+  /** Each evicted pod, and the node that was then reserved for its replacement. */
+  readonly evicted: string[] = [];
+  intercept: Intercept = (_request, act) => act();
+  /** That of the running berth, if one runs. */
+  berth: Acknowledgement | undefined;
+  replacementsGetReady = true;
+  leaseHolder: unknown = '';
+  #version = 0;
+
+  constructor(objects: readonly Manifest[], rules: unknown = policy()) {
+    this.scene = new Scene(objects, rules);
+    this.berth = { policyHash: this.scene.policy.hash, names: [] };
+  }
+
+  get cluster(): Cluster {
+    return this.scene.snapshot.cluster;
+  }
+
+  readonly api: ApplyApi = {
+    find: () =>
+      this.#request('GET lease', () => ({
+        metadata: { resourceVersion: '1' },
+        spec: { holderIdentity: this.leaseHolder },
+      })),
+    list: ({ path }) => this.#request('LIST events', () => ({ items: this.#eventsFor(path) })),
+    write: async ({ method, path, body }) => {
+      const [, name = '', rest = ''] = /(?:nodes|pods)\/([^/]+)\/?(.*)/.exec(path) ?? [];
+      if (name === '') await this.#request(`${method} lease`, () => this.#patchLease(Field.root(body)));
+      else if (rest === '')
+        await this.#request(`${method} nodes/${name}`, () => this.#patchNode(name, Field.root(body)));
+      else await this.#request(`${method} ${rest}`, () => rest === 'eviction' && this.evict(name));
+    },
+  };
+
+  async open(): Promise<OpenedCluster> {
+    await this.#request('read', () => undefined);
+    return { ...this.scene.opened, snapshot: { ...this.scene.snapshot, takenAt: this.runtime.time } };
+  }
+
+  watch(): CurrentCluster {
+    return { cluster: this.cluster, problem: () => undefined, read: () => this.open() };
+  }
+
+  /** Runs --apply to its end, with all the time that it asks for. */
+  async apply(options: Partial<ApplyOptions> = {}): Promise<RebalanceReport> {
+    const defaults = { timeoutMs: 60_000, signal: new AbortController().signal, say: () => undefined };
+    const run = applyRebalance(this, { ...defaults, ...options }, this.runtime);
+    const hasEnded = run.then(
+      () => true,
+      () => true,
+    );
+    while (!(await Promise.race([hasEnded, this.runtime.advance(1000)])));
+    return run;
+  }
+
+  /** The pod's controller replaces it a moment later, on the node that is reserved for that, or else on the first. */
+  evict(name: string): void {
+    const { cluster, runtime } = this;
+    const pod = cluster.stores.Pod.get(`default/${name}`);
+    if (!pod) throw new ApiError(404, 'not found');
+    const reserved = (): string | undefined =>
+      [...cluster.reservedNodes].find(({ reservation }) => reservation?.holder)?.name;
+    this.evicted.push(`${name} to ${reserved()}`);
+    cluster.delete('Pod', pod.key);
+    void runtime.pause(300).then(() => {
+      const nodeName = reserved() ?? cluster.nodes.all().find(({ taints }) => taints.length === 0)?.name ?? '';
+      const ready = this.replacementsGetReady && nodeName !== '';
+      return cluster.set({ ...renamedPod(pod, `${name}-new`), nodeName, createdAt: runtime.time, ready });
+    });
+  }
+
+  async #request(request: string, act: () => unknown): Promise<unknown> {
+    this.requests.push(request);
+    await this.runtime.pause(10);
+    return this.intercept(request, act);
+  }
+
+  #eventsFor(path: string): JsonObject[] {
+    return [...this.cluster.reservedNodes].flatMap((node) => {
+      const { id } = node.reservation ?? {};
+      return this.berth && id !== undefined && path.endsWith(id) ? [acknowledgementEvent(node, id, this.berth, 0)] : [];
+    });
+  }
+
+  #patchLease(patch: Field): void {
+    if (!Array.isArray(patch.value)) return void (this.leaseHolder = patch.at('spec').at('holderIdentity').value);
+    const [test, change] = patch.items();
+    if (test?.at('value').value !== this.leaseHolder) throw new ApiError(422, 'the test failed');
+    if (change?.at('path').value === '/spec/holderIdentity') this.leaseHolder = '';
+  }
+
+  #patchNode(name: string, patch: Field): void {
+    const node = this.cluster.nodes.get(name)?.object;
+    if (!node) throw new ApiError(404, 'not found');
+    const isRemoval = Array.isArray(patch.value);
+    if (isRemoval && patch.items()[0]?.at('value').value !== node.annotations.get(RESERVATION_ANNOTATION))
+      throw new ApiError(422, 'the test failed');
+    const annotations = isRemoval ? NO_ENTRIES : patch.at('metadata').at('annotations').textMap();
+    this.cluster.set({
+      ...node,
+      annotations,
+      reservation: readReservation(annotations),
+      resourceVersion: String(++this.#version),
+    });
+  }
+}
