@@ -47,7 +47,8 @@ async function showRebalance(plane: ControlPlane): Promise<void> {
     const pods = await plane.pods();
     return pods.find(({ metadata }) => metadata.namespace === 'shop')?.spec?.nodeName;
   });
-  await plane.api('PATCH', `/api/v1/nodes/${nodeName}`, {
+  // A taint from kubectl counts at once, and a controller's only after an hour.
+  await plane.api('PATCH', `/api/v1/nodes/${nodeName}?fieldManager=kubectl-taint`, {
     spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
   });
   const flags = ['-n', 'shop', '--kubeconfig', plane.kubeconfig, '--policy', example('policy.yaml')];

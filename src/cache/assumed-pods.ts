@@ -1,7 +1,7 @@
 import type { Pod } from '../model/pods/pod.ts';
+import { DEFAULT_TIMING } from '../telemetry/timing.ts';
 import type { Cluster } from './cluster.ts';
 
-const RESERVATION_MS = 10_000;
 /** A steered pod may have a long way through kube-scheduler's queue. */
 export const STEERING_MS = 60_000;
 /** kube-scheduler waits up to ten minutes for volumes before it binds. */
@@ -71,11 +71,11 @@ export class AssumedPods {
   }
 
   /** Returns how many reservations ran out. */
-  expire(now: number): number {
+  expire(now: number, reservationMs = DEFAULT_TIMING.reservationMs): number {
     let expired = 0;
     for (const [uid, { since, kind }] of this.#reserved) {
       const isAssumed = this.has(uid);
-      const lifeMs = kind !== 'chosen' && this.#isPending(uid) ? LONG_LIFE_MS[kind] : RESERVATION_MS;
+      const lifeMs = kind !== 'chosen' && this.#isPending(uid) ? LONG_LIFE_MS[kind] : reservationMs;
       if (isAssumed && now - since < lifeMs) continue;
       if (isAssumed) expired++;
       this.forget(uid);

@@ -3,6 +3,9 @@ import type { ExtensionPointName } from '../policy/entries.ts';
 import type { BaseProfile, BaseRule } from '../policy/policy.ts';
 import { DEFAULT_BASE, type SchedulerSetup } from '../policy/scheduler-setup.ts';
 import { RULES } from '../rules/registry.ts';
+import { DEFAULT_TIMING } from '../telemetry/timing.ts';
+import { smallest } from '../util/collections.ts';
+import { parseDuration } from '../util/duration.ts';
 import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
@@ -23,6 +26,15 @@ function resourcesLeftTo(extenders: readonly Field[]): string[] {
 function leftToBerth(plugins: Field, side: ExtensionPointName): string[] {
   const isAllOff = pluginsAt(plugins, side).length === 0;
   return [...(isAllOff ? ['*'] : []), ...(side === 'filter' ? DELEGABLE : [])];
+}
+
+/** Only one extender may bind, and that is berth. Go reads 0 as the default. */
+function httpTimeoutOf(extenders: readonly Field[]): number | undefined {
+  const binding = extenders.filter((extender) => extender.at('bindVerb').text() !== '');
+  const timeouts = (binding.length > 0 ? binding : extenders).map(
+    (extender) => parseDuration(extender.at('httpTimeout').text()) || DEFAULT_TIMING.httpTimeoutMs,
+  );
+  return timeouts.length > 0 ? smallest(timeouts) : undefined;
 }
 
 function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
@@ -60,6 +72,7 @@ function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
   return {
     filters: rulesOf('filter'),
     scores: rulesOf('score'),
+    httpTimeoutMs: httpTimeoutOf(extenders),
     decidesAlone: scoresNothing(plugins) && extenders.length === 1,
     percentageOfNodesToScore: profile
       .at('percentageOfNodesToScore')

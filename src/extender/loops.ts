@@ -7,9 +7,12 @@ import { Requeuer } from './requeue/requeuer.ts';
 
 const EXPIRY_CHECK_MS = 250;
 
-async function expireAssumedPods({ assumed, binder, metrics, now, pause }: Handle, signal: AbortSignal): Promise<void> {
+async function expireAssumedPods(
+  { assumed, binder, metrics, now, pause, timing }: Handle,
+  signal: AbortSignal,
+): Promise<void> {
   while (!signal.aborted) {
-    metrics.count('holds_expired_total', undefined, assumed?.expire(now()) ?? 0);
+    metrics.count('holds_expired_total', undefined, assumed?.expire(now(), timing.reservationMs) ?? 0);
     binder?.confirm(now());
     await pause(EXPIRY_CHECK_MS, signal);
   }

@@ -1,6 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import { KINDS, PODS } from '../model/kinds.ts';
 import { type Runtime, keepRunning } from '../telemetry/runtime.ts';
+import { deadlineOf } from '../telemetry/timing.ts';
 import { hasStatus } from './api-error.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Reflector, type ReflectorApi } from './reflector.ts';
@@ -8,8 +9,6 @@ import { Reflector, type ReflectorApi } from './reflector.ts';
 const CHECK_MS = 250;
 /** A longer gap between two checks means that the process did not run: a frozen machine, or a starved CPU. */
 const STALL_MS = 1500;
-/** Catching up after a stall takes one or two seconds. This leaves a bind time within kube-scheduler's five. */
-export const CATCH_UP_MS = 3500;
 /** The API server sends a bookmark about every minute. */
 const LONGEST_SILENCE_MS = 75_000;
 /** How long the pod watch may stay silent about a change that kube-scheduler has seen. */
@@ -72,8 +71,8 @@ export class Informers {
 
   /** The same as `problem`, but after a stall it first gives the watches time to catch up. */
   async problemAfterCatchUp(): Promise<string | undefined> {
-    const { now, pause } = this.#runtime;
-    while (this.problem() !== undefined && now() - this.#stalledAt < CATCH_UP_MS) await pause(20);
+    const { now, pause, timing } = this.#runtime;
+    while (this.problem() !== undefined && now() - this.#stalledAt < deadlineOf('catchUp', timing)) await pause(20);
     return this.problem();
   }
 

@@ -13,8 +13,8 @@ import { listPages, queryFor } from './list.ts';
 const WATCH_SECONDS = 300;
 const OPEN_TIMEOUT_MS = 10_000;
 const LONGEST_BACKOFF_MS = 4000;
-/** How long berth goes on answering from a kind that is not known to be current. */
-const TOLERATED_MS = 10_000;
+/** A watch that has lasted this long has worked. */
+const STEADY_MS = 10_000;
 /** A list that took no longer than this is current, and needs no catching up. */
 const QUICK_LIST_MS = 1500;
 
@@ -75,7 +75,7 @@ export class Reflector {
   /** Replaces a watch that may be dead, and catches up. Meanwhile berth still answers from the cache. */
   renewWatch(silentSince = this.heardAt ?? Infinity): void {
     if (!this.#behind) {
-      this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, TOLERATED_MS);
+      this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, this.#runtime.timing.staleMs);
       this.#requests.abort();
     }
     this.behindSince = Math.min(this.behindSince, silentSince);
@@ -159,7 +159,7 @@ export class Reflector {
     // An expired version is an answer: the API server is reached, and lets berth in.
     this.failure = needsRelist(error) ? undefined : error;
     this.failedAt = this.#runtime.now();
-    this.#fallBehind(problem, TOLERATED_MS);
+    this.#fallBehind(problem, this.#runtime.timing.staleMs);
     return Math.max(backoff(this.#failures++, LONGEST_BACKOFF_MS), error instanceof ApiError ? error.retryAfterMs : 0);
   }
 
@@ -223,7 +223,7 @@ export class Reflector {
     for await (const line of lines) {
       if (line.trim() !== '' && this.#apply(line)) changes++;
       this.#heard();
-      if (now() - openedAt > TOLERATED_MS) this.#failures = 0;
+      if (now() - openedAt > STEADY_MS) this.#failures = 0;
     }
     if (now() - openedAt < 500) throw new Error('the watch ended at once');
     this.#heard();

@@ -10,6 +10,7 @@ import type { PageSource } from '../page/source.ts';
 import { type OpenOptions, openCluster } from '../snapshot/open.ts';
 import { createLogger } from '../telemetry/logger.ts';
 import { NO_METRICS } from '../telemetry/metrics.ts';
+import { DEFAULT_TIMING, type Timing } from '../telemetry/timing.ts';
 import { Background } from '../util/background.ts';
 import type { Warn } from '../util/errors.ts';
 import { pause } from '../util/timers.ts';
@@ -19,6 +20,7 @@ export interface PageServerOptions extends Omit<OpenOptions, 'policy' | 'warn'> 
   /** The policy file. It is reloaded when it changes. */
   readonly policy?: string;
   readonly warn: Warn;
+  readonly timing?: Partial<Timing>;
 }
 
 async function openDump(options: FollowOptions): Promise<PageSource> {
@@ -31,7 +33,13 @@ async function openDump(options: FollowOptions): Promise<PageSource> {
 
 /** Resolves once the cluster has been read. Closing the app ends the watches. */
 export async function createPageServer(options: PageServerOptions): Promise<FastifyInstance> {
-  const runtime = { now: Date.now, pause, log: createLogger('error'), metrics: NO_METRICS };
+  const runtime = {
+    now: Date.now,
+    pause,
+    log: createLogger('error'),
+    metrics: NO_METRICS,
+    timing: { ...DEFAULT_TIMING, ...options.timing },
+  };
   const stopped = new AbortController();
   const file =
     options.policy === undefined

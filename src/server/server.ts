@@ -22,6 +22,7 @@ import { emptySnapshot } from '../snapshot/snapshot.ts';
 import { type Logger, createLogger } from '../telemetry/logger.ts';
 import { createMetrics } from '../telemetry/metrics.ts';
 import { keepRunning } from '../telemetry/runtime.ts';
+import { DEFAULT_TIMING, type Timing } from '../telemetry/timing.ts';
 import { Background } from '../util/background.ts';
 import { pause, within } from '../util/timers.ts';
 import { packageVersion } from '../util/version.ts';
@@ -51,6 +52,8 @@ export interface ServerOptions extends ClusterChoice, ReleaseChoice {
   readonly allowedHosts?: readonly string[];
   /** By default nothing is logged. */
   readonly log?: Logger;
+  /** @internal */
+  readonly timing?: Partial<Timing>;
 }
 
 export interface Server {
@@ -67,13 +70,15 @@ export interface Server {
 
 export async function createServer(options: ServerOptions): Promise<Server> {
   const { snapshot, mode = 'advise', rules = [], allowedHosts = [], log = createLogger('silent') } = options;
-  const runtime = { now: Date.now, pause, log, metrics: createMetrics() };
   const stopped = new AbortController();
   const { signal } = stopped;
   setMaxListeners(0, signal);
 
   const tls = options.tls && (await loadTls(options.tls));
   const scheduler = await readSchedulerSetup(options.schedulerConfig, (message) => log.warn(message));
+  const [{ httpTimeoutMs = DEFAULT_TIMING.httpTimeoutMs } = {}] = scheduler?.values() ?? [];
+  const timing = { ...DEFAULT_TIMING, httpTimeoutMs, ...options.timing };
+  const runtime = { now: Date.now, pause, log, metrics: createMetrics(), timing };
   const schedulerNames = options.schedulerNames ?? [...(scheduler?.keys() ?? [])];
   const policy = await LivePolicy.read(
     { path: options.policy, rules, scheduler, features: featuresOf(options) },

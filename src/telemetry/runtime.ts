@@ -1,6 +1,7 @@
 import type { Clock } from '../util/timers.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics } from './metrics.ts';
+import type { Timing } from './timing.ts';
 
 const RESTART_MS = 1000;
 
@@ -8,7 +9,10 @@ const RESTART_MS = 1000;
 export interface Runtime extends Clock {
   readonly log: Logger;
   readonly metrics: Metrics;
+  readonly timing: Timing;
 }
+
+export type TimedClock = Pick<Runtime, 'now' | 'pause' | 'timing'>;
 
 /** Runs a loop in the background. If it throws, that is logged and the loop starts again, so the process lives on. */
 export function keepRunning(name: string, loop: () => Promise<void>, runtime: Runtime, signal: AbortSignal): void {

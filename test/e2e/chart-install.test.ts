@@ -100,10 +100,18 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await install({ ...NO_HOOK, rebalance: { enabled: true } });
     const { namespace } = release;
     stage.keep(startControllers(stage.plane));
-    await stage.create(node('old'), workload('Deployment', 'web', 1, { schedulerName }));
+    await stage.create(
+      node('old'),
+      workload('Deployment', 'web', 2, { schedulerName }),
+      workload('Deployment', 'solo', 1, { schedulerName }),
+    );
     await release.startReplica();
     // The controllers make berth's own pods too, which no scheduler takes here.
-    await until('the pod to be placed', async () => Object.values(await stage.plane.placed()).includes('old'), 60);
+    await until(
+      'the pods to run',
+      async () => (await stage.plane.pods()).filter(({ status }) => status.phase === 'Running').length === 3,
+      60,
+    );
     await stage.create(node('new'));
     await stage.plane.api('PATCH', '/api/v1/nodes/old', {
       spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
@@ -112,9 +120,10 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     const cronJob = await stage.plane.api('GET', `/apis/batch/v1/namespaces/${namespace}/cronjobs/berth-rebalance`);
     const spec = Field.root(cronJob.spec.jobTemplate.spec.template.spec);
     const job = (await LocalPod.prepare(stage.plane, spec, { namespace })).launch('rebalance');
-    expect(await job.ended, job.lines.join('\n')).toBe(0);
+    expect(await job.ended, job.lines.join('\n')).toBe(1);
+    expect(job.lines.join()).toMatch(/solo-.*only ready pod, and --no-downtime is set/);
     expect(job.lines.join()).not.toMatch(/warning/);
-    expect(Object.values(await stage.plane.placed())).toEqual(['new']);
+    expect(Object.values(await stage.plane.placed())).toEqual(['old', 'new', 'new']);
 
     const mayPatchNodes = async (account: string) => {
       const user = `system:serviceaccount:${namespace}:${account}`;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { CATCH_UP_MS } from '../../src/kube/informers.ts';
+import { DEFAULT_TIMING, deadlineOf } from '../../src/telemetry/timing.ts';
 import { objectPath } from '../support/control-plane.ts';
 import { FaultProxy, bindingOf, watchOf } from '../support/fault-proxy.ts';
 import { expectInvariants } from '../support/invariants.ts';
@@ -8,13 +8,13 @@ import { type Manifest, node, pod } from '../support/objects.ts';
 import { bind, filter, hasRoom, untilLogged, untilMetric } from '../support/probes.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
-import { type SchedulerOptions, useStage } from '../support/stage.ts';
+import { type BerthOptions, type SchedulerOptions, useStage } from '../support/stage.ts';
 import { startVerbGate } from '../support/verb-gate.ts';
 
 describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
   const stage = useStage();
 
-  async function start(options?: SchedulerOptions) {
+  async function start(options?: BerthOptions & SchedulerOptions) {
     const proxy = await FaultProxy.start(stage.plane);
     return { proxy, server: await stage.start({ kubeconfig: proxy.kubeconfig, ...options }) };
   }
@@ -36,7 +36,7 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
 
   test('a write that commits late keeps its place, past the life of a hold and through refusals', async () => {
     await stage.create(node('a'));
-    const { proxy, server } = await start();
+    const { proxy, server } = await start({ timing: { reservationMs: 2000 } });
     const stalled = proxy.on(bindingOf('first'), () => undefined, 1);
     proxy.on(bindingOf('first'), (call) => call.refuse(403, 'refused this time'));
     await stage.create(pod('first', { cpu: '3' }));
@@ -44,7 +44,7 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     await until('filter to answer Error', async () => (await stage.verdict('first')).includes('is not settled yet'));
     // kube-scheduler has forgotten the first pod, so only berth keeps the second off.
     await stage.create(pod('second', { cpu: '3' }));
-    await until('a hold to have run out', () => Date.now() - late.at > 11_000);
+    await until('a hold to have run out', () => Date.now() - late.at > 3000);
     expect(await stage.verdict('second')).toContain('Insufficient cpu');
     expect(await server.metric('berth_bindings_in_doubt')).toBe(1);
     expect(await stage.plane.placed()).toEqual({});
@@ -89,7 +89,10 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
     server.child.signal('SIGCONT');
     let refusal = await answer;
     // On a busy machine the catch-up outlasts the call, and kube-scheduler would then try again.
-    if (Date.now() - resumedAt >= CATCH_UP_MS && /berth is not ready|not be sent in time/.test(refusal)) {
+    if (
+      Date.now() - resumedAt >= deadlineOf('catchUp', DEFAULT_TIMING) &&
+      /berth is not ready|not be sent in time/.test(refusal)
+    ) {
       await until('berth to catch up', () => server.isReady());
       refusal = await bind(server, late, 'a');
     }
@@ -135,7 +138,7 @@ describe.skipIf(!has('kubernetes'))('a faulty bind', () => {
 
   test('a pod that is bound and deleted while the watch is down leaves no hold', async () => {
     await stage.create(node('a'));
-    const { proxy, server } = await start();
+    const { proxy, server } = await start({ timing: { confirmMs: 3000 } });
     proxy.dam('pods');
     await stage.create(pod('brief', { cpu: '4' }));
     await stage.settle(1);

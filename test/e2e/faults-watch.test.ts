@@ -23,10 +23,10 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
   const stage = useStage();
 
   /** Node a is full. */
-  async function start(kubeconfigFor = (proxy: FaultProxy) => proxy.kubeconfig) {
+  async function start(kubeconfigFor = (proxy: FaultProxy) => proxy.kubeconfig, timing = {}) {
     const proxy = await FaultProxy.start(stage.plane);
     await stage.create(node('a'), old);
-    return { proxy, server: await stage.start({ kubeconfig: kubeconfigFor(proxy) }) };
+    return { proxy, server: await stage.start({ kubeconfig: kubeconfigFor(proxy), timing }) };
   }
 
   /** Only a berth that learns of the deletion can place `next`. */
@@ -136,7 +136,7 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
   });
 
   test('403 on one kind makes berth unready, every verb says why, and it recovers', async () => {
-    const { proxy, server } = await start();
+    const { proxy, server } = await start(undefined, { staleMs: 3000 });
     const fault = proxy.on(watchOf('storageclasses'), (call) => call.refuse(403, 'storageclasses is forbidden'));
     proxy.cut(watchOf('storageclasses'));
     await fault.struck();

@@ -64,7 +64,11 @@ describe.skipIf(!has('kubernetes') || !has('helm'))('the installed policy', () =
     const { code, stdout, stderr } = await explain();
     expect([code, stderr]).toEqual([0, '']);
     expect(stdout).toMatch(
-      /Policy: ConfigMap berth\/berth-policy; profile: installed\nNote: Its schedulerName is default-scheduler, not berth/,
+      /Policy: ConfigMap berth\/berth-policy.*\nNote: Its schedulerName is default-scheduler, not berth/,
+    );
+    await stage.create(pod('ours', { schedulerName: 'berth' }));
+    expect((await berth(['explain', 'ours', '--kubeconfig', reader])).stdout).toContain(
+      'Policy: ConfigMap berth/berth-policy; profile: installed\n',
     );
   });
 

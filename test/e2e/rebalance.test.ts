@@ -1,12 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { BERTH, berth } from '../support/berth.ts';
+import { BERTH, berth, withTiming } from '../support/berth.ts';
 import { startControllers } from '../support/controllers.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { HOST, ZONE, budget, node, pod, policy, times, workload } from '../support/objects.ts';
-import { Child, until } from '../support/processes.ts';
-import { has } from '../support/programs.ts';
+import { filter } from '../support/probes.ts';
+import { Child, run, until } from '../support/processes.ts';
+import { has, program } from '../support/programs.ts';
 import { perNode, useStage } from '../support/stage.ts';
+import { startWebhook } from '../support/webhook.ts';
 const RESERVATION = 'berth/reservation';
 const zoned = (...names) => names.map((name) => node(name, { labels: { [ZONE]: name[0] } }));
 const capOf = (max) => policy({ filters: { MaxPodsPerDomain: { topologyKey: ZONE, max, groupBy: ['app'] } } });
@@ -88,7 +89,13 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
     const stoppedBy = async (signal) => {
       const args = await onceReserved(1, () => child.signal(signal));
-      const child = stage.keep(new Child(process.execPath, [BERTH, 'rebalance', ...flags(...args, ...withPolicy)]));
+      const child = stage.keep(
+        new Child(
+          process.execPath,
+          [BERTH, 'rebalance', ...flags(...args, ...withPolicy)],
+          withTiming({ leaseMs: 3000 }),
+        ),
+      );
       return { code: await child.ended, output: child.lines.join() };
     };
     const before = await stage.plane.placed();
@@ -110,7 +117,7 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     const args = ['--apply', '--kubeconfig', proxy.kubeconfig, ...withPolicy];
     const interrupt = async (call) => {
       child.signal('SIGINT');
-      await sleep(300);
+      await until('the signal to be heard', () => child.lines.join().includes('interrupted'));
       await call.pass();
     };
     proxy.on(({ url }) => url.pathname.includes('/leases'), interrupt, 1);
@@ -121,6 +128,53 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     const isRenewal = ({ body }) => String(body).includes('/spec/renewTime');
     const fault = proxy.on(isRenewal, (call) => call.refuse(500, 'etcd is slow'), 1);
     expect([(await answer(...args)).code, fault.calls.length]).toEqual([0, 1]);
+  });
+
+  it('evicts nothing while the running berth has another policy', async () => {
+    await lopsided(capOf(2), 2, [workload('Deployment', 'web', 2)]);
+    const before = await stage.plane.placed();
+    const other = stage.plane.scratch.write('other.yaml', capOf(1));
+    expect(await answer('--apply', '--policy', other)).toMatchObject({
+      code: 1,
+      stopped: expect.stringContaining('give both the same'),
+    });
+    expect([await stage.plane.placed(), await reserved()]).toEqual([before, []]);
+  });
+
+  it('tells a webhook of a dry run, and ends its run although nobody reads its output', async () => {
+    const { withPolicy } = await lopsided(capOf(2), 4, [workload('Deployment', 'web', 4)]);
+    const dryRuns = [];
+    await startWebhook(stage, 'pods/eviction', ({ dryRun }) => void dryRuns.push(dryRun));
+    const command = [process.execPath, BERTH, 'rebalance', ...flags('--apply', ...withPolicy)];
+    const { stdout } = await run('sh', ['-c', '"$@" 2>&1 | head -1', 'sh', ...command]);
+    const lease = await stage.plane.api(
+      'GET',
+      '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-rebalance',
+    );
+    expect([stdout, dryRuns]).toEqual([expect.stringContaining('[1/2] moving'), [true, false, true, false]]);
+    expect([perZone(await stage.plane.placed()), await reserved(), lease.spec.holderIdentity]).toEqual([
+      { a: 2, b: 2 },
+      [],
+      '',
+    ]);
+  });
+
+  it("leaves a controller's fresh taint alone, and acts on one from kubectl", async () => {
+    await stage.create(
+      zoned('a1', 'a2', 'b1'),
+      ['a1', 'a2'].map((nodeName) => pod(nodeName, { nodeName, owner: nodeName })),
+    );
+    const taints = [{ key: 'restarting', effect: 'NoSchedule' }];
+    await stage.plane.api('PATCH', '/api/v1/nodes/a1?fieldManager=operator', { spec: { taints } });
+    await run(program('kubectl'), [
+      '--kubeconfig',
+      stage.plane.kubeconfig,
+      'taint',
+      'node',
+      'a2',
+      'retired:NoSchedule',
+    ]);
+    expect((await answer()).moves).toMatchObject([{ from: 'a2', to: 'b1' }]);
   });
 
   it('stops before a move that the cluster no longer allows', async () => {
@@ -139,10 +193,13 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
   it('keeps freed nodes empty while it works, and wakes a pod that an expired reservation held back', async () => {
     stage.keep(startControllers(stage.plane));
     await stage.create(zoned('a1', 'a2', 'a3'), workload('Deployment', 'web', 3));
-    await stage.startWithConfig();
+    const server = await stage.startWithConfig();
     await stage.settle(3);
     const args = await onceReserved(2, async () => {
-      await sleep(500);
+      const isKept = async (name) =>
+        (await filter(server, pod('probe', { metadata: { uid: 'probe' } }), name)).NodeNames.length === 0;
+      for (const { metadata } of await reserved())
+        await until('berth to see the reservation', () => isKept(metadata.name));
       await stage.create(pod('latecomer'));
       await stage.settle(4);
     });

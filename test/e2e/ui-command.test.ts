@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { BERTH, ROOT, berth } from '../support/berth.ts';
+import { BERTH, ROOT, berth, withTiming } from '../support/berth.ts';
 import { expectText, useBrowser } from '../support/browser.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { node, object, pod, policy, workload } from '../support/objects.ts';
@@ -21,7 +21,9 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
   const open = useBrowser();
 
   async function start(...args: string[]) {
-    const child = stage.keep(new Child(process.execPath, [BERTH, 'ui', '--port', '0', ...args]));
+    const child = stage.keep(
+      new Child(process.execPath, [BERTH, 'ui', '--port', '0', ...args], withTiming({ staleMs: 2000 })),
+    );
     const url = await until('the address', () => /The page is at (\S+)\/ui/.exec(child.lines.join())?.[1], 60);
     return { child, url };
   }

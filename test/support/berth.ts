@@ -1,5 +1,6 @@
 // The built `berth` command, as a user runs it.
 import { fileURLToPath } from 'node:url';
+import type { Timing } from '../../src/telemetry/timing.ts';
 import { BerthClient } from './berth-client.ts';
 import { Child, type Finished, type LaunchOptions, freePort, run } from './processes.ts';
 
@@ -8,6 +9,10 @@ export const BERTH = fileURLToPath(new URL('../../dist/cli/main.js', import.meta
 
 export function berth(args: readonly string[], options?: Parameters<typeof run>[2]): Promise<Finished> {
   return run(process.execPath, [BERTH, ...args], options);
+}
+
+export function withTiming(timing: Partial<Timing> = {}): LaunchOptions {
+  return { env: { BERTH_TIMING: JSON.stringify(timing) } };
 }
 
 export class BerthServer extends BerthClient {
@@ -23,9 +28,10 @@ export class BerthServer extends BerthClient {
   /** Resolves once it is ready. */
   static async start(
     args: readonly string[],
-    options: LaunchOptions & { readonly port?: number } = {},
+    options: LaunchOptions & { readonly port?: number; readonly timing?: Partial<Timing> } = {},
   ): Promise<BerthServer> {
-    const server = new BerthServer(args, options.port ?? (await freePort()), options);
+    const env = { ...options.env, ...withTiming(options.timing).env };
+    const server = new BerthServer(args, options.port ?? (await freePort()), { ...options, env });
     await server.child.untilUp('berth', () => server.isReady(), 600);
     return server;
   }

@@ -2,16 +2,23 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { pino } from 'pino';
-import { createMetrics } from '../../src/telemetry/metrics.ts';
+import { type MetricsRegistry, createMetrics } from '../../src/telemetry/metrics.ts';
 import type { Runtime } from '../../src/telemetry/runtime.ts';
+import { DEFAULT_TIMING } from '../../src/telemetry/timing.ts';
 
 export class TestRuntime implements Runtime {
   readonly lines: string[] = [];
   readonly log = pino({ level: 'info' }, { write: (line) => void this.lines.push(line) });
-  readonly metrics = createMetrics();
+  readonly timing = DEFAULT_TIMING;
+  #metrics: MetricsRegistry | undefined;
   readonly #sleepers = new Set<{ readonly until: number; readonly wake: () => void }>();
 
   constructor(public time = 0) {}
+
+  /** Each registry starts monitors that never stop, so only a test that counts gets one. */
+  get metrics(): MetricsRegistry {
+    return (this.#metrics ??= createMetrics());
+  }
 
   readonly now = (): number => this.time;
 

@@ -8,7 +8,7 @@ import { Child, Scratch, freePort, inParallel } from './processes.ts';
 import { program } from './programs.ts';
 
 const CLUSTER_SCOPED =
-  /^(Node|Namespace|PersistentVolume|\w+Class|CSINode|CSIDriver|VolumeAttachment|ResourceSlice|Cluster\w+|\w+AdmissionPolicy\w*)$/;
+  /^(Node|Namespace|PersistentVolume|\w+Class|CSINode|CSIDriver|VolumeAttachment|ResourceSlice|Cluster\w+|\w+AdmissionPolicy\w*|\w+WebhookConfiguration)$/;
 
 /** These need controllers that make service accounts, lift the not-ready taint and remove finalizers. */
 const WITHOUT_CONTROLLERS =
@@ -31,35 +31,43 @@ export function objectPath(manifest: Manifest): string {
 }
 
 export class ControlPlane {
-  readonly scratch = new Scratch();
+  readonly scratch: Scratch;
   readonly token = randomUUID();
-  readonly caFile = join(this.scratch.path, 'certs', 'apiserver.crt');
+  readonly caFile: string;
   readonly url: string;
   readonly etcdUrl: string;
   /** For an administrator. */
   readonly kubeconfig: string;
   readonly #etcd: Child;
   readonly #apiServerArgs: readonly string[];
+  readonly #isShared: boolean;
   #apiServer: Child | undefined;
 
-  private constructor([port, etcdPort, peerPort]: readonly number[], extraArgs: readonly string[]) {
+  private constructor([port, etcdPort, peerPort]: readonly number[], extraArgs: readonly string[], isShared: boolean) {
+    this.scratch = new Scratch({ isShared });
+    this.#isShared = isShared;
     const { path } = this.scratch;
+    this.caFile = join(path, 'certs', 'apiserver.crt');
     const [etcdUrl, peerUrl] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     const signingKey = this.scratch.write('signing.key', privateKey.export({ type: 'sec1', format: 'pem' }));
     this.etcdUrl = etcdUrl;
     this.url = `https://127.0.0.1:${port}`;
     this.kubeconfig = this.kubeconfigFor({ token: this.token });
-    this.#etcd = new Child(program('etcd'), [
-      `--data-dir=${path}/etcd`,
-      '--unsafe-no-fsync',
-      '--quota-backend-bytes=8000000000',
-      `--listen-client-urls=${etcdUrl}`,
-      `--advertise-client-urls=${etcdUrl}`,
-      `--listen-peer-urls=${peerUrl}`,
-      `--initial-advertise-peer-urls=${peerUrl}`,
-      `--initial-cluster=default=${peerUrl}`,
-    ]);
+    this.#etcd = new Child(
+      program('etcd'),
+      [
+        `--data-dir=${path}/etcd`,
+        '--unsafe-no-fsync',
+        '--quota-backend-bytes=8000000000',
+        `--listen-client-urls=${etcdUrl}`,
+        `--advertise-client-urls=${etcdUrl}`,
+        `--listen-peer-urls=${peerUrl}`,
+        `--initial-advertise-peer-urls=${peerUrl}`,
+        `--initial-cluster=default=${peerUrl}`,
+      ],
+      { isShared },
+    );
     this.#apiServerArgs = [
       `--etcd-servers=${etcdUrl}`,
       `--cert-dir=${path}/certs`,
@@ -77,15 +85,18 @@ export class ControlPlane {
     ];
   }
 
-  static async start(apiServerArgs: readonly string[] = [], { hasControllers = false } = {}): Promise<ControlPlane> {
+  static async start(
+    apiServerArgs: readonly string[] = [],
+    { hasControllers = false, isShared = false } = {},
+  ): Promise<ControlPlane> {
     const args = hasControllers ? apiServerArgs : [WITHOUT_CONTROLLERS, ...apiServerArgs];
-    const plane = new ControlPlane([await freePort(), await freePort(), await freePort()], args);
+    const plane = new ControlPlane([await freePort(), await freePort(), await freePort()], args, isShared);
     await plane.startApiServer();
     return plane;
   }
 
   async startApiServer(): Promise<void> {
-    this.#apiServer = new Child(program('kube-apiserver'), this.#apiServerArgs);
+    this.#apiServer = new Child(program('kube-apiserver'), this.#apiServerArgs, { isShared: this.#isShared });
     const probe = (): Promise<unknown> =>
       this.api('GET', '/readyz').then(() => this.api('GET', '/api/v1/namespaces/default'));
     await this.#apiServer.untilUp('kube-apiserver', probe);

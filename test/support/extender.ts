@@ -65,13 +65,13 @@ export class TestExtender {
           .then(beforeWrite)
           .then(() => this.bindingsAnswered),
     };
-    const { now, pause, log, metrics } = this.runtime;
+    const { now, pause, log, metrics, timing } = this.runtime;
     const { cluster } = new Scene(
       objects.filter(({ kind }) => kind !== 'Pod'),
       policy(),
       { kubeVersion },
     ).snapshot;
-    const options = { now, pause, log, metrics, cluster, mode, api, schedulers: () => this.#schedulers };
+    const options = { now, pause, log, metrics, timing, cluster, mode, api, schedulers: () => this.#schedulers };
     this.handle = createHandle(options, stopped.signal);
     this.#scheduler = scheduler;
     this.setPolicy(rules);
@@ -88,7 +88,9 @@ export class TestExtender {
   change(name: string, patch: unknown): unknown {
     const created = { creationTimestamp: new Date(this.runtime.time).toISOString(), uid: name };
     const patched = mergePatch(this.#pods.get(name) ?? { metadata: created }, patch);
-    const object = mergePatch(patched, { metadata: { resourceVersion: String(++this.#version) } });
+    const versioned = mergePatch(patched, { metadata: { resourceVersion: String(++this.#version) } });
+    // As on the wire, a key whose value is undefined is not there.
+    const object: unknown = JSON.parse(JSON.stringify(versioned));
     this.#pods.set(name, object);
     onAddOrUpdate(this.handle.cluster, PODS, object, this.runtime.time, () => undefined);
     return object;

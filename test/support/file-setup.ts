@@ -1,5 +1,10 @@
 import { afterAll } from 'vitest';
 import { cleanUp } from './processes.ts';
 
-// A test worker is killed, so its exit handlers never run.
-afterAll(cleanUp);
+afterAll(() => cleanUp({ keepShared: true }));
+// A test worker is ended by this signal, which by default runs no exit handler.
+if (process.listenerCount('SIGTERM') === 0)
+  process.once('SIGTERM', () => {
+    cleanUp();
+    process.kill(process.pid, 'SIGTERM');
+  });

@@ -11,21 +11,25 @@ import { messageOf } from '../../src/util/errors.ts';
 
 const KEPT_LINES = 2000;
 const LONGEST_PAUSE_MS = 300;
-const running = new Set<ChildProcess>();
-const folders = new Set<string>();
+/** Each with whether it outlives a test file. */
+const running = new Map<ChildProcess, boolean>();
+const folders = new Map<string, boolean>();
 
-export function cleanUp(): void {
-  for (const child of running) child.kill('SIGKILL');
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-  folders.clear();
+export function cleanUp({ keepShared = false } = {}): void {
+  for (const [child, isShared] of running) if (!(isShared && keepShared)) child.kill('SIGKILL');
+  for (const [folder, isShared] of folders) {
+    if (isShared && keepShared) continue;
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    folders.delete(folder);
+  }
 }
-process.on('exit', cleanUp);
+process.on('exit', () => cleanUp());
 
 export class Scratch {
   readonly path = mkdtempSync(join(tmpdir(), 'berth-'));
 
-  constructor() {
-    folders.add(this.path);
+  constructor({ isShared = false } = {}) {
+    folders.set(this.path, isShared);
   }
 
   /** Writes a file in one step, as JSON unless it is text or bytes, and returns its path. */
@@ -44,6 +48,8 @@ export interface LaunchOptions {
   readonly env?: NodeJS.ProcessEnv;
   readonly cwd?: string;
   readonly onLine?: (line: string) => void;
+  /** It serves the later test files of this worker too. */
+  readonly isShared?: boolean;
 }
 
 export class Child {
@@ -53,10 +59,10 @@ export class Child {
   readonly ended: Promise<number | null>;
   readonly #process: ChildProcess;
 
-  constructor(command: string, args: readonly string[], { env, cwd, onLine }: LaunchOptions = {}) {
+  constructor(command: string, args: readonly string[], { env, cwd, onLine, isShared = false }: LaunchOptions = {}) {
     const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
     this.#process = child;
-    running.add(child);
+    running.set(child, isShared);
     child.on('error', (error) => this.lines.push(error.message));
     this.ended = new Promise<number | null>((resolve) => child.on('close', resolve)).finally(() =>
       running.delete(child),
@@ -108,7 +114,7 @@ export async function run(
   { input = '', env, cwd }: LaunchOptions & { readonly input?: string | Buffer } = {},
 ): Promise<Finished> {
   const child = spawn(command, args, { cwd, env: { ...process.env, ...env } });
-  running.add(child);
+  running.set(child, false);
   child.stdin.on('error', () => undefined).end(input);
   const [code, stdout, stderr] = await Promise.all([
     new Promise<number | null>((resolve, reject) => child.on('close', resolve).on('error', reject)),

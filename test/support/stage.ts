@@ -1,7 +1,8 @@
-// One API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
+// An API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
 import { afterAll, afterEach, beforeAll } from 'vitest';
 import type { SchedulerSettings } from '../../src/config/scheduler-config.ts';
 import { KINDS } from '../../src/model/kinds.ts';
+import type { Timing } from '../../src/telemetry/timing.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import type { BerthClient } from './berth-client.ts';
 import { BerthServer } from './berth.ts';
@@ -11,6 +12,7 @@ import { type Manifest, priorityClass } from './objects.ts';
 import { freePort, until } from './processes.ts';
 import { KUBE_MINOR } from './programs.ts';
 import { NO_FILTERS, Scheduler, configWithBerth, verdictOn } from './scheduler.ts';
+import { sharedPlane } from './shared-plane.ts';
 
 export const HAS_DEVICES = KUBE_MINOR >= 34;
 const CLEARED = [
@@ -25,6 +27,8 @@ export interface BerthOptions {
   readonly policy?: unknown;
   readonly kubeconfig?: string;
   readonly port?: number;
+  /** Deadlines that the test would otherwise wait out. */
+  readonly timing?: Partial<Timing>;
   readonly args?: readonly string[];
 }
 
@@ -43,7 +47,7 @@ interface Stoppable {
 }
 
 interface Starter<Berth> {
-  start(args: readonly string[], options: { readonly port?: number }): Promise<Berth>;
+  start(args: readonly string[], options: Pick<BerthOptions, 'port' | 'timing'>): Promise<Berth>;
 }
 
 export class Stage<Berth extends BerthClient = BerthClient> {
@@ -63,7 +67,7 @@ export class Stage<Berth extends BerthClient = BerthClient> {
 
   /** The PriorityClass `urgent`, worth 1000, is always there. */
   async open(apiServerArgs: readonly string[]): Promise<void> {
-    this.#plane = await ControlPlane.start(apiServerArgs);
+    this.#plane = await (apiServerArgs.length > 0 ? ControlPlane.start(apiServerArgs) : sharedPlane());
     await this.#plane.create(priorityClass('urgent', 1000));
   }
 
@@ -82,10 +86,13 @@ export class Stage<Berth extends BerthClient = BerthClient> {
     policy,
     kubeconfig = this.plane.kubeconfig,
     port,
+    timing,
     args = [],
   }: BerthOptions = {}): Promise<Berth> {
     const shared = ['--mode', mode, ...(policy === undefined ? [] : ['--policy', this.writePolicy(policy)])];
-    const server = this.keep(await this.#starter.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port }));
+    const server = this.keep(
+      await this.#starter.start(['--kubeconfig', kubeconfig, ...shared, ...args], { port, timing }),
+    );
     this.#settings.set(server, { url: server.url, mode });
     return server;
   }
@@ -158,7 +165,7 @@ export class Stage<Berth extends BerthClient = BerthClient> {
 function use<Berth extends BerthClient>(stage: Stage<Berth>, apiServerArgs: readonly string[]): Stage<Berth> {
   beforeAll(() => stage.open(apiServerArgs));
   afterEach(() => stage.clear());
-  afterAll(() => stage.plane.stop());
+  if (apiServerArgs.length > 0) afterAll(() => stage.plane.stop());
   return stage;
 }
 

@@ -5,6 +5,9 @@ import { applyRebalance } from '../../rebalance/apply/apply.ts';
 import { liveTarget } from '../../rebalance/apply/live-target.ts';
 import { type RebalanceOptions, planInSteps } from '../../rebalance/plan.ts';
 import type { RebalanceReport } from '../../rebalance/report.ts';
+import { createLogger } from '../../telemetry/logger.ts';
+import { NO_METRICS } from '../../telemetry/metrics.ts';
+import { DEFAULT_TIMING } from '../../telemetry/timing.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';
 import { pause } from '../../util/timers.ts';
@@ -22,6 +25,7 @@ import { Progress } from '../output/progress.ts';
 import { drawRebalance } from '../output/rebalance-view.ts';
 import { print, printJson, tell } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, openOptionsOf, requireOneReader } from '../sources.ts';
+import { timingFromEnvironment } from '../timing.ts';
 
 const USUAL_MOST_MOVES = 10;
 const USUAL_TIMEOUT_MS = 300_000;
@@ -37,6 +41,7 @@ function interruption(): AbortSignal {
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   const interrupt = (): void => {
     for (const name of signals) process.off(name, interrupt);
+    tell('interrupted: cleaning up; a second signal ends it at once');
     controller.abort();
   };
   for (const name of signals) process.on(name, interrupt);
@@ -47,13 +52,14 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
   const { maxMoves = USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
   const options = { ...flags, maxMoves, timeoutMs, signal: interruption(), say: tell };
   const source = await openOptionsOf(flags, progress);
-  const clock = { now: Date.now, pause };
+  const timing = { ...DEFAULT_TIMING, ...timingFromEnvironment() };
+  const runtime = { now: Date.now, pause, timing, metrics: NO_METRICS, log: createLogger('silent') };
   return withApi(flags, async (api) => {
-    const target = await liveTarget(api, source, clock);
+    const target = await liveTarget(api, source, runtime);
     return applyRebalance(
       { ...target, open: () => progress.during('Reading the cluster', target.open()) },
       options,
-      clock,
+      runtime,
     );
   });
 }

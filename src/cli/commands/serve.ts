@@ -7,6 +7,7 @@ import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
 import { InputError } from '../../util/errors.ts';
 import { listen } from '../listen.ts';
 import { option, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { timingFromEnvironment } from '../timing.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
@@ -55,7 +56,7 @@ async function serve(flags: Flags): Promise<void> {
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
   process.on('SIGHUP', () => void server?.reloadPolicy());
-  server = await createServer({ ...flags, tls, schedulerNames, allowedHosts, log });
+  server = await createServer({ ...flags, tls, schedulerNames, allowedHosts, log, timing: timingFromEnvironment() });
   try {
     await listen(server.app, host, port, '--port');
     if (metricsPort !== undefined) await listen(server.metricsApp, metricsHost ?? host, metricsPort, '--metrics-port');

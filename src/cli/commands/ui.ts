@@ -5,6 +5,7 @@ import { namespaceOption, option, sourceOptions, wholeNumber, withOptions } from
 import { Progress } from '../output/progress.ts';
 import { print } from '../output/terminal.ts';
 import { type SourceFlags, createWarn, requireOneReader } from '../sources.ts';
+import { timingFromEnvironment } from '../timing.ts';
 
 interface Flags extends Omit<SourceFlags, 'output'> {
   readonly port: number;
@@ -13,7 +14,12 @@ interface Flags extends Omit<SourceFlags, 'output'> {
 async function servePage(flags: Flags): Promise<void> {
   requireOneReader(flags);
   const progress = new Progress();
-  const options = { ...flags, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
+  const options = {
+    ...flags,
+    schedulerNames: flags.schedulerName,
+    warn: createWarn(progress),
+    timing: timingFromEnvironment(),
+  };
   const app = await progress.during('Reading the cluster', createPageServer(options));
   try {
     await listen(app, '127.0.0.1', flags.port, '--port');

@@ -6,12 +6,12 @@ import { PODS, pathOf } from '../../model/kinds.ts';
 import { type PlacementRecord, annotationsOf, withRecord } from '../../model/pods/placement-record.ts';
 import { type Pod, readPod } from '../../model/pods/pod.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
+import { type Timing, deadlineOf } from '../../telemetry/timing.ts';
 import { countWhere } from '../../util/collections.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { backoff } from '../../util/timers.ts';
 
-const SEND_TIMEOUT_MS = 3000;
 /** The API server drops a write whose client has left, and admission webhooks may take 30 s. */
 const LONGEST_SEND_MS = 35_000;
 /** A slower Binding may have outlasted kube-scheduler's `httpTimeout`, which its operator can shorten. */
@@ -19,8 +19,6 @@ const PROMPT_MS = 1000;
 const LONGEST_BACKOFF_MS = 3000;
 /** The API server gives up on a write after a minute. */
 const WRITE_LIFETIME_MS = 65_000;
-/** How long the watch gets to show a bound pod before berth looks for itself. */
-const CONFIRM_MS = 10_000;
 
 /** Without `refusal` the pod is bound. With it, kube-scheduler is told that the bind failed, and why. */
 export type BindOutcome = { readonly refusal?: string };
@@ -53,8 +51,9 @@ export async function fetchPod(
   api: Pick<ApiClient, 'find'>,
   namespace: string,
   name: string,
+  timing: Timing,
 ): Promise<Pod | undefined> {
-  const found = await api.find(pathOf(PODS, namespace, name), SEND_TIMEOUT_MS);
+  const found = await api.find(pathOf(PODS, namespace, name), deadlineOf('request', timing));
   return found === undefined ? undefined : readPod(Field.root(found));
 }
 
@@ -129,7 +128,7 @@ export class Binder {
         log.info({ pod: pod.key, node: nodeName }, `a Binding in doubt is settled: ${refusal ?? 'bound'}`);
       binding.inDoubt = false;
       binding.settledAt = now();
-      if (refusal === undefined) binding.confirmAt = now() + CONFIRM_MS;
+      if (refusal === undefined) binding.confirmAt = now() + this.#runtime.timing.confirmMs;
       else this.#forget(binding);
       return result;
     });
@@ -153,8 +152,8 @@ export class Binder {
       if (!this.#assumed.has(pod.uid)) {
         this.#forget(binding);
       } else if (now >= confirmAt) {
-        binding.confirmAt = now + CONFIRM_MS;
-        fetchPod(this.#api, pod.namespace, pod.name).then(
+        binding.confirmAt = now + this.#runtime.timing.confirmMs;
+        fetchPod(this.#api, pod.namespace, pod.name, this.#runtime.timing).then(
           (current) => (current?.uid === pod.uid && !current.finished ? undefined : this.#forget(binding)),
           () => undefined,
         );
@@ -181,7 +180,7 @@ export class Binder {
     const { now, pause, log } = this.#runtime;
     const { pod, nodeName } = binding;
     let mayCommitUntil = 0;
-    let timeoutMs = SEND_TIMEOUT_MS;
+    let timeoutMs = deadlineOf('request', this.#runtime.timing);
     for (let failures = 0; ; failures++) {
       const error = await this.#send(binding, timeoutMs);
       if (error === undefined) return {};
@@ -233,7 +232,7 @@ export class Binder {
   }
 
   #look({ namespace, name, uid }: Pod, nodeName: string): Promise<BindOutcome | undefined> {
-    return fetchPod(this.#api, namespace, name).then(
+    return fetchPod(this.#api, namespace, name, this.#runtime.timing).then(
       (current) => outcomeFrom(current, uid, nodeName),
       () => undefined,
     );

@@ -123,7 +123,7 @@ export class Requeuer {
     const { namespace, name, uid } = entry.pod;
     if (now() - (this.#askedAt.get(entry) ?? entry.since) < ASK_EVERY_MS) return;
     this.#askedAt.set(entry, now());
-    fetchPod(api, namespace, name).then(
+    fetchPod(api, namespace, name, this.#handle.timing).then(
       (current) => (current?.uid === uid && current.nodeName === '' ? undefined : unschedulable.delete(uid)),
       () => undefined,
     );

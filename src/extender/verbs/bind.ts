@@ -5,6 +5,7 @@ import type { Profile } from '../../policy/policy.ts';
 import { profileInCall } from '../../policy/schedulers.ts';
 import { deletionCostOn } from '../../scheduler/deletion-cost.ts';
 import { filterNodes } from '../../scheduler/filter.ts';
+import { deadlineOf } from '../../telemetry/timing.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
 import type { Attempt } from '../binding/attempts.ts';
@@ -15,9 +16,6 @@ import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
 import { judge } from './judge.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
-
-/** Within kube-scheduler's default time-out of five seconds, so that the reason reaches the pod's events. */
-const ANSWER_MS = 4500;
 
 export interface BindResult extends BindOutcome {
   readonly result: 'bound' | 'refused' | 'failed' | 'in_doubt';
@@ -33,11 +31,11 @@ function fromOutcome({ refusal }: BindOutcome, otherwise: BindResult['result']):
   return { refusal, result: refusal === undefined ? 'bound' : otherwise };
 }
 
-async function findPod({ attempts, cluster, api }: Handle, call: BindCall): Promise<Pod | undefined> {
+async function findPod({ attempts, cluster, api, timing }: Handle, call: BindCall): Promise<Pod | undefined> {
   const isIt = (pod: Pod | undefined): boolean => pod?.uid === call.uid && pod.key === call.key;
   const known = [attempts?.get(call.uid)?.pod, cluster.stores.Pod.get(call.key)].find(isIt);
   try {
-    return known ?? (api && (await fetchPod(api, call.namespace, call.name)));
+    return known ?? (api && (await fetchPod(api, call.namespace, call.name, timing)));
   } catch (error) {
     throw new Unready(`berth has not seen this pod and cannot fetch it: ${messageOf(error)}`);
   }
@@ -110,14 +108,15 @@ export async function bind(handle: Handle, call: BindCall, hungUp: Promise<void>
   if (!binder) return { result: 'refused', refusal: 'berth is serving a snapshot, which is read-only' };
   // kube-scheduler has taken the node, whatever becomes of the Binding.
   if (unschedulable?.get(call.uid)?.state.phase.kind === 'passed') unschedulable.delete(call.uid);
-  let deadline = now() + ANSWER_MS;
+  const answerMs = deadlineOf('answer', handle.timing);
+  let deadline = now() + answerMs;
   const giveUp = (): BindResult => {
     deadline = -Infinity;
     return binder.withdraw(call.uid) ? NOT_SENT : IN_DOUBT;
   };
   try {
     const binding = checkAndBind(handle, binder, call, () => now() < deadline);
-    const ended = await within(ANSWER_MS, Promise.race([binding, hungUp.then(giveUp)]), giveUp);
+    const ended = await within(answerMs, Promise.race([binding, hungUp.then(giveUp)]), giveUp);
     const { result, refusal } = ended;
     metrics.count('binds_total', result);
     decisions.add({ at: now(), pod: call.key, outcome: refusal ? 'refused' : 'bound', text: refusal ?? call.nodeName });

@@ -6,6 +6,7 @@ import type { Pod } from '../../model/pods/pod.ts';
 import type { Context } from '../../rules/rule.ts';
 import { whyUnsure } from '../../scheduler/filter.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
+import { deadlineOf } from '../../telemetry/timing.ts';
 import { NONE } from '../../util/collections.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
@@ -14,27 +15,26 @@ import { type Handle, clusterFor } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
 
-/** Within kube-scheduler's default time-out of five seconds. */
-export const FETCH_MS = 3000;
 const FETCHES_AT_ONCE = 16;
 
-async function fetchNodes({ api }: Pick<Handle, 'api'>, names: readonly string[]): Promise<Node[]> {
+async function fetchNodes({ api, timing }: Pick<Handle, 'api' | 'timing'>, names: readonly string[]): Promise<Node[]> {
   if (!api) return [];
   if (names.length > LIMITS.fetchedNodes) {
     throw new Unready(
       `berth has not yet seen ${names.length} of the nodes, and fetches at most ${LIMITS.fetchedNodes}`,
     );
   }
+  const timeoutMs = deadlineOf('request', timing);
   const nodes: Node[] = [];
   const queue = names.filter((name) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(name));
   const work = async (): Promise<void> => {
     for (let name = queue.pop(); name !== undefined; name = queue.pop()) {
-      const found = await api.find(pathOf(NODES, '', name), FETCH_MS);
+      const found = await api.find(pathOf(NODES, '', name), timeoutMs);
       if (found !== undefined) nodes.push(readNode(Field.root(found)));
     }
   };
   const all = Promise.all(Array.from({ length: FETCHES_AT_ONCE }, work)).then(() => undefined, messageOf);
-  const problem = await within(FETCH_MS, all, () => 'no answer in time');
+  const problem = await within(timeoutMs, all, () => 'no answer in time');
   queue.length = 0;
   if (problem !== undefined) throw new Unready(`berth cannot fetch a node that it has not seen yet: ${problem}`);
   return nodes;
@@ -42,7 +42,7 @@ async function fetchNodes({ api }: Pick<Handle, 'api'>, names: readonly string[]
 
 /** The nodes that exist but that the watch has not brought yet. They serve one call, and are not cached. */
 export async function findUncachedNodes(
-  handle: Pick<Handle, 'api' | 'cluster'>,
+  handle: Pick<Handle, 'api' | 'cluster' | 'timing'>,
   { names, whole }: Omit<NodesCall, 'pod'>,
 ): Promise<readonly Node[]> {
   const unseen = [...new Set(names.filter((name) => !handle.cluster.nodes.get(name)))];

@@ -8,8 +8,6 @@ import { quote } from '../../util/text.ts';
 import { type RunContext, waitFor } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
 
-const PATIENCE_MS = 10_000;
-
 /** Throws unless a berth that serves the pod's scheduler has seen the reservation, and none has another policy. */
 export async function awaitAcknowledgement(run: RunContext, pod: Pod, node: string, id: string): Promise<void> {
   const { api, current, schedulers, timeoutMs, signal } = run;
@@ -23,7 +21,7 @@ export async function awaitAcknowledgement(run: RunContext, pod: Pod, node: stri
     return found.length > 0 ? found : undefined;
   };
   const silence = `${pod.key} needs berth to land on ${node}, but no berth for the scheduler ${pod.schedulerName} has acknowledged the reservation`;
-  const found = await waitFor(run, silence, look, Math.min(PATIENCE_MS, timeoutMs));
+  const found = await waitFor(run, silence, look, Math.min(run.timing.acknowledgeMs, timeoutMs));
   const { hash, source } = schedulers.policy;
   const other = found.find(({ policyHash }) => policyHash !== hash);
   if (other)

@@ -1,10 +1,10 @@
 // One run of `berth rebalance --apply`: take the lease, plan, move, and leave nothing behind.
 import { setMaxListeners } from 'node:events';
 import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { TimedClock } from '../../telemetry/runtime.ts';
 import { NO_ENTRIES } from '../../util/collections.ts';
 import { messageOf, onceEach } from '../../util/errors.ts';
 import { pace } from '../../util/steps.ts';
-import type { Clock } from '../../util/timers.ts';
 import { type RebalanceOptions, planInSteps } from '../plan.ts';
 import type { RebalanceReport } from '../report.ts';
 import { carryOut } from './carry-out.ts';
@@ -13,7 +13,8 @@ import { Reservations } from './reservations.ts';
 import type { ApplyApi, CurrentCluster } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
 
-const RENEW_EVERY_MS = 3000;
+/** Of the lease's life. */
+const RENEW_EVERY = 0.2;
 
 export interface ApplyOptions extends RebalanceOptions {
   readonly timeoutMs: number;
@@ -33,7 +34,7 @@ export interface ApplyTarget {
 export async function applyRebalance(
   target: ApplyTarget,
   options: ApplyOptions,
-  clock: Clock,
+  clock: TimedClock,
 ): Promise<RebalanceReport> {
   const { api } = target;
   const { timeoutMs, say } = options;
@@ -44,7 +45,7 @@ export async function applyRebalance(
   setMaxListeners(0, signal);
   const interrupt = (): void => ended.abort(new ValidationError('it was interrupted'));
   const keepRenewing = async (): Promise<void> => {
-    for (; !signal.aborted; await clock.pause(RENEW_EVERY_MS, signal)) {
+    for (; !signal.aborted; await clock.pause(RENEW_EVERY * clock.timing.leaseMs, signal)) {
       await lease.renew();
       // A reservation outlasts many rounds, and is written again before each eviction.
       await reservations.renew().catch(() => undefined);

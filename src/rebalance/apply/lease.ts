@@ -4,16 +4,16 @@ import { hostname } from 'node:os';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { collection, pathOf } from '../../model/kinds.ts';
+import type { TimedClock } from '../../telemetry/runtime.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
-import type { Clock } from '../../util/timers.ts';
 import { ValidationError } from './validation-error.ts';
 
 const LEASES = collection('Lease', 'coordination.k8s.io/v1', 'namespaced');
 const [NAMESPACE, NAME] = ['kube-system', 'berth-rebalance'];
 const PATH = pathOf(LEASES, NAMESPACE, NAME);
-const DURATION_SECONDS = 15;
-const RENEW_DEADLINE_MS = 10_000;
+/** Of the lease's life: a holder that has not renewed it for this long stops. */
+const RENEW_DEADLINE = 2 / 3;
 const LOOK_EVERY_MS = 500;
 const TIMEOUT_MS = 10_000;
 
@@ -21,11 +21,11 @@ type LeaseApi = Pick<ApiClient, 'find' | 'write'>;
 
 export class Lease {
   readonly #api: LeaseApi;
-  readonly #clock: Clock;
+  readonly #clock: TimedClock;
   readonly #identity = `${hostname()}_${randomUUID()}`;
   #renewedAt = -Infinity;
 
-  constructor(api: LeaseApi, clock: Clock) {
+  constructor(api: LeaseApi, clock: TimedClock) {
     this.#api = api;
     this.#clock = clock;
   }
@@ -40,7 +40,7 @@ export class Lease {
       const version = lease.at('metadata').at('resourceVersion').text();
       const holder = lease.at('spec').at('holderIdentity').text();
       if (version !== seen.version) seen = { version, at: now() };
-      if (holder === '' || now() - seen.at > 1000 * DURATION_SECONDS) {
+      if (holder === '' || now() - seen.at > 1000 * lease.at('spec').at('leaseDurationSeconds').integer()) {
         if (await this.#take(version)) return;
       } else if (now() > deadline) {
         throw new InputError(`another rebalance is running (${holder}); try again when it has ended`);
@@ -58,7 +58,7 @@ export class Lease {
       this.#renewedAt = startedAt;
     } catch (error) {
       if (hasStatus(error, 404, 422)) throw new ValidationError('another rebalance has taken over');
-      if (now() - this.#renewedAt > RENEW_DEADLINE_MS)
+      if (now() - this.#renewedAt > RENEW_DEADLINE * this.#clock.timing.leaseMs)
         throw new ValidationError(`the lease cannot be renewed: ${messageOf(error)}`);
     }
   }
@@ -84,7 +84,11 @@ export class Lease {
   /** False if another run was quicker. `resourceVersion` is empty if there is no lease yet. */
   async #take(resourceVersion: string): Promise<boolean> {
     this.#renewedAt = this.#clock.now();
-    const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_SECONDS, renewTime: this.#time() };
+    const spec = {
+      holderIdentity: this.#identity,
+      leaseDurationSeconds: Math.ceil(this.#clock.timing.leaseMs / 1000),
+      renewTime: this.#time(),
+    };
     const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { name: NAME, resourceVersion }, spec };
     const request =
       resourceVersion === ''

@@ -3,16 +3,14 @@ import { readSchedulerSetup } from '../../config/scheduler-setup.ts';
 import { ApiClient } from '../../kube/api-client.ts';
 import { WatchedCluster, listCluster } from '../../snapshot/cluster-source.ts';
 import { type OpenOptions, addLoad, openSnapshot } from '../../snapshot/open.ts';
-import { createLogger } from '../../telemetry/logger.ts';
-import { NO_METRICS } from '../../telemetry/metrics.ts';
+import type { Runtime } from '../../telemetry/runtime.ts';
 import type { Warn } from '../../util/errors.ts';
-import type { Clock } from '../../util/timers.ts';
 import type { ApplyTarget } from './apply.ts';
 
 export async function liveTarget(
   api: ApiClient,
   options: OpenOptions & { readonly warn: Warn },
-  clock: Clock,
+  runtime: Runtime,
 ): Promise<ApplyTarget> {
   const { warn } = options;
   const scheduler = await readSchedulerSetup(options.schedulerConfig, warn);
@@ -20,7 +18,7 @@ export async function liveTarget(
     api,
     open: async () => openSnapshot(await listCluster(api, options, warn), api, scheduler, options),
     watch(opened, signal) {
-      const watched = new WatchedCluster(api, options, { ...clock, metrics: NO_METRICS, log: createLogger('silent') });
+      const watched = new WatchedCluster(api, options, runtime);
       let [isStarted, failure]: [boolean, unknown] = [false, undefined];
       watched.start(signal).then(
         () => (isStarted = true),

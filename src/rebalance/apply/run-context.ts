@@ -3,8 +3,8 @@ import { Cluster } from '../../cache/cluster.ts';
 import { ApiClient } from '../../kube/api-client.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { TimedClock } from '../../telemetry/runtime.ts';
 import { formatDuration } from '../../util/duration.ts';
-import type { Clock } from '../../util/timers.ts';
 import type { PlanLimits } from '../planner/planning.ts';
 import { Lease } from './lease.ts';
 import { Reservations } from './reservations.ts';
@@ -24,7 +24,7 @@ export interface CurrentCluster {
 
 export type ApplyApi = Pick<ApiClient, 'find' | 'list' | 'write'>;
 
-export interface RunContext extends Clock {
+export interface RunContext extends TimedClock {
   readonly api: ApplyApi;
   readonly current: CurrentCluster;
   readonly schedulers: Schedulers;

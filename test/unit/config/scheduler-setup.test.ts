@@ -97,3 +97,11 @@ test('without DefaultPreemption nobody is evicted', () => {
     new Scene(full, policy(), { config: { profiles: [{ plugins }] } }).explain(pod('p', { priority: 1 })).preemption;
   expect([outlook({}).helps, outlook({ postFilter: { disabled: named('*') } }).helps]).toEqual([true, false]);
 });
+
+test.each([
+  [[], undefined],
+  [[{ bindVerb: 'bind' }, { httpTimeout: '1s' }], 5000],
+  [[{ httpTimeout: '1m30s' }, { httpTimeout: '2s' }], 2000],
+])("the verbs' deadlines follow the httpTimeout of berth's extender: %j", (extenders, httpTimeoutMs) => {
+  expect(setupOf({ extenders }).get('default-scheduler').httpTimeoutMs).toBe(httpTimeoutMs);
+});

@@ -1,15 +1,17 @@
 // Fetching the nodes that a call names before the watch has brought them.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LIMITS } from '../../../src/extender/protocol/limits.ts';
-import { FETCH_MS, findUncachedNodes } from '../../../src/extender/verbs/offered.ts';
+import { findUncachedNodes } from '../../../src/extender/verbs/offered.ts';
 import { TestExtender } from '../../support/extender.ts';
 import { node, times } from '../../support/objects.ts';
 
+/** Six tenths of this kube-scheduler's httpTimeout. */
+const [timing, FETCH_MS] = [{ httpTimeoutMs: 10_000 }, 6000];
 const names = times(LIMITS.fetchedNodes, (index) => `new-${index}`);
 
 function fetchWith(find) {
   const { cluster } = new TestExtender([node('a')]).handle;
-  return findUncachedNodes({ cluster, api: { find } }, { names: ['a', ...names], whole: undefined });
+  return findUncachedNodes({ cluster, api: { find }, timing }, { names: ['a', ...names], whole: undefined });
 }
 
 test('as many nodes as the limit allows are fetched, each once', async () => {
