@@ -29,6 +29,8 @@ const { metafile } = await build({
   target: 'node20',
   metafile: true,
   legalComments: 'none',
+  minifyWhitespace: true,
+  lineLimit: 200,
   // Its main file hides its imports from a bundler.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },

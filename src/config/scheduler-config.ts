@@ -60,8 +60,8 @@ function extenderEntry({ url, caFile, certFile, keyFile, serverName, ...settings
 function addExtender(document: Document, config: Field, settings: SchedulerSettings): void {
   const extenders = config.at('extenders').items();
   const isBerth = (entry: Field): boolean => entry.at('urlPrefix').text().replace(/\/$/, '') === settings.url;
-  const rival = extenders.find((entry) => !isBerth(entry) && entry.at('bindVerb').text() !== '');
-  rival?.at('bindVerb').fail("only one extender may bind; remove this verb, or the entry if it is an earlier berth's");
+  const other = extenders.find((entry) => !isBerth(entry) && entry.at('bindVerb').text() !== '');
+  other?.at('bindVerb').fail("only one extender may bind; remove this verb, or the entry if it is an earlier berth's");
   const index = extenders.findIndex(isBerth);
   put(document, ['extenders', index < 0 ? extenders.length : index], extenderEntry(settings));
 }

@@ -20,7 +20,7 @@ export interface ClientSettings extends Pick<
 
 /** It is slow to load, so only a live cluster pays for it. */
 async function newKubeConfig(): Promise<KubeConfig> {
-  return new (await import('@kubernetes/client-node')).KubeConfig();
+  return new (await import('./client-node.ts')).KubeConfig();
 }
 
 /** The server and namespace of the pod that berth runs in, with its service account. */

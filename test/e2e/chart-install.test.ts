@@ -113,7 +113,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
       60,
     );
     await stage.create(node('new'));
-    await stage.plane.api('PATCH', '/api/v1/nodes/old', {
+    await stage.plane.api('PATCH', '/api/v1/nodes/old?fieldManager=kubectl-taint', {
       spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
     });
 
@@ -157,7 +157,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
   });
 
   it('fails over, and a replica whose berth is gone gives up the lease', async () => {
-    await install(NO_HOOK);
+    await install({ ...NO_HOOK, ...SHORT_LEASE });
     await stage.create(times(5, (index) => node(`node-${index}`, { cpu: '4' })));
     const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${release.namespace}/leases/berth`;
     const holder = async () => (await stage.plane.api('GET', leasePath)).spec?.holderIdentity;
@@ -201,13 +201,13 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     };
 
     it('goes with the release, and a kube-scheduler that still runs cannot make it again', async () => {
-      await install(NO_HOOK);
+      await install({ ...NO_HOOK, ...SHORT_LEASE });
       const scheduler = (await release.startReplica()).process('kube-scheduler');
       await until('a leader', term);
       const { code, stderr } = await release.uninstall();
       expect(code, stderr).toBe(0);
       expect(await leases()).toEqual([]);
-      // It tries to renew for ten seconds, and then exits.
+      // It tries to renew until its deadline, and then exits.
       await scheduler.ended;
       expect(await leases()).toEqual([]);
     });
@@ -313,3 +313,12 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
       expect(await admitted(manifest), what).toBe('default-scheduler');
   });
 });
+const SHORT_LEASE = {
+  scheduler: {
+    extraArgs: [
+      '--leader-elect-lease-duration=5s',
+      '--leader-elect-renew-deadline=4s',
+      '--leader-elect-retry-period=500ms',
+    ],
+  },
+};

@@ -75,6 +75,9 @@ export class ControlPlane {
       '--advertise-address=127.0.0.1',
       `--secure-port=${port}`,
       '--endpoint-reconciler-type=none',
+      // These only cost CPU here.
+      '--enable-priority-and-fairness=false',
+      '--etcd-count-metric-poll-period=0',
       '--service-cluster-ip-range=10.96.0.0/16',
       `--token-auth-file=${this.scratch.write('tokens.csv', `${this.token},admin,admin,system:masters\n`)}`,
       '--authorization-mode=RBAC',

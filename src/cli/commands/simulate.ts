@@ -21,11 +21,11 @@ async function runSimulation(flags: Flags): Promise<void> {
   if (flags.additional && !flags.filename) throw new InputError('--additional needs -f');
   const progress = new Progress();
   const manifests = await loadManifests(flags.filename ?? []);
-  const rival = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
-  const opened = await openFromFlags(flags, progress, rival);
+  const other = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
+  const opened = await openFromFlags(flags, progress, other);
   const under = (policy: Policy): Report =>
     progress.around(() => simulate(opened, { ...flags, manifests, policy, onProgress: progress.ofPods }));
-  const compare = rival && under(rival);
+  const compare = other && under(other);
   const report = under(opened.policy);
 
   process.exitCode = report.unjudged.length > 0 ? 2 : report.ok ? 0 : 1;

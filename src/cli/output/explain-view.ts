@@ -101,8 +101,8 @@ export function drawExplanations(screen: Screen, explanations: readonly Explanat
     return explanations.forEach((each) => drawExplanation(screen, each));
   for (const explanation of explanations) {
     const { summary, notes, notCreated, fixes: [fix] = [] } = explanation;
-    const blocker = notCreated === undefined ? notes.find(({ blocks }) => blocks) : undefined;
-    screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocker?.text ?? summary}`);
+    const blocking = notCreated === undefined ? notes.find(({ blocks }) => blocks) : undefined;
+    screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocking?.text ?? summary}`);
     if (fix && notCreated === undefined) screen.line('  Fix: ', ['green', describeFix(fix)]);
   }
   screen.gap();

@@ -59,8 +59,8 @@ export function contextOfCall(
   let cluster = clusterFor(pod, handle);
   if (uncached.length > 0) cluster = cluster.fork();
   for (const node of uncached) if (!cluster.nodes.get(node.name)) cluster.set(node);
-  const doubt = whyUnsure(pod, cluster);
-  if (doubt !== undefined) handle.warnOnce(`${doubt}, so it leaves kube-scheduler's own filters to kube-scheduler`);
+  const cause = whyUnsure(pod, cluster);
+  if (cause !== undefined) handle.warnOnce(`${cause}, so it leaves kube-scheduler's own filters to kube-scheduler`);
   let logged = false;
   const onError = (rule: string, problem: string): void => {
     handle.metrics.count('rule_errors_total', rule);

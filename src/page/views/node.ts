@@ -25,7 +25,7 @@ export function requireNode(name: string, { nodes }: Cluster): NodeInfo {
   return node;
 }
 
-function troublesOf({ unschedulable, conditions, reservation, maxPods }: Node, now: number): string[] {
+function conditionsOf({ unschedulable, conditions, reservation, maxPods }: Node, now: number): string[] {
   const amiss = [...conditions].filter(([type, status]) =>
     type === 'Ready' ? status !== 'True' : status === 'True' && /Pressure$|Unavailable$/.test(type),
   );
@@ -58,7 +58,7 @@ export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<Node
     name,
     zone: object.labels.get(ZONE_LABEL) ?? '',
     pool: poolOf(object),
-    troubles: troublesOf(object, timeOf(snapshot)),
+    troubles: conditionsOf(object, timeOf(snapshot)),
     resources: fullnessOf(node).map((each) => ({
       ...each,
       requested: formatAmount(each.name, each.requested),

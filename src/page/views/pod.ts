@@ -97,7 +97,7 @@ export function* podView(opened: OpenedCluster, name: string): Steps<PodDetails>
   const explanation = yield* explainPodInSteps(pod, opened, schedulersOf(opened));
   const { summary, policy, profile, notes, scheduler, nodes, fixes, preemption } = explanation;
   const { tone, text: headline } = headlineFor(pod, explanation);
-  const remarks = notes.filter((note) => !isWait(note) && note.kind !== 'placed').map(({ text }) => text);
+  const others = notes.filter((note) => !isWait(note) && note.kind !== 'placed').map(({ text }) => text);
   return {
     pod: pod.key,
     owner: ownerText(pod, snapshot.workloads),
@@ -107,7 +107,7 @@ export function* podView(opened: OpenedCluster, name: string): Steps<PodDetails>
     placement: placementOf(pod, explanation, timeOf(snapshot)),
     summary,
     about: `Policy: ${policy}; profile: ${profile}`,
-    notes: [...(scheduler ? describeVerdict(scheduler) : []), ...remarks],
+    notes: [...(scheduler ? describeVerdict(scheduler) : []), ...others],
     causes: causesOf(nodes, 'failures').map(causeView),
     audit: causesOf(nodes, 'audit').map(causeView),
     best: bestOf(explanation),

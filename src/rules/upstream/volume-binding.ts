@@ -14,7 +14,7 @@ import { reachesVolume, unboundClaims, volumePlanner } from './volume-plan.ts';
 import { bindClaims, dropEphemeralClaims } from './volume-reserve.ts';
 
 const VOLUME_GONE = 'node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)';
-const OBSTACLES = {
+const REASONS = {
   'no volume': "node(s) didn't find available persistent volumes to bind",
   'no space': 'node(s) did not have enough free storage',
 };
@@ -92,11 +92,11 @@ const createFilter =
         const detail = `volume ${volume.name} ${describeMismatch(affinity, node.object)}`;
         problems.set(outOfReach, { detail, suggest: () => addNodeIn(affinity, node, context) });
       }
-      const { obstacle } = plan(node);
-      if (obstacle)
-        problems.set(OBSTACLES[obstacle.kind], {
-          ...obstacle,
-          suggest: () => suggestForClaim(obstacle, node, context),
+      const { unmet } = plan(node);
+      if (unmet)
+        problems.set(REASONS[unmet.kind], {
+          ...unmet,
+          suggest: () => suggestForClaim(unmet, node, context),
         });
       if (unreachable && !volume) problems.set(VOLUME_GONE, { detail: `there is no volume ${unreachable.volumeName}` });
       return problems;

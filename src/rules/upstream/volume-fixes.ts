@@ -10,7 +10,7 @@ import { type PersistentVolumeClaim, SELECTED_NODE } from '../../model/storage/s
 import { largest } from '../../util/collections.ts';
 import type { Context } from '../rule.ts';
 import type { Change, Suggestions } from '../suggestion.ts';
-import { type Obstacle, reachesVolume } from './volume-plan.ts';
+import { type UnmetClaim, reachesVolume } from './volume-plan.ts';
 
 /** A new node like this one, in a place that the selector accepts. A selector that names a node accepts no new one. */
 export function addNodeIn(selector: NodeSelector, { name, object }: NodeInfo, { now, cluster }: Context): Suggestions {
@@ -50,7 +50,7 @@ function shrink(claim: PersistentVolumeClaim, room: number): Suggestions {
   return [[change]];
 }
 
-export function suggestForClaim({ kind, claim }: Obstacle, node: NodeInfo, context: Context): Suggestions {
+export function suggestForClaim({ kind, claim }: UnmetClaim, node: NodeInfo, context: Context): Suggestions {
   const { stores, nodes } = context.cluster;
   const { labels } = node.object;
   if (claim.selectedNode !== undefined) {

@@ -21,10 +21,10 @@ export interface VolumePlan {
   readonly matched: ReadonlyMap<PersistentVolumeClaim, PersistentVolume>;
   /** For a claim that is provisioned: the room that its driver reports, if it reports any. */
   readonly capacities: ReadonlyMap<PersistentVolumeClaim, StorageCapacity>;
-  readonly obstacle?: Obstacle;
+  readonly unmet?: UnmetClaim;
 }
 
-export interface Obstacle {
+export interface UnmetClaim {
   readonly kind: 'no volume' | 'no space';
   readonly claim: PersistentVolumeClaim;
   readonly detail: string;
@@ -79,7 +79,7 @@ function volumeSearch(
 function provisioningCheck(
   claim: PersistentVolumeClaim,
   cluster: Cluster,
-): (labels: Labels) => Obstacle | StorageCapacity | undefined {
+): (labels: Labels) => UnmetClaim | StorageCapacity | undefined {
   const { stores } = cluster;
   const { provisioner = '', allowedTopologies } = stores.StorageClass.get(claim.className) ?? {};
   const wants = `claim ${claim.name} (${formatAmount('storage', claim.bytes)} of class ${claim.className})`;
@@ -123,14 +123,14 @@ export function volumePlanner(
       const detail = cluster.nodes.get(selectedNode)
         ? `claim ${name} is being provisioned for ${selectedNode}`
         : `the annotation ${SELECTED_NODE} ties claim ${name} to the node ${selectedNode}, which is gone`;
-      return { matched, capacities, obstacle: { kind: 'no volume', claim: elsewhere, detail } };
+      return { matched, capacities, unmet: { kind: 'no volume', claim: elsewhere, detail } };
     }
     for (const { claim, search, provision } of steps) {
       const volume = search?.(node.object.labels, [...matched.values()]);
       if (volume) matched.set(claim, volume);
       const result = volume ? undefined : provision(node.object.labels);
       if (result?.kind === 'CSIStorageCapacity') capacities.set(claim, result);
-      else if (result) return { matched, capacities, obstacle: result };
+      else if (result) return { matched, capacities, unmet: result };
     }
     return { matched, capacities };
   };

@@ -30,12 +30,12 @@ const createFilter =
 
     const sharedDisk = (other: Pod): string | undefined =>
       pod.exclusiveDisks.find((disk) => other.exclusiveDisks.some((used) => disksConflict(disk, used)))?.id;
-    const rivalOn = (node: NodeInfo): Pod | undefined => node.volumeUsers.find(sharedDisk);
+    const holderOn = (node: NodeInfo): Pod | undefined => node.volumeUsers.find(sharedDisk);
     return {
-      check: (node) => (rivalOn(node) ? DISK_IN_USE : claimInUse === undefined ? undefined : inUse),
+      check: (node) => (holderOn(node) ? DISK_IN_USE : claimInUse === undefined ? undefined : inUse),
       detail(node) {
-        const rival = rivalOn(node);
-        return rival ? `${sharedDisk(rival)} is in use by ${rival.key}` : (claimInUse ?? '');
+        const holder = holderOn(node);
+        return holder ? `${sharedDisk(holder)} is in use by ${holder.key}` : (claimInUse ?? '');
       },
     };
   };

@@ -36,8 +36,7 @@ function PlanIfNeeded({ check }: { readonly check: Answer<CheckView> }): VNode {
     (sum, each) => sum + each,
     0,
   );
-  if (pods === 0)
-    return <Answered answer={check}>{() => <p class="good">The check found nothing to mend.</p>}</Answered>;
+  if (pods === 0) return <Answered answer={check}>{() => <p class="good">The check found no violation.</p>}</Answered>;
   if (isAsked || pods <= MOST_UNASKED) return <Plan />;
   return (
     <button type="button" onClick={() => setAsked(true)}>
