@@ -15,6 +15,7 @@ rules:
         persistentvolumeclaims,
         limitranges,
         resourcequotas,
+        serviceaccounts,
       ]
     verbs: [list]
   - { apiGroups: [apps], resources: [replicasets, statefulsets, deployments, daemonsets], verbs: [list] }
@@ -29,6 +30,20 @@ rules:
     verbs: [list]
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list] }
   - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list] }
+  # To tell which webhooks and policies would see a new pod.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      [
+        mutatingwebhookconfigurations,
+        validatingwebhookconfigurations,
+        mutatingadmissionpolicies,
+        mutatingadmissionpolicybindings,
+        validatingadmissionpolicies,
+        validatingadmissionpolicybindings,
+      ]
+    verbs: [list]
+  # To tell whether a scheduler runs.
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list] }
   # For NodeLoad without Prometheus.
   - { apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list] }
   # To find the installed policy. The right to list ConfigMaps is needed only in berth's namespace, so it can move to a

@@ -3,7 +3,7 @@ import type { Server, ServerOptions } from './server/server.ts';
 
 export { type CheckOptions, type CheckReport, check } from './check/check.ts';
 export { loadPolicy } from './config/policy-file.ts';
-export { explain } from './explain/explain-pods.ts';
+export { explain } from './rebalance/explain-with-moves.ts';
 export type { Explanation } from './explain/explanation.ts';
 export { type Manifests, loadManifests } from './manifests/files.ts';
 export type { Policy } from './policy/policy.ts';

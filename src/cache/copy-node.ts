@@ -1,6 +1,7 @@
 // A new node like one that exists, for a dry run.
 import { HOSTNAME_LABEL, type Identity, keyOf } from '../model/meta.ts';
-import { type Node, keysNaming, withCordon } from '../model/nodes/node.ts';
+import { type Node, keysNaming } from '../model/nodes/node.ts';
+import { isPassing } from '../model/nodes/taints.ts';
 import { belongsToNode } from '../model/pods/pod.ts';
 import type { Selector } from '../model/selector.ts';
 import { type PersistentVolume, type StorageCapacity, provisions } from '../model/storage/storage.ts';
@@ -35,7 +36,7 @@ function localStorage(
   return { capacities, volumes, keys };
 }
 
-/** Returns the copies' names, MODEL-copy-N. Each has the model's storage, devices, DaemonSet pods and static pods. */
+/** Returns the copies' names, MODEL-copy-N. Each is well, and has the model's storage, devices, DaemonSet pods and static pods. */
 export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1): string[] {
   const { stores, nodes } = cluster;
   const { capacities, volumes, keys } = localStorage(model, cluster);
@@ -52,8 +53,11 @@ export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1)
     const moved = (selector: Selector): Selector =>
       selector.map((each) => (keys.has(each.key) ? { ...each, operator: 'In', values: [name] } : each));
     cluster.set({
-      ...withCordon(model, false),
+      ...model,
       ...identity,
+      unschedulable: false,
+      taints: model.taints.filter((taint) => !isPassing(taint)),
+      conditions: new Map([['Ready', 'True']]),
       labels,
       images: NO_ENTRIES,
       addresses: NONE,

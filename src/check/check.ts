@@ -1,5 +1,6 @@
 // Which pods that run break a rule today. The types are the JSON of `berth check -o json`.
 import type { WorkloadName } from '../model/workloads/workload.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
 import type { Context } from '../rules/rule.ts';
 import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
@@ -45,6 +46,8 @@ export interface CheckReport {
   readonly pastMaxWait: readonly Violation[];
   /** The furthest adrift first. */
   readonly splits: readonly Split[];
+  /** With the option `compare`: that policy. The lists then leave out what it finds too. */
+  readonly compare?: string;
 }
 
 export interface CheckOptions extends Pick<PodScope, 'allNamespaces'> {
@@ -131,8 +134,31 @@ export function warnOfEmpty(namespace: string | undefined, { snapshot, warn }: O
     warn(`no pod runs in the namespace ${namespace}${didYouMean(namespace, used) || '; -A takes all'}`);
 }
 
-export function check(opened: OpenedCluster, options: CheckOptions = {}): CheckReport {
+/** With `compare`, it lists only what the cluster's policy finds and that one does not. */
+export function check(opened: OpenedCluster, options: CheckOptions & { readonly compare?: Policy } = {}): CheckReport {
   const namespace = options.allNamespaces ? undefined : opened.namespace;
   warnOfEmpty(namespace, opened);
-  return finish(checkInSteps(schedulersOf(opened), opened.snapshot.workloads, namespace, contextOf(opened, options)));
+  const under = (policy: Policy): CheckReport =>
+    finish(
+      checkInSteps(schedulersOf(opened, policy), opened.snapshot.workloads, namespace, contextOf(opened, options)),
+    );
+  const report = under(opened.policy);
+  if (!options.compare) return report;
+
+  const old = under(options.compare);
+  const idOf = ({ namespace: own, name, rule }: Violation | Split): string => `${own}/${name} ${rule}`;
+  const brought = <T extends Violation | Split>(now: readonly T[], before: readonly T[]): T[] => {
+    const known = new Set(before.map(idOf));
+    return now.filter((each) => !known.has(idOf(each)));
+  };
+  const violations = brought(report.violations, old.violations);
+  return {
+    ...report,
+    ok: violations.length === 0,
+    violations,
+    audit: brought(report.audit, old.audit),
+    pastMaxWait: brought(report.pastMaxWait, old.pastMaxWait),
+    splits: brought(report.splits, old.splits),
+    compare: old.policy,
+  };
 }

@@ -1,24 +1,15 @@
 // Which taints are a reason for a running pod to move. Controllers taint a node for a moment, as when an agent restarts.
 import { NodeInfo } from '../cache/node-info.ts';
 import type { Node } from '../model/nodes/node.ts';
-import { type Taint, keepsOut } from '../model/nodes/taints.ts';
+import { type Taint, isPassing, keepsOut } from '../model/nodes/taints.ts';
 import { isStatic } from '../model/pods/pod.ts';
 import type { Context } from '../rules/rule.ts';
 
 /** A controller's taint counts once it has stood this long. */
 export const TAINT_PATIENCE_MS = 3_600_000;
 
-/** Kubernetes, a cloud, an autoscaler or a node's agent sets these and removes them by itself. */
-const PASSING_KEYS = [
-  /^node\.(?:cloudprovider\.)?kubernetes\.io\//,
-  /^karpenter\.sh\/(?:disrupt|unregistered)/,
-  /^ToBeDeletedByClusterAutoscaler$|\.cluster-autoscaler\.kubernetes\.io\//,
-  /^(?:node\.cluster\.x-k8s\.io|readiness\.k8s\.io|aws-node-termination-handler)\//,
-  /^NodeWithImpairedVolumes$|\/impending-node-termination$|not-ready$/,
-];
-
-function neverCounts({ key }: Taint, { ignoredTaints }: Context): boolean {
-  return ignoredTaints?.includes(key) === true || PASSING_KEYS.some((pattern) => pattern.test(key));
+function neverCounts(taint: Taint, { ignoredTaints }: Context): boolean {
+  return ignoredTaints?.includes(taint.key) === true || isPassing(taint);
 }
 
 /** A taint from kubectl is somebody's decision. A dump that does not say who wrote them goes by the keys alone. */

@@ -107,6 +107,8 @@ export function withOptions(command: Command, options: readonly Option[]): Comma
   return command;
 }
 
-export function outputOption(): Option {
-  return option('-o, --output <format>', 'the form of the output').choices(['text', 'json']).default('text');
+export function outputOption(...more: 'markdown'[]): Option {
+  return option('-o, --output <format>', 'the form of the output')
+    .choices(['text', 'json', ...more])
+    .default('text');
 }

@@ -14,12 +14,13 @@ export interface SourceFlags extends ClusterChoice {
   readonly namespace?: string;
   readonly filename?: readonly string[];
   readonly schedulerName?: readonly string[];
-  readonly output: 'text' | 'json';
+  readonly output: 'text' | 'json' | 'markdown';
 }
 
-/** Says each thing once, on standard error. */
-export function createWarn(progress?: Progress): Warn {
+/** Says each thing once, on standard error, and adds it to `said`. */
+export function createWarn(progress?: Progress, said: string[] = []): Warn {
   return onceEach((message) => {
+    said.push(message);
     progress?.clear();
     tell(`berth: warning: ${message}`);
   });
@@ -40,6 +41,13 @@ export async function openOptionsOf(
   return { ...flags, policy, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
 }
 
-export async function openFromFlags(flags: SourceFlags, progress: Progress, compare?: Policy): Promise<OpenedCluster> {
-  return progress.during('Reading the cluster', openCluster({ ...(await openOptionsOf(flags, progress)), compare }));
+/** `warnings` grows as the cluster is asked about. */
+export async function openFromFlags(
+  flags: SourceFlags,
+  progress: Progress,
+  compare?: Policy,
+): Promise<OpenedCluster & { readonly warnings: readonly string[] }> {
+  const warnings: string[] = [];
+  const options = { ...(await openOptionsOf(flags, progress)), warn: createWarn(progress, warnings), compare };
+  return { ...(await progress.during('Reading the cluster', openCluster(options))), warnings };
 }

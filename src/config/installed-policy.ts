@@ -3,26 +3,16 @@
 import type { ApiClient } from '../kube/api-client.ts';
 import { hasStatus } from '../kube/api-error.ts';
 import { collection, pathOf } from '../model/kinds.ts';
-import { readIdentity } from '../model/meta.ts';
-import { requirePolicy } from '../policy/parse.ts';
-import type { Policy } from '../policy/policy.ts';
-import type { SchedulerSetup } from '../policy/scheduler-setup.ts';
+import { isOfChart, readIdentity } from '../model/meta.ts';
 import { compact, groupBy } from '../util/collections.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
-import { parseSchedulerSetup } from './scheduler-setup.ts';
+import type { InstalledFiles } from './installed-files.ts';
 
 const LABELLED = `labelSelector=${encodeURIComponent('berth/policy=true')}`;
 const CONFIG_MAPS = collection('ConfigMap', 'v1', 'namespaced');
 const PRIORITY_CLASSES = collection('PriorityClass', 'scheduling.k8s.io/v1', 'cluster');
 const BINDINGS = collection('ClusterRoleBinding', 'rbac.authorization.k8s.io/v1', 'cluster');
-
-export interface Installed {
-  readonly policy: Policy;
-  readonly schedulerNames: readonly string[];
-  /** Set if the chart runs the scheduler too. */
-  readonly scheduler: SchedulerSetup | undefined;
-}
 
 /** Where a policy may be. Without a name, it is any labelled ConfigMap in the namespace. */
 interface Place {
@@ -46,8 +36,7 @@ async function itemsAt(api: ApiClient, path: string): Promise<readonly Field[] |
 function placeOfChartObject(object: Field): Place | undefined {
   const metadata = object.at('metadata');
   const [, fullName, namespace] = /^(.+)\.([^.:]+)(?::|$)/.exec(metadata.at('name').text()) ?? [];
-  const isOfChart = metadata.at('labels').at('helm.sh/chart').text().startsWith('berth-');
-  return isOfChart && namespace !== undefined ? { namespace, name: `${fullName}-policy` } : undefined;
+  return isOfChart(object) && namespace !== undefined ? { namespace, name: `${fullName}-policy` } : undefined;
 }
 
 /** Whoever can write in the namespace of a scheduler's account can act as that scheduler already. */
@@ -85,31 +74,25 @@ async function trustedConfigMaps(api: ApiClient, warn: Warn): Promise<Map<string
 }
 
 /** The chart keeps its scheduler's configuration beside the policy. Only the profiles are read, which name no file. */
-async function schedulerBeside(api: ApiClient, policy: Field, warn: Warn): Promise<SchedulerSetup | undefined> {
+async function schedulerBeside(api: ApiClient, policy: Field): Promise<string> {
   const { namespace, name } = readIdentity(policy, true);
   const wanted = name.replace(/-policy$/, '-scheduler');
   const query = `fieldSelector=${encodeURIComponent(`metadata.name=${wanted}`)}`;
   const [configMap] = (await itemsAt(api, `${pathOf(CONFIG_MAPS, namespace)}?${query}`)) ?? [];
-  const text = configMap?.at('data').at('config.yaml').text();
-  return text ? parseSchedulerSetup({ name: `ConfigMap ${namespace}/${wanted}`, text }, warn) : undefined;
+  return configMap?.at('data').at('config.yaml').text() ?? '';
 }
 
-export async function findInstalledPolicy(api: ApiClient, warn: Warn): Promise<Installed | undefined> {
+export async function findInstalledFiles(api: ApiClient, warn: Warn): Promise<InstalledFiles | undefined> {
   const found = await trustedConfigMaps(api, warn);
   const source = Array.from(found.keys(), (key) => `ConfigMap ${key}`).join(', ');
   if (found.size > 1)
     throw new InputError(`several policies are installed (${source}); pass the one you mean with --policy FILE`);
   const [configMap] = found.values();
   if (!configMap) return undefined;
-  const { policy } = requirePolicy(configMap.at('data').at('policy.yaml').text(), source);
-  const schedulerName = configMap.at('metadata').at('annotations').at('berth/scheduler-name').text();
-  // Its address and files are those of berth's pod. Here they would name the user's own network and disk.
-  const usesPrometheus = policy.load?.prometheus !== undefined;
-  if (usesPrometheus)
-    warn("NodeLoad is neutral: an installed policy's Prometheus is never called; pass --policy FILE to use it");
   return {
-    policy: usesPrometheus ? { ...policy, load: undefined } : policy,
-    schedulerNames: schedulerName === '' ? [] : [schedulerName],
-    scheduler: await schedulerBeside(api, configMap, warn),
+    source,
+    policy: configMap.at('data').at('policy.yaml').text(),
+    schedulerName: configMap.at('metadata').at('annotations').at('berth/scheduler-name').text(),
+    schedulerConfig: await schedulerBeside(api, configMap),
   };
 }

@@ -18,11 +18,25 @@ export function newSchedulerConfig(): Document {
   return new Document(HEADER, YAML_OPTIONS);
 }
 
-export function readSchedulerConfig({ name, text }: ConfigFile): Document {
+/** The configurations that a ConfigMap holds, under whatever keys. */
+function configsIn(document: Document): ConfigFile['text'][] {
+  const data = document.get('kind') === 'ConfigMap' ? document.get('data') : undefined;
+  const values = isMap(data) ? data.items.map(({ key }) => data.get(key)) : [];
+  return values.filter((value) => typeof value === 'string').filter((text) => text.includes(HEADER.kind));
+}
+
+/** The file may be the configuration itself, or manifests with one ConfigMap that holds it. */
+export function readSchedulerConfig({ name, text: given }: ConfigFile): Document {
+  // The parser does not take a carriage return by itself for a line break.
+  const text = given.replace(/\r\n?/g, '\n');
   if (yamlNestsTooDeeply(text)) throw new InputError(`${name}: ${TOO_DEEP}`);
-  const [document, ...more] = parseAllDocuments(text, YAML_OPTIONS).filter(
+  const documents = parseAllDocuments(text, YAML_OPTIONS).filter(
     ({ contents, errors }) => isMap(contents) || errors.length > 0,
   );
+  const [held, ...alsoHeld] = documents.flatMap(configsIn);
+  if (held !== undefined && alsoHeld.length === 0)
+    return readSchedulerConfig({ name: `${name}, in its ConfigMap`, text: held });
+  const [document, ...more] = documents;
   const fault = document?.errors[0]?.message.split('\n')[0];
   if (!document || fault || more.length > 0) throw new InputError(`${name}: ${fault ?? `expected one ${HEADER.kind}`}`);
   try {

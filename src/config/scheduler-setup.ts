@@ -1,4 +1,5 @@
 // Reads the KubeSchedulerConfiguration that kube-scheduler runs with.
+import { keyOf } from '../model/meta.ts';
 import type { ExtensionPointName } from '../policy/entries.ts';
 import type { BaseProfile, BaseRule } from '../policy/policy.ts';
 import { DEFAULT_BASE, type SchedulerSetup } from '../policy/scheduler-setup.ts';
@@ -39,7 +40,7 @@ function httpTimeoutOf(extenders: readonly Field[]): number | undefined {
 
 function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
   const extenders = config.at('extenders').items();
-  const plugins = profile.at('plugins');
+  const [plugins, election] = [profile.at('plugins'), config.at('leaderElection')];
   const configured = new Map(
     profile.at('pluginConfig').list((item) => [item.at('name').required().text(), item.at('args')]),
   );
@@ -73,6 +74,10 @@ function readProfile(profile: Field, config: Field, warn: Warn): BaseProfile {
     filters: rulesOf('filter'),
     scores: rulesOf('score'),
     httpTimeoutMs: httpTimeoutOf(extenders),
+    leaseKey: keyOf(
+      election.at('resourceNamespace').text('kube-system'),
+      election.at('resourceName').text('kube-scheduler'),
+    ),
     decidesAlone: scoresNothing(plugins) && extenders.length === 1,
     percentageOfNodesToScore: profile
       .at('percentageOfNodesToScore')

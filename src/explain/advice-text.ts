@@ -13,6 +13,7 @@ export function describeFix({ description, nodeCount, nodes }: Fix): string {
 export function describePreemption(outlook: PreemptionOutlook): string {
   if (!outlook.helps) return `Preemption would not help: ${outlook.reason}.`;
   const victims = outlook.victims.map(({ namespace, name, priority }) => `${namespace}/${name} (priority ${priority})`);
+  if (outlook.underWay) return `Preemption is under way on ${outlook.node}: it waits for ${someOf(victims, 5)} to end.`;
   const budgets = outlook.budgetViolations > 0 ? ', which breaks a disruption budget' : '';
   return `Preemption would make room on ${outlook.node} by evicting ${someOf(victims, 5)}${budgets}.`;
 }

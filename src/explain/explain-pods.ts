@@ -1,7 +1,7 @@
 import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
-import { firstPodName } from '../manifests/pod-factory.ts';
+import { firstPodName } from '../manifests/pod-json.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { type Workload, workloadKey } from '../model/workloads/workload.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
@@ -13,25 +13,30 @@ import { type PodScope, scopeTest } from '../snapshot/scope.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { NO_ENTRIES } from '../util/collections.ts';
 import { type Steps, finish } from '../util/steps.ts';
-import { plural } from '../util/text.ts';
 import { explainInSteps } from './explain.ts';
 import type { Explanation } from './explanation.ts';
-import { findMissingPods } from './missing-pods.ts';
+import { describeMissing, findMissingPods } from './missing-pods.ts';
 import type { Note } from './notes.ts';
-import { groupStuckPods, waitingPodsOf } from './stuck-pods.ts';
+import { groupStuckPods, isStuck, stuckPodsOf } from './stuck-pods.ts';
+import { waitingNotes } from './waiting-notes.ts';
 
 /** @internal Leaves out what the snapshot has too little to judge, and says so. */
 export function explainPodInSteps(
   pod: Pod,
-  { snapshot, warn }: OpenedCluster,
+  opened: OpenedCluster,
   schedulers: Schedulers,
   earlier: readonly Note[] = [],
 ): Steps<Explanation> {
+  const { snapshot, warn } = opened;
   const { cluster } = snapshot;
   for (const caveat of caveatsAbout(pod, cluster)) warn(caveat);
   const { missingKinds, rest } = missingKindsFor(pod, cluster);
   const incomplete = missingKinds.map((text) => ({ kind: 'incomplete', text, blocks: false }) as const);
-  return explainInSteps(rest, schedulers, { cluster, now: timeOf(snapshot) }, [...earlier, ...incomplete]);
+  return explainInSteps(rest, schedulers, { cluster, now: timeOf(snapshot) }, [
+    ...earlier,
+    ...waitingNotes(pod, opened),
+    ...incomplete,
+  ]);
 }
 
 function explainPod(
@@ -53,10 +58,11 @@ function explainGroups(
   isWanted: (workload: Workload) => boolean,
   opened: OpenedCluster,
   schedulers: Schedulers,
+  withPaused = false,
 ): Explanation[] {
   const { snapshot, warn } = opened;
   const { cluster, workloads } = snapshot;
-  const groups = finish(groupStuckPods(pods, workloads, schedulers, { cluster, now: timeOf(snapshot) }));
+  const groups = finish(groupStuckPods(pods, snapshot, schedulers));
   const ofPods = groups.flatMap(({ owner: { kind, name }, pods: members }) =>
     members.slice(0, 1).map((pod) => ({
       ...explainPod(pod, snapshot, opened, schedulers),
@@ -64,12 +70,14 @@ function explainGroups(
       pods: members.map((each) => each.name),
     })),
   );
-  const ofWorkloads = (cluster.kinds.has('Pod') ? findMissingPods(snapshot, isWanted, warn) : []).map((missing) => {
-    const { kind, name } = workloads.topOf(missing.workload);
-    const summary = `${plural(missing.count, 'pod')} cannot be created: ${missing.reason}.`;
-    const explanation = explainPod(missing.pod, missing.snapshot, opened, schedulers, refusalNote(missing.reason));
-    return { ...explanation, summary, owner: { kind, name }, pods: [], notCreated: missing.count };
-  });
+  const ofWorkloads = (cluster.kinds.has('Pod') ? findMissingPods(snapshot, isWanted, warn, withPaused) : []).map(
+    (missing) => {
+      const { kind, name } = workloads.topOf(missing.workload);
+      const summary = describeMissing(missing);
+      const explanation = explainPod(missing.pod, missing.snapshot, opened, schedulers, refusalNote(missing.reason));
+      return { ...explanation, summary, owner: { kind, name }, pods: [], notCreated: missing.count };
+    },
+  );
   const sizeOf = ({ pods: names = [], notCreated = 0 }: Explanation): number => names.length + notCreated;
   return [...ofPods, ...ofWorkloads].toSorted((a, b) => sizeOf(b) - sizeOf(a));
 }
@@ -80,10 +88,11 @@ function explainWorkload(found: FoundWorkload, opened: OpenedCluster, schedulers
   const isIt = (workload: Workload): boolean =>
     [workload, workloads.topOf(workload)].some((each) => workloadKey(each) === workloadKey(found));
   const stuck = explainGroups(
-    found.pods.filter(({ nodeName }) => nodeName === ''),
+    found.pods.filter((each) => isStuck(each, opened.snapshot)),
     isIt,
     opened,
     schedulers,
+    true,
   );
   const [pod] = found.pods;
   if (stuck.length > 0 || !pod) return stuck;
@@ -93,7 +102,7 @@ function explainWorkload(found: FoundWorkload, opened: OpenedCluster, schedulers
 
 function explainManifests(manifests: Manifests, opened: OpenedCluster, schedulers: Schedulers): Explanation[] {
   const api = new ApiServer(forkSnapshot(opened.snapshot), opened.warn);
-  return applyManifests(manifests, api, opened.namespace).workloads.map(({ workload, factory }) => {
+  return applyManifests(manifests, api, opened.namespace).workloads.map(({ workload, factory, invalid }) => {
     const { pod, refusal } = factory().make(firstPodName(workload), workload.firstIndex);
     const runsAlready =
       workload.kind !== 'Job' && (api.snapshot.workloads.get(workload) ?? api.snapshot.cluster.stores.Pod.get(pod.key));
@@ -102,16 +111,13 @@ function explainManifests(manifests: Manifests, opened: OpenedCluster, scheduler
       api.snapshot,
       opened,
       schedulers,
-      refusalNote(refusal ?? (runsAlready ? undefined : api.quotas.refusal(pod))),
+      refusalNote(invalid?.reason ?? refusal ?? (runsAlready ? undefined : api.quotas.refusal(pod))),
     );
   });
 }
 
-/**
- * Explains a pod by `name` or `namespace/name`, one pod of each workload in some manifests, or the stuck pods of a scope or
- * of `kind/name`, with one explanation for each owner and cause.
- */
-export function explain(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
+/** @internal The subjects are those of the library's `explain`. */
+export function explainPods(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
   const { snapshot, namespace } = opened;
   const schedulers = schedulersOf(opened);
   if (typeof subject === 'string') {
@@ -122,7 +128,7 @@ export function explain(opened: OpenedCluster, subject: string | Manifests | Pod
   }
   if ('length' in subject) return explainManifests(subject, opened, schedulers);
   const isInScope = scopeTest(subject, namespace);
-  const pods = waitingPodsOf(snapshot.cluster).filter((pod) => isInScope(pod.namespace, pod.labels));
+  const pods = stuckPodsOf(snapshot).filter((pod) => isInScope(pod.namespace, pod.labels));
   const isWanted = ({ namespace: own, template }: Workload): boolean =>
     isInScope(own, template?.at('metadata').at('labels').textMap() ?? NO_ENTRIES);
   return explainGroups(pods, isWanted, opened, schedulers);

@@ -24,10 +24,19 @@ function asJson({ rule, reason, resolvable, detail }: StatusDetail): StatusDetai
   return { rule, reason, resolvable, detail };
 }
 
-function outlookOf(plan: Preemption): PreemptionOutlook {
-  if ('code' in plan) return { helps: false, reason: describeNoPreemption(plan) };
-  const victims = plan.victims.map(({ namespace, name, priority }) => ({ namespace, name, priority }));
-  return { helps: true, node: plan.nodeName, victims, budgetViolations: plan.violations };
+function outlookOf(plan: Preemption, pod: Pod, { cluster }: Context): PreemptionOutlook {
+  const asVictim = ({ namespace, name, priority }: Pod): Pick<Pod, 'namespace' | 'name' | 'priority'> => ({
+    namespace,
+    name,
+    priority,
+  });
+  if (!('code' in plan))
+    return { helps: true, node: plan.nodeName, victims: plan.victims.map(asVictim), budgetViolations: plan.violations };
+  if (plan.code !== 'underWay') return { helps: false, reason: describeNoPreemption(plan) };
+  const victims = cluster
+    .podsOn([plan.node])
+    .filter(({ terminating, priority }) => terminating && priority < pod.priority);
+  return { helps: true, node: plan.node, victims: victims.map(asVictim), budgetViolations: 0, underWay: true };
 }
 
 /** The failures on each node that has some. Filters are prepared anew for each step, as the cluster may have changed. */
@@ -93,7 +102,7 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   const verdict = { summary: summarize(filtered), nodes };
   if (filtered.fitting.length > 0) return verdict;
   const fixes = yield* findFixes(pod, profile, nearestFirst, context);
-  return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context)) };
+  return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context), pod, context) };
 }
 
 /** The proved fixes for a pod that fits nowhere. */
@@ -136,5 +145,6 @@ export function* explainInSteps(
     notes,
     scheduler: verdictOf(pod, judgement.nodes[0]?.fits ?? false, policy, notes, context.now),
     ...judgement,
+    summary: notes.find(({ kind }) => kind === 'notStarted')?.text ?? judgement.summary,
   };
 }

@@ -21,6 +21,8 @@ export type PreemptionOutlook =
       readonly node: string;
       readonly victims: readonly { readonly namespace: string; readonly name: string; readonly priority: number }[];
       readonly budgetViolations: number;
+      /** The victims are terminating already. */
+      readonly underWay?: true;
     };
 
 export interface Explanation {

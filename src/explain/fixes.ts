@@ -1,3 +1,4 @@
+import { Cluster } from '../cache/cluster.ts';
 import { copyNode } from '../cache/copy-node.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
@@ -61,6 +62,17 @@ function newNodeGuess(pod: Pod, node: NodeInfo, statuses: readonly StatusWithSug
   return [{ node, changes: [addNode(node, now)], topics: ['add a node'], variant: like, kept: 0 }];
 }
 
+/** The claims are taken to bind, so a node that fits then shows that nothing else is in the way. */
+function newClaimsGuess(pod: Pod, node: NodeInfo, { stores }: Cluster): Guess[] {
+  const missing = pod.claims.filter(({ key, ephemeral }) => !ephemeral && !stores.PersistentVolumeClaim.get(key));
+  const changes = missing.map(({ name, key }): Change => ({
+    json: { type: 'createClaim', claim: name },
+    description: `create the claim ${key}`,
+    toPod: (each) => ({ ...each, claims: each.claims.filter((use) => use.key !== key) }),
+  }));
+  return missing.length === 0 ? [] : [{ node, changes, topics: ['create claims'], kept: 1 }];
+}
+
 /** Every way to take one suggestion for each reason on the node. */
 function guessesFor(profile: Profile, node: NodeInfo, statuses: readonly StatusWithSuggestions[]): Guess[] {
   let ways: Suggestions = [[]];
@@ -105,7 +117,11 @@ export function* findFixes(
   for (const [node, onNode] of failures) {
     // A DaemonSet's pod can go to no node but its own.
     if (belongsToNode(pod) && ![node.name, ''].includes(targetNodeOf(pod))) continue;
-    for (const guess of [...guessesFor(profile, node, onNode), ...newNodeGuess(pod, node, onNode, context.now)]) {
+    for (const guess of [
+      ...guessesFor(profile, node, onNode),
+      ...newNodeGuess(pod, node, onNode, context.now),
+      ...newClaimsGuess(pod, node, context.cluster),
+    ]) {
       const key = `${guess.topics.join()} ${guess.variant}`;
       if (guess.changes.length <= MOST_CHANGES && guess.kept > (mildest.get(key)?.kept ?? -1)) mildest.set(key, guess);
     }

@@ -3,11 +3,12 @@ import { ApiServer } from '../manifests/api-server.ts';
 import { PodFactory, wantsDaemon } from '../manifests/pod-factory.ts';
 import { keyOf } from '../model/meta.ts';
 import { type Pod, isHealthy, targetNodeOf } from '../model/pods/pod.ts';
-import { type Workload, workloadKey } from '../model/workloads/workload.ts';
+import { type Workload, specOf, workloadKey } from '../model/workloads/workload.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { countWhere, groupBy } from '../util/collections.ts';
 import type { Warn } from '../util/errors.ts';
 import { FieldError } from '../util/field.ts';
+import { plural } from '../util/text.ts';
 import { replicaMaker } from '../workloads/next-pod.ts';
 
 /** A controller gets this long to make its pods, before their absence counts with no known cause. */
@@ -22,6 +23,10 @@ export interface MissingPods {
   readonly snapshot: Snapshot;
 }
 
+export function describeMissing({ workload, count, reason }: MissingPods): string {
+  return `${plural(count, 'pod')} ${workload.paused ? (count === 1 ? 'is not' : 'are not') : 'cannot be'} created: ${reason}.`;
+}
+
 function nextIndex({ name, namespace, firstIndex }: Workload, { cluster }: Snapshot): number {
   let index = firstIndex;
   while (cluster.stores.Pod.get(keyOf(namespace, `${name}-${index}`))) index++;
@@ -29,7 +34,9 @@ function nextIndex({ name, namespace, firstIndex }: Workload, { cluster }: Snaps
 }
 
 function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, warn: Warn): MissingPods | undefined {
-  const { template, type, replicas = 1, ordered, createFailure, createdAt = 0 } = workload;
+  const { template, type, ordered, paused, createFailure, createdAt = 0 } = workload;
+  const { replicas = 1 } =
+    paused && workload.job ? { replicas: specOf(type, workload.object).at('parallelism').integer(1) } : workload;
   const isDaemonSet = type.like === 'DaemonSet';
   if (!template || (!isDaemonSet && pods.length >= replicas) || (ordered && !pods.every(isHealthy))) return undefined;
   const snapshot = forkSnapshot(original);
@@ -41,8 +48,9 @@ function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, w
   const count = isDaemonSet
     ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(pod, object))
     : replicas - pods.length;
-  const isOverdue = !isDaemonSet && !workload.job && !workload.paused && timeOf(original) - createdAt > PATIENCE_MS;
+  const isOverdue = !isDaemonSet && !workload.job && timeOf(original) - createdAt > PATIENCE_MS;
   const reason =
+    (paused ? `the ${workload.kind} is ${workload.job ? 'suspended' : 'paused'}` : undefined) ??
     refusal ??
     api.quotas.refusal(pod) ??
     (createFailure && `the API server said: ${createFailure}`) ??
@@ -50,10 +58,12 @@ function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, w
   return count > 0 && reason !== undefined ? { workload, count, reason, pod, snapshot } : undefined;
 }
 
+/** A workload that is paused or suspended lacks its pods on purpose, so it counts only `withPaused`. */
 export function findMissingPods(
   snapshot: Snapshot,
   isWanted: (workload: Workload) => boolean,
   warn: Warn,
+  withPaused = false,
 ): MissingPods[] {
   const { cluster, workloads } = snapshot;
   const all = [...workloads.values()];
@@ -66,7 +76,11 @@ export function findMissingPods(
   );
   return all
     .filter(
-      (each) => each.type.like !== 'CronJob' && !(each.type.child && parents.has(workloadKey(each))) && isWanted(each),
+      (each) =>
+        each.type.like !== 'CronJob' &&
+        !(each.type.child && parents.has(workloadKey(each))) &&
+        (withPaused || !each.paused) &&
+        isWanted(each),
     )
     .flatMap((workload) => {
       try {

@@ -17,6 +17,10 @@ export interface Note {
     | 'scheduler'
     | 'terminating'
     | 'nominated'
+    | 'notStarted'
+    | 'outdated'
+    | 'schedulerDown'
+    | 'moves'
     | 'unjudged'
     | 'ruleError'
     | 'incomplete';

@@ -8,10 +8,12 @@ import type { Context } from '../rules/rule.ts';
 import { verdictKey } from '../scheduler/filter.ts';
 import { schedulePod } from '../scheduler/schedule-pod.ts';
 import { causeKey, summarize } from '../scheduler/summary.ts';
-import type { WorkloadObjects } from '../snapshot/workload-objects.ts';
+import { type Snapshot, timeOf } from '../snapshot/snapshot.ts';
 import { entryOf } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
+import { whyNotStarted } from '../workloads/start-up.ts';
 import { whyNotTried } from './notes.ts';
+import { notStartedNote } from './waiting-notes.ts';
 
 export interface GroupCause {
   /** Equal for the same cause. */
@@ -36,6 +38,25 @@ export function waitingPodsOf({ pendingPods }: Cluster): Pod[] {
   return [...pendingPods].filter(({ terminating }) => !terminating);
 }
 
+export function isStuck(pod: Pod, snapshot: Snapshot): boolean {
+  return pod.nodeName === '' ? !pod.terminating : notStartedNote(pod, snapshot) !== undefined;
+}
+
+/** Those that want a node, and those that have one and do not start. */
+export function stuckPodsOf(snapshot: Snapshot): Pod[] {
+  return [...snapshot.cluster.stores.Pod.values()].filter((pod) => isStuck(pod, snapshot));
+}
+
+function notStartedCause(pod: Pod, snapshot: Snapshot): GroupCause {
+  const key = JSON.stringify([
+    'notStarted',
+    whyNotStarted(pod, snapshot.cluster)?.code,
+    pod.waitingReason,
+    !snapshot.cluster.nodes.get(pod.nodeName),
+  ]);
+  return { key, text: notStartedNote(pod, snapshot)?.text ?? '', fits: false, rules: [] };
+}
+
 function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
   const note = whyNotTried(pod, context.cluster);
   if (note) return { key: JSON.stringify([note.kind, pod.gates]), text: note.text, fits: false, rules: [] };
@@ -51,19 +72,21 @@ function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
 }
 
 /** The largest group first. Identical pods are judged once. */
-export function* groupStuckPods(
-  pods: readonly Pod[],
-  workloads: WorkloadObjects,
-  schedulers: Schedulers,
-  context: Context,
-): Steps<StuckPods[]> {
+export function* groupStuckPods(pods: readonly Pod[], snapshot: Snapshot, schedulers: Schedulers): Steps<StuckPods[]> {
+  const { cluster, workloads } = snapshot;
+  const context = { cluster, now: timeOf(snapshot) };
   const causes = new Map<string, GroupCause>();
   const groups = new Map<string, StuckPods>();
-  for (const pod of pods.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
-    const profile = profileOf(pod, schedulers, context.cluster);
+  function pendingCause(pod: Pod): GroupCause {
+    const profile = profileOf(pod, schedulers, cluster);
     const shape = verdictKey(pod, profile, context.now);
     const cause = causes.get(shape) ?? causeOf(pod, profile, context);
     if (!cause.byName) causes.set(shape, cause);
+    return cause;
+  }
+
+  for (const pod of pods.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
+    const cause = pod.nodeName === '' ? pendingCause(pod) : notStartedCause(pod, snapshot);
     const owner = workloads.ownerOf(pod);
     entryOf(groups, `${workloadKey(owner)} ${cause.key}`, () => ({ owner, cause, pods: [] })).pods.push(pod);
     yield;

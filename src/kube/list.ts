@@ -11,10 +11,11 @@ export interface ListPage {
   readonly resourceVersion: string;
 }
 
-/** Finished pods take no room, so they are never fetched. */
+/** Finished pods take no room, so they are never fetched. Nor is each node's Lease. */
 export function queryFor(collection: Collection, parameters: Record<string, string>, namespace = ''): string {
   const query = new URLSearchParams(parameters);
   if (collection.kind === 'Pod') query.set('fieldSelector', 'status.phase!=Succeeded,status.phase!=Failed');
+  if (collection.kind === 'Lease') query.set('fieldSelector', 'metadata.namespace!=kube-node-lease');
   return `${pathOf(collection, collection.namespaced ? namespace : '')}?${query.toString()}`;
 }
 

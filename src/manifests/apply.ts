@@ -1,119 +1,124 @@
 // Applies manifests to a snapshot, as `kubectl apply` would. What controllers then do is up to the caller.
 import { KINDS } from '../model/kinds.ts';
-import { readIdentity } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';
-import { BUILT_IN_WORKLOADS, POD_KIND, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
-import { MOST_PODS, type Workload, readWorkload, specOf, workloadKey } from '../model/workloads/workload.ts';
+import { POD_KIND, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
+import { type Workload, type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
 import { ADMISSION_KINDS } from '../snapshot/admission-objects.ts';
-import { type FileObject, isKind } from '../snapshot/documents.ts';
-import { addObject, refuseNearMiss } from '../snapshot/snapshot.ts';
-import { WORKLOAD_COLLECTIONS, workloadKindOf } from '../snapshot/workload-objects.ts';
-import type { Field } from '../util/field.ts';
-import type { ApiServer } from './api-server.ts';
-import { type HookPhase, phaseOf } from './helm-hooks.ts';
-import { refuseMisspeltKeys } from './lint.ts';
+import { type FileObject, isKind, withValue } from '../snapshot/documents.ts';
+import { AUTOSCALERS, scaleTargetOf, workloadKindOf } from '../snapshot/workload-objects.ts';
+import { NONE, countWhere, sortedByRank } from '../util/collections.ts';
+import { words } from '../util/text.ts';
+import { ApiServer } from './api-server.ts';
+import { applyObject, isClaim } from './apply-object.ts';
+import { type WorkloadManifest, applyWorkload, readManifest } from './apply-workload.ts';
+import type { Manifests } from './files.ts';
+import { isMadeAnew, phaseOf } from './helm-hooks.ts';
+import { asHook, createdAfterHooks } from './hook-order.ts';
+import { type ManifestNote, nameIn, noteOn } from './manifest-note.ts';
 import { PodFactory } from './pod-factory.ts';
 
-const CLAIMS = { kind: 'PersistentVolumeClaim', apiVersion: 'v1' };
-const SPELLED_WITH_CARE = [
-  'Pod',
-  ...BUILT_IN_WORKLOADS.map(({ kind }) => kind),
-  'PodDisruptionBudget',
-  CLAIMS.kind,
-  'LimitRange',
-  'ResourceQuota',
-];
-
-export interface WorkloadManifest {
-  readonly workload: Workload;
-  readonly phase: HookPhase;
-  readonly factory: (like?: Pod) => PodFactory;
-  /** Throws an error with the manifest's file and line. */
-  readonly fail: (problem: string) => never;
-}
+/** Kinds with a namespace that berth does not read, and that a quota may count. */
+const ALSO_NAMESPACED = words('ConfigMap Secret Role RoleBinding Ingress NetworkPolicy');
 
 export interface Applied {
   readonly workloads: readonly WorkloadManifest[];
+  /** Workloads that the manifests leave out, and whose autoscaler they give a range that changes the count. */
+  readonly rescaled: readonly WorkloadManifest[];
   /** How many other objects bear on placement. They are in the snapshot now. */
   readonly others: number;
-  /** The objects that hold pods, but whose controllers berth does not know. */
-  readonly unjudged: readonly string[];
+  /** These two are about the objects that are no workloads. */
+  readonly refused: readonly ManifestNote[];
+  readonly unjudged: readonly ManifestNote[];
+  /** The objects that ask for pods, but whose controllers berth does not know. */
+  readonly unknown: readonly WorkloadName[];
+}
+
+export function typeOf(object: FileObject): WorkloadKind | undefined {
+  return isKind(object, POD_KIND) ? POD_KIND : workloadKindOf(object);
 }
 
 /** As the API server takes it in: with a namespace, and without the status that generators and exports leave. */
 function asCreated(object: FileObject, namespace: string): FileObject {
-  if (object.kind === 'PodDisruptionBudget' || object.kind === 'ResourceQuota') delete object.value.status;
-  const namespaced = [...KINDS, ...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS].some(
-    (info) => info.namespaced && isKind(object, info),
-  );
-  if (namespaced) object.read((field) => (field.at('metadata').object().namespace ||= namespace));
-  return object;
-}
-
-function hasPodTemplate(object: Field): boolean {
-  return /"containers":\[/.test(JSON.stringify(object.at('spec').value ?? null));
-}
-
-function readManifest(type: WorkloadKind, object: Field, namespace: string): Workload {
-  const spec = specOf(type, object);
-  // A custom resource has fields of its own beside the template.
-  if (type === POD_KIND || BUILT_IN_WORKLOADS.includes(type))
-    refuseMisspeltKeys(spec, type === POD_KIND ? 'spec' : 'workload');
-  else refuseMisspeltKeys(spec.at('template'), 'template');
-  for (const count of [spec.at('replicas'), spec.at('parallelism'), spec.at('ordinals').at('start')])
-    if (count.integer() < 0 || count.integer() > MOST_PODS) count.fail(`must be from 0 to ${MOST_PODS}`);
-  if (type.kind !== 'Rollout' && type !== POD_KIND) spec.at('template').required();
-  return readWorkload(type, object, namespace);
-}
-
-/** Adds everything but the workloads to the snapshot. Kinds that do not bear on placement are passed over. */
-export function applyManifests(objects: readonly FileObject[], api: ApiServer, namespace: string): Applied {
-  const { snapshot, warn } = api;
-  const workloads = new Map<string, { object: FileObject; workload: Workload; phase: HookPhase }>();
-  const claims: FileObject[] = [];
-  const unjudged: string[] = [];
-  let others = 0;
-  for (const object of objects) {
-    const phase = object.read(phaseOf);
-    const type = isKind(object, POD_KIND) ? POD_KIND : workloadKindOf(object);
-    if (phase === 'never') continue;
-    if (type) {
-      delete object.value.status;
-      const workload = object.read((field) => readManifest(type, field, namespace));
-      if (workloads.has(workloadKey(workload))) warn(`${workloadKey(workload)} is given twice; the later one counts`);
-      workloads.set(workloadKey(workload), { object, workload, phase });
-    } else if (isKind(object, CLAIMS)) claims.push(asCreated(object, namespace));
-    else if (addObject(snapshot, asCreated(object, namespace))) others++;
-    else {
-      refuseNearMiss(object, SPELLED_WITH_CARE);
-      if (object.read(hasPodTemplate))
-        unjudged.push(`${object.kind} ${object.read((field) => field.at('metadata').at('name').text())}`);
-    }
-  }
-  for (const object of claims) {
-    const refusal = object.read((template) => api.createClaim({ template, ...readIdentity(template, true) }));
-    if (refusal !== undefined) object.read((field) => field.fail(`the API server would not create it: ${refusal}`));
-  }
-
-  const manifests = [...workloads.values()].flatMap(({ object, workload: given, phase }): WorkloadManifest[] => {
-    // A Rollout may borrow the template of a Deployment.
-    const lender = object.read((field) => ({
-      ...given,
-      kind: 'Deployment',
-      name: field.at('spec').at('workloadRef').at('name').text(),
-    }));
-    const { template, digest } = given.template
-      ? given
-      : (workloads.get(workloadKey(lender))?.workload ?? snapshot.workloads.get(lender) ?? given);
-    if (!template) {
-      unjudged.push(`${given.kind} ${given.name}`);
-      return [];
-    }
-    const workload = { ...given, template, digest };
-    const locate = <T>(work: () => T): T => object.read(work);
-    const factory = (like?: Pod): PodFactory => new PodFactory(workload, template, api, { like, locate });
-    return [{ workload, phase, factory, fail: (problem) => object.read((field) => field.fail(problem)) }];
+  const { status, ...value } = object.value;
+  const info = typeOf(object) ?? [...KINDS, ...ADMISSION_KINDS, AUTOSCALERS].find((each) => isKind(object, each));
+  const metadata = object.read((field) => field.at('metadata').optional((given) => given.object()));
+  const own = metadata?.namespace || undefined;
+  const isNamespaced = info?.namespaced ?? (ALSO_NAMESPACED.includes(object.kind) || own !== undefined);
+  // A Node or a PersistentVolume may be given to supply what a dump lacks.
+  return withValue(object, {
+    ...value,
+    metadata: { ...metadata, namespace: isNamespaced ? (own ?? namespace) : undefined },
+    status: isNamespaced ? undefined : status,
   });
-  for (const name of unjudged) warn(`berth cannot tell which pods the ${name} makes, so they are left out`);
-  return { workloads: manifests, others: others + claims.length, unjudged };
+}
+
+export function objectsToApply(manifests: Manifests, namespace: string): FileObject[] {
+  return manifests.map((each) => asCreated(each, namespace)).filter((each) => each.read(phaseOf) !== 'never');
+}
+
+/** Namespaces come first, as Helm has it, and claims last, so that they find their classes, volumes and quotas. */
+function rankOf(object: FileObject): number[] {
+  return [object.kind === 'Namespace' ? 0 : isClaim(object) ? 2 : 1];
+}
+
+function rescaledBy(autoscaler: FileObject, api: ApiServer): WorkloadManifest[] {
+  const { workloads } = api.snapshot;
+  const workload = workloads.get(autoscaler.read(scaleTargetOf));
+  const { template, replicas = 1 } = workload ?? {};
+  if (!workload || !template || workloads.withinRange(workload, replicas) === replicas) return [];
+  const factory = (like?: Pod): PodFactory => new PodFactory(workload, template, api, { like, isStored: true });
+  return [{ workload, phase: 'main', object: autoscaler, factory, unjudged: NONE }];
+}
+
+/** Adds everything but the workloads to the snapshot. With `additional`, workloads are new whatever has their name. */
+export function applyManifests(manifests: Manifests, api: ApiServer, namespace: string, additional = false): Applied {
+  const objects = objectsToApply(manifests, namespace);
+  const given = new Map<string, { object: FileObject; workload: Workload }>();
+  for (const object of objects) {
+    const type = typeOf(object);
+    const workload = type && object.read((field) => readManifest(type, field));
+    if (workload && given.has(workloadKey(workload)))
+      api.warn(`${workloadKey(workload)} is given twice; the later one counts`);
+    if (workload) given.set(workloadKey(workload), { object, workload });
+  }
+  const rest = objects.filter((object) => !typeOf(object));
+  const tooLate = createdAfterHooks(rest, given.values(), api.snapshot);
+  const results = sortedByRank(rest, rankOf).map((object) => ({ object, ...applyObject(object, api) }));
+  const unknown = results.flatMap(({ object, code }) => (code === 'unknownKind' ? nameIn(object) : []));
+
+  const workloads = [...given.values()].flatMap(({ object, workload: own }): WorkloadManifest[] => {
+    // A Rollout may borrow the template of a Deployment.
+    const lender = {
+      ...own,
+      kind: 'Deployment',
+      name: object.read((field) => field.at('spec').at('workloadRef').at('name').text()),
+    };
+    const { template, digest } = own.template
+      ? own
+      : (given.get(workloadKey(lender))?.workload ?? api.snapshot.workloads.get(lender) ?? own);
+    if (!template) unknown.push(own);
+    const phase = object.read(phaseOf);
+    const applied =
+      template && applyWorkload(object, { ...own, template, digest }, phase, additional || isMadeAnew(object), api);
+    return applied ? [phase === 'before' ? asHook(applied, tooLate) : applied] : [];
+  });
+  for (const { kind, name } of unknown)
+    api.warn(`berth cannot tell which pods the ${kind} ${name} makes, so they are left out`);
+
+  const notes = (code: 'refused' | 'unjudged'): ManifestNote[] =>
+    results.flatMap((each) => (each.code === code ? each.note : []));
+  const unasked = objects.flatMap((object) => {
+    const answer = api.dryRuns?.ofObject(object);
+    return answer?.code === 'failed' ? noteOn(object, answer.message) : [];
+  });
+  return {
+    workloads,
+    rescaled: results
+      .flatMap(({ object, code }) => (code === 'stored' && isKind(object, AUTOSCALERS) ? rescaledBy(object, api) : []))
+      .filter(({ workload }) => !given.has(workloadKey(workload))),
+    others: countWhere(results, ({ code }) => code === 'stored'),
+    refused: notes('refused'),
+    unjudged: [...notes('unjudged'), ...unasked],
+    unknown,
+  };
 }

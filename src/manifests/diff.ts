@@ -5,12 +5,13 @@ import { type Workload, workloadKey } from '../model/workloads/workload.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { entryOf, groupBy } from '../util/collections.ts';
 import type { Warn } from '../util/errors.ts';
-import type { WorkloadManifest } from './apply.ts';
+import type { WorkloadManifest } from './apply-workload.ts';
 
 export interface Diff {
   /** The pods that have the manifest's template, and those that do not. */
   readonly current: readonly Pod[];
   readonly outdated: readonly Pod[];
+  readonly exists: boolean;
   readonly changesTemplate: boolean;
   /** The numbers of replicas before and after. */
   readonly from: number;
@@ -59,6 +60,7 @@ export function diffOf(manifest: WorkloadManifest, pods: readonly Pod[], { workl
   return {
     current,
     outdated,
+    exists,
     changesTemplate: live?.digest === undefined ? outdated.length > 0 || !exists : live.digest !== workload.digest,
     from,
     to: workloads.withinRange(workload, workload.replicas ?? (exists ? from : 1)),

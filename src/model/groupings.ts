@@ -7,6 +7,7 @@ import { readIntOrPercent, scaled } from './workloads/int-or-percent.ts';
 export interface Namespace extends Identity {
   readonly kind: 'Namespace';
   readonly labels: Labels;
+  readonly terminating: boolean;
 }
 
 export type SelectorOwnerKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet';
@@ -41,7 +42,7 @@ export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 export function readNamespace(object: Field): Namespace {
   const identity = readIdentity(object, false);
   const labels = new Map(object.at('metadata').at('labels').textMap()).set(NAMESPACE_NAME_LABEL, identity.name);
-  return { kind: 'Namespace', ...identity, labels };
+  return { kind: 'Namespace', ...identity, labels, terminating: object.at('metadata').at('deletionTimestamp').present };
 }
 
 export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): SelectorOwner {

@@ -40,7 +40,7 @@ export interface Collection {
   readonly apiVersion: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** berth works without it: older clusters lack it, and only some pods need it. */
+  /** berth works without it: older clusters lack it, and only some answers need it. */
   readonly optional?: boolean;
 }
 
@@ -104,4 +104,9 @@ export function pathOf({ apiVersion, plural }: Collection, namespace = '', name 
 /** Keeps a name one step of the path, even if it is all dots. */
 function segment(name: string): string {
   return encodeURIComponent(name.toWellFormed()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
+}
+
+/** Empty for the core group. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
 }

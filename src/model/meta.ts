@@ -65,3 +65,7 @@ export function readAnnotations(metadata: Field, longest = Infinity): Labels {
   const kept = [...all].filter(([key, value]) => key !== LAST_APPLIED && value.length <= longest);
   return kept.length === all.size ? all : kept.length === 0 ? NO_ENTRIES : new Map(kept);
 }
+
+export function isOfChart(object: Field): boolean {
+  return object.at('metadata').at('labels').at('helm.sh/chart').text().startsWith('berth-');
+}

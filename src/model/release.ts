@@ -32,7 +32,10 @@ const SINCE = {
   newerThanKnown: '1.38',
 } as const;
 
-export type Features = Readonly<Record<keyof typeof SINCE, boolean>>;
+export type Features = Readonly<Record<keyof typeof SINCE, boolean>> & {
+  /** For what Kubernetes itself defines by release, such as the Pod Security levels. */
+  readonly minor: number;
+};
 
 export const DEFAULT_RELEASE = '1.34';
 export const FEATURE_GATES: readonly string[] = Object.keys(SINCE).filter((name) => /^[A-Z]/.test(name));
@@ -63,7 +66,7 @@ export function featuresOf({ kubeVersion, featureGates = {} }: ReleaseChoice, fo
     featureGates[name] ?? release >= ordinalOf(since, 0),
   ]);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- there is one entry for each key of SINCE
-  return Object.fromEntries(entries) as Features;
+  return { ...Object.fromEntries(entries), minor: Math.floor(release / 1000) } as Features;
 }
 
 export const DEFAULT_FEATURES = featuresOf({});

@@ -11,7 +11,7 @@ import { DEFAULT_BASE } from './scheduler-setup.ts';
 import { policySchema } from './schema.ts';
 import { type Compilation, filterUses, scoreUses } from './uses.ts';
 
-type Rules = Pick<Profile, Exclude<keyof BaseProfile, 'httpTimeoutMs'>>;
+type Rules = Pick<Profile, Exclude<keyof BaseProfile, 'httpTimeoutMs' | 'leaseKey'>>;
 
 function compileRules(
   profile: JsonObject,

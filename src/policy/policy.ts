@@ -76,6 +76,8 @@ export interface BaseRule {
 export interface BaseProfile extends Pick<Profile, 'decidesAlone' | 'percentageOfNodesToScore' | 'dryRun'> {
   readonly filters: readonly BaseRule[];
   readonly scores: readonly BaseRule[];
+  /** The Lease of its leader election, as `namespace/name`. */
+  readonly leaseKey?: string;
   /** The shortest `httpTimeout` of the configuration's extenders, or that of the one that binds. */
   readonly httpTimeoutMs?: number;
 }

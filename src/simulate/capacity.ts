@@ -14,7 +14,7 @@ import { finish } from '../util/steps.ts';
 import { NextPods, type ReplicaMaker, replicaMaker } from '../workloads/next-pod.ts';
 import type { SchedulerOptions } from './engine/scheduler.ts';
 import type { Waiting } from './engine/simulation.ts';
-import { describeWait } from './report/sentences.ts';
+import { describeUnjudged, describeWait } from './report/sentences.ts';
 import { nameMaker } from './scenarios/rollouts.ts';
 import { startSimulation } from './start-simulation.ts';
 
@@ -50,30 +50,32 @@ function measure(
   const { simulation, recorder } = finish(
     startSimulation(api, { schedulers: schedulersOf(opened), onProgress, onlyCounts }),
   );
-  const { pending, notCreated } = simulation;
+  const { pending, notCreated, notStarted } = simulation;
   const nextName = nameMaker(workload, false, simulation);
   const firstLeft = (): Waiting | undefined =>
-    [...pending.values(), ...notCreated.values()].find(({ pod }) => keys.has(pod.key));
+    [...pending.values(), ...notCreated.values(), ...notStarted.values()].find(({ pod }) => keys.has(pod.key));
 
   simulation.start({
     sync() {
       const size = firstLeft() ? 0 : Math.min(keys.size || FIRST_BATCH, MOST_PODS - keys.size);
       for (let made = 0; made < size; made++) {
         const podName = nextName();
-        const { pod, refusal } = make(podName, Number(podName.split('-').at(-1)));
+        const { pod, refusal, hooks } = make(podName, Number(podName.split('-').at(-1)));
         // The pods that wait already are ahead in the queue, unless their priority is lower.
         for (const { pod: other } of keys.size === 0 ? pending.values() : [])
           if (other.priority < pod.priority) simulation.delete(other.key, 'ended');
         keys.add(pod.key);
-        simulation.create({ pod: { ...pod, mayPreempt: false }, refusal });
+        simulation.create({ pod: { ...pod, mayPreempt: false }, refusal, hooks });
       }
       return size > 0;
     },
   });
   finish(simulation.settle());
 
-  const placed = [...keys].flatMap((key) => recorder.placed.get(key) ?? []);
+  const placed = [...keys].flatMap((key) => (notStarted.has(key) ? [] : (recorder.placed.get(key) ?? [])));
   const next = firstLeft();
+  for (const cause of recorder.recordOf(workload).unjudged.values())
+    opened.warn(`${workloadKey(workload)}: ${describeUnjudged(cause)}`);
   return {
     ...workload,
     more: placed.length,
@@ -106,6 +108,17 @@ export function capacity(opened: OpenedCluster, subject: string | Manifests, onP
     const manifest = applyManifests(subject, api, namespace).workloads[index];
     if (workload.kind === 'DaemonSet') warn(ONE_PER_NODE);
     if (!manifest || workload.kind === 'DaemonSet') return [];
+    const { namespace: own, kind, name } = workload;
+    if (manifest.invalid)
+      return {
+        namespace: own,
+        kind,
+        name,
+        more: 0,
+        afterMaxWait: 0,
+        summary: `it cannot be applied: ${manifest.invalid.reason}`,
+      };
+    for (const { reason } of manifest.unjudged) warn(`${workloadKey(workload)}: ${reason}`);
     const pods = finish(api.snapshot.workloads.podsByOwner(api.snapshot.cluster)).get(workloadKey(workload)) ?? [];
     const [like] = diffOf(manifest, pods, api.snapshot, () => undefined).current;
     return measure({ ...workload, make: replicaMaker(manifest.factory(like), like) }, api, opened, onProgress);

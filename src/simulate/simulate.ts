@@ -1,25 +1,32 @@
 import { Cluster } from '../cache/cluster.ts';
 import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests } from '../manifests/apply.ts';
+import { DryRuns } from '../manifests/dry-run/dry-runs.ts';
 import type { Manifests } from '../manifests/files.ts';
+import { workloadKey } from '../model/workloads/workload.ts';
 import type { Policy } from '../policy/policy.ts';
 import { warnOfMissingBudgets } from '../snapshot/missing-kinds.ts';
 import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
-import { InputError } from '../util/errors.ts';
 import { type Steps, finish } from '../util/steps.ts';
 import { Drain } from './controllers/drain.ts';
-import { evictForTaints, lastingNodesOnly, losePods } from './controllers/taint-eviction.ts';
+import { followNodes } from './controllers/node-daemons.ts';
+import { losePods } from './controllers/node-lifecycle.ts';
+import { evictForTaints, lastingNodesOnly } from './controllers/taint-eviction.ts';
 import type { SchedulerOptions } from './engine/scheduler.ts';
 import { outcomeOf } from './report/outcome.ts';
 import type { Report, SimulationOutcome } from './report/report.ts';
+import { noteBrokenSpreads } from './report/spread.ts';
 import { usageOf } from './report/usage.ts';
 import { withFewestNodes } from './scenarios/fewest-nodes.ts';
 import { type NodeChange, changeNodes } from './scenarios/node-changes.ts';
 import { type NodeFlags, readNodeFlags } from './scenarios/node-flags.ts';
+import { rollOut } from './scenarios/release-order.ts';
 import { rollNodes } from './scenarios/roll.ts';
-import { planRollouts, rollOut } from './scenarios/rollouts.ts';
+import { planRollouts } from './scenarios/rollouts.ts';
 import { startSimulation } from './start-simulation.ts';
+
+const NOTHING_TO_JUDGE = 'the manifests hold no pod or workload, so there is nothing to judge';
 
 interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
   readonly manifests?: Manifests;
@@ -29,6 +36,10 @@ interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
   readonly surge?: number;
   /** By default the one that the cluster was opened with. */
   readonly policy?: Policy;
+  /** What berth cannot judge is only a warning, and leaves the report `ok`. */
+  readonly allowUnjudged?: boolean;
+  /** @internal */
+  readonly dryRuns?: DryRuns;
 }
 
 /** With the changes to nodes as the flags of `berth simulate` write them. */
@@ -38,29 +49,55 @@ export interface Scenario extends CommonScenario, NodeFlags {}
 export function* simulateInSteps(
   opened: OpenedCluster,
   nodeChanges: readonly NodeChange[],
-  { manifests = [], additional = false, surge = 1, policy, onProgress }: CommonScenario = {},
+  {
+    manifests = [],
+    additional = false,
+    surge = 1,
+    policy,
+    allowUnjudged = false,
+    dryRuns,
+    onProgress,
+  }: CommonScenario = {},
 ): Steps<{ outcome: SimulationOutcome; cluster: Cluster }> {
   const { namespace, warn } = opened;
   const schedulers = schedulersOf(opened, policy);
-  const api = new ApiServer(forkSnapshot(opened.snapshot), warn);
+  const api = new ApiServer(forkSnapshot(opened.snapshot), warn, { dryRuns });
   const { cluster } = api.snapshot;
-  const { drained, tainted, failed, rolled, added } = changeNodes(nodeChanges, cluster, timeOf(api.snapshot));
-  const applied = applyManifests(manifests, api, namespace);
+  const { drained, tainted, failed, rolled, added, relabelled } = changeNodes(
+    nodeChanges,
+    cluster,
+    timeOf(api.snapshot),
+  );
+  const applied = applyManifests(manifests, api, namespace, additional);
+  if (opened.isLive && !dryRuns && manifests.length > 0 && !cluster.kinds.has('ValidatingWebhookConfiguration'))
+    warn('you may not list admission webhooks, so berth cannot tell whether one would refuse the manifests');
   const evicts = drained.size + rolled.length > 0;
   if (evicts) warnOfMissingBudgets(cluster, 'the drain', warn);
 
   const parts = yield* startSimulation(api, { schedulers, onProgress, filters: lastingNodesOnly(tainted, failed) });
   const { simulation, budgets } = parts;
-  const isChange = evicts || applied.workloads.length + tainted.size + failed.size > 0;
-  const hasSubject = isChange || applied.unjudged.length > 0 || (applied.others > 0 && simulation.pending.size > 0);
-  if (manifests.length > 0 && !hasSubject)
-    throw new InputError('the manifests hold no pod or workload, so there is nothing to judge');
+  const changing = [...applied.workloads, ...applied.rescaled];
+  const isChange = evicts || changing.length + tainted.size + failed.size > 0;
+  const hasSubject =
+    isChange ||
+    applied.unknown.length + applied.refused.length > 0 ||
+    (applied.others > 0 && simulation.pending.size > 0);
+  const isEmpty = manifests.length > 0 && !hasSubject;
+  if (isEmpty) warn(NOTHING_TO_JUDGE);
 
-  const rollouts = planRollouts(applied.workloads, additional, parts);
+  const rollouts = planRollouts(changing, additional, parts);
+  const given = new Set(changing.map(({ workload }) => workloadKey(workload)));
+  followNodes(
+    new Set([...relabelled, ...added]),
+    opened.snapshot.cluster,
+    (each) => given.has(workloadKey(each)),
+    parts,
+  );
   losePods(failed, simulation);
   evictForTaints(tainted, simulation);
   const drain = new Drain(drained, simulation, budgets);
-  yield* rollOut(rollouts, drain, simulation);
+  yield* rollOut(rollouts, drain, parts);
+  yield* noteBrokenSpreads(rollouts, schedulers, parts);
   const roll = rolled.length > 0 ? yield* rollNodes(rolled, surge, parts) : undefined;
 
   const outcome = yield* outcomeOf(parts, {
@@ -69,7 +106,14 @@ export function* simulateInSteps(
     drain: drain.result(),
     roll,
     addedNodes: added,
-    unjudged: applied.unjudged,
+    refused: applied.refused,
+    unjudged: [
+      ...(isEmpty ? [NOTHING_TO_JUDGE] : []),
+      ...applied.unknown.map(({ kind, name }) => `${kind} ${name}`),
+      ...applied.unjudged.map(({ kind, name, source, reason }) => `${kind} ${name} (${source}): ${reason}`),
+      ...(dryRuns?.failures ?? []),
+    ],
+    allowUnjudged,
     countsEarlierPods: !isChange || nodeChanges.some(({ type }) => type === 'add'),
   });
   return { outcome, cluster };

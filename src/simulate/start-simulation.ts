@@ -13,6 +13,7 @@ import { replaceEvictedPods } from './controllers/replacements.ts';
 import { Scheduler, type SchedulerOptions } from './engine/scheduler.ts';
 import { Simulation } from './engine/simulation.ts';
 import { Recorder } from './report/recorder.ts';
+import { watchForUnjudged } from './unjudged-pods.ts';
 
 export interface SimulationParts {
   readonly simulation: Simulation;
@@ -37,28 +38,28 @@ export function* startSimulation(api: ApiServer, options: SchedulerOptions): Ste
   const { cluster, workloads } = snapshot;
   const now = timeOf(snapshot);
   const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
-  const onUnjudged = (what: string): void => warn(`berth cannot judge ${what}, so a pod may not fit where it is shown`);
-  const warnAbout = (pod: Pod): void => {
-    for (const caveat of caveatsAbout(pod, cluster)) warn(caveat);
-    const otherScheduler = schedulerNote(pod, options.schedulers.names);
-    if (otherScheduler !== undefined) warn(`a pod may be another scheduler's. ${otherScheduler}`);
-  };
+  const warnAbout = (pod: Pod): void => caveatsAbout(pod, cluster).forEach((caveat) => warn(caveat));
   cluster.load = lastingSamples(cluster, now);
 
   const initialPods = yield* workloads.podsByOwner(cluster);
-  const simulation = new Simulation(api, { cluster, now, onError, onUnjudged });
+  const simulation = new Simulation(api, { cluster, now, onError });
   const recorder = new Recorder(simulation, initialPods);
   const budgets = new DisruptionController(snapshot, initialPods);
   const scheduler = new Scheduler(simulation, budgets, options);
   const nextPods = new NextPods(api);
   simulation.scheduler = scheduler;
-  for (const { pod } of simulation.pending.values()) warnAbout(pod);
+  for (const { pod } of simulation.pending.values()) {
+    warnAbout(pod);
+    const otherScheduler = schedulerNote(pod, options.schedulers.names);
+    if (otherScheduler !== undefined) warn(`a pod may be another scheduler's. ${otherScheduler}`);
+  }
   simulation.listen((event) => {
     if (event.type === 'created') warnAbout(event.pod);
-    else if (event.type === 'bound') budgets.noteChange(event.pod, 1);
+    else if (event.type === 'started') budgets.noteChange(event.pod, 1);
     else if (event.type === 'down' || ('was' in event && event.was === 'running')) budgets.noteChange(event.pod, -1);
   });
   runKubelets(simulation, options.schedulers.policy);
   replaceEvictedPods(simulation, nextPods);
+  watchForUnjudged(simulation, options.schedulers);
   return { simulation, scheduler, budgets, nextPods, recorder, initialPods };
 }

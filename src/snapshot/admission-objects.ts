@@ -1,10 +1,11 @@
 import { Store } from '../cache/store.ts';
 import { type Collection, collection } from '../model/kinds.ts';
-import { readIdentity } from '../model/meta.ts';
+import { type Identity, readIdentity } from '../model/meta.ts';
 import { readToleration } from '../model/nodes/taints.ts';
 import { type LimitRange, quantitiesOf, readLimitRange } from '../model/resources/limit-range.ts';
 import { type ResourceQuota, readQuota } from '../model/resources/resource-quota.ts';
 import type { Field, JsonObject } from '../util/field.ts';
+import { AdmissionHooks, HOOK_KINDS } from './admission-hooks.ts';
 import { type FileObject, isKind } from './documents.ts';
 
 export interface PriorityClass {
@@ -25,6 +26,8 @@ export const ADMISSION_KINDS: readonly Collection[] = [
   collection('RuntimeClass', 'node.k8s.io/v1', 'cluster'),
   collection('LimitRange', 'v1', 'namespaced'),
   collection('ResourceQuota', 'v1', 'namespaced'),
+  { ...collection('ServiceAccount', 'v1', 'namespaced'), optional: true },
+  ...HOOK_KINDS,
 ];
 
 function systemClass(name: string, value: number): [string, PriorityClass] {
@@ -37,6 +40,8 @@ export class AdmissionObjects {
   readonly runtimeClasses: Map<string, RuntimeClass>;
   readonly limitRanges: Store<LimitRange>;
   readonly quotas: Store<ResourceQuota>;
+  readonly serviceAccounts: Store<Identity>;
+  readonly hooks: AdmissionHooks;
 
   constructor(original?: AdmissionObjects) {
     this.priorityClasses = new Map(
@@ -48,6 +53,8 @@ export class AdmissionObjects {
     this.runtimeClasses = new Map(original?.runtimeClasses);
     this.limitRanges = new Store(original?.limitRanges, ({ namespace }) => namespace);
     this.quotas = new Store(original?.quotas, ({ namespace }) => namespace);
+    this.serviceAccounts = new Store(original?.serviceAccounts);
+    this.hooks = new AdmissionHooks(original?.hooks);
   }
 
   /** Returns false for an object of another kind. */
@@ -58,8 +65,13 @@ export class AdmissionObjects {
   }
 
   #add({ kind, namespaced }: Collection, field: Field): void {
-    const { key, name } = readIdentity(field, namespaced);
-    if (kind === 'LimitRange') {
+    const identity = readIdentity(field, namespaced);
+    const { key, name } = identity;
+    if (kind === 'ServiceAccount') {
+      this.serviceAccounts.set(identity);
+    } else if (HOOK_KINDS.some((each) => each.kind === kind)) {
+      this.hooks.add(kind, field);
+    } else if (kind === 'LimitRange') {
       this.limitRanges.set(readLimitRange(field));
     } else if (kind === 'ResourceQuota') {
       const quota = readQuota(field);

@@ -14,12 +14,13 @@ import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field, FieldError } from '../util/field.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
 import type { FileObject } from './documents.ts';
+import { LEASES, addLease } from './leases.ts';
 import { type Snapshot, emptySnapshot } from './snapshot.ts';
 import { WORKLOAD_COLLECTIONS } from './workload-objects.ts';
 
 /** The kinds that only commands read. Some are among those that rules read, too. */
 const COMMAND_KINDS = [...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS];
-const ALL_KINDS = [...KINDS, ...COMMAND_KINDS.filter(({ kind }) => !KINDS.some((each) => each.kind === kind))];
+const ALL_KINDS = [...KINDS, ...COMMAND_KINDS.filter(({ kind }) => !KINDS.some((each) => each.kind === kind)), LEASES];
 
 /** If the API server cannot be reached, the lists that follow say so. */
 export function readVersion(api: ApiClient): Promise<string | undefined> {
@@ -55,15 +56,15 @@ export async function listEverything(
 
 /** One odd object costs only itself. */
 function addCommandObject(
-  { admission, workloads }: Snapshot,
+  { admission, workloads, leases }: Snapshot,
   type: Pick<Collection, 'kind' | 'apiVersion'>,
   item: unknown,
   warn: Warn,
 ): void {
   const field = Field.root(item);
-  const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field) };
+  const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field), locate: () => '' };
   try {
-    if (!workloads.add(object)) admission.add(object);
+    if (!workloads.add(object) && !admission.add(object)) addLease(leases, object);
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     warn(`ignoring the ${type.kind} ${field.at('metadata').at('name').text()}: ${error.message}`);

@@ -1,5 +1,6 @@
 // Kubernetes objects out of YAML or JSON files.
 import { LineCounter, parseAllDocuments } from 'yaml';
+import { groupOf } from '../model/kinds.ts';
 import { InputError } from '../util/errors.ts';
 import { Field, FieldError, type JsonObject, type Origin, type Path, isObject } from '../util/field.ts';
 import { nameOf, readText } from '../util/text-file.ts';
@@ -19,6 +20,13 @@ export interface FileObject {
   readonly value: JsonObject;
   /** Runs a reader on the object. What it complains of gets the file and line. */
   read<T>(reader: (object: Field) => T): T;
+  /** The file and line of the object, or of a field in it. */
+  locate(path?: Path): string;
+}
+
+/** The object with other contents, and still in its place in the file. */
+export function withValue(object: FileObject, value: JsonObject): FileObject {
+  return { ...object, value, read: (reader) => object.read(() => reader(Field.root(value, 'manifest'))) };
 }
 
 export type OnObjects = (objects: readonly FileObject[]) => void;
@@ -31,23 +39,34 @@ export function refuseLargeObject(length: number, name: string, advice = ''): vo
     );
 }
 
-function lineIn(text: string, documentIndex: number, path: Path): string {
-  if (text.length > LARGEST_LOCATED) return '';
+/** Returns a search for ":LINE:COLUMN". The output of `helm template` also names the template that made each document. */
+function lineFinder(text: string): (documentIndex: number, path: Path) => string {
   const lineCounter = new LineCounter();
-  const document = parseAllDocuments(text, { lineCounter, uniqueKeys: false })[documentIndex];
-  if (!document) return '';
-  const { line, column } = positionOf(document, lineCounter, path, 'value');
-  return `:${line}:${column}`;
+  let documents: ReturnType<typeof parseAllDocuments> | undefined;
+  return (documentIndex, path) => {
+    if (text.length > LARGEST_LOCATED) return '';
+    documents ??= parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), { lineCounter, uniqueKeys: false });
+    const document = documents[documentIndex];
+    if (!document) return '';
+    const { line, column } = positionOf(document, lineCounter, path, 'value');
+    const [, template] =
+      /^# Source: (\S+)/m.exec(
+        text.slice(documents[documentIndex - 1]?.contents?.range?.[1], document.contents?.range?.[0]),
+      ) ?? [];
+    return `:${line}:${column}${template === undefined ? '' : ` (${template})`}`;
+  };
 }
 
 /** With the `text` that the documents came from, errors name their line. */
 export function objectsOf(documents: readonly unknown[], name: string, origin: Origin, text = ''): FileObject[] {
   const objects: FileObject[] = [];
+  const lineOf = lineFinder(text);
 
   function collect(value: unknown, documentIndex: number, path: Path, list?: FileObject): void {
     if (Array.isArray(value) && path.length === 0) {
       return value.forEach((item, index) => collect(item, documentIndex, [index]));
     }
+    const locate = (inner: Path = []): string => name + lineOf(documentIndex, [...path, ...inner]);
     function read<T>(reader: (object: Field) => T): T {
       try {
         return reader(Field.root(value, origin));
@@ -55,8 +74,7 @@ export function objectsOf(documents: readonly unknown[], name: string, origin: O
         if (!(error instanceof FieldError)) throw error;
         const subject = isObject(value) && isObject(value.metadata) ? [value.kind, value.metadata.name] : [];
         const about = subject.filter((word) => typeof word === 'string').join(' ');
-        const at = name + lineIn(text, documentIndex, [...path, ...error.path]);
-        throw new InputError([at, about, error.message].filter(Boolean).join(': '), { cause: error });
+        throw new InputError([locate(error.path), about, error.message].filter(Boolean).join(': '), { cause: error });
       }
     }
     // The items of a PodList, as the API server sends it, name no kind.
@@ -65,6 +83,7 @@ export function objectsOf(documents: readonly unknown[], name: string, origin: O
       kind: field.at('kind').text(list?.kind.replace(/List$/, '')) || field.at('kind').fail('is required'),
       apiVersion: field.at('apiVersion').text(list?.kind === 'List' ? '' : list?.apiVersion),
       read,
+      locate,
     }));
     if (!object.kind.endsWith('List') || !('items' in object.value)) return void objects.push(object);
     const items = read((field) => field.at('items').list((item) => item.value, Infinity));
@@ -90,7 +109,6 @@ export async function readObjects(path: string, origin: Origin): Promise<FileObj
 /** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
 export function isKind(object: FileObject, { kind, apiVersion }: { kind: string; apiVersion: string }): boolean {
   if (object.kind !== kind) return false;
-  const groupOf = (version: string): string => (version.includes('/') ? (version.split('/')[0] ?? '') : '');
   const group = groupOf(object.apiVersion);
   return group === groupOf(apiVersion) || !group.includes('.');
 }

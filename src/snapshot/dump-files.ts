@@ -1,10 +1,19 @@
 // The forms that a dump comes in: a file or a folder, plain or gzip, and the output of `kubectl cluster-info dump`.
 import { parseChunked } from '@discoveryjs/json-ext';
-import { InputError, messageOf } from '../util/errors.ts';
+import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { isObject } from '../util/field.ts';
 import { TOO_DEEP, valueNestsTooDeeply } from '../util/nesting.ts';
 import { filesAt, nameOf, streamText } from '../util/text-file.ts';
-import { LARGEST_LOCATED, type OnObjects, objectsIn, objectsOf, refuseLargeObject } from './documents.ts';
+import { someOf } from '../util/text.ts';
+import { parseDocuments } from '../util/yaml.ts';
+import {
+  type FileObject,
+  LARGEST_LOCATED,
+  type OnObjects,
+  objectsIn,
+  objectsOf,
+  refuseLargeObject,
+} from './documents.ts';
 import { streamYaml } from './yaml-stream.ts';
 
 const LOG_START = /\n==== START (logs for container \S+ of pod \S+ ====)\r?\n/;
@@ -71,29 +80,56 @@ async function* prepend(head: string, rest: AsyncIterable<string>): AsyncGenerat
   yield* rest;
 }
 
-/** A small file is read whole, so that an error can name its line. */
-async function readFile(chunks: AsyncGenerator<string>, name: string, onObjects: OnObjects): Promise<void> {
+/** Leaves out what has no kind. Text that cannot be parsed is an error only if it looks like objects that were cut short. */
+function objectsAmong(text: string, name: string): FileObject[] {
+  const isObjectOrList = (document: unknown): boolean =>
+    [document].flat().every((each) => isObject(each) && typeof each.kind === 'string');
+  if (!/apiVersion|"kind"|^kind:/m.test(text)) return [];
+  return objectsOf(
+    parseDocuments(text, name).map((document) => (isObjectOrList(document) ? document : null)),
+    name,
+    'dump',
+    text,
+  );
+}
+
+/**
+ * A small file is read whole, so that an error can name its line. In a folder, such as a support bundle, a file may hold
+ * something else. Returns false for such a file.
+ */
+async function readFile(
+  chunks: AsyncGenerator<string>,
+  name: string,
+  isInFolder: boolean,
+  onObjects: OnObjects,
+): Promise<boolean> {
   let text = '';
   for await (const chunk of chunks) {
     text += chunk;
     if (text.length <= LARGEST_LOCATED) continue;
+    if (isInFolder && !text.includes('apiVersion')) return false;
     const stream = /^[\s[]*\{\s*"/.test(text) ? streamJson : streamYaml;
-    return await stream(prepend(text, chunks), name, onObjects);
+    await stream(prepend(text, chunks), name, onObjects);
+    return true;
   }
-  if (text.trim() === '') throw new InputError(`${name} is empty; write a snapshot with \`berth snapshot\``);
-  onObjects(objectsIn(text, name, 'dump'));
+  if (!isInFolder && text.trim() === '')
+    throw new InputError(`${name} is empty; write a snapshot with \`berth snapshot\``);
+  const objects = isInFolder ? objectsAmong(text, name) : objectsIn(text, name, 'dump');
+  onObjects(objects);
+  return !isInFolder || objects.length > 0 || /\bitems"?: *(?:\[\]|null)/.test(text);
 }
 
 /** Returns whether it is the output of `kubectl cluster-info dump`. */
-export async function readDump(path: string, onObjects: OnObjects): Promise<boolean> {
+export async function readDump(path: string, onObjects: OnObjects, warn: Warn): Promise<boolean> {
   const files = await filesAt(path, /\.(?:ya?ml|json)(?:\.gz)?$/i);
   if (files.length === 0) throw new InputError(`${path} has no .json, .yaml or .yml files`);
   let isClusterInfo = files.some((file) => /kube-system[\\/]events\.\w+$/.test(file));
-  for (const file of files)
-    await readFile(
-      withoutLogs(streamText(file), () => (isClusterInfo = true)),
-      nameOf(file),
-      onObjects,
-    );
+  const others: string[] = [];
+  for (const file of files) {
+    const chunks = withoutLogs(streamText(file), () => (isClusterInfo = true));
+    if (!(await readFile(chunks, nameOf(file), file !== path, onObjects))) others.push(file);
+  }
+  if (others.length === files.length) throw new InputError(`no file in ${path} holds Kubernetes objects`);
+  if (others.length > 0) warn(`passing over ${someOf(others)}, with no Kubernetes objects`);
   return isClusterInfo;
 }

@@ -1,12 +1,15 @@
 // Builds a snapshot from the objects of a dump, one at a time.
+import type { InstalledFiles } from '../config/installed-files.ts';
 import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import type { Warn } from '../util/errors.ts';
 import { type JsonObject, isObject, valueAt } from '../util/field.ts';
+import { words } from '../util/text.ts';
 import type { FileObject } from './documents.ts';
 import { readDump } from './dump-files.ts';
+import { addLease } from './leases.ts';
 import { type Snapshot, addObject, emptySnapshot, refuseNearMiss } from './snapshot.ts';
 
-/** ConfigMaps that `berth snapshot` adds. The first gives the release and the time, and the last the kinds that it listed. */
+/** ConfigMaps that `berth snapshot` adds. The first gives the release, the time and the installed policy, and the last the kinds that it listed. */
 export const HEADER_NAME = 'berth-snapshot-header';
 export const CONTENTS_NAME = 'berth-snapshot-contents';
 export const SNAPSHOT_FORMAT = '1';
@@ -18,9 +21,13 @@ function isMarker({ kind, value }: FileObject): boolean {
   return name === HEADER_NAME || name === CONTENTS_NAME;
 }
 
-function newestTimeIn({ metadata, status, lastTimestamp }: JsonObject): number {
+function newestTimeIn({ metadata, spec, status, lastTimestamp }: JsonObject): number {
   const timeOf = (text: unknown): number => (typeof text === 'string' && Date.parse(text)) || 0;
-  let newest = Math.max(timeOf(lastTimestamp), timeOf(isObject(metadata) && metadata.creationTimestamp));
+  let newest = Math.max(
+    timeOf(lastTimestamp),
+    timeOf(isObject(metadata) && metadata.creationTimestamp),
+    timeOf(isObject(spec) && spec.renewTime),
+  );
   const conditions: unknown[] = isObject(status) && Array.isArray(status.conditions) ? status.conditions : [];
   for (const { lastTransitionTime, lastHeartbeatTime } of conditions.filter(isObject))
     newest = Math.max(newest, timeOf(lastTransitionTime), timeOf(lastHeartbeatTime));
@@ -31,6 +38,7 @@ class DumpReader {
   readonly #release: ReleaseChoice;
   readonly #snapshot: Snapshot;
   #statedTime: number | undefined;
+  #installed: InstalledFiles | undefined;
   #newestTime = 0;
 
   constructor(release: ReleaseChoice) {
@@ -42,7 +50,8 @@ class DumpReader {
   add(objects: readonly FileObject[]): void {
     for (const object of objects.filter(isMarker)) this.#readMarker(object);
     for (const object of objects) {
-      if (addObject(this.#snapshot, object)) this.#snapshot.cluster.kinds.add(object.kind);
+      if (addObject(this.#snapshot, object) || addLease(this.#snapshot.leases, object))
+        this.#snapshot.cluster.kinds.add(object.kind);
       else refuseNearMiss(object, ['Node', 'Pod']);
       this.#newestTime = Math.max(this.#newestTime, newestTimeIn(object.value));
     }
@@ -56,7 +65,11 @@ class DumpReader {
       if (priority) cluster.set({ ...pod, priority });
     }
     // A tenant can date an Event in the future.
-    return { ...this.#snapshot, takenAt: this.#statedTime ?? (Math.min(this.#newestTime, Date.now()) || undefined) };
+    return {
+      ...this.#snapshot,
+      installed: this.#installed,
+      takenAt: this.#statedTime ?? (Math.min(this.#newestTime, Date.now()) || undefined),
+    };
   }
 
   #readMarker(object: FileObject): void {
@@ -68,6 +81,12 @@ class DumpReader {
       for (const kind of data.at('kinds').text().split(',').filter(Boolean)) cluster.kinds.add(kind);
       if (data.at('kubeVersion').present) cluster.features = featuresOf(this.#release, data.at('kubeVersion').text());
       this.#statedTime = data.at('takenAt').time() ?? this.#statedTime;
+      if (data.at('policy').present) {
+        const [source = '', policy = '', schedulerName = '', schedulerConfig = ''] = words(
+          'source policy schedulerName schedulerConfig',
+        ).map((key) => data.at(key).text());
+        this.#installed = { source: `${source}, as the snapshot has it`, policy, schedulerName, schedulerConfig };
+      }
     });
   }
 }
@@ -87,7 +106,7 @@ export async function readSnapshot(
   const reader = new DumpReader(release);
   let isClusterInfo = false;
   for (const path of [paths].flat())
-    isClusterInfo = (await readDump(path, (objects) => reader.add(objects))) || isClusterInfo;
+    isClusterInfo = (await readDump(path, (objects) => reader.add(objects), warn)) || isClusterInfo;
   const snapshot = reader.finish();
   if (isClusterInfo && snapshot.cluster.placements.namespaces().length <= 2)
     warn(

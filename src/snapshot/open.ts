@@ -1,5 +1,6 @@
 // The cluster and policy that explain and simulate work on.
-import { type Installed, findInstalledPolicy } from '../config/installed-policy.ts';
+import { type Installed, readInstalled } from '../config/installed-files.ts';
+import { findInstalledFiles } from '../config/installed-policy.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
 import { ApiClient, withApi } from '../kube/api-client.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
@@ -18,7 +19,7 @@ import { type Snapshot, timeOf } from './snapshot.ts';
 export interface OpenOptions extends ClusterChoice, ReleaseChoice {
   /** Dumps to read instead of a live cluster: files or folders. */
   readonly snapshot?: string | readonly string[];
-  /** By default the installed policy of a live cluster, or else kube-scheduler's default rules. */
+  /** By default the installed policy of a live cluster or a snapshot, or else kube-scheduler's default rules. */
   readonly policy?: Policy;
   /** kube-scheduler's configuration file. By default that of the installed chart, or else kube-scheduler's defaults. */
   readonly schedulerConfig?: string;
@@ -43,15 +44,25 @@ export interface OpenedCluster {
   /** @internal */
   readonly schedulerNames: readonly string[];
   /** @internal */
+  readonly isLive?: boolean;
+  /** @internal */
   readonly warn: Warn;
 }
 
 /** A policy that is passed takes the place of the installed one, under the same scheduler if that can be found. */
-function findInstalledQuietly(api: ApiClient): Promise<Installed | undefined> {
-  return findInstalledPolicy(api, () => undefined).catch((error: unknown) => {
-    if (!(error instanceof InputError)) throw error;
+async function findInstalled(
+  { installed }: Snapshot,
+  api: ApiClient | undefined,
+  { policy, warn: given }: OpenOptions,
+): Promise<Installed | undefined> {
+  const warn = (!policy && given) || ((): void => undefined);
+  try {
+    const files = api ? await findInstalledFiles(api, warn) : installed;
+    return files && readInstalled(files, warn);
+  } catch (error) {
+    if (!policy || !(error instanceof InputError)) throw error;
     return undefined;
-  });
+  }
 }
 
 /** @internal Samples are taken now, and dated by the snapshot's clock, by which its pods are judged. */
@@ -76,7 +87,7 @@ export async function openSnapshot(
   options: OpenOptions,
 ): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
-  const installed = api && (await (options.policy ? findInstalledQuietly(api) : findInstalledPolicy(api, warn)));
+  const installed = await findInstalled(snapshot, api, options);
   const policy = options.policy ?? installed?.policy ?? defaultPolicy();
   await addLoad(snapshot, policy.load ?? options.compare?.load, api, warn);
   const namespace = options.namespace ?? api?.namespace ?? 'default';
@@ -84,7 +95,7 @@ export async function openSnapshot(
   const scheduler = given ?? installed?.scheduler;
   if (snapshot.cluster.features.newerThanKnown)
     warn('this release of Kubernetes is newer than berth knows, so its rules may differ');
-  return { snapshot, policy, scheduler, schedulerNames, namespace, warn };
+  return { snapshot, policy, scheduler, schedulerNames, namespace, warn, isLive: api !== undefined };
 }
 
 export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {

@@ -1,10 +1,12 @@
 import { Cluster } from '../cache/cluster.ts';
+import type { InstalledFiles } from '../config/installed-files.ts';
 import { KINDS } from '../model/kinds.ts';
 import type { Features } from '../model/release.ts';
 import { nearest } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
 import { AdmissionObjects } from './admission-objects.ts';
 import { type FileObject, isKind } from './documents.ts';
+import type { LeaderLease } from './leases.ts';
 import { WorkloadObjects } from './workload-objects.ts';
 
 /** A cluster as it was at one moment. */
@@ -12,18 +14,28 @@ export interface Snapshot {
   readonly cluster: Cluster;
   readonly admission: AdmissionObjects;
   readonly workloads: WorkloadObjects;
+  /** By key. No fork changes them. */
+  readonly leases: Map<string, LeaderLease>;
+  /** What `berth snapshot` found installed. */
+  readonly installed?: InstalledFiles;
   /** Unset for a live cluster, and for a dump that has no timestamp. */
   readonly takenAt?: number;
 }
 
 export function emptySnapshot(features?: Features): Snapshot {
-  return { cluster: new Cluster(features), admission: new AdmissionObjects(), workloads: new WorkloadObjects() };
+  return {
+    cluster: new Cluster(features),
+    admission: new AdmissionObjects(),
+    workloads: new WorkloadObjects(),
+    leases: new Map(),
+  };
 }
 
 /** It has a time of its own, so all that is done on it goes by one clock. */
 export function forkSnapshot(snapshot: Snapshot): Snapshot {
   const { cluster, admission, workloads } = snapshot;
   return {
+    ...snapshot,
     cluster: cluster.fork(),
     admission: new AdmissionObjects(admission),
     workloads: new WorkloadObjects(workloads),

@@ -11,13 +11,22 @@ import type { Steps } from '../util/steps.ts';
 import { type FileObject, isKind } from './documents.ts';
 import { redactWorkload } from './redact.ts';
 
-const AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');
+export const AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');
 const PODS_PER_STEP = 1000;
 
 export const WORKLOAD_COLLECTIONS: readonly Collection[] = [...BUILT_IN_WORKLOADS, AUTOSCALERS];
 
 export function workloadKindOf(object: FileObject): WorkloadKind | undefined {
   return WORKLOAD_KINDS.find((each) => isKind(object, each));
+}
+
+export function scaleTargetOf(autoscaler: Field): WorkloadName {
+  const target = autoscaler.at('spec').at('scaleTargetRef');
+  return {
+    namespace: readIdentity(autoscaler, true).namespace,
+    kind: target.at('kind').text(),
+    name: target.at('name').text(),
+  };
 }
 
 /** Without the object, a ReplicaSet's name still tells what made it. */
@@ -113,9 +122,7 @@ export class WorkloadObjects {
 
   #addAutoscaler(field: Field): void {
     const spec = field.at('spec');
-    const target = spec.at('scaleTargetRef');
-    const { namespace } = readIdentity(field, true);
-    const key = workloadKey({ namespace, kind: target.at('kind').text(), name: target.at('name').text() });
+    const key = workloadKey(scaleTargetOf(field));
     this.#ranges.set(key, [spec.at('minReplicas').integer(1), spec.at('maxReplicas').integer(Infinity)]);
   }
 }

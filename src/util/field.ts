@@ -65,7 +65,7 @@ export class FieldError extends InputError {
 export class Field {
   private constructor(
     readonly value: unknown,
-    private readonly origin: Origin,
+    readonly origin: Origin,
     private readonly parent: Field | undefined,
     private readonly key: string | number | undefined,
   ) {}

@@ -29,3 +29,7 @@ export function formatBytes(bytes: number): string {
   }
   return String(bytes);
 }
+
+export function words(text: string): string[] {
+  return text.split(/\s+/).filter(Boolean);
+}

@@ -1,21 +1,7 @@
 // A running pod has what its template asks for, and what webhooks added to that. The next pod gets both.
 import { isDeepStrictEqual } from 'node:util';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
-import { amountOf, amountsOf, largerOf } from '../model/resources/resources.ts';
-
-/** The part in which a template asks for more than a pod of its revision has, as after a resize in place. */
-export type StricterPart = { readonly resource: string } | 'nodeSelector' | 'nodeAffinity' | 'podTerms';
-
-/** Webhooks add to a pod, so a template that asks for less than the pod does is no sign of a change. */
-export function stricterPart(made: Pod, running: Pod): StricterPart | undefined {
-  const [resource] = amountsOf(made.requests).find(([name, amount]) => amount > amountOf(running.requests, name)) ?? [];
-  if (resource !== undefined) return { resource };
-  if ([...made.nodeSelector].some(([key, value]) => running.nodeSelector.get(key) !== value)) return 'nodeSelector';
-  // A DaemonSet's controller replaces the node affinity.
-  if (made.nodeAffinity && !belongsToNode(running) && !isDeepStrictEqual(made.nodeAffinity, running.nodeAffinity))
-    return 'nodeAffinity';
-  return made.podTerms.length > running.podTerms.length ? 'podTerms' : undefined;
-}
+import { type Resources, amountOf, amountsOf, largerOf, withAmount } from '../model/resources/resources.ts';
 
 function bothAffinities(made: Pod, running: Pod): Pod['nodeAffinity'] {
   const [a, b] = [made.nodeAffinity, running.nodeAffinity];
@@ -51,5 +37,38 @@ export function admittedFields(made: Pod, running: Pod): Partial<Pod> {
     priority,
     priorityClassName,
     mayPreempt,
+  };
+}
+
+const SIZES = ['requests', 'limits', 'scoredWhenPlaced', 'scoredWhenIncoming'] as const;
+
+function plusExcess(amounts: Resources, running: Resources, base: Resources): Resources {
+  return amountsOf(running).reduce(
+    (sum, [name, amount]) => withAmount(sum, name, amountOf(sum, name) + Math.max(0, amount - amountOf(base, name))),
+    amounts,
+  );
+}
+
+/** The same for a pod of a changed template. It gets what `running` has beyond `base`, a pod of its own template. */
+export function injectedFields(made: Pod, running: Pod, base: Pod): Partial<Pod> {
+  const beyond = <T>(own: readonly T[], had: readonly T[], given: readonly T[]): T[] => [
+    ...own,
+    ...had.filter((item) => ![...given, ...own].some((other) => isDeepStrictEqual(item, other))),
+  ];
+  // Without another container, a difference in size comes from a resize or from a default that has changed since.
+  const sizes = running.images.length > base.images.length ? SIZES : [];
+  return {
+    ...Object.fromEntries(sizes.map((key) => [key, plusExcess(made[key], running[key], base[key])])),
+    ...(sizes.length > 0 && {
+      bestEffort: made.bestEffort && running.bestEffort,
+      images: beyond(made.images, running.images, base.images),
+    }),
+    hasEmptyDir: made.hasEmptyDir || (running.hasEmptyDir && !base.hasEmptyDir),
+    nodeSelector: new Map([
+      ...[...running.nodeSelector].filter(([key]) => !base.nodeSelector.has(key)),
+      ...made.nodeSelector,
+    ]),
+    tolerations: beyond(made.tolerations, running.tolerations, base.tolerations),
+    schedulerName: made.schedulerName === base.schedulerName ? running.schedulerName : made.schedulerName,
   };
 }

@@ -3,13 +3,14 @@ import { ApiServer, type NewPod } from '../manifests/api-server.ts';
 import { hasRevision } from '../manifests/diff.ts';
 import { PodFactory } from '../manifests/pod-factory.ts';
 import { keyOf } from '../model/meta.ts';
+import { type StricterPart, stricterPart } from '../model/pods/placement-fields.ts';
 import { annotationsBeforeBinding } from '../model/pods/placement-record.ts';
 import { type Pod, belongsToNode, isHealthy, otherGates } from '../model/pods/pod.ts';
 import { renamedPod, replacementOf } from '../model/pods/replicas.ts';
 import type { Workload } from '../model/workloads/workload.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { FieldError } from '../util/field.ts';
-import { type StricterPart, admittedFields, stricterPart } from './admitted.ts';
+import { admittedFields, injectedFields } from './admitted.ts';
 
 /** Why a replacement would not be like the pod that it replaces. */
 export type TemplateChange =
@@ -26,19 +27,26 @@ export interface Replacement extends NewPod {
 /** `index` is a StatefulSet's ordinal. */
 export type ReplicaMaker = (name: string, index?: number) => NewPod;
 
+/** A pod that runs shows that the hooks which are older than it let such a pod through, and what they give it. */
+function hooksUntriedBy(running: Pod, hooks: NewPod['hooks'], isSameTemplate: boolean): NewPod['hooks'] {
+  return hooks?.filter(
+    ({ createdAt, mutates }) => createdAt > (running.createdAt ?? Infinity) || !(isSameTemplate || mutates),
+  );
+}
+
 /** `like` is a pod of the revision that the new ones join, if one runs. */
 export function replicaMaker(factory: PodFactory, like: Pod | undefined): ReplicaMaker {
   let shared: Partial<Pod> | undefined;
   return (name, index) => {
     const made = factory.make(name, index);
-    if (!like) return made;
+    if (!like || factory.isAdmitted) return made;
     shared ??= {
       ...admittedFields(made.pod, like),
       annotations: new Map([...annotationsBeforeBinding(like), ...made.pod.annotations]),
     };
     const hasMoreLabels = [...like.labels.keys()].some((key) => !made.pod.labels.has(key));
     const labels = hasMoreLabels ? new Map([...like.labels, ...made.pod.labels]) : made.pod.labels;
-    return { ...made, pod: { ...made.pod, ...shared, labels } };
+    return { ...made, pod: { ...made.pod, ...shared, labels }, hooks: hooksUntriedBy(like, made.hooks, true) };
   };
 }
 
@@ -91,30 +99,50 @@ export class NextPods {
     return like && !hasOwnClaims ? (name) => ({ pod: renamedPod(replacementOf(like, now), name) }) : undefined;
   }
 
+  /** Pods of a changed template, with what webhooks gave `outdated`, which is a pod of an earlier one. */
+  successorsOf(outdated: Pod, factory: PodFactory): ReplicaMaker {
+    const controller = this.#api.snapshot.workloads.controllerOf(outdated);
+    const isKnown = controller && hasRevision(outdated, controller) && !factory.isAdmitted;
+    const base = isKnown ? this.#previewOf(controller, outdated)?.pod : undefined;
+    if (!base) return replicaMaker(factory, undefined);
+    let shared: Partial<Pod> | undefined;
+    return (name, index) => {
+      const made = factory.make(name, index);
+      shared ??= injectedFields(made.pod, outdated, base);
+      return { ...made, pod: { ...made.pod, ...shared }, hooks: hooksUntriedBy(outdated, made.hooks, false) };
+    };
+  }
+
+  #previewOf(controller: Workload, pod: Pod): NewPod | undefined {
+    const factory = this.#previews.has(controller) ? undefined : this.#factoryOf(controller, pod);
+    if (factory) this.#previews.set(controller, factory.preview(pod.name));
+    return this.#previews.get(controller);
+  }
+
   #factoryOf(workload: Workload, like: Pod | undefined): PodFactory | undefined {
     return workload.template && new PodFactory(workload, workload.template, this.#api, { like, isStored: true });
   }
 
   #ofSameRevision(pod: Pod, copy: Pod, controller: Workload): Replacement {
-    const preview = this.#previews.get(controller) ?? this.#factoryOf(controller, pod)?.preview(pod.name);
+    const preview = this.#previewOf(controller, pod);
     if (!preview) return { pod: copy };
     const { pod: made, refusal } = preview;
-    this.#previews.set(controller, { pod: made, refusal });
     const part = stricterPart(made, pod);
     const next = part ? { ...copy, ...admittedFields(made, pod), ...pinOf(copy) } : copy;
+    const replacement = { pod: next, refusal, hooks: hooksUntriedBy(pod, preview.hooks, true) };
     if (made.nodeName !== '')
-      return { pod: { ...next, nodeName: made.nodeName }, refusal, change: { code: 'templateNamesNode' } };
+      return { ...replacement, pod: { ...next, nodeName: made.nodeName }, change: { code: 'templateNamesNode' } };
     // Whatever let the running pod through its gate is taken to do so again.
     const [gate] = otherGates(made);
-    if (gate !== undefined) return { pod: next, refusal, change: { code: 'templateGate', gate } };
-    return { pod: next, refusal, change: part && { code: 'stricterTemplate', part } };
+    if (gate !== undefined) return { ...replacement, change: { code: 'templateGate', gate } };
+    return { ...replacement, change: part && { code: 'stricterTemplate', part } };
   }
 
   /** Only a StatefulSet says which revision it is heading for. Its pods below the partition keep theirs. */
   #ofNewRevision(pod: Pod, copy: Pod, controller: Workload): NewPod {
     const index = ordinalOf(pod, controller);
     const made =
-      index < controller.strategy.partition
+      index - controller.firstIndex < controller.strategy.partition
         ? undefined
         : this.#factoryOf(controller, undefined)?.preview(pod.name, index);
     if (!made) return { pod: copy };
@@ -122,6 +150,7 @@ export class NextPods {
     return {
       pod: { ...made.pod, uid, controller: owner, createdAt, waitingSince, schedulerName },
       refusal: made.refusal,
+      hooks: hooksUntriedBy(pod, made.hooks, false),
     };
   }
 }

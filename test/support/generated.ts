@@ -1,10 +1,11 @@
-// The files that are generated from the rule registry. Run as a script, it writes them; a test checks them for drift.
+// The files that are generated from the source. Run as a script, it writes them; a test checks them for drift.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { policyJsonSchema } from '../../src/policy/json-schema.ts';
 import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/rules/catalogue.ts';
 import { groupBy } from '../../src/util/collections.ts';
 import { ROOT } from './berth.ts';
+import { limitsPage } from './limits-page.ts';
 
 const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {
   extra: 'Off until a profile names them. Those that count pods count assumed ones too, so they hold during a burst.',
@@ -54,6 +55,7 @@ function ruleReference(): string {
 export function generatedFiles(): Record<string, string> {
   return {
     'docs/rules.md': ruleReference(),
+    'docs/limits.md': limitsPage(),
     'policy.schema.json': `${JSON.stringify(policyJsonSchema(), undefined, 2)}\n`,
   };
 }

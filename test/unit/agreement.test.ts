@@ -1,8 +1,8 @@
 // The commands share their mechanisms, so on any cluster they must tell the same story.
 import { describe, expect, test } from 'vitest';
 import { check } from '../../src/check/check.ts';
-import { explain } from '../../src/explain/explain-pods.ts';
 import { formatReservation } from '../../src/model/nodes/reservation.ts';
+import { explain } from '../../src/rebalance/explain-with-moves.ts';
 import { rebalance } from '../../src/rebalance/plan.ts';
 import { capacity } from '../../src/simulate/capacity.ts';
 import { simulateInSteps } from '../../src/simulate/simulate.ts';
@@ -48,7 +48,7 @@ describe('on seeded random clusters', () => {
       );
       const [{ more }] = capacity(scene.opened, manifestsOf([deploymentLike(probe, 1)]));
       const placedOf = (replicas) =>
-        scene.simulate([deploymentLike(probe, replicas)]).placed.filter(({ name }) => name.startsWith('new-')).length;
+        scene.simulate([deploymentLike(probe, replicas)]).workloads.find(({ name }) => name === 'new').after;
       expect([placedOf(more), placedOf(more + 1)], `seed ${seed}`).toEqual([more, more]);
       total += more;
     }

@@ -20,7 +20,7 @@ rules:
     resources: [nodes]
     verbs: [patch]
   - apiGroups: ['']
-    resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims, limitranges, resourcequotas]
+    resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims, limitranges, resourcequotas, serviceaccounts]
     verbs: [list, watch]
   {{- range $group, $resources := dict
     "apps" "replicasets, statefulsets, deployments, daemonsets"

@@ -4,6 +4,8 @@ import { workloadKey } from '../../model/workloads/workload.ts';
 import { InputError } from '../../util/errors.ts';
 import { plural } from '../../util/text.ts';
 import { manifestOptions, outputOption, sourceOptions, withOptions } from '../options.ts';
+import { writeCapacity } from '../output/markdown-views.ts';
+import { printMarkdown } from '../output/markdown.ts';
 import { Progress } from '../output/progress.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
@@ -18,7 +20,10 @@ async function countCapacity(name: string | undefined, flags: SourceFlags): Prom
   if (answers.length === 0)
     throw new InputError(`there is no pod or workload to count in ${flags.filename?.join(', ')}`);
   process.exitCode = answers.every(({ more }) => more > 0) ? 0 : 1;
-  if (flags.output === 'json') return printJson(answers);
+  const { warnings, policy } = opened;
+  if (flags.output === 'json') return printJson(answers.map((answer) => ({ ...answer, warnings })));
+  if (flags.output === 'markdown')
+    return printMarkdown(warnings, (page) => writeCapacity(page, answers, policy.source));
   print((screen) => {
     for (const answer of answers) {
       const { more, afterMaxWait, summary } = answer;
@@ -29,7 +34,7 @@ async function countCapacity(name: string | undefined, flags: SourceFlags): Prom
       if (afterMaxWait > 0) screen.line(`  ${afterMaxWait} of them only once a rule's maxWait is over.`);
       screen.line(`  The next one: ${summary}`);
     }
-    screen.line(['dim', `Policy: ${opened.policy.source}`]);
+    screen.line(['dim', `Policy: ${policy.source}`]);
   });
 }
 
@@ -37,5 +42,7 @@ export function capacityCommand(): Command {
   const command = new Command('capacity')
     .description('count how many more replicas fit, and say what stops the next')
     .argument('[kind/name]', 'a workload, such as deploy/web');
-  return withOptions(command, [...manifestOptions(), ...sourceOptions(), outputOption()]).action(countCapacity);
+  return withOptions(command, [...manifestOptions(), ...sourceOptions(), outputOption('markdown')]).action(
+    countCapacity,
+  );
 }

@@ -1,5 +1,6 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { type CheckOptions, check } from '../../check/check.ts';
+import { loadPolicy } from '../../config/policy-file.ts';
 import {
   allNamespacesOption,
   ignoreTaintOption,
@@ -9,17 +10,23 @@ import {
   withOptions,
 } from '../options.ts';
 import { drawCheck } from '../output/check-view.ts';
+import { writeCheck } from '../output/markdown-views.ts';
+import { printMarkdown } from '../output/markdown.ts';
 import { Progress } from '../output/progress.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-async function checkPods(flags: SourceFlags & CheckOptions): Promise<void> {
+async function checkPods(flags: SourceFlags & CheckOptions & { readonly compare?: string }): Promise<void> {
   requireOneReader(flags);
-  const opened = await openFromFlags(flags, new Progress());
-  const report = check(opened, flags);
+  const compare = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
+  const opened = await openFromFlags(flags, new Progress(), compare);
+  const report = check(opened, { ...flags, compare });
+  const { warnings } = opened;
+  const namespace = flags.allNamespaces ? undefined : opened.namespace;
   process.exitCode = report.ok ? 0 : 1;
-  if (flags.output === 'json') printJson(report);
-  else print((screen) => drawCheck(screen, report, flags.allNamespaces ? undefined : opened.namespace));
+  if (flags.output === 'json') printJson({ ...report, warnings });
+  else if (flags.output === 'markdown') printMarkdown(warnings, (page) => writeCheck(page, report, namespace));
+  else print((screen) => drawCheck(screen, report, namespace));
 }
 
 export function checkCommand(): Command {
@@ -29,6 +36,7 @@ export function checkCommand(): Command {
     allNamespacesOption(),
     ...sourceOptions(),
     ignoreTaintOption(),
-    outputOption(),
+    new Option('--compare <policy>', 'an older policy: list only the violations that it does not have'),
+    outputOption('markdown'),
   ]).action(checkPods);
 }

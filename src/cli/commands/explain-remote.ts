@@ -2,7 +2,7 @@
 import type { Explanation } from '../../explain/explanation.ts';
 import { ApiServer } from '../../manifests/api-server.ts';
 import { applyManifests } from '../../manifests/apply.ts';
-import { firstPodName } from '../../manifests/pod-factory.ts';
+import { firstPodName } from '../../manifests/pod-json.ts';
 import type { FileObject } from '../../snapshot/documents.ts';
 import { emptySnapshot } from '../../snapshot/snapshot.ts';
 import { InputError, type Warn, messageOf } from '../../util/errors.ts';
@@ -51,7 +51,7 @@ export function podsForServer(manifests: readonly FileObject[], namespace: strin
   const snapshot = emptySnapshot();
   const onUnknownClass = (field: Field, kind: string): void =>
     warn(`with --server, the ${kind} ${field.text()} is not applied`);
-  return applyManifests(manifests, new ApiServer(snapshot, warn, onUnknownClass), namespace).workloads.map(
+  return applyManifests(manifests, new ApiServer(snapshot, warn, { onUnknownClass }), namespace).workloads.map(
     (manifest) => {
       const factory = manifest.factory();
       const [name, index] = [firstPodName(manifest.workload), manifest.workload.firstIndex];

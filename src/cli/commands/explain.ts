@@ -40,7 +40,10 @@ async function explainThere(
 
 function exitCodeOf({ pod, nodes, notes }: Explanation): number {
   if (notes.some(({ kind }) => kind === 'incomplete')) return 2;
-  return notes.some(({ blocks }) => blocks) || (pod.node === undefined && !nodes[0]?.fits) ? 1 : 0;
+  return notes.some(({ blocks, kind }) => blocks || kind === 'notStarted') ||
+    (pod.node === undefined && !nodes[0]?.fits)
+    ? 1
+    : 0;
 }
 
 async function explainPods(given: string | undefined, flags: Flags): Promise<void> {

@@ -1,17 +1,23 @@
 import { Command, Option } from 'commander';
 import { loadManifests, loadPolicy, simulate } from '../../index.ts';
+import { withApi } from '../../kube/api-client.ts';
+import { DryRuns } from '../../manifests/dry-run/dry-runs.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Report } from '../../simulate/report/report.ts';
 import type { NodeFlags } from '../../simulate/scenarios/node-flags.ts';
+import { withServerAdmission } from '../../simulate/server-admission.ts';
 import type { Scenario } from '../../simulate/simulate.ts';
-import { InputError } from '../../util/errors.ts';
+import { InputError, onceEach } from '../../util/errors.ts';
 import { manifestOptions, outputOption, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { writeReport } from '../output/markdown-views.ts';
+import { printMarkdown } from '../output/markdown.ts';
 import { Progress } from '../output/progress.ts';
 import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'surge'> {
+interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'surge' | 'allowUnjudged'> {
+  readonly admission: 'local' | 'server';
   readonly compare?: string;
 }
 
@@ -19,17 +25,32 @@ async function runSimulation(flags: Flags): Promise<void> {
   requireOneReader(flags);
   if (flags.surge !== undefined && !flags.roll) throw new InputError('--surge needs --roll');
   if (flags.additional && !flags.filename) throw new InputError('--additional needs -f');
+  if (flags.admission === 'server' && flags.snapshot)
+    throw new InputError('--admission server needs a live cluster, not --snapshot');
   const progress = new Progress();
   const manifests = await loadManifests(flags.filename ?? []);
   const other = flags.compare === undefined ? undefined : await loadPolicy(flags.compare);
   const opened = await openFromFlags(flags, progress, other);
-  const under = (policy: Policy): Report =>
-    progress.around(() => simulate(opened, { ...flags, manifests, policy, onProgress: progress.ofPods }));
-  const compare = other && under(other);
-  const report = under(opened.policy);
+  const scenario = { ...flags, manifests, policy: undefined, onProgress: progress.ofPods };
+  const run = (dryRuns?: DryRuns): { report: Report; compare?: Report; said: string[] } => {
+    // Only the last run's warnings hold.
+    const said: string[] = [];
+    const warn = onceEach((message) => void said.push(message));
+    const under = (policy: Policy): Report =>
+      progress.around(() => simulate({ ...opened, warn }, { ...scenario, policy, dryRuns }));
+    return { compare: other && under(other), report: under(opened.policy), said };
+  };
+  const { report, compare, said } =
+    flags.admission === 'server'
+      ? await withApi(flags, (api) => withServerAdmission(api, opened, scenario, run))
+      : run();
+  for (const message of [...said, ...(flags.allowUnjudged ? report.unjudged.map((text) => `not judged: ${text}`) : [])])
+    opened.warn(message);
 
-  process.exitCode = report.unjudged.length > 0 ? 2 : report.ok ? 0 : 1;
-  if (flags.output === 'json') printJson({ ...report, compare });
+  const { warnings } = opened;
+  process.exitCode = report.ok ? 0 : report.result === 'failed' ? 1 : 2;
+  if (flags.output === 'json') printJson({ ...report, compare, warnings });
+  else if (flags.output === 'markdown') printMarkdown(warnings, (page) => writeReport(page, report, compare));
   else print((screen) => (compare ? drawComparison(screen, [report, compare]) : drawReport(screen, report)));
 }
 
@@ -41,6 +62,13 @@ export function simulateCommand(): Command {
   return withOptions(command, [
     ...manifestOptions(),
     new Option('--additional', "add the manifests' pods to those that run, instead of applying them"),
+    new Option(
+      '--admission <by>',
+      "who judges new objects: berth's own rules, or the API server in dry runs, which need write rights",
+    )
+      .choices(['local', 'server'])
+      .default('local'),
+    new Option('--allow-unjudged', 'only warn of what berth cannot judge, instead of exiting with 2'),
     change('--cordon <node>', 'make it unschedulable'),
     change('--uncordon <node>', 'make it schedulable'),
     change('--drain <node>', 'cordon it and evict its pods'),
@@ -54,6 +82,6 @@ export function simulateCommand(): Command {
     change('--add-node <node[=count]>', 'add copies of a node; the count auto finds the fewest that help'),
     new Option('--compare <policy>', 'run another policy too, and show both'),
     ...sourceOptions(),
-    outputOption(),
+    outputOption('markdown'),
   ]).action(runSimulation);
 }

@@ -1,13 +1,15 @@
 import { once } from 'node:events';
 import { open, rename, rm } from 'node:fs/promises';
 import { Command, Option } from 'commander';
+import { type InstalledFiles, withoutSecrets } from '../../config/installed-files.ts';
+import { findInstalledFiles } from '../../config/installed-policy.ts';
 import { type ApiClient, withApi } from '../../kube/api-client.ts';
 import type { ClusterChoice } from '../../kube/kubeconfig.ts';
 import type { Collection } from '../../model/kinds.ts';
 import { listEverything, readVersion } from '../../snapshot/cluster-source.ts';
 import { CONTENTS_NAME, HEADER_NAME, SNAPSHOT_FORMAT } from '../../snapshot/dump.ts';
 import { redact } from '../../snapshot/redact.ts';
-import { InputError, codeOf } from '../../util/errors.ts';
+import { InputError, type Warn, codeOf } from '../../util/errors.ts';
 import { isObject } from '../../util/field.ts';
 import { clusterOptions, repeated, withOptions } from '../options.ts';
 import { createWarn } from '../sources.ts';
@@ -18,8 +20,20 @@ interface Flags extends ClusterChoice {
 
 type Write = (text: string) => Promise<unknown>;
 
+async function installedFilesOf(api: ApiClient, warn: Warn): Promise<InstalledFiles | undefined> {
+  try {
+    const files = await findInstalledFiles(api, warn);
+    return files && withoutSecrets(files);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    warn(`the snapshot has no policy: ${error.message}`);
+    return undefined;
+  }
+}
+
 /** A List with one object on each line, written page by page. */
 async function writeList(api: ApiClient, annotations: readonly string[], write: Write): Promise<void> {
+  const warn = createWarn();
   const marker = (name: string, data: Readonly<Record<string, string | undefined>>): string =>
     JSON.stringify({
       apiVersion: 'v1',
@@ -27,14 +41,18 @@ async function writeList(api: ApiClient, annotations: readonly string[], write: 
       metadata: { name },
       data: { format: SNAPSHOT_FORMAT, ...data },
     });
-  const header = marker(HEADER_NAME, { kubeVersion: await readVersion(api), takenAt: new Date().toISOString() });
+  const header = marker(HEADER_NAME, {
+    kubeVersion: await readVersion(api),
+    takenAt: new Date().toISOString(),
+    ...(await installedFilesOf(api, warn)),
+  });
   let head = `{"apiVersion":"v1","kind":"List","items":[\n${header},\n`;
   const onPage = async (collection: Collection, items: readonly unknown[]): Promise<void> => {
     const lines = items.filter(isObject).map((item) => `${JSON.stringify(redact(collection, item, annotations))},\n`);
     await write(head + lines.join(''));
     head = '';
   };
-  const kinds = await listEverything(api, onPage, createWarn());
+  const kinds = await listEverything(api, onPage, warn);
   await write(`${marker(CONTENTS_NAME, { kinds: kinds.join(',') })}\n]}\n`);
 }
 

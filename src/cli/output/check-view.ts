@@ -2,7 +2,7 @@ import type { CheckReport, Split, Violation } from '../../check/check.ts';
 import { describeCheck, describeShares } from '../../check/text.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { plural } from '../../util/text.ts';
-import { drawPods, drawRest } from './pod-list.ts';
+import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_SPLITS = 20;
@@ -17,18 +17,25 @@ function splitRow(split: Split): Span[] {
 }
 
 /** `namespace` is undefined if all were checked. */
-export function drawCheck(screen: Screen, report: CheckReport, namespace: string | undefined): void {
-  const { violations, audit, pastMaxWait, splits } = report;
-  const verdict = describeCheck(report);
-  screen.line([
-    report.ok ? 'green' : 'red',
-    namespace === undefined ? verdict : `${verdict} in the namespace ${namespace}`,
-  ]);
-  screen.line(['dim', `Policy: ${report.policy}`]);
+export function checkHeadline(report: CheckReport, namespace: string | undefined): string {
+  const where = namespace === undefined ? '' : ` in the namespace ${namespace}`;
+  return `${describeCheck(report)}${where}${report.compare === undefined ? '' : `, beyond those under ${report.compare}`}`;
+}
+
+export function violationListsOf({ violations, audit, pastMaxWait }: CheckReport): [PodListing, ...PodListing[]] {
   const fateOf = ({ rule, reason }: Violation): string => `: ${rule}: ${reason}`;
-  drawPods(screen, 'Violations', violations, fateOf);
-  drawPods(screen, 'Would break a rule in audit', audit, fateOf);
-  drawPods(screen, 'Let in after maxWait', pastMaxWait, fateOf);
+  return [
+    podList('Violations', violations, fateOf),
+    podList('Would break a rule in audit', audit, fateOf),
+    podList('Let in after maxWait', pastMaxWait, fateOf),
+  ];
+}
+
+export function drawCheck(screen: Screen, report: CheckReport, namespace: string | undefined): void {
+  const { splits } = report;
+  screen.line([report.ok ? 'green' : 'red', checkHeadline(report, namespace)]);
+  screen.line(['dim', `Policy: ${report.policy}`]);
+  for (const list of violationListsOf(report)) drawPods(screen, list);
   if (splits.length > 0) screen.heading(`Splits (${splits.length})`);
   screen.table(splits.slice(0, MOST_SPLITS).map(splitRow));
   drawRest(screen, splits.length - MOST_SPLITS);

@@ -87,7 +87,9 @@ function drawExplanation(screen: Screen, explanation: Explanation): void {
   screen.line(['dim', `Policy: ${policy}; profile: ${profile}`]);
   for (const line of scheduler ? describeVerdict(scheduler) : []) screen.line(line);
   if (notCreated !== undefined) return;
-  for (const { text, blocks } of notes) screen.line([blocks ? 'red' : 'yellow', 'Note: '], text);
+  for (const { text, blocks } of notes.filter((note) => note.text !== summary))
+    screen.line([blocks ? 'red' : 'yellow', 'Note: '], text);
+  if (notes.some(({ kind }) => kind === 'notStarted')) return;
   drawCauses(screen, 'Nodes that do not fit', causesOf(nodes, 'failures'));
   drawCauses(screen, 'Not enforced (audit, or past maxWait)', causesOf(nodes, 'audit'));
   drawScores(screen, explanation);
@@ -101,8 +103,10 @@ export function drawExplanations(screen: Screen, explanations: readonly Explanat
     return explanations.forEach((each) => drawExplanation(screen, each));
   for (const explanation of explanations) {
     const { summary, notes, notCreated, fixes: [fix] = [] } = explanation;
-    const blocking = notCreated === undefined ? notes.find(({ blocks }) => blocks) : undefined;
+    const blocking =
+      notCreated === undefined ? notes.find(({ blocks, kind }) => blocks || kind === 'notStarted') : undefined;
     screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocking?.text ?? summary}`);
+    for (const { kind, text } of notes) if (kind === 'moves' || kind === 'outdated') screen.line('  ', ['green', text]);
     if (fix && notCreated === undefined) screen.line('  Fix: ', ['green', describeFix(fix)]);
   }
   screen.gap();

@@ -1,25 +1,34 @@
 import type { PodName } from '../../simulate/report/report.ts';
 import { groupBy } from '../../util/collections.ts';
 import { someOf } from '../../util/text.ts';
-import type { Screen } from './terminal.ts';
+import { Screen } from './terminal.ts';
 
 const MOST_GROUPS = 15;
 
 /** Pods that share a fate share a line. */
-export function drawPods<T extends PodName>(
-  screen: Screen,
-  title: string,
-  pods: readonly T[],
-  fateOf: (pod: T) => string,
-): void {
-  if (pods.length === 0) return;
-  screen.heading(`${title} (${pods.length})`);
-  const groups = [...groupBy(pods, fateOf)];
-  for (const [fate, members] of groups.slice(0, MOST_GROUPS)) {
-    screen.line('  ', ['cyan', someOf(members.map(({ namespace, name }) => `${namespace}/${name}`))], fate);
-  }
-  const rest = groups.slice(MOST_GROUPS).reduce((count, [, members]) => count + members.length, 0);
-  drawRest(screen, rest);
+export interface PodListing {
+  readonly title: string;
+  readonly count: number;
+  /** `fate` follows the names, so it starts with a space or a colon. */
+  readonly groups: readonly { readonly names: readonly string[]; readonly fate: string }[];
+}
+
+export function podList<T extends PodName>(title: string, pods: readonly T[], fateOf: (pod: T) => string): PodListing {
+  const groups = Array.from(groupBy(pods, fateOf), ([fate, members]) => ({
+    fate,
+    names: members.map(({ namespace, name }) => `${namespace}/${name}`),
+  }));
+  return { title, count: pods.length, groups };
+}
+
+export function drawPods(screen: Screen, { title, count, groups }: PodListing): void {
+  if (count === 0) return;
+  screen.heading(`${title} (${count})`);
+  for (const { names, fate } of groups.slice(0, MOST_GROUPS)) screen.line('  ', ['cyan', someOf(names)], fate);
+  drawRest(
+    screen,
+    groups.slice(MOST_GROUPS).reduce((sum, { names }) => sum + names.length, 0),
+  );
 }
 
 /** Says that a list was cut. */

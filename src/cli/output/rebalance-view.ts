@@ -2,7 +2,7 @@ import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
 import { type FreedNode, type RebalanceReport, describePlan, explainMove } from '../../rebalance/report.ts';
 import { someOf } from '../../util/text.ts';
-import { drawPods, drawRest } from './pod-list.ts';
+import { drawPods, drawRest, podList } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_ROWS = 50;
@@ -43,7 +43,10 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
     keptNodes.map(({ name, reason }) => [['bold', name], reason]),
     MOST_KEPT_NODES,
   );
-  drawPods(screen, 'Stuck', stuck, ({ why, reason }) => `: ${why}, but ${reason}`);
+  drawPods(
+    screen,
+    podList('Stuck', stuck, ({ why, reason }) => `: ${why}, but ${reason}`),
+  );
   const advice = applied
     ? freedNodes.length > 0 && 'The freed nodes take pods again now. Cordon or remove them.'
     : moves.length > 0 &&

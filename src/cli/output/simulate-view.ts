@@ -1,21 +1,25 @@
+import type { ManifestNote } from '../../manifests/manifest-note.ts';
+import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
-import { type Report, type WorkloadVerdict, describeOutcome } from '../../simulate/report/report.ts';
+import { type Evicted, type PodWithReason, type Report, describeOutcome } from '../../simulate/report/report.ts';
 import type { Usage } from '../../simulate/report/usage.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural, someOf } from '../../util/text.ts';
-import { drawPods } from './pod-list.ts';
+import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_WORKLOADS = 40;
+const LABELS = { ok: ['green', 'ok   '], failed: ['red', 'FAIL '], unjudged: ['yellow', '?    '] } as const;
+export const EXIT_FOLLOWS_POLICY = 'The exit code follows --policy, not --compare.';
 
-function usageRows(columns: readonly Usage[]): Span[][] {
-  const row = (label: string, cell: (usage: Usage) => string | number): Span[] => [
+export function usageRows(columns: readonly Usage[]): string[][] {
+  const row = (label: string, cell: (usage: Usage) => string | number): string[] => [
     label,
     ...columns.map((each) => String(cell(each))),
   ];
-  const requested = (name: string): Span[] =>
+  const requested = (name: string): string[] =>
     row(`${name} requested`, ({ resources: { [name]: sums } }) =>
       sums
         ? `${Math.round((100 * sums.requested) / sums.allocatable)}% of ${formatAmount(name, sums.allocatable)}`
@@ -34,44 +38,82 @@ function describeDelay(seconds = 0): string {
   return seconds > 0 ? ` after ${formatDuration(seconds * 1000)}` : '';
 }
 
-function drawVerdicts(screen: Screen, workloads: readonly WorkloadVerdict[]): void {
-  if (workloads.length === 0) return;
-  screen.heading(`Workloads (${workloads.length})`);
+/** Those that are no workloads, and so have no verdict of their own. */
+export function refusedObjects({ refused, workloads }: Pick<Report, 'refused' | 'workloads'>): ManifestNote[] {
+  const judged = new Set(workloads.map(workloadKey));
+  return refused.filter((note) => !judged.has(workloadKey(note)));
+}
+
+export function nameOfNote({ kind, namespace, name }: ManifestNote): string {
+  return `${kind} ${keyOf(namespace, name)}`;
+}
+
+function drawVerdicts(screen: Screen, report: Report, suffix = ''): void {
+  const { workloads, unjudged } = report;
+  const refused = refusedObjects(report);
+  if (refused.length > 0) screen.heading(`Cannot be applied${suffix} (${refused.length})`);
+  for (const note of refused.slice(0, MOST_WORKLOADS))
+    screen.line('  ', ['bold', nameOfNote(note)], ` at ${note.source}: ${note.reason}`);
+  drawRest(screen, refused.length - MOST_WORKLOADS);
+
+  if (workloads.length > 0) screen.heading(`Workloads${suffix} (${workloads.length})`);
   for (const workload of workloads.slice(0, MOST_WORKLOADS)) {
-    const { ok, before, surviving, verdict, fix } = workload;
-    const colour = ok ? (before > 0 && surviving === 0 ? 'yellow' : 'green') : 'red';
-    screen.line('  ', [colour, `${ok ? 'ok  ' : 'FAIL'} `], ['bold', workloadKey(workload)], `: ${verdict}`);
+    const { ok, result, before, surviving, verdict, source, fix } = workload;
+    const [colour, label] = LABELS[result];
+    screen.line(
+      '  ',
+      [ok && before > 0 && surviving === 0 ? 'yellow' : colour, label],
+      ['bold', workloadKey(workload)],
+      `: ${verdict}`,
+    );
     if (fix !== undefined) screen.line('       Fix: ', ['green', fix]);
+    if (source !== undefined) screen.line(['dim', `       At: ${source}`]);
   }
   const rest = workloads.slice(MOST_WORKLOADS);
   if (rest.length > 0)
     screen.line([
       'dim',
-      `  and ${rest.length} more, of which ${countWhere(rest, ({ ok }) => !ok)} fail; -o json lists all`,
+      `  and ${rest.length} more, of which ${countWhere(rest, ({ result }) => result === 'failed')} fail; -o json lists all`,
     ]);
+
+  if (unjudged.length > 0) screen.heading(`Not judged${suffix} (${unjudged.length})`);
+  for (const text of unjudged.slice(0, MOST_WORKLOADS)) screen.line(`  ${text}`);
+  drawRest(screen, unjudged.length - MOST_WORKLOADS);
+}
+
+export function podListsOf({ placed, pending, notCreated, notStarted, evicted, blocked, lost }: Report): PodListing[] {
+  const from = ({ node, reason, afterSeconds }: Evicted): string =>
+    ` from ${node}${describeDelay(afterSeconds)}: ${reason}`;
+  const on = ({ node, reason }: PodWithReason): string => ` on ${node}: ${reason}`;
+  return [
+    podList('Blocking the drain', blocked, on),
+    podList(
+      'Evicted',
+      evicted.filter(({ byController }) => !byController),
+      from,
+    ),
+    podList(
+      'Removed',
+      evicted.filter(({ byController }) => byController),
+      from,
+    ),
+    podList('Lost', lost, ({ reason }) => `: ${reason}`),
+    podList('Placed', placed, ({ node, afterSeconds }) => ` on ${node}${describeDelay(afterSeconds)}`),
+    podList('Pending', pending, ({ summary, preexisting }) => `${preexisting ? ' (as before)' : ''}: ${summary}`),
+    podList('Not created', notCreated, ({ reason }) => `: ${reason}`),
+    podList('Not started', notStarted, on),
+  ];
 }
 
 export function drawReport(screen: Screen, report: Report): void {
-  const { placed, pending, notCreated, evicted, blocked, lost, addedNodes, before, after } = report;
-  screen.line([report.ok ? 'green' : 'red', describeOutcome(report)]);
+  const { addedNodes, before, after } = report;
+  screen.line([LABELS[report.result][0], describeOutcome(report)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
-  drawPods(screen, 'Blocking the drain', blocked, ({ node, reason }) => ` on ${node}: ${reason}`);
-  drawPods(screen, 'Evicted', evicted, ({ node, reason, afterSeconds }) => {
-    return ` from ${node}${describeDelay(afterSeconds)}: ${reason}`;
-  });
-  drawPods(screen, 'Lost', lost, ({ reason }) => `: ${reason}`);
-  drawPods(screen, 'Placed', placed, ({ node, afterSeconds }) => ` on ${node}${describeDelay(afterSeconds)}`);
-  drawPods(
-    screen,
-    'Pending',
-    pending,
-    ({ summary, preexisting }) => `${preexisting ? ' (as before)' : ''}: ${summary}`,
-  );
-  drawPods(screen, 'Not created', notCreated, ({ reason }) => `: ${reason}`);
+  for (const list of podListsOf(report)) drawPods(screen, list);
   screen.heading('Utilisation');
   screen.table([['', ['dim', 'before'], ['dim', 'after']], ...usageRows([before, after])]);
-  drawVerdicts(screen, report.workloads);
+  drawVerdicts(screen, report);
 }
 
 export function drawComparison(screen: Screen, reports: readonly Report[]): void {
@@ -81,6 +123,13 @@ export function drawComparison(screen: Screen, reports: readonly Report[]): void
     ...kinds.map((kind) => [`${kind} pods`, ...reports.map((report) => String(report[kind].length))]),
     ...usageRows(reports.map(({ after }) => after)),
   ]);
-  for (const { policy, pending } of reports)
-    drawPods(screen, `Pending under ${policy}`, pending, ({ summary }) => `: ${summary}`);
+  for (const report of reports) {
+    drawPods(
+      screen,
+      podList(`Pending under ${report.policy}`, report.pending, ({ summary }) => `: ${summary}`),
+    );
+    drawVerdicts(screen, report, ` under ${report.policy}`);
+  }
+  screen.gap();
+  screen.line(['dim', EXIT_FOLLOWS_POLICY]);
 }

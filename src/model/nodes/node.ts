@@ -65,7 +65,13 @@ export function readNode(object: Field): Node {
 
 /** Kubernetes keeps a taint in step with the cordon. */
 export function withCordon(node: Node, unschedulable: boolean): Node {
-  return { ...node, unschedulable, taints: node.taints.filter(({ key }) => unschedulable || key !== CORDON_TAINT.key) };
+  const others = node.taints.filter(({ key }) => key !== CORDON_TAINT.key);
+  return { ...node, unschedulable, taints: unschedulable ? [...others, CORDON_TAINT] : others };
+}
+
+/** Its kubelet has gone silent, so no pod starts or ends there. */
+export function isDown({ conditions }: Node): boolean {
+  return conditions.get('Ready') === 'Unknown';
 }
 
 /** The keys by which a selector picks this very node, and not its zone or pool. Empty if it does not. */

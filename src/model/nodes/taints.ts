@@ -65,3 +65,16 @@ export function keepsOut(taint: Taint, tolerations: readonly Toleration[]): bool
 export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value === '' ? '' : `=${value}`}:${effect}`;
 }
+
+/** Kubernetes, a cloud, an autoscaler or a node's agent sets these and removes them by itself. */
+const PASSING_KEYS = [
+  /^node\.(?:cloudprovider\.)?kubernetes\.io\//,
+  /^karpenter\.sh\/(?:disrupt|unregistered)/,
+  /^ToBeDeletedByClusterAutoscaler$|\.cluster-autoscaler\.kubernetes\.io\//,
+  /^(?:node\.cluster\.x-k8s\.io|readiness\.k8s\.io|aws-node-termination-handler)\//,
+  /^NodeWithImpairedVolumes$|\/impending-node-termination$|not-ready$/,
+];
+
+export function isPassing({ key }: Taint): boolean {
+  return PASSING_KEYS.some((pattern) => pattern.test(key));
+}

@@ -3,13 +3,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../util/field.ts';
 import { LOST_NODE_SECONDS, LOST_NODE_TAINTS, type Toleration } from '../nodes/taints.ts';
+import { amountOf, amountsOf } from '../resources/resources.ts';
 import { formatRequirement } from '../selector.ts';
-import type { Pod } from './pod.ts';
+import { fieldsOf } from '../workloads/field-coverage.ts';
+import { type Pod, belongsToNode } from './pod.ts';
 
 /** `true` keeps a value whole. A shape applies to each item of a list, and a function chooses one by the item. */
 export type Shape = true | { readonly [key: string]: Shape } | ((item: JsonObject) => Shape);
 
-export function fields(names: string, nested: Readonly<Record<string, Shape>> = {}): Shape {
+type Fields = Readonly<Record<string, Shape>>;
+
+export function fields(names: string, nested: Fields = {}): Fields {
   return { ...Object.fromEntries(names.split(' ').map((name) => [name, true] as const)), ...nested };
 }
 
@@ -25,6 +29,15 @@ const CONTAINER = fields('name image resources restartPolicy', {
   ports: fields('containerPort hostPort hostIP protocol'),
   restartPolicyRules: fields('action'),
   volumeMounts: fields('bindMountOptions'),
+});
+
+const VOLUME = fields('name persistentVolumeClaim emptyDir', {
+  ...IN_TREE_DISKS,
+  ephemeral: { volumeClaimTemplate: CLAIM_TEMPLATE },
+  hostPath: {},
+  image: fields('reference'),
+  iscsi: fields('iqn readOnly'),
+  rbd: fields('monitors pool image readOnly'),
 });
 
 interface PlacementField {
@@ -52,25 +65,19 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   runtimeClassName: {},
   hostNetwork: {},
   hostUsers: {},
+  os: {},
   activeDeadlineSeconds: { parsedAs: ['hasDeadline'] },
   securityContext: { shape: fields('fsGroup'), parsedAs: ['fsGroup'] },
   resourceClaims: { shape: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {
-    shape: fields('name persistentVolumeClaim emptyDir', {
-      ...IN_TREE_DISKS,
-      ephemeral: { volumeClaimTemplate: CLAIM_TEMPLATE },
-      hostPath: {},
-      image: fields('reference'),
-      iscsi: fields('iqn readOnly'),
-      rbd: fields('monitors pool image readOnly'),
-    }),
+    shape: VOLUME,
     parsedAs: ['claims', 'exclusiveDisks', 'inlineVolumes'],
   },
 };
 
 export const POD_SPEC_FIELDS: readonly string[] = Object.keys(PLACEMENT_FIELDS);
 
-export const POD_SPEC_SHAPE: Shape = Object.fromEntries(
+export const POD_SPEC_SHAPE: Fields = Object.fromEntries(
   Object.entries(PLACEMENT_FIELDS).map(([name, { shape = true }]) => [name, shape]),
 );
 
@@ -90,4 +97,45 @@ export function asksTheSame(a: Pod, b: Pod): boolean {
     isDeepStrictEqual(devices(a), devices(b)) &&
     a.tolerations.every(tolerated)
   );
+}
+
+const PROFILES = {
+  seccompProfile: fields('type'),
+  appArmorProfile: fields('type'),
+  windowsOptions: fields('hostProcess'),
+};
+const HANDLER = { httpGet: fields('host'), tcpSocket: fields('host') };
+const ADMITTED_CONTAINER = {
+  ...CONTAINER,
+  securityContext: fields(
+    'privileged allowPrivilegeEscalation capabilities procMount runAsUser runAsNonRoot seLinuxOptions',
+    PROFILES,
+  ),
+  livenessProbe: HANDLER,
+  readinessProbe: HANDLER,
+  startupProbe: HANDLER,
+  lifecycle: { postStart: HANDLER, preStop: HANDLER },
+};
+
+/** A template also keeps what admission judges, as the pod that replaces another has to pass that too. */
+export const TEMPLATE_SPEC_SHAPE = fields('serviceAccountName serviceAccount hostPID hostIPC', {
+  ...POD_SPEC_SHAPE,
+  containers: ADMITTED_CONTAINER,
+  initContainers: ADMITTED_CONTAINER,
+  securityContext: fields('fsGroup runAsUser runAsNonRoot seLinuxOptions', { ...PROFILES, sysctls: fields('name') }),
+  volumes: { ...Object.fromEntries(fieldsOf('Volume').map((source) => [source, {}])), ...VOLUME },
+});
+
+/** The part in which a template asks for more than a pod of its revision has, as after a resize in place. */
+export type StricterPart = { readonly resource: string } | 'nodeSelector' | 'nodeAffinity' | 'podTerms';
+
+/** Webhooks add to a pod, so a template that asks for less than the pod does is no sign of a change. */
+export function stricterPart(made: Pod, running: Pod): StricterPart | undefined {
+  const [resource] = amountsOf(made.requests).find(([name, amount]) => amount > amountOf(running.requests, name)) ?? [];
+  if (resource !== undefined) return { resource };
+  if ([...made.nodeSelector].some(([key, value]) => running.nodeSelector.get(key) !== value)) return 'nodeSelector';
+  // A DaemonSet's controller replaces the node affinity.
+  if (made.nodeAffinity && !belongsToNode(running) && !isDeepStrictEqual(made.nodeAffinity, running.nodeAffinity))
+    return 'nodeAffinity';
+  return made.podTerms.length > running.podTerms.length ? 'podTerms' : undefined;
 }

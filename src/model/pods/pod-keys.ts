@@ -1,8 +1,8 @@
 // The keys of a pod's spec, as of the newest release that berth knows. Any other may change where a pod can go.
 import { isObject } from '../../util/field.ts';
+import { words } from '../../util/text.ts';
+import { fieldsOf } from '../workloads/field-coverage.ts';
 import { PREFERRED, REQUIRED } from './affinity.ts';
-
-const words = (text: string): string[] => text.split(/\s+/);
 
 const SELECTOR = words('matchLabels matchExpressions');
 const STAGES = [REQUIRED, PREFERRED];
@@ -30,22 +30,12 @@ export const PLACEMENT_KEYS: Readonly<Record<string, readonly string[]>> = {
   matchExpressions: words('key operator values'),
 };
 
-const CONTAINER = words(`name image command args workingDir ports envFrom env resources resizePolicy restartPolicy
-  restartPolicyRules volumeMounts volumeDevices livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
-  terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty`);
-
 const KEYS = new Map(
   Object.entries({
     ...PLACEMENT_KEYS,
-    containers: CONTAINER,
-    initContainers: CONTAINER,
-    // The fields of gangs are left out, as berth does not follow how kube-scheduler places a gang.
-    spec: words(`volumes initContainers containers ephemeralContainers restartPolicy terminationGracePeriodSeconds
-      activeDeadlineSeconds dnsPolicy nodeSelector serviceAccountName serviceAccount automountServiceAccountToken nodeName
-      hostNetwork hostPID hostIPC shareProcessNamespace securityContext imagePullSecrets hostname subdomain affinity
-      schedulerName tolerations hostAliases priorityClassName priority dnsConfig readinessGates runtimeClassName
-      enableServiceLinks preemptionPolicy overhead topologySpreadConstraints setHostnameAsFQDN os hostUsers
-      schedulingGates resourceClaims resources hostnameOverride`),
+    containers: fieldsOf('Container'),
+    initContainers: fieldsOf('Container'),
+    spec: fieldsOf('PodSpec'),
   }).map(([key, known]) => [key, new Set(known)]),
 );
 

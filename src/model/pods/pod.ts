@@ -34,6 +34,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** Since when it could be scheduled, which is where maxWait starts. Undefined stands for now. */
   readonly waitingSince: number | undefined;
   readonly terminating: boolean;
+  /** When the grace period of a terminating pod is over. */
+  readonly endsAt: number | undefined;
 
   readonly nodeName: string;
   readonly schedulerName: string;
@@ -52,6 +54,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly hasHostPath: boolean;
   /** It has activeDeadlineSeconds, which a quota's scope may ask about. */
   readonly hasDeadline: boolean;
+  /** Empty if it names none. */
+  readonly os: string;
   readonly fsGroup: number | undefined;
   readonly gates: readonly string[];
   readonly deviceClaims: readonly DeviceClaimUse[];
@@ -62,6 +66,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
 
   /** Its phase is past Pending, or is not given. */
   readonly started: boolean;
+  /** For a pod that has not started: why the kubelet says that a container waits, such as ImagePullBackOff. */
+  readonly waitingReason: string | undefined;
   readonly finished: boolean;
   /** Undefined until a kubelet has said. */
   readonly ready: boolean | undefined;
@@ -118,6 +124,13 @@ function readNeededFeatures(spec: Field, containers: readonly Field[]): readonly
   ]);
 }
 
+function readWaitingReason(status: Field): string | undefined {
+  // The other containers only wait for an init container.
+  return [...status.at('initContainerStatuses').items(), ...status.at('containerStatuses').items()]
+    .map((container) => container.at('state').at('waiting').at('reason').text())
+    .find((reason) => reason !== '' && reason !== 'PodInitializing');
+}
+
 /** The gates that are not berth's to remove. */
 export function otherGates({ gates }: Pick<Pod, 'gates'>): readonly string[] {
   return gates.filter((gate) => gate !== POLICY_GATE);
@@ -162,6 +175,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     uid: identity.uid,
     resourceVersion: identity.resourceVersion,
     terminating: metadata.at('deletionTimestamp').present,
+    endsAt: metadata.at('deletionTimestamp').time(),
     labels,
     annotations: readAnnotations(metadata, nodeName === '' ? Infinity : LONGEST_ANNOTATION_WHEN_PLACED),
     controller: readController(metadata),
@@ -197,6 +211,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     hasEmptyDir: volumes.some((volume) => volume.at('emptyDir').present),
     hasHostPath: volumes.some((volume) => volume.at('hostPath').present),
     hasDeadline: spec.at('activeDeadlineSeconds').present,
+    os: spec.at('os').at('name').text(),
     fsGroup: spec
       .at('securityContext')
       .at('fsGroup')
@@ -207,6 +222,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     unknownField: nodeName === '' ? findUnknownField(spec.value) : undefined,
 
     started: phase !== 'Pending',
+    waitingReason: phase === 'Pending' ? readWaitingReason(status) : undefined,
     finished: phase === 'Succeeded' || phase === 'Failed',
     ready: ready && ready.at('status').value === 'True',
     unschedulable:

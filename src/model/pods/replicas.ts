@@ -15,6 +15,8 @@ export function replacementOf(pod: Pod, now: number): Pod {
     started: true,
     ready: undefined,
     terminating: false,
+    endsAt: undefined,
+    waitingReason: undefined,
     deviceClaims: pod.deviceClaims.map((use) => (use.templateName === '' ? use : { ...use, claimName: '' })),
   };
 }

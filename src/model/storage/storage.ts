@@ -43,6 +43,8 @@ export interface StorageClass extends Identity {
   readonly provisioner: string;
   readonly waitsForConsumer: boolean;
   readonly allowedTopologies: NodeSelector | undefined;
+  /** Undefined if an older snapshot has left that out. */
+  readonly expands: boolean | undefined;
   readonly isDefault: boolean;
   readonly createdAt: number;
 }
@@ -58,6 +60,8 @@ export interface CsiNode extends Identity {
 export interface CsiDriver extends Identity {
   readonly kind: 'CSIDriver';
   readonly tracksCapacity: boolean;
+  /** Its volumes are attached to a node before a pod can mount them. */
+  readonly attaches: boolean;
   /** A pod with one of its volumes may go only to a node that has the driver. */
   readonly isRequired: boolean;
 }
@@ -154,6 +158,8 @@ export function readStorageClass(object: Field): StorageClass {
     waitsForConsumer:
       object.at('volumeBindingMode').choice(['Immediate', 'WaitForFirstConsumer'], 'Immediate') !== 'Immediate',
     allowedTopologies: topologies.length > 0 ? topologies : undefined,
+    // The API server fills in reclaimPolicy, and snapshots came to keep both at once.
+    expands: object.at('allowVolumeExpansion').flag() || (object.at('reclaimPolicy').present ? false : undefined),
     isDefault: ['storageclass.kubernetes.io', 'storageclass.beta.kubernetes.io'].some(
       (prefix) => annotation(object, `${prefix}/is-default-class`).value === 'true',
     ),
@@ -185,6 +191,7 @@ export function readCsiDriver(object: Field): CsiDriver {
     kind: 'CSIDriver',
     ...readIdentity(object, false),
     tracksCapacity,
+    attaches: object.at('spec').at('attachRequired').value !== false,
     isRequired: object.at('spec').at('preventPodSchedulingIfMissing').flag(),
   };
 }

@@ -1,7 +1,7 @@
 // Tells whether a manifest's pod template is the one in the cluster, although the API server has filled that one in.
 import { createHash } from 'node:crypto';
 import { type Field, type JsonObject, isObject } from '../../util/field.ts';
-import { compareText } from '../../util/text.ts';
+import { compareText, words } from '../../util/text.ts';
 import { parseMilli } from '../resources/quantity.ts';
 
 const each = (keys: string, value: unknown): [string, unknown][] => keys.split(/\s+/).map((key) => [key, value]);
@@ -70,11 +70,52 @@ function canonical(value: unknown, key: string, under: string): unknown {
     .toSorted(([a], [b]) => compareText(a, b));
 }
 
+function digest(value: unknown): string {
+  return createHash('sha256')
+    .update(JSON.stringify(canonical(value, '', '')))
+    .digest('hex')
+    .slice(0, 16);
+}
+
 /** One digest of the whole template, so that no private field in it can be guessed by itself. */
 export function digestOf(template: Field): string {
   const { metadata, spec } = template.object();
-  return createHash('sha256')
-    .update(JSON.stringify(canonical({ metadata, spec }, '', '')))
-    .digest('hex')
-    .slice(0, 16);
+  return digest({ metadata, spec });
+}
+
+/** The fields of each kind's spec that the API server lets nobody change. */
+const IMMUTABLE: Readonly<Record<string, readonly string[]>> = {
+  Deployment: ['selector'],
+  ReplicaSet: ['selector'],
+  DaemonSet: ['selector'],
+  StatefulSet: words('selector serviceName podManagementPolicy volumeClaimTemplates'),
+  Job: words('completions completionMode podFailurePolicy backoffLimitPerIndex successPolicy managedBy template'),
+};
+
+function immutablePart(key: string, field: Field): unknown {
+  if (key === 'podManagementPolicy') return field.text('OrderedReady');
+  if (key === 'completionMode') return field.text('NonIndexed');
+  if (key === 'podFailurePolicy')
+    return field.at('rules').list((rule) => [rule.at('action').value, rule.at('onExitCodes').value]);
+  if (key === 'volumeClaimTemplates')
+    return field.list((claim) => ({ metadata: claim.at('metadata').value, spec: claim.at('spec').value }));
+  if (key !== 'template') return field.value;
+  // A Job that has not started may change where its pods go.
+  const spec = field.at('spec');
+  const affinity = { ...spec.at('affinity').optional((given) => given.object()), nodeAffinity: null };
+  return {
+    spec: {
+      ...spec.optional((given) => given.object()),
+      affinity,
+      nodeSelector: null,
+      tolerations: null,
+      schedulingGates: null,
+    },
+  };
+}
+
+export function immutableDigests(kind: string, spec: Field): Record<string, string> {
+  return Object.fromEntries(
+    (IMMUTABLE[kind] ?? []).map((key) => [key, digest({ [key]: immutablePart(key, spec.at(key)) })]),
+  );
 }

@@ -36,10 +36,13 @@ export interface JobState {
 
 export interface Workload extends WorkloadName {
   readonly type: WorkloadKind;
+  /** Of a workload in the cluster, only what a snapshot keeps. */
+  readonly object: Field;
   readonly controller: Owner | undefined;
   readonly createdAt: number | undefined;
   /** How many pods it runs at once. Undefined for a DaemonSet, and where `replicas` is left out. */
   readonly replicas: number | undefined;
+  /** A Deployment that is paused, or a Job or CronJob that is suspended. */
   readonly paused: boolean;
   readonly strategy: Strategy;
   /** A StatefulSet that makes each pod only when those before it are ready. */
@@ -66,10 +69,14 @@ export function specOf({ like }: WorkloadKind, object: Field): Field {
   return like === 'CronJob' ? object.at('spec').at('jobTemplate').at('spec') : object.at('spec');
 }
 
+function isSuspended(object: Field, spec: Field): boolean {
+  return spec.at('suspend').flag() || object.at('spec').at('suspend').flag();
+}
+
 function readReplicas({ like }: WorkloadKind, object: Field, spec: Field): number | undefined {
   if (like === 'Pod') return 1;
   if (!like.endsWith('Job')) return spec.at('replicas').optional((field) => field.integer());
-  if (spec.at('suspend').flag() || object.at('spec').at('suspend').flag()) return 0;
+  if (isSuspended(object, spec)) return 0;
   const left = spec.at('completions').integer(Infinity) - object.at('status').at('succeeded').integer();
   return Math.min(spec.at('parallelism').integer(1), left);
 }
@@ -119,7 +126,7 @@ function readSelector(spec: Field): Selector {
   return isPlain ? selectorOf(field.textMap()) : readLabelSelector(field);
 }
 
-export function readWorkload(type: WorkloadKind, object: Field, usualNamespace = 'default'): Workload {
+export function readWorkload(type: WorkloadKind, object: Field): Workload {
   const [metadata, spec, status] = [object.at('metadata'), specOf(type, object), object.at('status')];
   const template = type.like === 'Pod' ? object : spec.at('template');
   const condition = (...types: string[]): Field | undefined =>
@@ -130,21 +137,21 @@ export function readWorkload(type: WorkloadKind, object: Field, usualNamespace =
   const finished = condition('Complete', 'Failed') !== undefined;
   return {
     type,
+    object,
     kind: type.kind,
     name:
       metadata.at('name').text(metadata.at('generateName').text().replace(/-$/, '')) ||
       metadata.at('name').fail('is required'),
-    namespace: metadata.at('namespace').text(usualNamespace),
+    namespace: metadata.at('namespace').text('default'),
     controller: readController(metadata),
     createdAt: metadata.at('creationTimestamp').time(),
     replicas: finished ? 0 : readReplicas(type, object, spec),
-    paused: spec.at('paused').flag(),
+    paused: spec.at('paused').flag() || isSuspended(object, spec),
     strategy: readStrategy(type, spec),
     ordered: type.like === 'StatefulSet' && spec.at('podManagementPolicy').value !== 'Parallel',
     firstIndex: spec.at('ordinals').at('start').integer(),
     selector: readSelector(spec),
     template: template.optional((field) => field),
-    // The API server drops a field that it does not know, so only `berth snapshot` can have written this one.
     digest: spec.at('templateDigest').text() || template.optional(digestOf),
     claimTemplates: type.like === 'StatefulSet' ? spec.at('volumeClaimTemplates').items() : NONE,
     updateRevision: status.at('updateRevision').text(),

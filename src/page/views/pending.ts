@@ -1,13 +1,12 @@
-import { findMissingPods } from '../../explain/missing-pods.ts';
+import { describeMissing, findMissingPods } from '../../explain/missing-pods.ts';
 import { policyGateNote, schedulerNote } from '../../explain/notes.ts';
-import { type StuckPods, groupStuckPods, waitingPodsOf } from '../../explain/stuck-pods.ts';
+import { type StuckPods, groupStuckPods, stuckPodsOf } from '../../explain/stuck-pods.ts';
 import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
 import { timeOf } from '../../snapshot/snapshot.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';
-import { plural } from '../../util/text.ts';
 import type { PendingGroup, PendingView } from '../view.ts';
 import { requirePods } from './pod-lists.ts';
 
@@ -20,12 +19,13 @@ function waitOf(pod: Pod, schedulerNames: readonly string[]): string | undefined
 function groupView({ owner, cause, pods }: StuckPods, { snapshot, schedulerNames }: OpenedCluster): PendingGroup {
   const [oldest] = pods;
   const wait =
-    oldest && (schedulerNote(oldest, schedulerNames) ?? (cause.fits ? waitOf(oldest, schedulerNames) : undefined));
+    oldest?.nodeName === '' &&
+    (schedulerNote(oldest, schedulerNames) ?? (cause.fits ? waitOf(oldest, schedulerNames) : undefined));
   return {
     owner: workloadKey(owner),
     namespace: owner.namespace,
     tone: cause.fits ? 'unsure' : 'bad',
-    cause: wait === undefined ? cause.text : `${cause.text} ${wait}`,
+    cause: wait ? `${cause.text} ${wait}` : cause.text,
     rules: cause.rules,
     pods: pods.map(({ name }) => name),
     waited: oldest?.createdAt === undefined ? undefined : formatDuration(timeOf(snapshot) - oldest.createdAt),
@@ -33,21 +33,20 @@ function groupView({ owner, cause, pods }: StuckPods, { snapshot, schedulerNames
 }
 
 function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
-  return findMissingPods(snapshot, () => true, warn).map(({ workload, count, reason }) => ({
-    owner: workloadKey(snapshot.workloads.topOf(workload)),
-    namespace: workload.namespace,
+  return findMissingPods(snapshot, () => true, warn).map((missing) => ({
+    owner: workloadKey(snapshot.workloads.topOf(missing.workload)),
+    namespace: missing.workload.namespace,
     tone: 'bad',
-    cause: `${plural(count, 'pod')} cannot be created: ${reason}.`,
+    cause: describeMissing(missing),
     rules: [],
     pods: [],
-    notCreated: count,
+    notCreated: missing.count,
   }));
 }
 
 export function* pendingView(opened: OpenedCluster): Steps<PendingView> {
-  const { cluster, workloads } = opened.snapshot;
-  requirePods(cluster);
-  const context = { cluster, now: timeOf(opened.snapshot) };
-  const groups = yield* groupStuckPods(waitingPodsOf(cluster), workloads, schedulersOf(opened), context);
+  const { snapshot } = opened;
+  requirePods(snapshot.cluster);
+  const groups = yield* groupStuckPods(stuckPodsOf(snapshot), snapshot, schedulersOf(opened));
   return { groups: [...groups.map((group) => groupView(group, opened)), ...missingGroups(opened)] };
 }

@@ -32,17 +32,19 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
     return { tone: 'good', headline: 'Nothing would move', lists: [], workloads: [] };
   warnOfWorkloads(source, opened.warn);
   const { outcome } = yield* simulateInSteps(opened, [{ type: 'drain', nodes: [name] }]);
-  const { ok, blocked, pending, notCreated, lost, evicted, placed, workloads } = outcome;
+  const { result, blocked, pending, notCreated, notStarted, lost, evicted, placed, workloads } = outcome;
+  for (const text of outcome.unjudged) opened.warn(`not judged: ${text}`);
   const leaving = new Set(evicted.map((pod) => keyOf(pod.namespace, pod.name)));
   const moved = placed.filter((pod) => leaving.has(keyOf(pod.namespace, pod.name)));
   const stranded = pending.filter(({ preexisting }) => !preexisting);
   return {
-    tone: ok ? (lost.length > 0 ? 'unsure' : 'good') : 'bad',
+    tone: result === 'failed' ? 'bad' : result === 'unjudged' || lost.length > 0 ? 'unsure' : 'good',
     headline: describeOutcome({ ...outcome, placed: moved, pending: stranded }),
     lists: [
       ...listOf('Blocking the drain', blocked, ({ reason }) => ({ text: reason })),
       ...listOf('Left pending', stranded, ({ summary }) => ({ text: summary })),
       ...listOf('Not created again', notCreated, ({ reason }) => ({ text: reason })),
+      ...listOf('Not started', notStarted, ({ reason }) => ({ text: reason })),
       ...listOf('Lost', lost, ({ reason }) => ({ text: reason })),
       ...listOf('Moved', moved, ({ node }) => ({ to: node })),
     ],

@@ -1,4 +1,4 @@
-import { Quotas } from '../../manifests/quota.ts';
+import { Quotas } from '../../manifests/admission/quota.ts';
 import { type Pod, isCritical, isHealthy } from '../../model/pods/pod.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import type { Policy } from '../../policy/policy.ts';

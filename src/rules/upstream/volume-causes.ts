@@ -24,14 +24,23 @@ export function whyNoVolume(claim: PersistentVolumeClaim, { stores }: Cluster): 
   return `the largest free one, ${largest.name}, ${mismatchOf(largest, claim)}`;
 }
 
+function whyNotNamed(claim: PersistentVolumeClaim, volume: PersistentVolume | undefined): string {
+  if (!volume) return `there is no volume ${claim.volumeName}`;
+  const cause = volume.claim
+    ? volume.claim.key !== claim.key && `belongs to the claim ${volume.claim.key}`
+    : volume.className === claim.className
+      ? mismatchOf(volume, claim)
+      : 'is of another class';
+  return `it waits for the volume ${volume.name}${cause ? `, which ${cause}` : ''}`;
+}
+
 /** For a claim that should have been bound without waiting for a pod. */
 export function whyUnbound(claim: PersistentVolumeClaim, cluster: Cluster): string {
   const { name, className, volumeName, bytes } = claim;
   const { stores } = cluster;
   const head = `claim ${name} (${formatAmount('storage', bytes)}) is not bound`;
   const provisioner = stores.StorageClass.get(className)?.provisioner;
-  if (volumeName !== '')
-    return `${head}: ${stores.PersistentVolume.get(volumeName) ? 'it waits for the' : 'there is no'} volume ${volumeName}`;
+  if (volumeName !== '') return `${head}: ${whyNotNamed(claim, stores.PersistentVolume.get(volumeName))}`;
   if (provisions(provisioner ?? ''))
     return `${head}: ${provisioner} has not made its volume; the claim's events say why`;
   const cause = whyNoVolume(claim, cluster);

@@ -2,7 +2,7 @@ import { wantsDaemon } from '../../manifests/pod-factory.ts';
 import { type Pod, pinnedTo, targetNodeOf } from '../../model/pods/pod.ts';
 import { scaled } from '../../model/workloads/int-or-percent.ts';
 import { countWhere } from '../../util/collections.ts';
-import { type ControllerFor, rolloutStatus } from './workload-controller.ts';
+import { type ControllerFor, type StallCause, rolloutStatus } from './workload-controller.ts';
 
 export const daemonSetController: ControllerFor = (
   { workload, current, outdated, make, preview, nextName },
@@ -54,7 +54,9 @@ export const daemonSetController: ControllerFor = (
         if (old) simulation.delete(old.key, 'changed');
         acted ||= old !== undefined;
       }
-      const inFlight = (): number => (surge > 0 ? countWhere(starting.values(), Boolean) : starting.size);
+      // A node whose old pod never ends counts as unavailable for good.
+      const inFlight = (): number =>
+        surge > 0 ? countWhere(starting.values(), Boolean) : starting.size + simulation.neverEndingOf(workload).length;
       for (let old = waiting.at(-1); old; old = waiting.at(-1)) {
         const isAvailable = simulation.isAvailable(old.key);
         if (isAvailable && inFlight() >= (surge || unavailable)) break;
@@ -70,7 +72,10 @@ export const daemonSetController: ControllerFor = (
       if (stale.length === 0) return { code: 'daemons', ...counts };
       const total = Math.max(wanting.size, waiting.length + starting.size);
       const setting = surge > 0 ? 'maxSurge' : 'maxUnavailable';
-      const cause = { code: 'daemonLimit', setting, value: surge || unavailable } as const;
+      const [pod] = starting.size > 0 ? [] : simulation.neverEndingOf(workload);
+      const cause: StallCause = pod
+        ? { code: 'neverEnds', pod }
+        : { code: 'daemonLimit', setting, value: surge || unavailable };
       return rolloutStatus(total - waiting.length - starting.size, total, cause);
     },
   };

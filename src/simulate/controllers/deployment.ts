@@ -1,9 +1,10 @@
+import type { Pod } from '../../model/pods/pod.ts';
 import { scaled } from '../../model/workloads/int-or-percent.ts';
 import { ReplicaSet } from './replica-set.ts';
 import { type ControllerFor, type StallCause, rolloutStatus, scalingStatus } from './workload-controller.ts';
 
 export const deploymentController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, from, to, make, makeOutdated, nextName } = change;
+  const { workload, current, outdated, exists, changesTemplate, from, to, make, makeOutdated, nextName } = change;
   const { strategy, paused } = workload;
   const fresh = new ReplicaSet(current, () => make(nextName()), simulation);
   const old = new ReplicaSet(outdated, () => makeOutdated(nextName()), simulation);
@@ -11,6 +12,12 @@ export const deploymentController: ControllerFor = (change, simulation) => {
   const unavailable = Math.min(to, scaled(strategy.maxUnavailable, to, Math.floor) || Number(surge === 0));
   // A new number of replicas goes to the running revision first, and only then does the rollout start.
   let isScaling = from !== to && current.length === 0 && outdated.length > 0;
+
+  /** Recreate makes no new pod until every old one has ended. */
+  const awaited = (): Pod | undefined =>
+    strategy.type === 'Recreate' && current.length === 0 && (changesTemplate || outdated.length > 0)
+      ? simulation.neverEndingOf(workload)[0]
+      : undefined;
 
   function roll(): boolean {
     const room = Math.max(0, to + surge - fresh.size - old.size);
@@ -26,15 +33,19 @@ export const deploymentController: ControllerFor = (change, simulation) => {
         old.scaleTo(to, 'scaledDown');
         return true;
       }
-      if (old.size === 0) return fresh.scaleTo(to, 'scaledDown');
+      if (paused && changesTemplate) return exists && current.length === 0 && old.scaleTo(to, 'scaledDown');
+      if (old.size === 0) return !awaited() && fresh.scaleTo(to, 'scaledDown');
       if (paused || strategy.type === 'OnDelete') return false;
       return strategy.type === 'Recreate' ? old.scaleTo(0, 'changed') : roll();
     },
     status() {
-      if (outdated.length === 0) return scalingStatus(change);
-      if (paused || strategy.type === 'OnDelete') return { code: 'held' };
-      const cause: StallCause =
-        old.size === 0
+      if (paused ? changesTemplate || outdated.length > 0 : strategy.type === 'OnDelete' && outdated.length > 0)
+        return { code: 'held' };
+      const pod = awaited();
+      if (outdated.length === 0 && !pod) return scalingStatus(change);
+      const cause: StallCause = pod
+        ? { code: 'neverEnds', pod }
+        : old.size === 0
           ? { code: 'oldPodsGone' }
           : { code: 'oldPodsStay', maxUnavailable: unavailable, count: old.size };
       return rolloutStatus(fresh.available, to, cause);

@@ -23,7 +23,10 @@ export class Drain implements Controller {
     this.#nodeNames = nodeNames;
     this.#simulation = simulation;
     this.#budgets = budgets;
-    const byClass = groupBy(this.#workloadPods(), (pod) => budgets.classOf(pod));
+    const byClass = groupBy(
+      this.#workloadPods().filter(({ terminating }) => !terminating),
+      (pod) => budgets.classOf(pod),
+    );
     this.#queues = Array.from(byClass.values(), (pods) => pods.toReversed());
   }
 
@@ -45,7 +48,12 @@ export class Drain implements Controller {
     const left = this.#queues.flatMap((queue) => queue.toReversed());
     const keys = new Set(left.map(({ key }) => key));
     return {
-      blocked: left.map((pod) => ({ pod, refusal: this.#budgets.refusalOf(pod) ?? '' })),
+      blocked: [
+        ...left.map((pod) => ({ pod, refusal: this.#budgets.refusalOf(pod) ?? '' })),
+        ...[...this.#simulation.neverEnding.values()]
+          .filter((pod) => this.#nodeNames.has(pod.nodeName) && !belongsToNode(pod))
+          .map((pod) => ({ pod, refusal: 'it stays Terminating until it is deleted by force' })),
+      ],
       returned: this.#workloadPods().filter(({ key, terminating }) => !keys.has(key) && !terminating),
     };
   }

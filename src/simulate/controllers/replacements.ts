@@ -47,7 +47,8 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
     if (reason.code === 'taint' && belongsToNode(pod)) return;
     if (costs.some(({ code }) => code === 'noController' || code === 'staticPod'))
       return lose({ code: 'noController', isNodeLost: was === 'down' });
-    if (was === 'down' && pod.controller?.kind === 'StatefulSet') return lose({ code: 'statefulSetOnLostNode' });
+    if (simulation.neverEnding.has(pod.key) && pod.controller?.kind === 'StatefulSet')
+      return lose({ code: 'statefulSetOnLostNode' });
     const loss = pod.controller?.kind === 'Job' ? jobLoss(pod, simulation, failures) : undefined;
     if (!loss) return simulation.create(nextPods.replacing(pod, simulation.clock.now));
     lose(loss);

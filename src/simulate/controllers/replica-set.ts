@@ -1,6 +1,5 @@
-// Controllers that only keep a number of pods: those of ReplicaSets, Jobs and bare pods.
+// Controllers that only keep a number of pods: those of ReplicaSets and bare pods.
 import type { NewPod } from '../../manifests/api-server.ts';
-import { keyOf } from '../../model/meta.ts';
 import { type Pod, deletionCostOf } from '../../model/pods/pod.ts';
 import { compact, countWhere, increment, sortedByRank } from '../../util/collections.ts';
 import type { DeletionReason } from '../engine/events.ts';
@@ -42,7 +41,7 @@ export class ReplicaSet {
     return true;
   }
 
-  #pods(): readonly Pod[] {
+  get pods(): readonly Pod[] {
     return compact(this.#keys.map((key) => this.#simulation.pod(key)));
   }
 
@@ -50,14 +49,14 @@ export class ReplicaSet {
   #inDeletionOrder(related: ReplicaSet | undefined): Pod[] {
     const { notCreated, pending } = this.#simulation;
     const onNode = new Map<string, number>();
-    for (const { nodeName } of [...this.#pods(), ...(related ? related.#pods() : [])]) increment(onNode, nodeName);
+    for (const { nodeName } of [...this.pods, ...(related?.pods ?? [])]) increment(onNode, nodeName);
     const rankOf = (pod: Pod): number[] => [
       notCreated.has(pod.key) ? 0 : pending.has(pod.key) ? 1 : pod.started ? (pod.ready === false ? 3 : 4) : 2,
       deletionCostOf(pod) ?? 0,
       -(onNode.get(pod.nodeName) ?? 0),
       -(pod.createdAt ?? Number.MAX_SAFE_INTEGER),
     ];
-    return sortedByRank(this.#pods(), rankOf);
+    return sortedByRank(this.pods, rankOf);
   }
 }
 
@@ -68,16 +67,21 @@ export const replicaSetController: ControllerFor = (change, simulation) => {
   return { sync: () => pods.scaleTo(to, 'scaledDown'), status: () => scalingStatus(change) };
 };
 
-/** The API server lets little of a pod change, so berth takes a changed one to be deleted and made again. */
-export const podController: ControllerFor = ({ workload, outdated, make }, simulation) => {
+/** What the API server lets change of a Pod changes in place. */
+export const podController: ControllerFor = ({ workload, current, outdated, make }, simulation) => {
+  const running = [...current, ...outdated].find(({ terminating }) => !terminating);
   let isDone = false;
   return {
     sync() {
       if (isDone) return false;
-      simulation.delete(keyOf(workload.namespace, workload.name), 'changed');
-      simulation.create(make(workload.name));
+      const made = make(workload.name);
+      if (running) simulation.relabel(running.key, new Map([...running.labels, ...made.pod.labels]));
+      else {
+        simulation.delete(made.pod.key, 'changed');
+        simulation.create(made);
+      }
       return (isDone = true);
     },
-    status: () => ({ code: outdated.length > 0 ? 'replaced' : 'created' }),
+    status: () => ({ code: running ? (outdated.length > 0 ? 'changedInPlace' : 'unchanged') : 'created' }),
   };
 };

@@ -4,7 +4,7 @@ import { type ControllerFor, rolloutStatus, scalingStatus } from './workload-con
 
 /** The simulation itself holds a new pod back until those before it are ready. */
 export const statefulSetController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, to, make } = change;
+  const { workload, current, outdated, to, make, makeOutdated } = change;
   const { namespace, firstIndex, ordered, strategy } = workload;
   const members = Array.from({ length: to }, (_, offset) => {
     const name = `${workload.name}-${firstIndex + offset}`;
@@ -20,7 +20,7 @@ export const statefulSetController: ControllerFor = (change, simulation) => {
 
   function replace({ name, index, key }: (typeof members)[number]): void {
     simulation.delete(key, 'changed');
-    simulation.create(make(name, index));
+    simulation.create((index - firstIndex < strategy.partition ? makeOutdated : make)(name, index));
     stale.delete(key);
   }
 

@@ -1,8 +1,7 @@
-// Who leaves a node for a NoExecute taint, and what becomes of the pods of a node that has failed.
+// Who leaves a node for a NoExecute taint.
 import type { Node } from '../../model/nodes/node.ts';
-import { type Taint, UNREACHABLE, tolerates } from '../../model/nodes/taints.ts';
-import { type Pod, belongsToNode, isStatic } from '../../model/pods/pod.ts';
-import { renamedPod } from '../../model/pods/replicas.ts';
+import { type Taint, tolerates } from '../../model/nodes/taints.ts';
+import { type Pod, isStatic } from '../../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../../policy/policy.ts';
 import { type Filter, unresolvable, withoutArgs } from '../../rules/rule.ts';
 import { Simulation } from '../engine/simulation.ts';
@@ -16,7 +15,7 @@ function secondsTolerated(pod: Pod, taint: Taint): number {
   return toleration ? Math.max(0, toleration.seconds ?? Infinity) : 0;
 }
 
-function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterSeconds: number } | undefined {
+export function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterSeconds: number } | undefined {
   return taints
     .filter(({ effect }) => effect === 'NoExecute')
     .map((taint) => ({ taint, afterSeconds: secondsTolerated(pod, taint) }))
@@ -46,29 +45,5 @@ export function evictForTaints(nodeNames: Iterable<string>, simulation: Simulati
     const node = cluster.nodes.get(pod.nodeName);
     const { taint, afterSeconds = 0 } = (node && !isStatic(pod) ? evictionFrom(node.object, pod) : undefined) ?? {};
     if (taint) clock.after(1000 * afterSeconds, () => simulation.evict(pod, { code: 'taint', taint }));
-  }
-}
-
-/** As the node controller marks a node whose kubelet has gone silent. It stays in the cluster, and still counts for spreads. */
-export function asFailed(node: Node): Node {
-  const taints = (['NoSchedule', 'NoExecute'] as const).map((effect) => ({ key: UNREACHABLE, value: '', effect }));
-  return { ...node, taints: [...node.taints, ...taints], conditions: new Map(node.conditions).set('Ready', 'Unknown') };
-}
-
-/** The pods of a failed node are down at once, and evicted when their tolerations end. */
-export function losePods(nodeNames: ReadonlySet<string>, simulation: Simulation): void {
-  const { cluster, clock } = simulation;
-  // No kubelet is left to end a pod, so it stays as Terminating.
-  simulation.listen((event) => {
-    if ('was' in event && event.was === 'down')
-      cluster.set({ ...renamedPod(event.pod, `${event.pod.name} (terminating)`), terminating: true });
-  });
-  const pods = cluster.podsOn(nodeNames).filter((pod) => !belongsToNode(pod) && !pod.terminating);
-  for (const pod of pods) simulation.markDown(pod);
-  for (const pod of pods) {
-    const node = cluster.nodes.get(pod.nodeName);
-    const eviction = node && evictionFrom(node.object, pod);
-    if (eviction) clock.after(1000 * eviction.afterSeconds, () => simulation.evict(pod, { code: 'nodeFailed' }));
-    else simulation.emit({ type: 'lost', pod, loss: { code: 'toleratesLostNode' } });
   }
 }

@@ -1,5 +1,6 @@
 // What the controllers of workloads have in common.
 import type { Diff } from '../../manifests/diff.ts';
+import type { ManifestNote } from '../../manifests/manifest-note.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Workload } from '../../model/workloads/workload.ts';
 import type { ReplicaMaker } from '../../workloads/next-pod.ts';
@@ -20,13 +21,15 @@ export interface WorkloadChange extends Diff {
 
 export type StallCause =
   | { readonly code: 'oldPodsGone' }
+  | { readonly code: 'neverEnds'; readonly pod: Pod }
   | { readonly code: 'oldPodsStay'; readonly maxUnavailable: number; readonly count: number }
   | { readonly code: 'daemonLimit'; readonly setting: 'maxSurge' | 'maxUnavailable'; readonly value: number }
   | { readonly code: 'awaitsPod'; readonly pod: string; readonly isOutdated: boolean };
 
 /** How far a controller has come with a manifest. */
 export type RolloutStatus =
-  | { readonly code: 'unchanged' | 'held' | 'created' | 'replaced' | 'immutableJob' }
+  | { readonly code: 'unchanged' | 'held' | 'suspended' | 'created' | 'changedInPlace' }
+  | { readonly code: 'refused'; readonly note: ManifestNote }
   | { readonly code: 'started' | 'rolledOut'; readonly count: number }
   | { readonly code: 'scaled'; readonly from: number; readonly to: number }
   | { readonly code: 'daemons'; readonly started: number; readonly removed: number }

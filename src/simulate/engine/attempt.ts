@@ -1,6 +1,6 @@
 // One attempt to find a pod a node, without preemption: what kube-scheduler, berth's gate and the kubelet would do.
 import { NodeInfo } from '../../cache/node-info.ts';
-import { whyNotTried } from '../../explain/notes.ts';
+import { policyGateNote, whyNotTried } from '../../explain/notes.ts';
 import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
@@ -25,11 +25,12 @@ export interface Failure {
 export function attempt(
   pod: Pod,
   profile: Profile,
-  { stock }: Schedulers,
+  { stock, names }: Schedulers,
   context: Context,
   options: ScheduleOptions,
 ): NodeInfo | Failure {
-  const note = whyNotTried(pod, context.cluster);
+  const gate = isBehindPolicyGate(pod) ? policyGateNote(pod, names) : undefined;
+  const note = gate?.blocks ? gate : whyNotTried(pod, context.cluster);
   if (note) return { cause: { code: 'notTried', note } };
   const named = context.cluster.nodes.get(pod.nodeName);
   if (named) {

@@ -1,8 +1,11 @@
 // What happens in a simulation. Controllers react to these, and the report only observes them.
 import type { Note } from '../../explain/notes.ts';
+import type { NewPod } from '../../manifests/api-server.ts';
 import type { Taint } from '../../model/nodes/taints.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { WorkloadName } from '../../model/workloads/workload.ts';
+import type { AdmissionHook } from '../../snapshot/admission-hooks.ts';
+import type { StartCause } from '../../workloads/start-up.ts';
 
 /** Somebody other than its controller removes the pod, so the controller makes another. */
 export type EvictionReason =
@@ -12,33 +15,48 @@ export type EvictionReason =
 
 /** `ended` is a pod that was on its way out already. */
 export interface DeletionReason {
-  readonly code: 'changed' | 'scaledDown' | 'jobFailed' | 'hookEnded' | 'ended';
+  readonly code: 'changed' | 'scaledDown' | 'nodeRelabelled' | 'jobFailed' | 'completed' | 'ended';
 }
 
-/** Why a pod has no node, or has not been created. */
+/** Why a pod has not been created, has no node, or has not started. */
 export type WaitCause =
   | { readonly code: 'notTried'; readonly note: Note }
   | { readonly code: 'unschedulable' | 'gated'; readonly summary: string }
   | { readonly code: 'kubelet'; readonly reasons: readonly string[] }
   | { readonly code: 'refused'; readonly detail: string }
+  | { readonly code: 'nameInUse'; readonly node: string }
+  | { readonly code: 'notStarted'; readonly cause: StartCause }
   | { readonly code: 'statefulSetOrder' };
 
 /** What does not come back after an eviction. */
 export type Loss =
   | { readonly code: 'data'; readonly volume: 'emptyDir' | 'ephemeral' }
   | { readonly code: 'noController'; readonly isNodeLost: boolean }
-  | { readonly code: 'failurePolicy' | 'indexFailed' | 'toleratesLostNode' | 'statefulSetOnLostNode' }
+  | {
+      readonly code:
+        'failurePolicy' | 'indexFailed' | 'toleratesLostNode' | 'evictionsStopped' | 'statefulSetOnLostNode';
+    }
   | { readonly code: 'backoffLimit'; readonly retriesLeft: number };
 
-/** A setting of the policy that a pod had to wait out before it got a node. */
+/** What a pod had to wait out before it got a node. */
 export type Wait =
-  { readonly code: 'maxWait'; readonly rule: string; readonly maxWait: number } | { readonly code: 'minRuntime' };
+  | { readonly code: 'maxWait'; readonly rule: string; readonly maxWait: number }
+  | { readonly code: 'minRuntime' | 'jobEnded' };
+
+/** What berth cannot judge of a pod. */
+export type UnjudgedCause =
+  | { readonly code: 'hooks'; readonly hooks: readonly AdmissionHook[] }
+  | { readonly code: 'otherScheduler' | 'noScheduler'; readonly name: string }
+  | { readonly code: 'rule'; readonly what: string }
+  | { readonly code: 'policyGate' | 'waves' };
 
 /** `down` is a pod on a node that has failed. */
-export type PodState = 'wanted' | 'pending' | 'running' | 'down' | 'terminating';
+export type PodState = 'wanted' | 'pending' | 'notStarted' | 'running' | 'down' | 'terminating';
 
 export type PodEvent = { readonly pod: Pod } & (
-  | { readonly type: 'wanted' | 'created' | 'ready' | 'down' }
+  | { readonly type: 'wanted'; readonly hooks?: NewPod['hooks'] }
+  | { readonly type: 'created' | 'started' | 'ready' | 'down' }
+  | { readonly type: 'unjudged'; readonly cause: UnjudgedCause }
   | { readonly type: 'bound'; readonly waitedOut?: Wait }
   | { readonly type: 'deleted'; readonly was: PodState; readonly reason: DeletionReason }
   | { readonly type: 'evicted'; readonly was: PodState; readonly reason: EvictionReason }
@@ -56,4 +74,6 @@ export interface Controller {
   readonly workload?: WorkloadName;
   /** Acts once on what it sees. If it returns true, it has done something and is synced again. */
   sync(): boolean;
+  /** For one whose pods run to an end: lets those that run finish, and returns whether there were any. */
+  finishPods?(): boolean;
 }

@@ -89,10 +89,14 @@ export class Scheduler implements SchedulerLoop {
   *#try(waiting: Waiting, exact: boolean): Steps<boolean> {
     const { pod } = waiting;
     const simulation = this.#simulation;
-    const { cluster, context } = simulation;
+    const { cluster } = simulation;
+    const onUnjudged = (what: string): void =>
+      simulation.emit({ type: 'unjudged', pod, cause: { code: 'rule', what } });
+    const context = { ...simulation.context, onUnjudged };
     // The victims of an earlier preemption end first.
     for (const { pod: other } of cluster.nodes.get(pod.nominatedNodeName)?.placements ?? [])
-      if (other.terminating && other.priority < pod.priority) simulation.delete(other.key, 'ended');
+      if (other.terminating && other.priority < pod.priority && simulation.endsPodsOn(other.nodeName))
+        simulation.delete(other.key, 'ended');
 
     const profile = this.profileOf(pod);
     const outcome = this.#failed.recall(pod, profile, context, exact) ?? (yield* this.#findNode(pod, profile, context));
@@ -133,9 +137,8 @@ export class Scheduler implements SchedulerLoop {
     const node = context.cluster.nodes.get(nodeName);
     if (!node) return false;
     const waitedOut = this.#waitedOut(waiting, profile);
-    simulation.pending.delete(waiting.pod.key);
     this.#placedAt = context.now;
-    simulation.emit({ type: 'bound', pod: bindPod(waiting.pod, node, profile, context), waitedOut });
+    simulation.markBound(bindPod(waiting.pod, node, profile, context), waitedOut);
     return true;
   }
 
@@ -143,6 +146,7 @@ export class Scheduler implements SchedulerLoop {
     const { start, now } = this.#simulation.clock;
     const waived = filters.find((use) => isEnforced(use, waiting.pod, start) && !isEnforced(use, waiting.pod, now));
     if (waived) return { code: 'maxWait', rule: waived.name, maxWait: waived.maxWait ?? 0 };
+    if (waiting.outlastedJob) return { code: 'jobEnded' };
     const { awaitsVictims, retryAt = Infinity } = this.#lastAttempts.get(waiting) ?? {};
     return awaitsVictims && now >= retryAt ? { code: 'minRuntime' } : undefined;
   }

@@ -3,14 +3,18 @@
 import { Cluster } from '../../cache/cluster.ts';
 import { waitingPodsOf } from '../../explain/stuck-pods.ts';
 import { ApiServer, type NewPod } from '../../manifests/api-server.ts';
+import { isDown } from '../../model/nodes/node.ts';
 import { type Pod, isHealthy, withWaitingSince } from '../../model/pods/pod.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
+import { renamedPod } from '../../model/pods/replicas.ts';
+import type { Labels } from '../../model/selector.ts';
+import { type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
 import type { Context } from '../../rules/rule.ts';
 import { removePod } from '../../scheduler/bind-pod.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
-import { MultiMap, sortedByRank } from '../../util/collections.ts';
+import { MultiMap, countWhere, sortedByRank } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { waitsForEarlierPod } from '../../workloads/next-pod.ts';
+import { whyNotStarted } from '../../workloads/start-up.ts';
 import { VirtualClock } from './clock.ts';
 import type {
   Controller,
@@ -19,6 +23,7 @@ import type {
   Listener,
   PodState,
   SimulationEvent,
+  Wait,
   WaitCause,
 } from './events.ts';
 
@@ -27,6 +32,8 @@ export interface Waiting extends NewPod {
   cause?: WaitCause;
   /** It was pending in the cluster. */
   readonly preexisting?: true;
+  /** It was still waiting when a Job's pods finished. */
+  outlastedJob?: true;
 }
 
 /** What the simulation needs of the scheduler. */
@@ -40,9 +47,12 @@ export interface SchedulerLoop {
 export class Simulation {
   readonly snapshot: Snapshot;
   readonly clock: VirtualClock;
-  /** These two are by pod key. */
+  /** These four are by pod key. */
   readonly notCreated = new Map<string, Waiting>();
   readonly pending = new Map<string, Waiting>();
+  readonly notStarted = new Map<string, Waiting>();
+  /** Terminating pods that no kubelet ends. They keep their room, their disks and their names. */
+  readonly neverEnding = new Map<string, Pod>();
   /** Without one, no pod gets a node. */
   scheduler: SchedulerLoop | undefined;
   readonly #context: Omit<Context, 'now'>;
@@ -51,6 +61,7 @@ export class Simulation {
   /** By the key of their workload, or under the empty key. */
   readonly #controllers = new MultiMap<string, Controller>();
   readonly #due = new Set<Controller>();
+  readonly #jobs = new Set<Controller>();
 
   /** `api` must be on a fork. */
   constructor(
@@ -62,6 +73,10 @@ export class Simulation {
     this.#context = context;
     for (const pod of sortedByRank(waitingPodsOf(context.cluster), ({ createdAt = 0 }) => [createdAt]))
       this.pending.set(pod.key, { pod: withWaitingSince(pod, undefined, context.now), preexisting: true });
+    for (const pod of context.cluster.stores.Pod.values()) {
+      const cause = pod.started || pod.terminating ? undefined : this.#whyNotStarted(pod);
+      if (cause) this.notStarted.set(pod.key, { pod, cause, preexisting: true });
+    }
   }
 
   get cluster(): Cluster {
@@ -81,7 +96,9 @@ export class Simulation {
     const key = controller.workload ? workloadKey(controller.workload) : '';
     this.#controllers.add(key, controller);
     this.#due.add(controller);
+    if (controller.finishPods) this.#jobs.add(controller);
     return () => {
+      this.#jobs.delete(controller);
       this.#controllers.delete(key, controller);
       this.#due.delete(controller);
     };
@@ -105,9 +122,9 @@ export class Simulation {
   };
 
   /** The pod is created as soon as admission and its controller's order allow. */
-  create({ pod, refusal }: NewPod): void {
+  create({ pod, refusal, hooks }: NewPod): void {
     this.notCreated.set(pod.key, { pod, refusal });
-    this.emit({ type: 'wanted', pod });
+    this.emit({ type: 'wanted', pod, hooks });
   }
 
   /** As its controller does, so nothing replaces it. */
@@ -120,6 +137,37 @@ export class Simulation {
   evict({ key, nodeName }: Pod, reason: EvictionReason): void {
     const pod = this.cluster.stores.Pod.get(key);
     if (pod?.nodeName === nodeName) this.emit({ type: 'evicted', pod, was: this.#remove(pod), reason });
+  }
+
+  relabel(key: string, labels: Labels): void {
+    const [pod, waiting] = [this.cluster.stores.Pod.get(key), this.pending.get(key)];
+    if (pod) this.cluster.set({ ...pod, labels });
+    if (waiting) this.pending.set(key, { ...waiting, pod: { ...waiting.pod, labels } });
+  }
+
+  /** For a pod that the cluster has on its node now. */
+  markBound(bound: Pod, waitedOut: Wait | undefined): void {
+    const cause = this.#whyNotStarted(bound);
+    const pod = cause ? { ...bound, started: false } : bound;
+    this.pending.delete(pod.key);
+    if (cause) {
+      this.cluster.set(pod);
+      this.notStarted.set(pod.key, { pod, cause });
+    }
+    this.emit({ type: 'bound', pod, waitedOut });
+    if (!cause) this.emit({ type: 'started', pod });
+  }
+
+  /** The pod garbage collector does it for a node that is marked as out of service. */
+  endsPodsOn(nodeName: string): boolean {
+    const node = this.cluster.nodes.get(nodeName)?.object;
+    return !node || !isDown(node) || node.taints.some(({ key }) => key === 'node.kubernetes.io/out-of-service');
+  }
+
+  neverEndingOf(workload: WorkloadName): Pod[] {
+    return [...this.neverEnding.values()].filter(
+      (pod) => workloadKey(this.snapshot.workloads.ownerOf(pod)) === workloadKey(workload),
+    );
   }
 
   /** For a pod whose node has failed. */
@@ -135,8 +183,9 @@ export class Simulation {
     for (let isLast = false; ;) {
       this.#syncControllers();
       const created = this.#createWanted();
+      const started = this.#startWaiting();
       const placed = this.scheduler && (yield* this.scheduler.schedule(isLast));
-      if (this.#due.size > 0 || created || placed || this.#passTime()) isLast = false;
+      if (this.#due.size > 0 || created || started || placed || this.#passTime() || this.#finishJobs()) isLast = false;
       else if (isLast) return;
       else isLast = true;
     }
@@ -157,15 +206,55 @@ export class Simulation {
     return true;
   }
 
+  /** Nobody knows how long a Job takes, so its pods finish last, and only if another pod is still waiting. */
+  #finishJobs(): boolean {
+    const waiting = [...this.pending.values(), ...this.notCreated.values(), ...this.notStarted.values()];
+    if (
+      waiting.every(({ preexisting }) => preexisting) ||
+      countWhere(this.#jobs, (job) => job.finishPods?.() ?? false) === 0
+    )
+      return false;
+    for (const each of waiting) each.outlastedJob = true;
+    return true;
+  }
+
   #remove(pod: Pod): PodState {
     if (this.notCreated.delete(pod.key)) return 'wanted';
+    if (this.neverEnding.has(pod.key) && pod.terminating) return 'terminating';
     this.api.quotas.charge(pod, -1);
     removePod(pod, this.cluster);
     if (this.pending.delete(pod.key)) return 'pending';
+    if (!this.endsPodsOn(pod.nodeName)) {
+      // A replacement takes the pod's key, so the one that stays gets another.
+      this.cluster.set({ ...renamedPod(pod, `${pod.name} (terminating)`), terminating: true });
+      this.neverEnding.set(pod.key, pod);
+    }
+    if (this.notStarted.delete(pod.key)) return 'notStarted';
     return pod.terminating ? 'terminating' : this.#down.delete(pod.key) ? 'down' : 'running';
   }
 
+  #whyNotStarted(pod: Pod): WaitCause | undefined {
+    const cause = whyNotStarted(pod, this.cluster);
+    return cause && { code: 'notStarted', cause };
+  }
+
+  #startWaiting(): boolean {
+    const before = this.notStarted.size;
+    for (const waiting of this.notStarted.values()) {
+      waiting.cause = this.#whyNotStarted(waiting.pod);
+      if (waiting.cause) continue;
+      const pod = { ...waiting.pod, started: true, ready: undefined };
+      this.notStarted.delete(pod.key);
+      this.cluster.set(pod);
+      this.emit({ type: 'started', pod });
+    }
+    return this.notStarted.size < before;
+  }
+
   #whyNotCreated({ pod, refusal }: NewPod): WaitCause | undefined {
+    const keepsName = (pod.controller?.kind ?? 'StatefulSet') === 'StatefulSet';
+    const namesake = keepsName ? this.neverEnding.get(pod.key) : undefined;
+    if (namesake) return { code: 'nameInUse', node: namesake.nodeName };
     if (waitsForEarlierPod(pod, this.snapshot)) return { code: 'statefulSetOrder' };
     const detail = refusal ?? this.api.quotas.refusal(pod);
     return detail === undefined ? undefined : { code: 'refused', detail };
@@ -179,7 +268,7 @@ export class Simulation {
       const pod = { ...wanted.pod, createdAt: this.clock.now, waitingSince: this.clock.now };
       this.api.quotas.charge(pod, 1);
       this.notCreated.delete(pod.key);
-      this.pending.set(pod.key, { pod });
+      this.pending.set(pod.key, { pod, outlastedJob: wanted.outlastedJob });
       this.emit({ type: 'created', pod });
     }
     return this.notCreated.size < before;

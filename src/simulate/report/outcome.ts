@@ -1,6 +1,9 @@
 // From what was recorded of a simulation to its report.
+import type { ManifestNote } from '../../manifests/manifest-note.ts';
+import { workloadKey } from '../../model/workloads/workload.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { DrainResult } from '../controllers/drain.ts';
+import type { Waiting } from '../engine/simulation.ts';
 import type { Rolled } from '../scenarios/roll.ts';
 import type { Rollout } from '../scenarios/rollouts.ts';
 import type { SimulationParts } from '../start-simulation.ts';
@@ -14,38 +17,55 @@ export interface ScenarioResult {
   readonly drain: DrainResult;
   readonly roll: Rolled | undefined;
   readonly addedNodes: readonly string[];
+  /** These two are about all but the workloads. */
+  readonly refused: readonly ManifestNote[];
   readonly unjudged: readonly string[];
+  readonly allowUnjudged: boolean;
   /** Whether the pods that were pending before count against it. */
   readonly countsEarlierPods: boolean;
 }
 
 export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Steps<SimulationOutcome> {
   const { simulation, recorder } = parts;
-  const { policy, rollouts, drain, roll, addedNodes, unjudged, countsEarlierPods } = result;
+  const { policy, rollouts, drain, roll, addedNodes, allowUnjudged, countsEarlierPods } = result;
   const drains = [drain, ...(roll?.drains ?? [])];
-  for (const rollout of rollouts) recorder.recordOf(rollout.workload).rollout = rollout.status();
+  const statuses = rollouts.map((rollout) => {
+    const status = rollout.status();
+    Object.assign(recorder.recordOf(rollout.workload), { rollout: status, manifest: rollout.manifest });
+    return status;
+  });
   for (const { returned, blocked } of drains) {
     for (const pod of returned) recorder.note(pod, { code: 'returns', node: pod.nodeName });
     for (const { pod, refusal } of blocked) recorder.note(pod, { code: 'blocksDrain', refusal });
   }
-  const pending = [...simulation.pending.values()];
-  const workloads = yield* verdictsOf(
-    parts,
-    pending.filter(({ preexisting }) => countsEarlierPods || !preexisting),
-  );
+  const applied = new Set(rollouts.map(({ workload }) => workloadKey(workload)));
+  const isUntouched = ({ pod, preexisting }: Waiting): boolean =>
+    preexisting === true && !applied.has(workloadKey(simulation.snapshot.workloads.ownerOf(pod)));
+  const counts = (waiting: Waiting): boolean =>
+    !isUntouched(waiting) || (countsEarlierPods && waiting.pod.nodeName === '');
+  const verdicts = yield* verdictsOf(parts, counts);
+  const { workloads } = verdicts;
+  const unjudged = [...result.unjudged, ...verdicts.unjudged];
+  const refused = [...result.refused, ...statuses.flatMap((status) => (status.code === 'refused' ? status.note : []))];
+  const failed = refused.length > 0 || workloads.some((each) => each.result === 'failed');
   return {
-    ok: workloads.every(({ ok }) => ok) && unjudged.length === 0,
+    ok: !failed && (allowUnjudged || unjudged.length === 0),
+    result: failed ? 'failed' : unjudged.length > 0 ? 'unjudged' : 'ok',
     policy,
     placed: Array.from(recorder.placed.values(), ({ pod, afterMs }) => ({
       ...about(pod),
       afterSeconds: Math.round(afterMs / 1000) || undefined,
     })),
-    pending: pending.map(({ pod: { namespace, name }, cause, preexisting }) => ({
-      namespace,
-      name,
-      summary: describeWait(cause),
-      preexisting,
+    pending: Array.from(simulation.pending.values(), (waiting) => ({
+      namespace: waiting.pod.namespace,
+      name: waiting.pod.name,
+      summary: describeWait(waiting.cause),
+      preexisting: isUntouched(waiting) || undefined,
     })),
+    notStarted: [...simulation.notStarted.values()]
+      .filter(counts)
+      .map(({ pod, cause }) => ({ ...about(pod), reason: describeWait(cause) })),
+    refused,
     notCreated: Array.from(simulation.notCreated.values(), ({ pod: { namespace, name }, cause }) => ({
       namespace,
       name,
@@ -55,6 +75,7 @@ export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Step
       ...about(pod),
       reason: describeRemoval(reason),
       afterSeconds: Math.round(afterMs / 1000),
+      byController: reason.code === 'changed' || reason.code === 'scaledDown' || undefined,
     })),
     blocked: drains.flatMap(({ blocked }) => blocked.map(({ pod, refusal }) => ({ ...about(pod), reason: refusal }))),
     lost: recorder.lost.map(({ pod, loss }) => ({ ...about(pod), reason: describeNote(loss) })),

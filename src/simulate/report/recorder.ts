@@ -1,9 +1,10 @@
 // Observes a simulation, and keeps what the report needs.
+import type { WorkloadManifest } from '../../manifests/apply-workload.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
 import { countWhere, entryOf } from '../../util/collections.ts';
 import type { RolloutStatus } from '../controllers/workload-controller.ts';
-import type { DeletionReason, EvictionReason, Loss, PodEvent, Wait } from '../engine/events.ts';
+import type { DeletionReason, EvictionReason, Loss, PodEvent, UnjudgedCause, Wait } from '../engine/events.ts';
 import { Simulation } from '../engine/simulation.ts';
 
 /** Something to be said of a workload besides its numbers. */
@@ -11,6 +12,7 @@ export type WorkloadNote =
   | Loss
   | { readonly code: 'blocksDrain'; readonly refusal: string }
   | { readonly code: 'returns'; readonly node: string }
+  | { readonly code: 'skewed'; readonly reason: string }
   | Wait;
 
 /** The numbers are pods that have a node that works. */
@@ -21,8 +23,10 @@ export interface WorkloadRecord {
   after: number;
   /** What its manifest does to it. */
   rollout?: RolloutStatus;
+  manifest?: WorkloadManifest;
   /** Each is kept once. */
   readonly notes: Map<string, WorkloadNote>;
+  readonly unjudged: Map<string, UnjudgedCause>;
 }
 
 export class Recorder {
@@ -36,12 +40,14 @@ export class Recorder {
   readonly lost: { readonly pod: Pod; readonly loss: Loss }[] = [];
   readonly #simulation: Simulation;
   readonly #initialPods: ReadonlyMap<string, readonly Pod[]>;
+  readonly #initiallyStuck: ReadonlySet<string>;
   readonly #records = new Map<string, WorkloadRecord>();
 
   /** `initialPods` are by the key of their workload. */
   constructor(simulation: Simulation, initialPods: ReadonlyMap<string, readonly Pod[]>) {
     this.#simulation = simulation;
     this.#initialPods = initialPods;
+    this.#initiallyStuck = new Set(simulation.notStarted.keys());
     simulation.listen((event) => 'pod' in event && this.#onEvent(event));
   }
 
@@ -54,8 +60,11 @@ export class Recorder {
     const { namespace, kind, name } = 'uid' in subject ? this.#simulation.snapshot.workloads.ownerOf(subject) : subject;
     const workload = { namespace, kind, name };
     return entryOf(this.#records, workloadKey(workload), () => {
-      const before = countWhere(this.#initialPods.get(workloadKey(workload)) ?? [], ({ nodeName }) => nodeName !== '');
-      return { workload, before, surviving: before, after: before, notes: new Map() };
+      const before = countWhere(
+        this.#initialPods.get(workloadKey(workload)) ?? [],
+        ({ key, nodeName }) => nodeName !== '' && !this.#initiallyStuck.has(key),
+      );
+      return { workload, before, surviving: before, after: before, notes: new Map(), unjudged: new Map() };
     });
   }
 
@@ -75,16 +84,20 @@ export class Recorder {
     const afterMs = now - start;
     if (event.type === 'wanted') this.recordOf(pod);
     else if (event.type === 'down') this.#count(pod, -1);
+    else if (event.type === 'started') this.#count(pod, 1);
+    else if (event.type === 'unjudged') this.recordOf(pod).unjudged.set(JSON.stringify(event.cause), event.cause);
     else if (event.type === 'bound') {
       this.placed.set(pod.key, { pod, afterMs, waitedOut: event.waitedOut });
-      this.#count(pod, 1);
       if (event.waitedOut) this.note(pod, event.waitedOut);
     } else if (event.type === 'lost') {
       this.lost.push({ pod, loss: event.loss });
       this.note(pod, event.loss);
-    } else if ('was' in event && (event.was === 'running' || event.was === 'down')) {
+    } else if (
+      'was' in event &&
+      ['notStarted', 'running', 'down'].includes(event.was) &&
+      event.reason.code !== 'completed'
+    ) {
       if (event.was === 'running') this.#count(pod, -1);
-      if (event.reason.code === 'hookEnded') return;
       // A controller's deletion of a pod that it has only just made is of no interest.
       const ranBefore = !this.placed.delete(pod.key);
       if (ranBefore || event.type === 'evicted') this.removed.push({ pod, reason: event.reason, afterMs });

@@ -1,7 +1,9 @@
 // The JSON of `berth simulate -o json`.
+import type { ManifestNote } from '../../manifests/manifest-note.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { WorkloadName } from '../../model/workloads/workload.ts';
-import { plural, someOf } from '../../util/text.ts';
+import { countWhere } from '../../util/collections.ts';
+import { plural } from '../../util/text.ts';
 import type { Usage } from './usage.ts';
 
 export interface PodName {
@@ -30,7 +32,12 @@ export interface PodWithReason extends Placed {
 export interface Evicted extends PodWithReason {
   /** How long after the change it goes, as when it tolerates a taint for a time. */
   readonly afterSeconds: number;
+  /** Set if it is its own controller that removes it, as in a rollout. */
+  readonly byController?: true;
 }
+
+/** `unjudged` means that nothing is known to fail, but that berth met something that it cannot judge. */
+export type Verdict = 'ok' | 'failed' | 'unjudged';
 
 /** What becomes of one workload. The numbers are pods that have a node. */
 export interface WorkloadVerdict extends WorkloadName {
@@ -39,7 +46,10 @@ export interface WorkloadVerdict extends WorkloadName {
   readonly surviving: number;
   readonly after: number;
   readonly ok: boolean;
+  readonly result: Verdict;
   readonly verdict: string;
+  /** For one of the manifests that is not ok: the file and line. */
+  readonly source?: string;
   /** A change that would let its first pending pod fit. */
   readonly fix?: string;
 }
@@ -53,12 +63,17 @@ export interface Roll {
 export interface SimulationOutcome {
   /** Whether all is well: the command then exits with 0. */
   readonly ok: boolean;
+  readonly result: Verdict;
   readonly policy: string;
   /** `afterSeconds` is given for those that get their node only some time after the change. */
   readonly placed: readonly (Placed & { readonly afterSeconds?: number })[];
   readonly pending: readonly Pending[];
   /** Pods that a controller wants, and that the API server refuses or a StatefulSet holds back. */
   readonly notCreated: readonly NotCreated[];
+  /** Pods that have a node, and cannot start there. */
+  readonly notStarted: readonly PodWithReason[];
+  /** Objects of the manifests that cannot be applied. */
+  readonly refused: readonly ManifestNote[];
   readonly evicted: readonly Evicted[];
   /** Pods that a drain cannot evict. */
   readonly blocked: readonly PodWithReason[];
@@ -68,7 +83,7 @@ export interface SimulationOutcome {
   readonly roll?: Roll;
   /** Those that the change touches, the failing ones first. */
   readonly workloads: readonly WorkloadVerdict[];
-  /** Objects in the manifests whose pods are left out. */
+  /** What berth cannot judge: an object whose pods are left out, or else one sentence. */
   readonly unjudged: readonly string[];
 }
 
@@ -81,20 +96,23 @@ export function about({ namespace, name, nodeName }: Pod): Placed {
   return { namespace, name, node: nodeName };
 }
 
-export function describeOutcome({
-  placed,
-  pending,
-  evicted,
-  notCreated,
-  blocked,
-  roll,
-  unjudged,
-}: SimulationOutcome): string {
+export function describeOutcome(outcome: SimulationOutcome): string {
+  const { placed, pending, evicted, notCreated, notStarted, refused, blocked, roll, unjudged } = outcome;
+  const removed = countWhere(evicted, ({ byController }) => byController === true);
+  const counts = [
+    `${placed.length} placed`,
+    `${pending.length} pending`,
+    (removed === 0 || removed < evicted.length) && `${evicted.length - removed} evicted`,
+    removed > 0 && `${plural(removed, 'old pod')} removed`,
+    notCreated.length > 0 && `${notCreated.length} not created`,
+    notStarted.length > 0 && `${notStarted.length} not started`,
+  ];
   return [
-    `${placed.length} placed, ${pending.length} pending, ${evicted.length} evicted${notCreated.length > 0 ? `, ${notCreated.length} not created` : ''}`,
+    refused.length > 0 && `${plural(refused.length, 'object')} cannot be applied`,
+    counts.filter(Boolean).join(', '),
     roll && `${plural(roll.replaced.length, 'node')} replaced`,
     blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
-    unjudged.length > 0 && `not judged: ${someOf(unjudged)}`,
+    unjudged.length > 0 && `${plural(unjudged.length, 'thing')} not judged`,
   ]
     .filter(Boolean)
     .join('; ');

@@ -1,11 +1,13 @@
 // A simulation's causes in words.
 import { formatTaint } from '../../model/nodes/taints.ts';
 import { POLICY_GATE } from '../../model/pods/pod.ts';
+import { describeHooks } from '../../snapshot/admission-hooks.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural } from '../../util/text.ts';
 import { NO_CONTROLLER } from '../../workloads/eviction.ts';
+import { describeStartCause } from '../../workloads/start-up.ts';
 import type { RolloutStatus, StallCause } from '../controllers/workload-controller.ts';
-import type { DeletionReason, EvictionReason, WaitCause } from '../engine/events.ts';
+import type { DeletionReason, EvictionReason, UnjudgedCause, WaitCause } from '../engine/events.ts';
 import type { WorkloadNote } from './recorder.ts';
 
 const JOB_ADVICE = 'a podFailurePolicy that ignores DisruptionTarget would prevent that';
@@ -28,7 +30,9 @@ export function describeRemoval(reason: EvictionReason | DeletionReason): string
       return 'a manifest scales it down';
     case 'jobFailed':
       return 'its Job has failed';
-    case 'hookEnded':
+    case 'nodeRelabelled':
+      return 'its DaemonSet no longer selects the node';
+    case 'completed':
     case 'ended':
       return 'it has ended';
   }
@@ -46,6 +50,10 @@ export function describeWait(cause: WaitCause | undefined): string {
       return `spec.nodeName bypasses the scheduler, and the kubelet would fail the pod: ${cause.reasons.join(', ')}.`;
     case 'refused':
       return cause.detail;
+    case 'nameInUse':
+      return `the old pod of that name stays Terminating on ${cause.node} until it is deleted by force`;
+    case 'notStarted':
+      return describeStartCause(cause.cause);
     case 'statefulSetOrder':
       return 'its StatefulSet waits until the pods before it are ready';
     case undefined:
@@ -67,6 +75,12 @@ export function describeNote(note: WorkloadNote): string {
       return `its index of the Job has no retries left; ${JOB_ADVICE}`;
     case 'toleratesLostNode':
       return 'it tolerates an unreachable node for good, so it is not replaced until the Node is deleted';
+    case 'evictionsStopped':
+      return 'so many nodes have failed that the node controller evicts nothing, and the pod is not replaced until the Node is deleted';
+    case 'skewed':
+      return `the pods that are left break its spread (${note.reason}), and \`berth rebalance\` can even them out`;
+    case 'jobEnded':
+      return "a pod gets its node only once a Job's pods have finished";
     case 'statefulSetOnLostNode':
       return 'a StatefulSet does not replace its pod until the Node is deleted, or tainted node.kubernetes.io/out-of-service';
     case 'blocksDrain':
@@ -84,6 +98,8 @@ function describeStall(cause: StallCause): string {
   switch (cause.code) {
     case 'oldPodsGone':
       return 'the old pods are gone and new ones cannot start';
+    case 'neverEnds':
+      return `${cause.pod.name} stays Terminating on ${cause.pod.nodeName} until it is deleted by force`;
     case 'oldPodsStay':
       return `maxUnavailable is ${cause.maxUnavailable}, so ${cause.count} old ${cause.count === 1 ? 'pod stays' : 'pods stay'} until a new one runs`;
     case 'daemonLimit':
@@ -97,12 +113,14 @@ export function describeRollout(status: RolloutStatus): string {
   switch (status.code) {
     case 'unchanged':
     case 'created':
-    case 'replaced':
+    case 'suspended':
       return `is ${status.code}`;
+    case 'changedInPlace':
+      return 'is changed in place';
     case 'held':
       return 'is not rolled out, as it is paused or OnDelete';
-    case 'immutableJob':
-      return "cannot be applied, as a Job's template cannot change; delete the Job first, or rename it";
+    case 'refused':
+      return `cannot be applied: ${status.note.reason}`;
     case 'started':
       return `starts ${plural(status.count, 'pod')}`;
     case 'rolledOut':
@@ -115,5 +133,22 @@ export function describeRollout(status: RolloutStatus): string {
       return `its rollout sticks with ${status.updated} of ${status.wanted} updated, as ${describeStall(status.cause)}`;
     case 'notScaledDown':
       return `does not scale down, as ${describeStall(status.cause)}`;
+  }
+}
+
+export function describeUnjudged(cause: UnjudgedCause): string {
+  switch (cause.code) {
+    case 'hooks':
+      return describeHooks(cause.hooks, 'its pods');
+    case 'otherScheduler':
+      return `its pods are for the scheduler ${cause.name}, whose rules berth does not know`;
+    case 'noScheduler':
+      return `its pods are for the scheduler ${cause.name}, which has placed no pod; they stay pending unless it runs`;
+    case 'policyGate':
+      return `its pods have the gate ${POLICY_GATE}, and berth finds no installed berth that would remove it`;
+    case 'rule':
+      return `berth cannot judge ${cause.what}`;
+    case 'waves':
+      return 'its pods have room only in waves, and berth cannot tell whether they wait for each other or miss a deadline';
   }
 }

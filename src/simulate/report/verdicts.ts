@@ -10,7 +10,7 @@ import type { Waiting } from '../engine/simulation.ts';
 import type { SimulationParts } from '../start-simulation.ts';
 import type { WorkloadNote, WorkloadRecord } from './recorder.ts';
 import type { WorkloadVerdict } from './report.ts';
-import { describeNote, describeRollout, describeWait } from './sentences.ts';
+import { describeNote, describeRollout, describeUnjudged, describeWait } from './sentences.ts';
 
 /** Proving a fix takes several passes over the nodes. */
 const MOST_FIXES = 10;
@@ -18,10 +18,11 @@ const MOST_FIXES = 10;
 const FAILING = new Set<(WorkloadNote | RolloutStatus)['code']>([
   'backoffLimit',
   'blocksDrain',
+  'evictionsStopped',
   'failurePolicy',
-  'immutableJob',
   'indexFailed',
   'notScaledDown',
+  'refused',
   'stalled',
   'statefulSetOnLostNode',
   'toleratesLostNode',
@@ -51,43 +52,68 @@ function fails(said: WorkloadNote | RolloutStatus): boolean {
   return said.code === 'noController' ? said.isNodeLost : FAILING.has(said.code);
 }
 
-/** `pending` are the pending pods that count against the run. */
+/** A pod that berth lacks the objects to judge is left pending, and that is no failure. */
+function isIncomplete({ cause }: Waiting): boolean {
+  return cause?.code === 'notTried' && cause.note.kind === 'incomplete';
+}
+
+/** `counts` says whether a pod that waits counts against the run. Also returns what is not judged of the workloads. */
 export function* verdictsOf(
   { simulation, scheduler, recorder }: SimulationParts,
-  pending: readonly Waiting[],
-): Steps<WorkloadVerdict[]> {
-  const byOwner = (all: Iterable<Waiting>): Map<WorkloadRecord, Waiting[]> =>
-    groupBy(all, ({ pod }) => recorder.recordOf(pod));
-  const [unplaced, notCreated] = [byOwner(pending), byOwner(simulation.notCreated.values())];
-  const verdicts: WorkloadVerdict[] = [];
+  counts: (waiting: Waiting) => boolean,
+): Steps<{ workloads: WorkloadVerdict[]; unjudged: string[] }> {
+  const byOwner = (all: ReadonlyMap<string, Waiting>): Map<WorkloadRecord, Waiting[]> =>
+    groupBy([...all.values()].filter(counts), ({ pod }) => recorder.recordOf(pod));
+  const [unplaced, notCreated, notStarted] = [
+    byOwner(simulation.pending),
+    byOwner(simulation.notCreated),
+    byOwner(simulation.notStarted),
+  ];
+  const workloads: WorkloadVerdict[] = [];
+  const unjudged: string[] = [];
   let fixes = 0;
   for (const record of recorder.touched) {
-    const { workload, before, surviving, after, rollout } = record;
+    const { workload, before, surviving, after, rollout, manifest } = record;
     const notes = [...record.notes.values()];
     const waits = [
       ...describeWaiting(unplaced.get(record), 'stays pending', 'stay pending'),
       ...describeWaiting(notCreated.get(record), 'is not created', 'are not created'),
+      ...describeWaiting(notStarted.get(record), 'does not start', 'do not start'),
     ];
-    const stuck = unplaced.get(record)?.[0]?.pod;
+    const incomplete = unplaced.get(record)?.find(isIncomplete);
+    const isRefused = rollout?.code === 'refused';
+    const reasons = [
+      ...(isRefused ? [] : (manifest?.unjudged ?? [])).map(({ reason }) => reason),
+      ...Array.from(record.unjudged.values(), describeUnjudged),
+      ...(incomplete ? [describeWait(incomplete.cause)] : []),
+    ];
+    const failed = !incomplete && (waits.length > 0 || notes.some(fails) || (rollout !== undefined && fails(rollout)));
+    const result = failed ? 'failed' : reasons.length > 0 ? 'unjudged' : 'ok';
+    const stuck = incomplete ? undefined : unplaced.get(record)?.[0]?.pod;
     const [fix] =
       stuck && fixes++ < MOST_FIXES ? yield* fixesFor(stuck, scheduler.profileOf(stuck), simulation.context) : [];
-    const ok = waits.length === 0 && !notes.some(fails) && !(rollout && fails(rollout));
-    verdicts.push({
+    const cited = isRefused ? rollout.note : failed ? undefined : manifest?.unjudged[0];
+    unjudged.push(...reasons.map((reason) => `${workloadKey(workload)}: ${reason}`));
+    workloads.push({
       ...workload,
       before,
       surviving,
       after,
-      ok,
+      ok: result === 'ok',
+      result,
       verdict: [rollout ? describeRollout(rollout) : describeCounts(record), ...waits, ...notes.map(describeNote)].join(
         '; ',
       ),
+      source: result === 'ok' ? undefined : (cited?.source ?? manifest?.object.locate()),
       fix: fix && describeFix(fix),
     });
   }
-  return verdicts.toSorted(
+  const rankOf = ({ result }: WorkloadVerdict): number => ['failed', 'unjudged', 'ok'].indexOf(result);
+  workloads.sort(
     (a, b) =>
-      Number(a.ok) - Number(b.ok) ||
+      rankOf(a) - rankOf(b) ||
       Number(a.surviving > 0) - Number(b.surviving > 0) ||
       compareText(workloadKey(a), workloadKey(b)),
   );
+  return { workloads, unjudged };
 }

@@ -3,7 +3,7 @@ import { Cluster } from '../../cache/cluster.ts';
 import { copyNode } from '../../cache/copy-node.ts';
 import { type Node, withCordon } from '../../model/nodes/node.ts';
 import type { Effect, Taint } from '../../model/nodes/taints.ts';
-import { asFailed } from '../controllers/taint-eviction.ts';
+import { asFailed } from '../controllers/node-lifecycle.ts';
 
 export const MOST_COPIES = 5000;
 
@@ -31,6 +31,8 @@ export interface Affected {
   /** The nodes to replace one by one. Nothing is done to them yet. */
   readonly rolled: readonly Node[];
   readonly added: readonly string[];
+  /** Those whose labels or taints have changed. */
+  readonly relabelled: ReadonlySet<string>;
 }
 
 function changed(node: Node, change: NodeChange): Node {
@@ -78,5 +80,6 @@ export function changeNodes(changes: readonly NodeChange[], cluster: Cluster, no
     failed,
     rolled: nodesNamed(namesIn(({ type }) => type === 'roll')).filter(({ name }) => !failed.has(name)),
     added,
+    relabelled: namesIn(({ type }) => type === 'label' || type === 'taint'),
   };
 }

@@ -1,31 +1,35 @@
 // From applied manifests to the controllers that carry them out.
-import { isDeepStrictEqual } from 'node:util';
 import { Cluster } from '../../cache/cluster.ts';
-import type { WorkloadManifest } from '../../manifests/apply.ts';
+import { objectCharge } from '../../manifests/admission/charges.ts';
+import { ApiServer } from '../../manifests/api-server.ts';
+import type { WorkloadManifest } from '../../manifests/apply-workload.ts';
 import { type Diff, diffOf } from '../../manifests/diff.ts';
-import type { HookPhase } from '../../manifests/helm-hooks.ts';
+import { isMadeAnew } from '../../manifests/helm-hooks.ts';
 import { wantsDaemon } from '../../manifests/pod-factory.ts';
 import { keyOf } from '../../model/meta.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Behaviour } from '../../model/workloads/workload-kinds.ts';
+import { type Behaviour, kindNamed } from '../../model/workloads/workload-kinds.ts';
 import { MOST_PODS, type Workload, type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
-import { countWhere, groupBy } from '../../util/collections.ts';
-import type { Steps } from '../../util/steps.ts';
-import { replicaMaker } from '../../workloads/next-pod.ts';
+import { countWhere } from '../../util/collections.ts';
+import { type ReplicaMaker, replicaMaker } from '../../workloads/next-pod.ts';
 import { daemonSetController } from '../controllers/daemon-set.ts';
 import { deploymentController } from '../controllers/deployment.ts';
+import { jobController } from '../controllers/job.ts';
 import { podController, replicaSetController } from '../controllers/replica-set.ts';
 import { statefulSetController } from '../controllers/stateful-set.ts';
-import type { ControllerFor, WorkloadController } from '../controllers/workload-controller.ts';
-import type { Controller } from '../engine/events.ts';
+import type {
+  ControllerFor,
+  RolloutStatus,
+  WorkloadChange,
+  WorkloadController,
+} from '../controllers/workload-controller.ts';
 import { Simulation } from '../engine/simulation.ts';
 import type { SimulationParts } from '../start-simulation.ts';
 
 const CONTROLLERS: Readonly<Record<Behaviour, ControllerFor>> = {
   Pod: podController,
   ReplicaSet: replicaSetController,
-  Job: replicaSetController,
-  CronJob: replicaSetController,
+  Job: jobController,
+  CronJob: jobController,
   Deployment: deploymentController,
   StatefulSet: statefulSetController,
   DaemonSet: daemonSetController,
@@ -36,16 +40,16 @@ const SINGLE = new Set<Behaviour>(['Pod', 'StatefulSet', 'DaemonSet']);
 
 export interface Rollout extends WorkloadController {
   readonly workload: Workload;
-  readonly phase: HookPhase;
+  readonly manifest: WorkloadManifest;
 }
 
-function idle(code: 'unchanged' | 'immutableJob'): WorkloadController {
-  return { sync: () => false, status: () => ({ code }) };
+function idle(status: RolloutStatus): WorkloadController {
+  return { sync: () => false, status: () => status };
 }
 
 function fromScratch({ workload }: WorkloadManifest, { snapshot }: Simulation): Diff {
   const to = snapshot.workloads.withinRange(workload, workload.replicas ?? 1);
-  return { current: [], outdated: [], changesTemplate: true, from: 0, to };
+  return { current: [], outdated: [], exists: false, changesTemplate: true, from: 0, to };
 }
 
 /** Names pods WORKLOAD-N. Workloads of different kinds may share a name, and only a StatefulSet's pods really have these. */
@@ -68,34 +72,56 @@ function plan(
   additional: boolean,
   { simulation, initialPods }: SimulationParts,
 ): Diff | WorkloadController {
-  const { workload, phase } = manifest;
+  const { workload, object, invalid, conflict } = manifest;
   const { like } = workload.type;
   const { snapshot, api } = simulation;
-  const live = snapshot.workloads.get(workload);
-  // Helm deletes a hook's earlier run.
-  if ((additional && !SINGLE.has(like)) || (phase !== 'main' && like === 'Job'))
-    return fromScratch(manifest, simulation);
+  const note = invalid ?? conflict;
+  if (note) return idle({ code: 'refused', note });
+  if ((additional && !SINGLE.has(like)) || isMadeAnew(object)) return fromScratch(manifest, simulation);
   const bare = like === 'Pod' ? simulation.pod(keyOf(workload.namespace, workload.name)) : undefined;
   const diff = diffOf(manifest, bare ? [bare] : (initialPods.get(workloadKey(workload)) ?? []), snapshot, api.warn);
-  const resumes = live?.paused === true && !workload.paused;
-  // A rollout that is under way goes on with a new strategy, which is how a stuck one is mended.
-  const retunes = diff.outdated.length > 0 && !isDeepStrictEqual(live?.strategy, workload.strategy);
-  const rescales = like !== 'DaemonSet' && diff.from !== diff.to;
-  if (like === 'Job' && live?.digest !== undefined && diff.changesTemplate) return idle('immutableJob');
-  if (like === 'Job' && !diff.changesTemplate && live?.job?.hasRun) return idle('unchanged');
-  if (like === 'CronJob') return diff.changesTemplate ? fromScratch(manifest, simulation) : idle('unchanged');
-  return diff.changesTemplate || rescales || resumes || retunes ? diff : idle('unchanged');
+  const live = snapshot.workloads.get(workload);
+  if (like === 'Job' && live?.job?.hasRun && !live.paused) return idle({ code: 'unchanged' });
+  if (like !== 'CronJob') return diff;
+  const isSame = !diff.changesTemplate && diff.from === diff.to;
+  return isSame ? idle({ code: 'unchanged' }) : fromScratch(manifest, simulation);
+}
+
+/** A controller goes on with what it was doing, so an unchanged manifest can still end in a stuck rollout. */
+function asRollout(
+  controller: WorkloadController,
+  { changesTemplate, from, to, workload }: WorkloadChange,
+  manifest: WorkloadManifest,
+): Rollout {
+  const isUnchanged = (status: RolloutStatus): boolean =>
+    !changesTemplate &&
+    (status.code === 'daemons' ? status.started + status.removed === 0 : status.code === 'scaled' && from === to);
+  const status = (): RolloutStatus => (isUnchanged(controller.status()) ? { code: 'unchanged' } : controller.status());
+  return { ...controller, status, workload, manifest };
+}
+
+/** A new revision needs a ReplicaSet, and a CronJob's run a Job. A quota may count those. */
+function withOwnerRefusal(
+  make: ReplicaMaker,
+  { type, namespace }: Workload,
+  { changesTemplate }: Diff,
+  { quotas }: ApiServer,
+): ReplicaMaker {
+  const child = changesTemplate ? kindNamed(type.child ?? '') : undefined;
+  const refusal = child && quotas.admit(objectCharge(child, namespace));
+  return refusal === undefined ? make : (name, index) => ({ ...make(name, index), refusal });
 }
 
 /** Counts the pods first, so that too many are refused before any is made. */
 function refuseTooMany(manifests: readonly WorkloadManifest[], cluster: Cluster): void {
   let total = 0;
-  for (const { workload, factory, fail } of manifests) {
+  for (const { workload, factory, object } of manifests) {
     const daemon = workload.type.like === 'DaemonSet' ? factory().preview(workload.name).pod : undefined;
     total += daemon
       ? countWhere(cluster.nodes.all(), ({ object }) => wantsDaemon(daemon, object))
       : (workload.replicas ?? 1);
-    if (total > MOST_PODS) fail(`with it, the manifests make more than the limit of ${MOST_PODS} pods`);
+    if (total > MOST_PODS)
+      object.read((field) => field.fail(`with it, the manifests make more than the limit of ${MOST_PODS} pods`));
   }
 }
 
@@ -112,15 +138,15 @@ export function planRollouts(
     manifests.flatMap(({ workload }) => (workload.type.like === 'StatefulSet' ? prefixOf(workload) : [])),
   );
   return manifests.map((manifest) => {
-    const { phase } = manifest;
     const planned = plan(manifest, additional, parts);
-    if ('sync' in planned) return { ...planned, workload: manifest.workload, phase };
+    if ('sync' in planned) return { ...planned, workload: manifest.workload, manifest };
     const workload = { ...manifest.workload, replicas: planned.to, ordered: manifest.workload.ordered && !additional };
     const nextName = nameMaker(workload, prefixes.has(prefixOf(workload)), simulation);
     prefixes.add(prefixOf(workload));
     const [[like], [outdated]] = [planned.current, planned.outdated];
     const factory = manifest.factory(like);
-    const make = replicaMaker(factory, like);
+    const own = outdated && !like ? nextPods.successorsOf(outdated, factory) : replicaMaker(factory, like);
+    const make = withOwnerRefusal(own, workload, planned, simulation.api);
     const makeOutdated = (outdated && nextPods.replicasOf(undefined, outdated, simulation.clock.now)) ?? make;
     simulation.snapshot.workloads.set(workload);
     const change = {
@@ -131,29 +157,6 @@ export function planRollouts(
       makeOutdated,
       preview: () => factory.preview(workload.name).pod,
     };
-    return { ...CONTROLLERS[workload.type.like](change, simulation), workload, phase };
+    return asRollout(CONTROLLERS[workload.type.like](change, simulation), change, manifest);
   });
-}
-
-/** Helm waits for the Jobs and pods of its first hooks to end, then applies the rest, and then runs the last hooks. */
-export function* rollOut(rollouts: readonly Rollout[], drain: Controller, simulation: Simulation): Steps<void> {
-  const { before = [], main = [], after = [] } = Object.fromEntries(groupBy(rollouts, ({ phase }) => phase));
-  if (before.length > 0) {
-    const hooks = new Set(
-      before.flatMap(({ workload }) => (['Job', 'Pod'].includes(workload.kind) ? workloadKey(workload) : [])),
-    );
-    const started: Pod[] = [];
-    simulation.listen((event) => {
-      if (event.type === 'bound' && hooks.has(workloadKey(simulation.snapshot.workloads.ownerOf(event.pod))))
-        started.push(event.pod);
-    });
-    const stops = before.map((each) => simulation.start(each));
-    yield* simulation.settle();
-    for (const stop of stops) stop();
-    for (const { key } of started.splice(0)) simulation.delete(key, 'hookEnded');
-  }
-  for (const each of [...main, drain]) simulation.start(each);
-  yield* simulation.settle();
-  for (const each of after) simulation.start(each);
-  if (after.length > 0) yield* simulation.settle();
 }

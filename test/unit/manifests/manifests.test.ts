@@ -14,6 +14,7 @@ const nodes = [
 const placed = (manifests, objects = []) =>
   new Scene([...nodes, ...objects]).simulate(manifests).placed.map(({ name, node: on }) => `${name} ${on}`);
 const { template } = workload('Deployment', 'w', 1).spec;
+const once = workload('Deployment', 'w', 1, { restartPolicy: 'Never' }).spec.template;
 const podWith = (lines: string) =>
   `apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\nspec:\n  containers: [{ name: c, image: i }]\n${lines}\n`;
 
@@ -25,19 +26,20 @@ test.each([
   [workload('DaemonSet', 'w', undefined), ['w-0 a', 'w-1 b']],
   [workload('DaemonSet', 'w', undefined, { nodeSelector: { [ZONE]: 'one' } }), ['w-0 a']],
   [object('v1', 'ReplicationController', 'w', { spec: { replicas: 1, template } }), ['w-0 a']],
-  [object('batch/v1', 'Job', 'w', { spec: { parallelism: 5, completions: 2, template } }), ['w-0 a', 'w-1 a']],
-  [object('batch/v1', 'Job', 'w', { spec: { suspend: true, template } }), []],
+  [object('batch/v1', 'Job', 'w', { spec: { parallelism: 5, completions: 2, template: once } }), ['w-0 a', 'w-1 a']],
+  [object('batch/v1', 'Job', 'w', { spec: { suspend: true, template: once } }), []],
   [
-    object('batch/v1', 'CronJob', 'w', { spec: { jobTemplate: { spec: { parallelism: 2, template } } } }),
+    object('batch/v1', 'CronJob', 'w', {
+      spec: { schedule: '@daily', jobTemplate: { spec: { parallelism: 2, template: once } } },
+    }),
     ['w-0 a', 'w-1 a'],
   ],
 ])('the pods of a workload (row %#)', (manifest, expected) => expect(placed([manifest])).toEqual(expected));
 
 test('a Deployment and a Job of one name both get their pods', () => {
-  expect(placed([workload('Deployment', 'w', 1), object('batch/v1', 'Job', 'w', { spec: { template } })])).toEqual([
-    'w-0 a',
-    'w-job-0 a',
-  ]);
+  expect(
+    placed([workload('Deployment', 'w', 1), object('batch/v1', 'Job', 'w', { spec: { template: once } })]),
+  ).toEqual(['w-0 a', 'w-job-0 a']);
 });
 
 test('a claim template gets the default class', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { explain } from '../../../src/explain/explain-pods.ts';
+import { explain } from '../../../src/rebalance/explain-with-moves.ts';
 import { capacity } from '../../../src/simulate/capacity.ts';
 import { controller, node, object, pod, times, workload } from '../../support/objects.ts';
 import { manifestsOf, Scene } from '../../support/scene.ts';
@@ -98,10 +98,14 @@ test('a pod that was pending before fails only a run that is about it', () => {
   expect([apply(stuck, [], { drain: ['n0'] }).ok, apply(stuck, []).ok]).toEqual([true, false]);
 });
 
-test("Argo's Rollout is judged, and manifests without pods are refused", () => {
+test("Argo's Rollout is judged, and manifests without pods are not", () => {
   const rollout = { ...web(4, { cpu: '3' }), apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
   expect(apply([], [rollout]).pending).toHaveLength(1);
-  expect(() => apply([], [object('v1', 'ConfigMap', 'settings')])).toThrow('there is nothing to judge');
+  expect(apply([], [object('v1', 'ConfigMap', 'settings')])).toMatchObject({
+    ok: false,
+    result: 'unjudged',
+    unjudged: [expect.stringContaining('there is nothing to judge')],
+  });
 });
 
 describe('capacity', () => {

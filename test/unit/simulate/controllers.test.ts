@@ -179,12 +179,19 @@ test('a ReplicaSet keeps its pods through a new template, and deletes the cheape
   });
 });
 
-test('a Job starts as many pods as it runs at once, and a bare pod that changes is made again', () => {
-  const job = { ...workload('Job', 'w', undefined, {}, { parallelism: 5, completions: 2 }), apiVersion: 'batch/v1' };
+test('a Job starts as many pods as it runs at once, and a bare pod changes in place or not at all', () => {
+  const job = {
+    ...workload('Job', 'w', undefined, { restartPolicy: 'Never' }, { parallelism: 5, completions: 2 }),
+    apiVersion: 'batch/v1',
+  };
   expect(play([], job)).toMatchObject({ steps: '+w-0 +w-1', status: { code: 'started', count: 2 } });
   expect(play([pod('p', { nodeName: 'n0' })], pod('p', NEW))).toMatchObject({
-    steps: '-p +p',
-    status: { code: 'replaced' },
+    steps: '',
+    status: { code: 'refused', note: { reason: expect.stringContaining('spec: is immutable') } },
+  });
+  expect(play([pod('p', { nodeName: 'n0' })], pod('p', { labels: { a: 'b' } }))).toMatchObject({
+    steps: '',
+    status: { code: 'changedInPlace' },
   });
 });
 

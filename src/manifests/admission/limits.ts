@@ -1,11 +1,11 @@
 // Why the API server would refuse a pod or a claim for its size.
-import { peakOf, readContainerAmounts } from '../model/pods/pod-resources.ts';
-import type { Bounds, LimitRange } from '../model/resources/limit-range.ts';
-import { formatMilli } from '../model/resources/quantity.ts';
-import { type MilliList, readMilliList } from '../model/resources/resources.ts';
-import type { PersistentVolumeClaim } from '../model/storage/storage.ts';
-import type { Field } from '../util/field.ts';
-import { containersOf } from './admission.ts';
+import { peakOf, readContainerAmounts } from '../../model/pods/pod-resources.ts';
+import type { Bounds, LimitRange } from '../../model/resources/limit-range.ts';
+import { formatMilli } from '../../model/resources/quantity.ts';
+import { type MilliList, readMilliList } from '../../model/resources/resources.ts';
+import type { PersistentVolumeClaim } from '../../model/storage/storage.ts';
+import type { Field } from '../../util/field.ts';
+import { containersOf } from './defaults.ts';
 
 interface Sized {
   readonly type: 'Container' | 'Pod' | 'PersistentVolumeClaim';

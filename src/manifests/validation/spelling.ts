@@ -1,8 +1,8 @@
 // Slips in a pod spec that the API server would refuse, and that berth would otherwise read past in silence.
-import { POD_SPEC_FIELDS } from '../model/pods/placement-fields.ts';
-import { PLACEMENT_KEYS } from '../model/pods/pod-keys.ts';
-import { type Field, isObject } from '../util/field.ts';
-import { nearest } from '../util/spelling.ts';
+import { POD_SPEC_FIELDS } from '../../model/pods/placement-fields.ts';
+import { PLACEMENT_KEYS } from '../../model/pods/pod-keys.ts';
+import { type Field, isObject } from '../../util/field.ts';
+import { nearest } from '../../util/spelling.ts';
 
 /** Under each key, the keys that decide placement. */
 const KEYS_UNDER: Readonly<Record<string, readonly string[]>> = {

@@ -1,12 +1,16 @@
 // What the API server does to a new pod before any scheduler sees it. It works on a copy of the JSON.
-import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../model/nodes/taints.ts';
-import { PREFERRED, REQUIRED } from '../model/pods/affinity.ts';
-import { peakOf, readContainerAmounts } from '../model/pods/pod-resources.ts';
-import { quantitiesOf } from '../model/resources/limit-range.ts';
-import { readMilliList } from '../model/resources/resources.ts';
-import type { AdmissionObjects } from '../snapshot/admission-objects.ts';
-import type { Field, JsonObject } from '../util/field.ts';
-import { didYouMean } from '../util/spelling.ts';
+import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
+import { readController } from '../../model/meta.ts';
+import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../../model/nodes/taints.ts';
+import { PREFERRED, REQUIRED } from '../../model/pods/affinity.ts';
+import { peakOf, readContainerAmounts } from '../../model/pods/pod-resources.ts';
+import { POLICY_GATE } from '../../model/pods/pod.ts';
+import { quantitiesOf } from '../../model/resources/limit-range.ts';
+import { readMilliList } from '../../model/resources/resources.ts';
+import type { AdmissionHook } from '../../snapshot/admission-hooks.ts';
+import type { AdmissionObjects } from '../../snapshot/admission-objects.ts';
+import type { Field, JsonObject } from '../../util/field.ts';
+import { didYouMean } from '../../util/spelling.ts';
 
 /** Hears of a class that is not known. It may throw; if it returns, the pod goes on without the class. */
 export type OnUnknownClass = (field: Field, kind: string, problem: string) => void;
@@ -107,12 +111,17 @@ function defaultTolerations(spec: Field): void {
   }
 }
 
-function mergeLabelKeys(spec: Field, labels: ReadonlyMap<string, string>): void {
+/** The terms and constraints that may have matchLabelKeys. */
+export function labelledTermsOf(spec: Field): Field[] {
   const terms = ['podAffinity', 'podAntiAffinity'].flatMap((kind) => {
     const rules = spec.at('affinity').at(kind);
     return [...rules.at(REQUIRED).items(), ...rules.at(PREFERRED).list((item) => item.at('podAffinityTerm'))];
   });
-  for (const term of [...terms, ...spec.at('topologySpreadConstraints').items()]) {
+  return [...terms, ...spec.at('topologySpreadConstraints').items()];
+}
+
+function mergeLabelKeys(spec: Field, labels: ReadonlyMap<string, string>): void {
+  for (const term of labelledTermsOf(spec)) {
     const selector = term.at('labelSelector');
     for (const [list, operator] of selector.present
       ? ([
@@ -140,4 +149,21 @@ export function admit(pod: Field, objects: AdmissionObjects, onUnknown: OnUnknow
   defaultTolerations(spec);
   applyRuntimeClass(spec, objects, onUnknown);
   mergeLabelKeys(spec, metadata.at('labels').textMap());
+}
+
+export function accountOf(spec: Field): string {
+  return spec.at('serviceAccountName').text(spec.at('serviceAccount').text('default'));
+}
+
+/** As the admission policy of berth's chart does. */
+export function assignScheduler(pod: Field, { schedulerName, hasGate }: NonNullable<AdmissionHook['assigns']>): void {
+  const spec = pod.at('spec');
+  const isAsked = [DEFAULT_SCHEDULER, schedulerName].includes(spec.at('schedulerName').text(DEFAULT_SCHEDULER));
+  if (!isAsked || spec.at('nodeName').text() !== '' || readController(pod.at('metadata'))?.kind === 'DaemonSet') return;
+  spec.object().schedulerName = schedulerName;
+  const isGated = spec
+    .at('schedulingGates')
+    .items()
+    .some((gate) => gate.at('name').value === POLICY_GATE);
+  if (hasGate && !isGated) append(spec, 'schedulingGates', { name: POLICY_GATE });
 }

@@ -1,0 +1,41 @@
+// Adds to explanations what only the planner knows: that moving other pods would make room.
+import { explainPods } from '../explain/explain-pods.ts';
+import type { Explanation } from '../explain/explanation.ts';
+import type { Note } from '../explain/notes.ts';
+import type { Manifests } from '../manifests/files.ts';
+import { keyOf } from '../model/meta.ts';
+import type { OpenedCluster } from '../snapshot/open.ts';
+import type { PodScope } from '../snapshot/scope.ts';
+import { plural } from '../util/text.ts';
+import { rebalance } from './plan.ts';
+
+/** A plan takes several passes over the cluster. */
+const MOST_PLANS = 3;
+
+function movesNote({ pod: { namespace, name } }: Explanation, opened: OpenedCluster): Note[] {
+  const { room, moves } = rebalance(
+    { ...opened, warn: () => undefined },
+    { for: keyOf(namespace, name), allNamespaces: true },
+  );
+  const text = `Moving ${plural(moves.length, 'pod')} would make room on ${room?.node}: berth rebalance -A --for ${namespace}/${name}`;
+  return room && moves.length > 0 ? [{ kind: 'moves', text, blocks: false }] : [];
+}
+
+/**
+ * Explains a pod by `name` or `namespace/name`, one pod of each workload in some manifests, or the stuck pods of a scope or
+ * of `kind/name`, with one explanation for each owner and cause.
+ */
+export function explain(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
+  const explanations = explainPods(opened, subject);
+  const isOfCluster = typeof subject === 'string' || !('length' in subject);
+  const lacksRoom = ({ pod, nodes, notes, notCreated }: Explanation): boolean =>
+    isOfCluster &&
+    (pod.node ?? notCreated) === undefined &&
+    !notes.some(({ blocks, kind }) => blocks || kind === 'incomplete' || kind === 'terminating') &&
+    !nodes[0]?.fits &&
+    nodes.some(({ failures }) => failures.every(({ resolvable }) => resolvable));
+  const planned = new Set(explanations.filter(lacksRoom).slice(0, MOST_PLANS));
+  return explanations.map((each) =>
+    planned.has(each) ? { ...each, notes: [...each.notes, ...movesNote(each, opened)] } : each,
+  );
+}

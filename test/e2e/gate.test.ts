@@ -1,0 +1,228 @@
+// simulate's verdicts on seeded random changes, against what kubectl, the API server, the controllers and kube-scheduler
+// then do. GATE_SEEDS=300 runs more of them, and prints the shares that are wrong or not judged.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { loadManifests, openCluster, simulate } from '../../src/index.ts';
+import { groupBy } from '../../src/util/collections.ts';
+import { ControlPlane, objectPath } from '../support/control-plane.ts';
+import { startControllers } from '../support/controllers.ts';
+import { list, object, pod, times } from '../support/objects.ts';
+import { inParallel, run, until } from '../support/processes.ts';
+import { findProgram, program } from '../support/programs.ts';
+import { randomRelease } from '../support/random-release.ts';
+import { Scheduler, stockConfig } from '../support/scheduler.ts';
+
+const [FIRST, SEEDS] = [Number(process.env.GATE_FIRST_SEED ?? 0), Number(process.env.GATE_SEEDS ?? 12)];
+const AT_ONCE = 50;
+const QUIET_MS = 2500;
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+const isLive = ({ metadata, status }) => !metadata.deletionTimestamp && status.phase !== 'Succeeded';
+const isOfW = ({ metadata }) => metadata.labels?.app === 'w';
+
+/** Whether the workload's controller counts it as done. One that is held on purpose has only to have its pods. */
+function isDone({ kind, spec, status }, pods) {
+  if (kind === 'Job') return spec.suspend || status.succeeded === spec.completions;
+  const own = pods.filter(isOfW).filter(isLive);
+  const strategy = spec.strategy ?? spec.updateStrategy;
+  const isHeld = spec.paused || strategy.type === 'OnDelete';
+  const wanted = kind === 'DaemonSet' ? status.desiredNumberScheduled : spec.replicas;
+  const updated = status.updatedNumberScheduled ?? status.updatedReplicas ?? 0;
+  const hasAll =
+    kind === 'DaemonSet'
+      ? status.numberReady === wanted
+      : own.length === wanted && (status.readyReplicas ?? 0) === wanted;
+  return (
+    hasAll &&
+    own.every((each) => each.spec.nodeName) &&
+    (isHeld || updated >= wanted - (strategy.rollingUpdate?.partition ?? 0))
+  );
+}
+
+async function play(cases) {
+  const plane = await ControlPlane.start(['--disable-admission-plugins=TaintNodesByCondition'], {
+    hasControllers: true,
+  });
+  const dead = new Set();
+  let isHolding = true;
+  const controllers = startControllers(plane, {
+    more: ['serviceaccount', 'taint-eviction-controller'],
+    ignores: ({ metadata, spec }) =>
+      dead.has(spec.nodeName) || (isHolding && metadata.name === 'ending' && metadata.deletionTimestamp),
+    finishes: ({ spec }) => spec.restartPolicy !== 'Always',
+  });
+  const scheduler = await Scheduler.start(plane, { ...stockConfig(plane), podMaxBackoffSeconds: 1 });
+  onTestFinished(async () => void (await Promise.all([controllers.stop(), scheduler.stop(), plane.stop()])));
+  const kubectl = (...args) =>
+    run(program('kubectl'), ['--kubeconfig', plane.kubeconfig, `--cache-dir=${plane.scratch.path}`, ...args]);
+  const fileOf = (name, manifests) => plane.scratch.write(`${name}.json`, list(manifests));
+
+  async function quiet() {
+    let [last, since] = ['', Date.now()];
+    for (; Date.now() - since < QUIET_MS; await sleep(500)) {
+      const state = (await plane.pods())
+        .map(({ metadata, spec, status }) => [metadata.uid, metadata.deletionTimestamp, spec.nodeName, status.phase])
+        .join();
+      if (state !== last) [last, since] = [state, Date.now()];
+    }
+  }
+  /** What the node lifecycle controller does, without its 50 seconds of grace. */
+  async function fail(name) {
+    dead.add(name);
+    await plane.api('PATCH', `/api/v1/nodes/${name}/status`, {
+      status: { conditions: [{ type: 'Ready', status: 'Unknown' }] },
+    });
+    for (const each of (await plane.pods()).filter(({ spec }) => spec.nodeName === name))
+      await plane
+        .api('PATCH', `${objectPath(each)}/status`, { status: { conditions: [{ type: 'Ready', status: 'False' }] } })
+        .catch(() => undefined);
+    const taints = ['NoSchedule', 'NoExecute'].map((effect) => ({ key: 'node.kubernetes.io/unreachable', effect }));
+    await plane.api('PATCH', `/api/v1/nodes/${name}`, { spec: { taints } });
+  }
+
+  await plane.createAll(cases.flatMap(({ namespace, nodes }) => [object('v1', 'Namespace', namespace), ...nodes]));
+  await until(
+    'the accounts',
+    async () =>
+      (await plane.list('v1', 'ServiceAccount')).filter(({ metadata }) => metadata.namespace.startsWith('seed-'))
+        .length === cases.length,
+  );
+  const ending = cases.flatMap(({ namespace, nodes, hasEndingPod }) =>
+    hasEndingPod
+      ? pod('ending', { namespace, cpu: '1', nodeName: nodes[0].metadata.name, terminationGracePeriodSeconds: 600 })
+      : [],
+  );
+  await plane.createAll(ending);
+  expect(
+    (
+      await kubectl(
+        'apply',
+        '-f',
+        fileOf(
+          'first',
+          cases.flatMap(({ first }) => first),
+        ),
+      )
+    ).stderr,
+  ).toBe('');
+  await quiet();
+  await inParallel(cases, 8, async ({ namespace, first, later, podSecurity, patch, deadNode }) => {
+    if (deadNode) await fail(deadNode);
+    if (patch) await plane.api('PATCH', objectPath(first.at(-1)), patch);
+    if (podSecurity)
+      await plane.api('PATCH', `/api/v1/namespaces/${namespace}`, {
+        metadata: { labels: { 'pod-security.kubernetes.io/enforce': podSecurity } },
+      });
+    await plane.createAll(later);
+  });
+  for (const each of ending) await plane.api('DELETE', objectPath(each));
+  await quiet();
+
+  const opened = await openCluster({ kubeconfig: plane.kubeconfig });
+  const before = await plane.pods();
+  const forecasts = [];
+  for (const { namespace, change } of cases) {
+    const manifests = change.apply && (await loadManifests([fileOf(namespace, change.apply)]));
+    forecasts.push(
+      simulate(opened, { manifests, drain: change.drain && [change.drain], lose: change.lose && [change.lose] }),
+    );
+  }
+
+  await Promise.all([
+    kubectl(
+      'apply',
+      ...cases.flatMap(({ namespace, change }) => (change.apply ? ['-f', fileOf(namespace, change.apply)] : [])),
+    ),
+    ...cases.map(({ change }) => change.lose && fail(change.lose)),
+    ...cases.map(({ change }) => change.drain && kubectl('cordon', change.drain)),
+  ]);
+  isHolding = false;
+
+  /** As kubectl drain does, which would wait five seconds between its tries. */
+  async function drain() {
+    const drained = new Set(cases.map(({ change }) => change.drain));
+    const leaving = (await plane.pods()).filter(
+      ({ metadata, spec }) =>
+        spec.nodeName && drained.has(spec.nodeName) && metadata.ownerReferences?.[0].kind !== 'DaemonSet',
+    );
+    const evict = (each) =>
+      plane.api('POST', `${objectPath(each)}/eviction`, {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { name: each.metadata.name },
+      });
+    const results = await Promise.allSettled(leaving.filter(isLive).map(evict));
+    return { leaving, hasEvicted: results.some(({ status }) => status === 'fulfilled') };
+  }
+
+  async function observe() {
+    let left;
+    do {
+      left = await drain();
+      await quiet();
+    } while (left.hasEvicted);
+    const [pods, had] = [await plane.pods(), before].map((all) => groupBy(all, ({ metadata }) => metadata.namespace));
+    const running = (all, lost) =>
+      all.filter(
+        (each) =>
+          isOfW(each) &&
+          isLive(each) &&
+          each.spec.nodeName &&
+          (each.spec.nodeName !== lost || each.metadata.ownerReferences[0].kind === 'DaemonSet'),
+      ).length;
+    const results = [];
+    for (const { namespace, change } of cases) {
+      const [now = [], then = []] = [pods.get(namespace), had.get(namespace)];
+      const count = running(now, change.lose);
+      const [manifest] = change.apply ?? [];
+      const stored = manifest && (await plane.api('GET', objectPath(manifest)).catch(() => undefined));
+      const isAccepted =
+        stored &&
+        JSON.stringify(JSON.parse(stored.metadata.annotations[LAST_APPLIED]).spec, sorted) ===
+          JSON.stringify(manifest.spec, sorted);
+      const isBlocked = left.leaving.some(({ spec }) => spec.nodeName === change.drain);
+      const isNewAndPending = (each) =>
+        !each.spec.nodeName && !then.some(({ metadata }) => metadata.uid === each.metadata.uid);
+      const ok = manifest
+        ? Boolean(isAccepted) && isDone(stored, now)
+        : !isBlocked && count >= running(then) && !now.some(isNewAndPending);
+      results.push({ ok, count, before: running(then) });
+    }
+    return results;
+  }
+
+  const differences = (results) =>
+    cases.flatMap(({ namespace }, index) => {
+      const [{ result, workloads }, real] = [forecasts[index], results[index]];
+      const own = workloads.filter((each) => each.namespace === namespace);
+      const count = own.find(({ name }) => name === 'w')?.after ?? real.before;
+      const isSame = result === 'unjudged' || ((result === 'ok') === real.ok && count === real.count);
+      return isSame ? [] : { namespace, result, count, real, verdicts: own.map(({ verdict }) => verdict) };
+    });
+  // A controller that was refused backs off, so a quiet cluster may not be done.
+  let wrong = differences(await observe());
+  for (let tries = 0; tries < 4 && wrong.length > 0; tries++) wrong = differences(await observe());
+  return { wrong, results: forecasts.map(({ result }) => result) };
+}
+
+const sorted = (_, value) =>
+  value?.constructor === Object ? Object.fromEntries(Object.entries(value).toSorted()) : value;
+
+describe.skipIf(!findProgram('kube-controller-manager'))('simulate', () => {
+  const batches = groupBy(
+    times(SEEDS, (index) => FIRST + index),
+    (seed) => seed - ((seed - FIRST) % AT_ONCE),
+  );
+  test.for([...batches])('has the real verdict and count, or none, from seed %i', async ([, seeds]) => {
+    const { wrong, results } = await play(seeds.map(randomRelease));
+    const count = (all, result) => all.filter((each) => each === result).length;
+    const falsely = (result) =>
+      wrong.filter((each) => each.result === result && each.real.ok !== (result === 'ok')).length;
+    if (process.env.GATE_SEEDS)
+      console.log(
+        `${seeds.length} seeds: ${count(results, 'ok')} ok, ${count(results, 'unjudged')} not judged, ${falsely('ok')} false oks, ${falsely('failed')} false failures, ${wrong.length} differ`,
+      );
+    expect(wrong).toEqual([]);
+    expect(Math.min(count(results, 'ok'), count(results, 'failed'))).toBeGreaterThan(seeds.length / 10);
+  });
+});
