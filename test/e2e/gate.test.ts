@@ -40,7 +40,7 @@ function isDone({ kind, spec, status }, pods) {
 }
 
 async function play(cases) {
-  const plane = await ControlPlane.start(['--disable-admission-plugins=TaintNodesByCondition'], {
+  const plane = await ControlPlane.start(['--disable-admission-plugins=TaintNodesByCondition', '--allow-privileged'], {
     hasControllers: true,
   });
   const dead = new Set();
@@ -186,7 +186,7 @@ async function play(cases) {
       const ok = manifest
         ? Boolean(isAccepted) && isDone(stored, now)
         : !isBlocked && count >= running(then) && !now.some(isNewAndPending);
-      results.push({ ok, count, before: running(then) });
+      results.push({ ok, count, before: running(then), isAccepted, status: JSON.stringify(stored?.status) });
     }
     return results;
   }

@@ -114,17 +114,12 @@ export function randomRelease(seed: number): ReleaseCase {
     const count = kind === 'DaemonSet' ? undefined : 'replicas' in rest ? rest.replicas : replicas;
     const labels = {
       seed: 'yes',
+      version: name,
       ...Field.root(template)
         .at('labels')
         .optional((given) => given.object()),
     };
-    return workload(
-      kind,
-      'w',
-      count,
-      { ...common, ...always, annotations: { version: name }, ...template, labels },
-      { ...fixed, ...spec },
-    );
+    return workload(kind, 'w', count, { ...common, ...always, ...template, labels }, { ...fixed, ...spec });
   };
   const namespaced = (apiVersion: string, otherKind: string, name: string, spec: JsonObject): Manifest =>
     object(apiVersion, otherKind, name, { metadata: { namespace }, spec });
