@@ -20,11 +20,13 @@ import { PodFactory } from './pod-factory.ts';
 /** Kinds with a namespace that berth does not read, and that a quota may count. */
 const ALSO_NAMESPACED = words('ConfigMap Secret Role RoleBinding Ingress NetworkPolicy');
 
+const SUPPLIES_PODS = /^(?:Node$|PersistentVolume|StorageClass|CSI|Device|Resource(?!Quota))/;
+
 export interface Applied {
   readonly workloads: readonly WorkloadManifest[];
   /** Workloads that the manifests leave out, and whose autoscaler they give a range that changes the count. */
   readonly rescaled: readonly WorkloadManifest[];
-  /** How many other objects bear on placement. They are in the snapshot now. */
+  /** How many other objects could give a pending pod what it lacks. */
   readonly others: number;
   /** These two are about the objects that are no workloads. */
   readonly refused: readonly ManifestNote[];
@@ -116,7 +118,7 @@ export function applyManifests(manifests: Manifests, api: ApiServer, namespace: 
     rescaled: results
       .flatMap(({ object, code }) => (code === 'stored' && isKind(object, AUTOSCALERS) ? rescaledBy(object, api) : []))
       .filter(({ workload }) => !given.has(workloadKey(workload))),
-    others: countWhere(results, ({ code }) => code === 'stored'),
+    others: countWhere(results, ({ object, code }) => code === 'stored' && SUPPLIES_PODS.test(object.kind)),
     refused: notes('refused'),
     unjudged: [...notes('unjudged'), ...unasked],
     unknown,

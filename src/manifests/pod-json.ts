@@ -39,7 +39,7 @@ export interface Revision {
 export function revisionOf({ type, name, digest }: Workload, like?: Pod): Revision {
   const hash = like?.labels.get(type.revisionLabel ?? '') ?? (hashText(`${digest} ${name}`) >>> 0).toString(36);
   const { apiVersion, kind } = kindNamed(type.child ?? '') ?? type;
-  const ownName = type.like === 'Deployment' && type.child ? `${name}-${hash}` : name;
+  const ownName = type.child ? `${name}-${hash}` : name;
   return { hash, owner: like?.controller ?? { apiVersion, kind, name: ownName } };
 }
 

@@ -114,7 +114,8 @@ export function* simulateInSteps(
       ...(dryRuns?.failures ?? []),
     ],
     allowUnjudged,
-    countsEarlierPods: !isChange || nodeChanges.some(({ type }) => type === 'add'),
+    countsEarlierPods:
+      (!isChange && (manifests.length === 0 || applied.others > 0)) || nodeChanges.some(({ type }) => type === 'add'),
   });
   return { outcome, cluster };
 }

@@ -1,6 +1,7 @@
 // simulate's verdicts on seeded random changes, against what kubectl, the API server, the controllers and kube-scheduler
 // then do. GATE_SEEDS=300 runs more of them, and prints the shares that are wrong or not judged.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadManifests, openCluster, simulate } from '../../src/index.ts';
 import { groupBy } from '../../src/util/collections.ts';
@@ -21,8 +22,9 @@ const isLive = ({ metadata, status }) => !metadata.deletionTimestamp && status.p
 const isOfW = ({ metadata }) => metadata.labels?.app === 'w';
 
 /** Whether the workload's controller counts it as done. One that is held on purpose has only to have its pods. */
-function isDone({ kind, spec, status }, pods) {
+function isDone({ kind, metadata, spec, status }, pods) {
   if (kind === 'Job') return spec.suspend || status.succeeded === spec.completions;
+  if (status.observedGeneration !== metadata.generation) return false;
   const own = pods.filter(isOfW).filter(isLive);
   const strategy = spec.strategy ?? spec.updateStrategy;
   const isHeld = spec.paused || strategy.type === 'OnDelete';
@@ -52,7 +54,9 @@ async function play(cases) {
     finishes: ({ spec }) => spec.restartPolicy !== 'Always',
   });
   const scheduler = await Scheduler.start(plane, { ...stockConfig(plane), podMaxBackoffSeconds: 1 });
-  onTestFinished(async () => void (await Promise.all([controllers.stop(), scheduler.stop(), plane.stop()])));
+  onTestFinished(async () => {
+    await Promise.all([controllers.stop(), scheduler.stop(), plane.stop()]);
+  });
   const kubectl = (...args) =>
     run(program('kubectl'), ['--kubeconfig', plane.kubeconfig, `--cache-dir=${plane.scratch.path}`, ...args]);
   const fileOf = (name, manifests) => plane.scratch.write(`${name}.json`, list(manifests));
@@ -72,12 +76,12 @@ async function play(cases) {
     await plane.api('PATCH', `/api/v1/nodes/${name}/status`, {
       status: { conditions: [{ type: 'Ready', status: 'Unknown' }] },
     });
+    const taints = ['NoSchedule', 'NoExecute'].map((effect) => ({ key: 'node.kubernetes.io/unreachable', effect }));
+    await plane.api('PATCH', `/api/v1/nodes/${name}`, { spec: { taints } });
     for (const each of (await plane.pods()).filter(({ spec }) => spec.nodeName === name))
       await plane
         .api('PATCH', `${objectPath(each)}/status`, { status: { conditions: [{ type: 'Ready', status: 'False' }] } })
         .catch(() => undefined);
-    const taints = ['NoSchedule', 'NoExecute'].map((effect) => ({ key: 'node.kubernetes.io/unreachable', effect }));
-    await plane.api('PATCH', `/api/v1/nodes/${name}`, { spec: { taints } });
   }
 
   await plane.createAll(cases.flatMap(({ namespace, nodes }) => [object('v1', 'Namespace', namespace), ...nodes]));
@@ -178,8 +182,10 @@ async function play(cases) {
       const stored = manifest && (await plane.api('GET', objectPath(manifest)).catch(() => undefined));
       const isAccepted =
         stored &&
-        JSON.stringify(JSON.parse(stored.metadata.annotations[LAST_APPLIED]).spec, sorted) ===
-          JSON.stringify(manifest.spec, sorted);
+        isDeepStrictEqual(
+          JSON.parse(stored.metadata.annotations[LAST_APPLIED]).spec,
+          JSON.parse(JSON.stringify(manifest.spec)),
+        );
       const isBlocked = left.leaving.some(({ spec }) => spec.nodeName === change.drain);
       const isNewAndPending = (each) =>
         !each.spec.nodeName && !then.some(({ metadata }) => metadata.uid === each.metadata.uid);
@@ -204,9 +210,6 @@ async function play(cases) {
   for (let tries = 0; tries < 4 && wrong.length > 0; tries++) wrong = differences(await observe());
   return { wrong, results: forecasts.map(({ result }) => result) };
 }
-
-const sorted = (_, value) =>
-  value?.constructor === Object ? Object.fromEntries(Object.entries(value).toSorted()) : value;
 
 describe.skipIf(!findProgram('kube-controller-manager'))('simulate', () => {
   const batches = groupBy(

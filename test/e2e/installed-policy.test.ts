@@ -72,6 +72,22 @@ describe.skipIf(!has('kubernetes') || !has('helm'))('the installed policy', () =
     );
   });
 
+  test('goes into a snapshot, without its addresses', async () => {
+    const nodeLoad = { prometheus: { url: 'http://secret.example:9090' } };
+    await install({ policy: { ...policy({ filters: { Expression: { expression: 'false' } } }), nodeLoad } });
+    await stage.create(node('a'), pod('p', { schedulerName: 'berth' }), pod('other'));
+    const { stdout } = await berth(['snapshot', '--kubeconfig', reader]);
+    const answer = await berth([
+      'simulate',
+      '--snapshot',
+      stage.plane.scratch.write('snapshot.json', stdout),
+      '-o',
+      'json',
+    ]);
+    expect([answer.code, stdout.includes('secret.example')]).toEqual([1, false]);
+    expect(JSON.parse(answer.stdout)).toMatchObject({ placed: [{ name: 'other' }], pending: [{ name: 'p' }] });
+  });
+
   test('cannot make the command read a file or call an address', async () => {
     const [heard, port] = [[], await freePort()];
     const server = createServer((request, response) => response.end(String(heard.push(request.url)))).listen(

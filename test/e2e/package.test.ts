@@ -63,6 +63,10 @@ describe('the npm package', () => {
 });
 
 describe.skipIf(!has('actionlint'))('the GitHub workflow', () => {
+  it('of the manual passes actionlint', async () => {
+    expect(await output(ROOT, program('actionlint'), 'examples/pull-request.yaml')).toBe('');
+  });
+
   it('passes actionlint, and runs the CI script', async () => {
     const path = join(ROOT, '.github', 'workflows', 'ci.yaml');
     expect(await output(ROOT, program('actionlint'), path)).toBe('');

@@ -1,8 +1,8 @@
 // The Pod Security Standards, at the level that a namespace enforces.
 import { Cluster } from '../../cache/cluster.ts';
+import { fieldsOf } from '../../model/field-coverage.ts';
 import { SAFE_SYSCTLS } from '../../model/pods/sysctls.ts';
 import type { Labels } from '../../model/selector.ts';
-import { fieldsOf } from '../../model/workloads/field-coverage.ts';
 import { Field } from '../../util/field.ts';
 import { words } from '../../util/text.ts';
 import { containersOf } from './defaults.ts';

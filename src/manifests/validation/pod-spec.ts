@@ -1,6 +1,6 @@
 // What the API server requires of a pod's spec, in a Pod or in a template.
+import { fieldsOf } from '../../model/field-coverage.ts';
 import { PREFERRED, REQUIRED } from '../../model/pods/affinity.ts';
-import { fieldsOf } from '../../model/workloads/field-coverage.ts';
 import { groupBy } from '../../util/collections.ts';
 import { Field } from '../../util/field.ts';
 import { words } from '../../util/text.ts';

@@ -2,10 +2,10 @@
 // them, and a test makes sure that `readPod` reads no other.
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../util/field.ts';
+import { fieldsOf } from '../field-coverage.ts';
 import { LOST_NODE_SECONDS, LOST_NODE_TAINTS, type Toleration } from '../nodes/taints.ts';
 import { amountOf, amountsOf } from '../resources/resources.ts';
 import { formatRequirement } from '../selector.ts';
-import { fieldsOf } from '../workloads/field-coverage.ts';
 import { type Pod, belongsToNode } from './pod.ts';
 
 /** `true` keeps a value whole. A shape applies to each item of a list, and a function chooses one by the item. */

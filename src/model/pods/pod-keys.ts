@@ -1,7 +1,7 @@
 // The keys of a pod's spec, as of the newest release that berth knows. Any other may change where a pod can go.
 import { isObject } from '../../util/field.ts';
 import { words } from '../../util/text.ts';
-import { fieldsOf } from '../workloads/field-coverage.ts';
+import { fieldsOf } from '../field-coverage.ts';
 import { PREFERRED, REQUIRED } from './affinity.ts';
 
 const SELECTOR = words('matchLabels matchExpressions');

@@ -37,7 +37,7 @@ export const BUILT_IN_WORKLOADS: readonly WorkloadKind[] = [
   kindOf('StatefulSet', 'apps/v1', 'StatefulSet', { shortName: 'sts', ...BY_REVISION }),
   kindOf('DaemonSet', 'apps/v1', 'DaemonSet', { shortName: 'ds', ...BY_REVISION }),
   kindOf('Job', 'batch/v1', 'Job'),
-  kindOf('CronJob', 'batch/v1', 'CronJob', { shortName: 'cj', child: 'Job' }),
+  kindOf('CronJob', 'batch/v1', 'CronJob', { shortName: 'cj', child: 'Job', revisionLabel: 'controller-uid' }),
 ];
 
 /** With those of Argo Rollouts, OpenShift and OpenKruise. */

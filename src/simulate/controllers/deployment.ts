@@ -4,7 +4,8 @@ import { ReplicaSet } from './replica-set.ts';
 import { type ControllerFor, type StallCause, rolloutStatus, scalingStatus } from './workload-controller.ts';
 
 export const deploymentController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, exists, changesTemplate, from, to, make, makeOutdated, nextName } = change;
+  const { workload, current, outdated, exists, changesTemplate, from, to, make, makeOutdated, ownerRefusal, nextName } =
+    change;
   const { strategy, paused } = workload;
   const fresh = new ReplicaSet(current, () => make(nextName()), simulation);
   const old = new ReplicaSet(outdated, () => makeOutdated(nextName()), simulation);
@@ -26,6 +27,15 @@ export const deploymentController: ControllerFor = (change, simulation) => {
     return old.scaleTo(Math.min(old.size, Math.max(0, to - unavailable - fresh.available)), 'changed', fresh);
   }
 
+  function stallCause(): StallCause {
+    const pod = awaited();
+    if (pod) return { code: 'neverEnds', pod };
+    if (old.size === 0) return { code: 'oldPodsGone' };
+    return ownerRefusal === undefined
+      ? { code: 'oldPodsStay', maxUnavailable: unavailable, count: old.size }
+      : { code: 'ownerRefused', detail: ownerRefusal };
+  }
+
   return {
     sync() {
       if (isScaling) {
@@ -36,19 +46,14 @@ export const deploymentController: ControllerFor = (change, simulation) => {
       if (paused && changesTemplate) return exists && current.length === 0 && old.scaleTo(to, 'scaledDown');
       if (old.size === 0) return !awaited() && fresh.scaleTo(to, 'scaledDown');
       if (paused || strategy.type === 'OnDelete') return false;
-      return strategy.type === 'Recreate' ? old.scaleTo(0, 'changed') : roll();
+      return strategy.type === 'Recreate' ? old.scaleTo(0, 'changed') : ownerRefusal === undefined && roll();
     },
     status() {
       if (paused ? changesTemplate || outdated.length > 0 : strategy.type === 'OnDelete' && outdated.length > 0)
         return { code: 'held' };
-      const pod = awaited();
-      if (outdated.length === 0 && !pod) return scalingStatus(change);
-      const cause: StallCause = pod
-        ? { code: 'neverEnds', pod }
-        : old.size === 0
-          ? { code: 'oldPodsGone' }
-          : { code: 'oldPodsStay', maxUnavailable: unavailable, count: old.size };
-      return rolloutStatus(fresh.available, to, cause);
+      return outdated.length === 0 && !awaited()
+        ? scalingStatus(change)
+        : rolloutStatus(fresh.available, to, stallCause());
     },
   };
 };

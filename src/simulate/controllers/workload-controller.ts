@@ -15,12 +15,15 @@ export interface WorkloadChange extends Diff {
   /** These two make a pod of the manifest's template, and one like the outdated pods. */
   readonly make: ReplicaMaker;
   readonly makeOutdated: ReplicaMaker;
+  /** Why the ReplicaSet of a new revision cannot be created, if so. */
+  readonly ownerRefusal?: string;
   /** A name for a new pod that no other has. */
   readonly nextName: () => string;
 }
 
 export type StallCause =
   | { readonly code: 'oldPodsGone' }
+  | { readonly code: 'ownerRefused'; readonly detail: string }
   | { readonly code: 'neverEnds'; readonly pod: Pod }
   | { readonly code: 'oldPodsStay'; readonly maxUnavailable: number; readonly count: number }
   | { readonly code: 'daemonLimit'; readonly setting: 'maxSurge' | 'maxUnavailable'; readonly value: number }

@@ -98,6 +98,8 @@ function describeStall(cause: StallCause): string {
   switch (cause.code) {
     case 'oldPodsGone':
       return 'the old pods are gone and new ones cannot start';
+    case 'ownerRefused':
+      return cause.detail;
     case 'neverEnds':
       return `${cause.pod.name} stays Terminating on ${cause.pod.nodeName} until it is deleted by force`;
     case 'oldPodsStay':

@@ -18,7 +18,7 @@ function* runToEnd(rollouts: readonly Rollout[], simulation: Simulation, { place
   const stops = rollouts.map((each) => simulation.start(each));
   yield* simulation.settle();
   for (const stop of stops) stop();
-  for (const { pod } of [...placed.values()]) {
+  for (const { pod } of placed.values()) {
     const ends = !earlier.has(pod.key) && ending.has(workloadKey(simulation.snapshot.workloads.ownerOf(pod)));
     if (ends && simulation.isAvailable(pod.key)) simulation.delete(pod.key, 'completed');
   }

@@ -101,15 +101,13 @@ function asRollout(
 }
 
 /** A new revision needs a ReplicaSet, and a CronJob's run a Job. A quota may count those. */
-function withOwnerRefusal(
-  make: ReplicaMaker,
+function ownerRefusalOf(
   { type, namespace }: Workload,
   { changesTemplate }: Diff,
   { quotas }: ApiServer,
-): ReplicaMaker {
+): string | undefined {
   const child = changesTemplate ? kindNamed(type.child ?? '') : undefined;
-  const refusal = child && quotas.admit(objectCharge(child, namespace));
-  return refusal === undefined ? make : (name, index) => ({ ...make(name, index), refusal });
+  return child && quotas.admit(objectCharge(child, namespace));
 }
 
 /** Counts the pods first, so that too many are refused before any is made. */
@@ -118,7 +116,7 @@ function refuseTooMany(manifests: readonly WorkloadManifest[], cluster: Cluster)
   for (const { workload, factory, object } of manifests) {
     const daemon = workload.type.like === 'DaemonSet' ? factory().preview(workload.name).pod : undefined;
     total += daemon
-      ? countWhere(cluster.nodes.all(), ({ object }) => wantsDaemon(daemon, object))
+      ? countWhere(cluster.nodes.all(), (node) => wantsDaemon(daemon, node.object))
       : (workload.replicas ?? 1);
     if (total > MOST_PODS)
       object.read((field) => field.fail(`with it, the manifests make more than the limit of ${MOST_PODS} pods`));
@@ -146,7 +144,9 @@ export function planRollouts(
     const [[like], [outdated]] = [planned.current, planned.outdated];
     const factory = manifest.factory(like);
     const own = outdated && !like ? nextPods.successorsOf(outdated, factory) : replicaMaker(factory, like);
-    const make = withOwnerRefusal(own, workload, planned, simulation.api);
+    const ownerRefusal = ownerRefusalOf(workload, planned, simulation.api);
+    const make: ReplicaMaker =
+      ownerRefusal === undefined ? own : (name, index) => ({ ...own(name, index), refusal: ownerRefusal });
     const makeOutdated = (outdated && nextPods.replicasOf(undefined, outdated, simulation.clock.now)) ?? make;
     simulation.snapshot.workloads.set(workload);
     const change = {
@@ -155,6 +155,7 @@ export function planRollouts(
       nextName,
       make,
       makeOutdated,
+      ownerRefusal,
       preview: () => factory.preview(workload.name).pod,
     };
     return asRollout(CONTROLLERS[workload.type.like](change, simulation), change, manifest);

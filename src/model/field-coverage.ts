@@ -1,7 +1,7 @@
 // Every field that the API has for a workload, and what a simulation makes of it. A test holds this to the API's schema.
-import { Field, isObject } from '../../util/field.ts';
-import { words } from '../../util/text.ts';
-import { SAFE_SYSCTLS } from '../pods/sysctls.ts';
+import { Field, isObject } from '../util/field.ts';
+import { words } from '../util/text.ts';
+import { SAFE_SYSCTLS } from './pods/sysctls.ts';
 
 export interface Unsupported {
   /** It completes "FIELD …". */
