@@ -20,13 +20,15 @@ export const WORKLOADS: Readonly<Record<string, (app: string) => JsonObject>> = 
 };
 
 /** An expression, a cap and packing. */
-export const EVERYDAY_POLICY = make.policy({
-  filters: {
-    Expression: { expression: "node.labels['capacity'] == 'spot'" },
-    MaxPodsPerDomain: { topologyKey: ZONE, max: 40, groupBy: ['app'] },
-  },
-  scores: { NodeResourcesFit: { strategy: 'MostAllocated', weight: 10 } },
-});
+export function everydayPolicy(moreScores: JsonObject = {}): JsonObject {
+  return make.policy({
+    filters: {
+      Expression: { expression: "node.labels['capacity'] == 'spot'" },
+      MaxPodsPerDomain: { topologyKey: ZONE, max: 40, groupBy: ['app'] },
+    },
+    scores: { NodeResourcesFit: { strategy: 'MostAllocated', weight: 10 }, ...moreScores },
+  });
+}
 
 export function nodeName(index: number): string {
   return `ip-10-0-${index >> 8}-${index & 255}.eu-west-1.compute.internal`;

@@ -6,14 +6,15 @@ import { until } from '../test/support/processes.ts';
 import { Scheduler, stockConfig } from '../test/support/scheduler.ts';
 import { quantile } from './decisions.ts';
 import { type Setup, deploy } from './deploy.ts';
-import { EVERYDAY_POLICY, WORKLOADS, nodes, placedPod } from './fleet.ts';
+import { WORKLOADS, everydayPolicy, nodes, placedPod } from './fleet.ts';
 import { duringRelist } from './relist.ts';
 
 const [NODES, PLACED, BURST] = [5000, 20_000, 1000];
 const ROUNDS = 3;
 
 const ROWS: Readonly<Record<string, Setup & { readonly pods: string }>> = {
-  policy: { pods: 'plain', policy: EVERYDAY_POLICY },
+  policy: { pods: 'plain', policy: everydayPolicy() },
+  fragmentation: { pods: 'plain', policy: everydayPolicy({ Fragmentation: { weight: 20 } }) },
   narrow: {
     pods: 'plain',
     policy: policy({ filters: { Expression: { expression: "node.labels['rack'] == 'rack-7'" } } }),
@@ -103,8 +104,11 @@ export async function throughput(): Promise<void> {
       pod(`new-${index}`, { namespace: 'burst', labels: { app: `new-${index % 10}` }, ...rules(`new-${index % 10}`) }),
     );
     const rows = Object.entries(ROWS).flatMap(([row, setup]) =>
-      setup.pods === name ? { row, setup, rounds: new Array<Round>() } : [],
+      setup.pods === name && (process.env.ROWS?.split(',').includes(row) ?? true)
+        ? { row, setup, rounds: new Array<Round>() }
+        : [],
     );
+    if (rows.length === 0) continue;
     for (let round = 0; round < ROUNDS; round++) {
       const stock = await measure(plane, burst);
       for (const { setup, rounds } of rows) rounds.push({ stock, own: await measure(plane, burst, setup) });
@@ -112,6 +116,6 @@ export async function throughput(): Promise<void> {
     for (const { row, rounds } of rows) report(row, rounds);
     console.log(`${name}: simulate places them in ${(await simulationSeconds(plane, snapshot, burst)).toFixed(1)} s`);
   }
-  await duringRelist(plane, NODES);
+  if (!process.env.ROWS) await duringRelist(plane, NODES);
   await plane.stop();
 }

@@ -1,14 +1,11 @@
-# Fill one GPU node before starting on the next, so that whole nodes stay free for large jobs.
+# Place every pod where it leaves the least GPU unusable, and keep whole nodes free for large jobs. See docs/gpus.md.
 apiVersion: berth/v1
 kind: Policy
 profiles:
   - name: default
     scores:
-      # A second use of the rule: it counts only for pods that ask for a GPU, and the rest still spread.
-      pack-gpus:
-        rule: NodeResourcesFit
-        strategy: MostAllocated
-        resources: [{ name: nvidia.com/gpu }]
-        weight: 20
-      # The same for pods that ask for devices through ResourceClaims.
-      DeviceAllocation: { strategy: MostAllocated, weight: 20 }
+      # Pods without a GPU count too, as they take the cpu and memory that a GPU needs beside it.
+      Fragmentation: { weight: 20 }
+      # These two spread pods out, which is what fragments a cluster.
+      NodeResourcesFit: false
+      NodeResourcesBalancedAllocation: false

@@ -1,10 +1,11 @@
+import type { DeviceTaintRule } from '../model/devices/device-taints.ts';
 import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
 import type { Kind, KubeObject } from '../model/kinds.ts';
 import type { Node } from '../model/nodes/node.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
-import { NO_ENTRIES } from '../util/collections.ts';
+import { NONE, NO_ENTRIES, sortedByRank } from '../util/collections.ts';
 import { NodeTable } from './node-table.ts';
 import { Placements } from './placements.ts';
 import { Store } from './store.ts';
@@ -19,10 +20,19 @@ export interface NodeUse {
 }
 
 const PENDING = 'pending';
+const WAITING_ON_NODE = 'waiting';
 const RESERVED = 'reserved';
+const MOST_REJECTIONS = 200;
 
 export const freeVolumesOf = (className: string): string => `class ${className}`;
 export const volumesReservedFor = (claimKey: string): string => `claim ${claimKey}`;
+
+export const inPool = (pool: string): string => `pool ${pool}`;
+
+function poolsOf(object: KubeObject | undefined): string[] {
+  if (object?.kind === 'ResourceSlice') return [object.pool];
+  return object?.kind === 'ResourceClaim' ? (object.allocation?.devices ?? []).map(({ pool }) => pool) : [];
+}
 
 type Stores = {
   readonly [K in Kind]: Store<K extends SelectorOwnerKind ? SelectorOwner : Extract<KubeObject, { kind: K }>>;
@@ -31,12 +41,13 @@ type Stores = {
 function createStores(parent?: Stores): Stores {
   return {
     Node: new Store(parent?.Node, (node) => node.reservation && RESERVED),
-    Pod: new Store(parent?.Pod, (pod) => (pod.nodeName === '' ? PENDING : undefined)),
+    Pod: new Store(parent?.Pod, (pod) => (pod.nodeName === '' ? PENDING : pod.waitingReason && WAITING_ON_NODE)),
     Namespace: new Store(parent?.Namespace),
     Service: new Store(parent?.Service, (service) => service.namespace),
     ReplicationController: new Store(parent?.ReplicationController),
     ReplicaSet: new Store(parent?.ReplicaSet),
     StatefulSet: new Store(parent?.StatefulSet),
+    Job: new Store(parent?.Job),
     PodDisruptionBudget: new Store(parent?.PodDisruptionBudget, (budget) => budget.namespace),
     PersistentVolumeClaim: new Store(parent?.PersistentVolumeClaim),
     PersistentVolume: new Store(parent?.PersistentVolume, ({ claim, className }) =>
@@ -48,8 +59,11 @@ function createStores(parent?: Stores): Stores {
     CSIStorageCapacity: new Store(parent?.CSIStorageCapacity, (capacity) => capacity.className),
     VolumeAttachment: new Store(parent?.VolumeAttachment, (attachment) => attachment.nodeName),
     DeviceClass: new Store(parent?.DeviceClass),
-    ResourceSlice: new Store(parent?.ResourceSlice, (slice) => slice.nodeName),
-    ResourceClaim: new Store(parent?.ResourceClaim, ({ reservedFor }) => reservedFor.map(({ uid }) => uid)),
+    ResourceSlice: new Store(parent?.ResourceSlice, (slice) => [slice.nodeName, inPool(slice.pool)]),
+    ResourceClaim: new Store(parent?.ResourceClaim, (claim) => [
+      ...claim.reservedFor.map(({ uid }) => uid),
+      ...poolsOf(claim).map(inPool),
+    ]),
     ResourceClaimTemplate: new Store(parent?.ResourceClaimTemplate),
   };
 }
@@ -63,10 +77,15 @@ export class Cluster {
   readonly nominations: Store<Pod>;
   /** Node name to its latest load sample. */
   load: ReadonlyMap<string, NodeUse>;
+  /** `serve` has none. */
+  deviceTaintRules: readonly DeviceTaintRule[];
+  /** The latest pods that a kubelet has rejected. They outlast the pods, which controllers delete. */
+  rejections: readonly Pod[];
   /** Those of the kube-scheduler that berth follows. */
   features: Features;
   /** The kinds that it is known to have all of. Of any other, it cannot tell "none" from "not included". */
   readonly kinds: Set<string>;
+  readonly #parent: Cluster | undefined;
 
   constructor(features = DEFAULT_FEATURES, parent?: Cluster) {
     this.features = features;
@@ -76,6 +95,9 @@ export class Cluster {
     this.placements = new Placements(this.nodes, parent?.placements);
     this.nominations = new Store(parent?.nominations, (pod) => pod.nominatedNodeName);
     this.load = parent?.load ?? NO_ENTRIES;
+    this.deviceTaintRules = parent?.deviceTaintRules ?? NONE;
+    this.rejections = parent?.rejections ?? NONE;
+    this.#parent = parent;
   }
 
   /**
@@ -92,6 +114,17 @@ export class Cluster {
     const fork = this.fork();
     for (const { uid } of pods) fork.placements.remove(uid);
     return fork;
+  }
+
+  /** The oldest cluster that this is a fork of, and whose pods differ from its own by at most so many changes. */
+  nearestBase(changes: number): Cluster {
+    const own = this.placements.changes - (this.#parent?.placements.changes ?? -Infinity);
+    return this.#parent && own <= changes ? this.#parent.nearestBase(changes - own) : this;
+  }
+
+  /** The pods that have a node, and of which the kubelet says that a container waits to start. */
+  get waitingOnNodes(): ReadonlySet<Pod> {
+    return this.stores.Pod.group(WAITING_ON_NODE);
   }
 
   get pendingPods(): ReadonlySet<Pod> {
@@ -119,7 +152,9 @@ export class Cluster {
   set(object: KubeObject): void {
     if (object.kind === 'Pod') return this.#setPod(object);
     if (object.kind === 'Node') this.nodes.set(object);
+    const previous = this.storeOf(object.kind).get(object.key);
     this.storeOf(object.kind).set(object);
+    this.#renewVersions(previous, object);
   }
 
   delete(kind: Kind, key: string): void {
@@ -129,13 +164,28 @@ export class Cluster {
       this.placements.remove(pod.uid);
       this.nominations.delete(key);
     }
+    const previous = this.storeOf(kind).get(key);
     this.storeOf(kind).delete(key);
+    this.#renewVersions(previous, undefined);
+  }
+
+  /** Of the nodes whose devices a slice or a claim has changed. */
+  #renewVersions(previous: KubeObject | undefined, next: KubeObject | undefined): void {
+    const pools = new Set([...poolsOf(previous), ...poolsOf(next)]);
+    const slices = [...pools].flatMap((pool) => [...this.stores.ResourceSlice.group(inPool(pool))]);
+    for (const { nodeName } of previous?.kind === 'ResourceSlice' ? [previous, ...slices] : slices)
+      if (this.nodes.get(nodeName)) this.nodes.update(nodeName, (node) => void (node.version = {}));
   }
 
   #setPod(pod: Pod): void {
     const previous = this.stores.Pod.get(pod.key);
     if (previous && (previous.uid !== pod.uid || previous.nodeName !== '')) this.placements.remove(previous.uid);
     if (previous?.nominatedNodeName) this.nominations.delete(pod.key);
+    if (pod.rejection !== undefined && !this.rejections.some(({ uid }) => uid === pod.uid))
+      this.rejections = sortedByRank([...this.rejections, pod], ({ createdAt = 0 }) => [-createdAt]).slice(
+        0,
+        MOST_REJECTIONS,
+      );
     if (pod.finished) {
       this.placements.remove(pod.uid);
       return this.stores.Pod.delete(pod.key);

@@ -3,6 +3,7 @@ import { HOSTNAME_LABEL, type Identity, keyOf } from '../model/meta.ts';
 import { type Node, keysNaming } from '../model/nodes/node.ts';
 import { isPassing } from '../model/nodes/taints.ts';
 import { belongsToNode } from '../model/pods/pod.ts';
+import type { MilliList } from '../model/resources/resources.ts';
 import type { Selector } from '../model/selector.ts';
 import { type PersistentVolume, type StorageCapacity, provisions } from '../model/storage/storage.ts';
 import { NONE, NO_ENTRIES } from '../util/collections.ts';
@@ -71,8 +72,17 @@ export function copyNode(model: Node, cluster: Cluster, now: number, copies = 1)
       cluster.set({ ...each, ...renamed(each, name), nodeAffinity, available: true, claim: undefined });
     }
     for (const each of slices) {
-      const devices = each.devices.map((device) => ({ ...device, id: `${device.id}-${name}` }));
-      cluster.set({ ...each, ...renamed(each, name), nodeName: name, pool: `${each.pool}-${name}`, devices });
+      const pool = `${each.pool}-${name}`;
+      const inCopy = (key: string): string => pool + key.slice(each.pool.length);
+      const counted = (counters: MilliList): MilliList =>
+        new Map(Array.from(counters, ([key, amount]) => [inCopy(key), amount]));
+      const devices = each.devices.map((device) => ({
+        ...device,
+        id: inCopy(device.id),
+        pool,
+        counters: counted(device.counters),
+      }));
+      cluster.set({ ...each, ...renamed(each, name), nodeName: name, pool, devices, counters: counted(each.counters) });
     }
     for (const each of pods) cluster.set({ ...each, ...renamed(each, name), nodeName: name, scheduledAt: now });
   }

@@ -65,6 +65,8 @@ export class NodeInfo {
   exists = false;
   object: Node;
   readonly hash: number;
+  /** Another object after each change to the node, its pods or its devices. What is worked out can be kept under it. */
+  version: object = {};
   placements = new Set<Placement>();
   portUsers: readonly Pod[] = NONE;
   volumeUsers: readonly Pod[] = NONE;
@@ -116,6 +118,7 @@ export class NodeInfo {
   }
 
   setObject(object: Node | undefined): void {
+    this.version = {};
     this.exists = object !== undefined;
     this.object = object ?? absentNode(this.name);
   }
@@ -138,6 +141,7 @@ export class NodeInfo {
   }
 
   #count(pod: Pod, sign: 1 | -1): void {
+    this.version = {};
     if (!this.requested.add(pod.requests, sign)) this.#exact = false;
     if (!this.scored.add(pod.scoredWhenPlaced, sign)) this.#exact = false;
     if (!this.limits.add(pod.limits, sign)) this.#exact = false;
@@ -145,6 +149,7 @@ export class NodeInfo {
 
   /** A pod that asked for exabytes made a sum too large for floating point, so subtracting it would leave an error. */
   #recount(): void {
+    this.version = {};
     [this.requested, this.scored, this.limits, this.#exact] = [new Sum(), new Sum(), new Sum(), true];
     for (const { pod } of this.placements) this.#count(pod, 1);
   }

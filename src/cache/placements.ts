@@ -38,6 +38,11 @@ export class Placements {
     this.#byUid = new LayeredMap(parent && parent.#byUid);
   }
 
+  /** How many times a pod has been placed or removed, here and in the parents. */
+  get changes(): number {
+    return this.#changes + this.#inheritedChanges();
+  }
+
   of(uid: string): Placement | undefined {
     return this.#byUid.get(uid);
   }

@@ -18,7 +18,7 @@ import { verdictOf } from './verdict.ts';
 
 const NODES_PER_STEP = 250;
 
-type Judgement = Pick<Explanation, 'summary' | 'nodes' | 'fixes' | 'preemption'>;
+type Judgement = Pick<Explanation, 'summary' | 'nodes' | 'fixes' | 'preemption' | 'notes'>;
 
 function asJson({ rule, reason, resolvable, detail }: StatusDetail): StatusDetail {
   return { rule, reason, resolvable, detail };
@@ -99,7 +99,12 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
   for (const [node, found] of nearestFirst)
     nodes.push({ name: node.name, fits: false, failures: found.map(asJson), ...auditOf(node) });
 
-  const verdict = { summary: summarize(filtered), nodes };
+  const best = ranking.topTwo()[0]?.node;
+  const notes = ranking.byRule.flatMap(({ use, scorer }): Note[] => {
+    const text = scorer.explain?.(best);
+    return text === undefined ? [] : [{ kind: 'score', text: `${use.name}: ${text}.`, blocks: false }];
+  });
+  const verdict = { summary: summarize(filtered), nodes, notes };
   if (filtered.fitting.length > 0) return verdict;
   const fixes = yield* findFixes(pod, profile, nearestFirst, context);
   return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context), pod, context) };
@@ -135,16 +140,16 @@ export function* explainInSteps(
     onError,
     onUnjudged: (what) => void unjudged.add(`berth cannot judge ${what}; kube-scheduler may refuse more nodes.`),
   });
-  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, names)];
+  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, names), ...judgement.notes];
   for (const text of [...unjudged].slice(0, 3)) notes.push({ kind: 'unjudged', text, blocks: false });
   for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
   return {
     pod: { namespace: pod.namespace, name: pod.name, ...(isPlaced && { node: pod.nodeName }) },
     policy: policy.source,
     profile: profile.name,
-    notes,
     scheduler: verdictOf(pod, judgement.nodes[0]?.fits ?? false, policy, notes, context.now),
     ...judgement,
+    notes,
     summary: notes.find(({ kind }) => kind === 'notStarted')?.text ?? judgement.summary,
   };
 }

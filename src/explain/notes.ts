@@ -21,6 +21,7 @@ export interface Note {
     | 'outdated'
     | 'schedulerDown'
     | 'moves'
+    | 'score'
     | 'unjudged'
     | 'ruleError'
     | 'incomplete';

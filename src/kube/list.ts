@@ -11,10 +11,10 @@ export interface ListPage {
   readonly resourceVersion: string;
 }
 
-/** Finished pods take no room, so they are never fetched. Nor is each node's Lease. */
+/** Pods that have succeeded and each node's Lease are never fetched. A failed pod may tell of a failing node. */
 export function queryFor(collection: Collection, parameters: Record<string, string>, namespace = ''): string {
   const query = new URLSearchParams(parameters);
-  if (collection.kind === 'Pod') query.set('fieldSelector', 'status.phase!=Succeeded,status.phase!=Failed');
+  if (collection.kind === 'Pod') query.set('fieldSelector', 'status.phase!=Succeeded');
   if (collection.kind === 'Lease') query.set('fieldSelector', 'metadata.namespace!=kube-node-lease');
   return `${pathOf(collection, collection.namespaced ? namespace : '')}?${query.toString()}`;
 }

@@ -101,9 +101,9 @@ export class PodFactory {
 
   /** kube-scheduler's default spreading looks the owner up. */
   #addOwner(): void {
-    const { type, namespace, selector } = this.#workload;
+    const { type, namespace, selector, replicas = 1 } = this.#workload;
     const { kind, name } = this.#revision.owner;
-    if (kind !== 'ReplicaSet' && kind !== 'StatefulSet' && kind !== 'ReplicationController') return;
+    if (kind !== 'ReplicaSet' && kind !== 'StatefulSet' && kind !== 'ReplicationController' && kind !== 'Job') return;
     const key = keyOf(namespace, name);
     const ofRevision = selectorOf(type.child && type.revisionLabel ? [[type.revisionLabel, this.#revision.hash]] : []);
     this.#api.snapshot.cluster.set({
@@ -113,6 +113,7 @@ export class PodFactory {
       name,
       namespace,
       resourceVersion: '',
+      size: replicas,
       selector: [...selector, ...ofRevision],
     });
   }

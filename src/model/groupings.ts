@@ -10,11 +10,13 @@ export interface Namespace extends Identity {
   readonly terminating: boolean;
 }
 
-export type SelectorOwnerKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet';
+export type SelectorOwnerKind = 'Service' | 'ReplicationController' | 'ReplicaSet' | 'StatefulSet' | 'Job';
 
 export interface SelectorOwner extends Identity {
   readonly kind: SelectorOwnerKind;
   readonly selector: Selector;
+  /** How many pods a controller runs at once. */
+  readonly size: number;
 }
 
 export interface PodDisruptionBudget extends Identity {
@@ -45,11 +47,24 @@ export function readNamespace(object: Field): Namespace {
   return { kind: 'Namespace', ...identity, labels, terminating: object.at('metadata').at('deletionTimestamp').present };
 }
 
+export function jobSize(spec: Field, status: Field): number {
+  return Math.min(
+    spec.at('parallelism').integer(1),
+    spec.at('completions').integer(Infinity) - status.at('succeeded').integer(),
+  );
+}
+
 export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): SelectorOwner {
   const field = object.at('spec').at('selector');
   const plain = kind === 'Service' || kind === 'ReplicationController';
   const selector = plain ? selectorOf(field.textMap()) : (field.optional(readLabelSelector) ?? []);
-  return { kind, ...readIdentity(object, true), selector };
+  return {
+    kind,
+    ...readIdentity(object, true),
+    selector,
+    size:
+      kind === 'Job' ? jobSize(object.at('spec'), object.at('status')) : object.at('spec').at('replicas').integer(1),
+  };
 }
 
 function readWanted(spec: Field): Pick<PodDisruptionBudget, 'wanted' | 'needsScale'> {

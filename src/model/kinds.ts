@@ -77,6 +77,7 @@ export const KINDS: readonly KindInfo[] = [
   selectorOwner('ReplicationController', 'v1'),
   selectorOwner('ReplicaSet', 'apps/v1'),
   selectorOwner('StatefulSet', 'apps/v1'),
+  { ...selectorOwner('Job', 'batch/v1'), optional: true },
   { ...collection('PodDisruptionBudget', 'policy/v1', 'namespaced'), read: readBudget },
   { ...collection('PersistentVolumeClaim', 'v1', 'namespaced'), read: storage.readClaim },
   { ...collection('PersistentVolume', 'v1', 'cluster'), read: storage.readVolume },

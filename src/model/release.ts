@@ -38,7 +38,12 @@ export type Features = Readonly<Record<keyof typeof SINCE, boolean>> & {
 };
 
 export const DEFAULT_RELEASE = '1.34';
-export const FEATURE_GATES: readonly string[] = Object.keys(SINCE).filter((name) => /^[A-Z]/.test(name));
+/** The API server drops their fields while they are off, so the objects themselves tell. */
+const SHOWN_BY_OBJECTS = ['DRAConsumableCapacity', 'DRAPartitionableDevices', 'DRADeviceTaints', 'DRADeviceTaintRules'];
+export const FEATURE_GATES: readonly string[] = [
+  ...Object.keys(SINCE).filter((name) => /^[A-Z]/.test(name)),
+  ...SHOWN_BY_OBJECTS,
+];
 
 /** Which kube-scheduler berth follows. */
 export interface ReleaseChoice {

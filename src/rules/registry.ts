@@ -15,6 +15,9 @@ import { type CustomRule, asRule } from './custom.ts';
 import { capacitySplit } from './extra/capacity-split.ts';
 import { deviceAllocation } from './extra/device-allocation.ts';
 import { expression } from './extra/expression.ts';
+import { failingNode } from './extra/failing-node.ts';
+import { fragmentation } from './extra/fragmentation.ts';
+import { groupFit } from './extra/group-fit.ts';
 import { limitOvercommit } from './extra/limit-overcommit.ts';
 import { maxPodsPerDomain } from './extra/max-pods-per-domain.ts';
 import { nodeLoad } from './extra/node-load.ts';
@@ -40,7 +43,18 @@ import { volumeZone } from './upstream/volume-zone.ts';
 export type Family = 'extra' | 'upstream' | 'classic' | 'tutorial';
 
 export const RULES: Readonly<Record<Family, readonly Rule[]>> = {
-  extra: [expression, maxPodsPerDomain, nodeLoad, startupThrottle, limitOvercommit, capacitySplit, deviceAllocation],
+  extra: [
+    expression,
+    maxPodsPerDomain,
+    nodeLoad,
+    startupThrottle,
+    limitOvercommit,
+    capacitySplit,
+    deviceAllocation,
+    fragmentation,
+    failingNode,
+    groupFit,
+  ],
   /** On by default, in the order in which kube-scheduler runs them. */
   upstream: [
     nodeUnschedulable,

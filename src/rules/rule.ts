@@ -75,6 +75,8 @@ export interface Scorer {
   score(node: NodeInfo): number;
   /** Brings the raw scores of all nodes to 0..100, in place. */
   normalize?(scores: Scores): void;
+  /** What the scores come from, in words. `best` is the node that won, if any fits. Only explanations ask. */
+  explain?(best: NodeInfo | undefined): string | undefined;
 }
 
 /** Both do the work for a pod once, and return nothing when they have nothing to say about it. */

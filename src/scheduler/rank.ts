@@ -23,7 +23,7 @@ function addWeighted(totals: Scores, scores: Scores, weight: number): void {
 /** The scores of some nodes for one pod. Every array runs parallel to `nodes`. */
 export class Ranking {
   readonly totals: Scores;
-  readonly byRule: { readonly use: ConfiguredScore; readonly scores: Scores }[] = [];
+  readonly byRule: { readonly use: ConfiguredScore; readonly scorer: Scorer; readonly scores: Scores }[] = [];
   readonly #podHash: number;
   /** The index of the pod's nominated node, which kube-scheduler takes without a look at any other. */
   readonly #nominated: number;
@@ -47,7 +47,7 @@ export class Ranking {
       scoreEach(nodes, scorer, scores);
       scorer.normalize?.(scores);
       addWeighted(this.totals, scores, use.weight);
-      this.byRule.push({ use, scores });
+      this.byRule.push({ use, scorer, scores });
     }
   }
 

@@ -7,6 +7,7 @@ import { followRelease } from '../kube/follow-release.ts';
 import { Informers } from '../kube/informers.ts';
 import { listPages } from '../kube/list.ts';
 import { serverVersion } from '../kube/server-version.ts';
+import { TAINT_RULE_COLLECTIONS } from '../model/devices/device-taints.ts';
 import { type Collection, KINDS } from '../model/kinds.ts';
 import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { type Runtime, keepRunning } from '../telemetry/runtime.ts';
@@ -15,12 +16,16 @@ import { Field, FieldError } from '../util/field.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
 import type { FileObject } from './documents.ts';
 import { LEASES, addLease } from './leases.ts';
-import { type Snapshot, emptySnapshot } from './snapshot.ts';
+import { type Snapshot, addTaintRule, emptySnapshot } from './snapshot.ts';
 import { WORKLOAD_COLLECTIONS } from './workload-objects.ts';
 
 /** The kinds that only commands read. Some are among those that rules read, too. */
-const COMMAND_KINDS = [...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS];
-const ALL_KINDS = [...KINDS, ...COMMAND_KINDS.filter(({ kind }) => !KINDS.some((each) => each.kind === kind)), LEASES];
+const COMMAND_KINDS = [...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS, ...TAINT_RULE_COLLECTIONS];
+const ALL_KINDS = [
+  ...KINDS.filter(({ kind }) => !COMMAND_KINDS.some((each) => each.kind === kind)),
+  ...COMMAND_KINDS,
+  LEASES,
+];
 
 /** If the API server cannot be reached, the lists that follow say so. */
 export function readVersion(api: ApiClient): Promise<string | undefined> {
@@ -56,7 +61,7 @@ export async function listEverything(
 
 /** One odd object costs only itself. */
 function addCommandObject(
-  { admission, workloads, leases }: Snapshot,
+  { cluster, admission, workloads, leases }: Snapshot,
   type: Pick<Collection, 'kind' | 'apiVersion'>,
   item: unknown,
   warn: Warn,
@@ -64,7 +69,7 @@ function addCommandObject(
   const field = Field.root(item);
   const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field), locate: () => '' };
   try {
-    if (!workloads.add(object) && !admission.add(object)) addLease(leases, object);
+    if (!workloads.add(object) && !admission.add(object) && !addTaintRule(cluster, object)) addLease(leases, object);
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     warn(`ignoring the ${type.kind} ${field.at('metadata').at('name').text()}: ${error.message}`);
@@ -116,13 +121,14 @@ export class WatchedCluster {
 
   /** Adds the kinds that only commands read, as they are now: those of one namespace, or all. */
   async snapshot(warn: Warn, namespace?: string): Promise<Snapshot> {
-    const snapshot = { ...emptySnapshot(), cluster: this.cluster };
+    const snapshot = emptySnapshot();
     const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
       for (const item of items) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
     };
     for (const kind of await listEverything(this.#api, onPage, warn, COMMAND_KINDS, namespace))
       this.cluster.kinds.add(kind);
-    return snapshot;
+    this.cluster.deviceTaintRules = snapshot.cluster.deviceTaintRules;
+    return { ...snapshot, cluster: this.cluster };
   }
 
   #learnRelease(signal: AbortSignal, onFeatures?: (features: Features) => void): Promise<void> {

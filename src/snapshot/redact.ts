@@ -39,7 +39,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   },
   Pod: {
     spec: POD_SPEC_SHAPE,
-    status: fields('phase nominatedNodeName startTime resources allocatedResources resourceClaimStatuses', {
+    status: fields('phase reason nominatedNodeName startTime resources allocatedResources resourceClaimStatuses', {
       conditions: (condition) =>
         fields(`type status reason lastTransitionTime${condition.type === 'PodScheduled' ? ' message' : ''}`),
       containerStatuses: CONTAINER_STATUS,
@@ -67,6 +67,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   VolumeAttachment: { spec: fields('nodeName attacher', { source: fields('persistentVolumeName') }) },
   DeviceClass: { spec: fields('selectors extendedResourceName') },
   ResourceSlice: fields('spec'),
+  DeviceTaintRule: fields('spec'),
   ResourceClaim: {
     spec: DEVICE_REQUESTS,
     status: fields('reservedFor', { allocation: fields('nodeSelector', { devices: fields('results') }) }),

@@ -1,5 +1,6 @@
 import { Cluster } from '../cache/cluster.ts';
 import type { InstalledFiles } from '../config/installed-files.ts';
+import { TAINT_RULE_COLLECTIONS, readDeviceTaintRule } from '../model/devices/device-taints.ts';
 import { KINDS } from '../model/kinds.ts';
 import type { Features } from '../model/release.ts';
 import { nearest } from '../util/spelling.ts';
@@ -51,11 +52,18 @@ export function refuseNearMiss(object: FileObject, kinds: readonly string[]): vo
     object.read((field) => field.at('kind').fail(`unknown kind ${quote(object.kind)}; did you mean ${meant}?`));
 }
 
+/** Returns false for an object of another kind. */
+export function addTaintRule(cluster: Cluster, object: FileObject): boolean {
+  const rule = TAINT_RULE_COLLECTIONS.some((each) => isKind(object, each)) && object.read(readDeviceTaintRule);
+  if (rule) cluster.deviceTaintRules = [...cluster.deviceTaintRules.filter(({ name }) => name !== rule.name), rule];
+  return rule !== false;
+}
+
 /** Returns false for a kind that berth has no use for. */
 export function addObject({ cluster, admission, workloads }: Snapshot, object: FileObject): boolean {
   const info = KINDS.find((each) => isKind(object, each));
   if (info) cluster.set(object.read((field) => info.read(field, cluster.features)));
-  return workloads.add(object) || info !== undefined || admission.add(object);
+  return workloads.add(object) || info !== undefined || admission.add(object) || addTaintRule(cluster, object);
 }
 
 /** The time by which the snapshot's pods are judged. */

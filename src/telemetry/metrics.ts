@@ -52,6 +52,7 @@ const GAUGES = {
   gated_pods: { help: 'Pods that wait behind the gate berth/policy alone.' },
   longest_wait_seconds: { help: 'The longest wait of a pod that berth holds back or keeps gated.' },
   violations: { help: 'Running pods that must move to keep a rule, as `berth check` counts them.', label: 'rule' },
+  failing_nodes: { help: 'Nodes on which pods fail to start that start elsewhere, as FailingNode sees them.' },
   policy_info: { help: 'Always 1, for the policy in force.', label: 'hash' },
   policy_last_reload_successful: { help: '0 while the policy file is broken and an older policy is in force.' },
   load_sample_age_seconds: {

@@ -2,7 +2,11 @@
 export const NONE: readonly never[] = [];
 export const NO_ENTRIES: ReadonlyMap<never, never> = new Map<never, never>();
 
-export function entryOf<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+export function entryOf<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  create: () => V,
+): V {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = create()));
   return value;

@@ -8,7 +8,7 @@ import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { FIXTURES, randomCluster } from '../support/random-cluster.ts';
 import { randomSettings } from '../support/random-config.ts';
-import { randomDevices, withRandomClaims } from '../support/random-devices.ts';
+import { SLICING_GATES, randomDevices, randomSlicedDevices, withRandomClaims } from '../support/random-devices.ts';
 import { configWithBerth, stockConfig, verdictOn } from '../support/scheduler.ts';
 import { HAS_DEVICES, useEmbeddedStage } from '../support/stage.ts';
 import { claim } from '../support/storage-objects.ts';
@@ -16,6 +16,7 @@ import { claim } from '../support/storage-objects.ts';
 const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
 /** For the API server, kube-scheduler and berth alike. */
 const GATES = process.env.FEATURE_GATES ? [`--feature-gates=${process.env.FEATURE_GATES}`] : [];
+const SLICED_SEEDS = HAS_DEVICES ? (process.env.SLICED_SEEDS ?? '4').split(',').map(Number) : [];
 const PROBES = 40;
 const resources = [
   { name: 'cpu', weight: 2 },
@@ -71,64 +72,89 @@ function asJudgement({ nodes, summary }) {
   };
 }
 
-describe.skipIf(!has('kubernetes'))('beside the real kube-scheduler', () => {
-  const stage = useEmbeddedStage(GATES);
-  beforeAll(() => stage.create(FIXTURES));
+const SUITES = [
+  { devices: 'whole', seeds: SEEDS, gates: GATES, devicesOf: randomDevices },
+  {
+    devices: 'sliced',
+    seeds: SLICED_SEEDS,
+    gates: [...GATES, `--feature-gates=${SLICING_GATES}`],
+    devicesOf: randomSlicedDevices,
+  },
+].filter(({ seeds }) => seeds.length > 0);
 
-  /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */
-  async function createProbe(manifest, index: number) {
-    const pod = await stage.plane.create({
-      ...manifest,
-      spec: { ...manifest.spec, schedulingGates: [{ name: 'wait' }] },
-    });
-    const { name, uid } = pod.metadata;
-    const template = manifest.spec.volumes.find(({ ephemeral }) => ephemeral)?.ephemeral.volumeClaimTemplate;
-    const ownerReferences = index % 7 === 1 ? [] : [{ apiVersion: 'v1', kind: 'Pod', name, uid, controller: true }];
-    if (template && index % 7 !== 0) await stage.create(claim(`${name}-scratch`, template.spec, { ownerReferences }));
-    return pod;
-  }
+describe.skipIf(!has('kubernetes')).each(SUITES)(
+  'beside the real kube-scheduler, with $devices devices',
+  ({ seeds, gates, devicesOf }) => {
+    const stage = useEmbeddedStage(gates);
+    beforeAll(() => stage.create(FIXTURES));
 
-  test.each(SEEDS)('seed %i: same nodes, reasons, resolvability and scores, live and from a snapshot', async (seed) => {
-    const { plane } = stage;
-    const { objects, probes } = randomCluster(seed, PROBES);
-    const dice = new Dice(-seed);
-    const { scores, plugins } = SETTINGS[seed % 6] ?? {};
-    const settings = plugins ? { pluginConfig: plugins } : randomSettings(dice);
-    const nodeNames = objects.filter(({ kind }) => kind === 'Node').map(({ metadata }) => metadata.name);
-    await stage.create(objects, HAS_DEVICES ? randomDevices(dice, nodeNames) : []);
-    const pods = await Promise.all(
-      probes.map((probe) => (HAS_DEVICES ? withRandomClaims(dice, probe) : probe)).map(createProbe),
-    );
-
-    // The live berth reads the configuration as it is, and the other as `scheduler-config --mode decide` leaves it.
-    const { extenders, ...profile } = plugins ? {} : settings;
-    const base = { profiles: [profile], extenders };
-    const argsWith = (name: string, config) => ['--scheduler-config', plane.scratch.write(name, config), ...GATES];
-    const live = await stage.berth({
-      policy: policy({ scores }),
-      args: argsWith('stock.json', stockConfig(plane, base)),
-    });
-    const dump = plane.scratch.write('dump.json', (await berth(['snapshot', '--kubeconfig', plane.kubeconfig])).stdout);
-    const deciding = argsWith('decide.yaml', configWithBerth(plane, { url: live.url, mode: 'decide' }, base));
-    const offline = stage.keep(
-      await EmbeddedBerth.start(['--snapshot', dump, '--policy', stage.writePolicy(policy({ scores })), ...deciding]),
-    );
-    const oracle = new Oracle(plane);
-    await oracle.start(settings, GATES);
-    try {
-      const nominees = async () => (await plane.pods()).filter(({ status }) => status?.nominatedNodeName);
-      await until('a first try of the nominated pods', async () => (await nominees()).every(verdictOn));
-      expect(await nominees()).toHaveLength(6);
-      for (const pod of pods) {
-        const expected = await oracle.judge(pod);
-        await plane.remove(pod);
-        expect.soft(asJudgement(await live.call('explain', { pod })), pod.metadata.name).toEqual(expected);
-        expect
-          .soft(asJudgement(await offline.call('explain', { pod })), `${pod.metadata.name}, from the snapshot`)
-          .toEqual(expected);
-      }
-    } finally {
-      await oracle.stop();
+    /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */
+    async function createProbe(manifest, index: number) {
+      const pod = await stage.plane.create({
+        ...manifest,
+        spec: { ...manifest.spec, schedulingGates: [{ name: 'wait' }] },
+      });
+      const { name, uid } = pod.metadata;
+      const template = manifest.spec.volumes.find(({ ephemeral }) => ephemeral)?.ephemeral.volumeClaimTemplate;
+      const ownerReferences = index % 7 === 1 ? [] : [{ apiVersion: 'v1', kind: 'Pod', name, uid, controller: true }];
+      if (template && index % 7 !== 0) await stage.create(claim(`${name}-scratch`, template.spec, { ownerReferences }));
+      return pod;
     }
-  });
-});
+
+    test.each(seeds)(
+      'seed %i: same nodes, reasons, resolvability and scores, live and from a snapshot',
+      async (seed) => {
+        const { plane } = stage;
+        const { objects, probes } = randomCluster(seed, PROBES);
+        const dice = new Dice(-seed);
+        const { scores, plugins } = SETTINGS[seed % 6] ?? {};
+        const settings = plugins ? { pluginConfig: plugins } : randomSettings(dice);
+        const nodeNames = objects.filter(({ kind }) => kind === 'Node').map(({ metadata }) => metadata.name);
+        await stage.create(objects, HAS_DEVICES ? devicesOf(dice, nodeNames) : []);
+        const pods = await Promise.all(
+          probes.map((probe) => (HAS_DEVICES ? withRandomClaims(dice, probe) : probe)).map(createProbe),
+        );
+
+        // The live berth reads the configuration as it is, and the other as `scheduler-config --mode decide` leaves it.
+        const { extenders, ...profile } = plugins ? {} : settings;
+        const base = { profiles: [profile], extenders };
+        const argsWith = (name: string, config) => ['--scheduler-config', plane.scratch.write(name, config), ...GATES];
+        const live = await stage.berth({
+          policy: policy({ scores }),
+          args: argsWith('stock.json', stockConfig(plane, base)),
+        });
+        const dump = plane.scratch.write(
+          'dump.json',
+          (await berth(['snapshot', '--kubeconfig', plane.kubeconfig])).stdout,
+        );
+        const deciding = argsWith('decide.yaml', configWithBerth(plane, { url: live.url, mode: 'decide' }, base));
+        const offline = stage.keep(
+          await EmbeddedBerth.start([
+            '--snapshot',
+            dump,
+            '--policy',
+            stage.writePolicy(policy({ scores })),
+            ...deciding,
+          ]),
+        );
+        const oracle = new Oracle(plane);
+        await oracle.start(settings, gates);
+        try {
+          const nominees = async () => (await plane.pods()).filter(({ status }) => status?.nominatedNodeName);
+          await until('a first try of the nominated pods', async () => (await nominees()).every(verdictOn));
+          expect(await nominees()).toHaveLength(6);
+          for (const pod of pods) {
+            const expected = await oracle.judge(pod);
+            await plane.remove(pod);
+            expect.soft(asJudgement(await live.call('explain', { pod })), pod.metadata.name).toEqual(expected);
+            expect
+              .soft(asJudgement(await offline.call('explain', { pod })), `${pod.metadata.name}, from the snapshot`)
+              .toEqual(expected);
+          }
+        } finally {
+          await oracle.stop();
+        }
+      },
+    );
+  },
+);

@@ -25,6 +25,7 @@ const isOfW = ({ metadata }) => metadata.labels?.app === 'w';
 function isDone({ kind, metadata, spec, status }, pods) {
   if (kind === 'Job') return spec.suspend || status.succeeded === spec.completions;
   if (status.observedGeneration !== metadata.generation) return false;
+  if (kind === 'StatefulSet' && status.replicas !== spec.replicas) return false;
   const own = pods.filter(isOfW).filter(isLive);
   const strategy = spec.strategy ?? spec.updateStrategy;
   const isHeld = spec.paused || strategy.type === 'OnDelete';

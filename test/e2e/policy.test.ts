@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { objectPath } from '../support/control-plane.ts';
 import { claiming, deviceClaim, deviceClass, exactly, slice } from '../support/device-objects.ts';
-import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
+import { ZONE, budget, controller, node, object, pod, podTerm, policy, required, times } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
 import { perNode, useEmbeddedStage } from '../support/stage.ts';
@@ -136,5 +136,44 @@ describe.skipIf(!has('kubernetes'))('the policy behind a real kube-scheduler', (
     await stage.settle(1);
     expect(await server.metric('berth_audit_rejections_total{rule="trial"}')).toBe(2);
     await expect.poll(() => server.lines.join()).toContain('"wouldRefuse":{"trial":2}');
+  });
+});
+
+describe.skipIf(!has('kubernetes'))('the scores that read more than pods that run', () => {
+  const stage = useEmbeddedStage();
+  const packing = (rule) => policy({ scores: { MostRequested: { weight: 10 }, [rule]: { weight: 100 } } });
+
+  test('FailingNode hears of a pod that a kubelet rejects, and keeps the next ones away', async () => {
+    const server = await stage.start({ policy: packing('FailingNode') });
+    const rejected = pod('rejected', {
+      nodeName: 'bad',
+      labels: { app: 'x' },
+      status: { phase: 'Failed', reason: 'UnexpectedAdmissionError' },
+    });
+    const runs = pod('runs', { nodeName: 'good', labels: { app: 'x' }, status: { phase: 'Running' } });
+    await stage.create(node('bad'), node('good'), pod('filler', { cpu: '2', nodeName: 'bad' }), runs, rejected);
+    await until('the gauge', async () => (await server.metric('berth_failing_nodes')) === 1);
+    await stage.plane.remove(rejected);
+    await stage.create(pod('p'));
+    expect((await stage.settle(3)).p).toBe('good');
+  });
+
+  test("GroupFit goes by the size of the first pod's Job", async () => {
+    const zoned = ['a-0', 'b-0', 'b-1'].map((name) => node(name, { labels: { [ZONE]: name[0] } }));
+    const first = pod('first', {
+      cpu: '2',
+      labels: { app: 'train' },
+      restartPolicy: 'Never',
+      affinity: { podAffinity: required(podTerm('train', ZONE)) },
+      metadata: controller('Job', 'train'),
+    });
+    await stage.create(
+      zoned,
+      pod('other', { nodeName: 'a-0' }),
+      object('batch/v1', 'Job', 'train', { spec: { parallelism: 3, template: { spec: first.spec } } }),
+    );
+    await stage.start({ policy: packing('GroupFit') });
+    await stage.create(first);
+    expect((await stage.settle(2)).first).toMatch(/^b-/);
   });
 });

@@ -7,6 +7,7 @@ import { type Manifest, ZONE, nodeTerm, times } from './objects.ts';
 
 export const CLAIMS = times(40, (index) => `devices-${index}`);
 export const HELD = times(5, (index) => `held-${index}`);
+const SLICED_DRIVER = 'sliced.example.com';
 const OWN = `device.attributes['${GPU_DRIVER}']`;
 const MEMORY = `device.capacity['${GPU_DRIVER}'].memory`;
 
@@ -52,6 +53,76 @@ function randomClaim(dice: Dice, name: string): Manifest {
       dice.maybe(constraints ? 0 : 10, () => ({ exactly: { deviceClassName: 'nic' } })) ?? { exactly: wish() }),
   });
   return make.deviceClaim(name, { requests: dice.several(2, request), constraints });
+}
+
+/** 1.34 runs shares, partitions and taints only behind these. */
+export const SLICING_GATES = 'DRAConsumableCapacity=true,DRAPartitionableDevices=true,DRADeviceTaints=true';
+
+const memory = (value: string): JsonObject => ({ memory: { value } });
+
+/** One shared device to a node, as 1.34 never tries a second, and partitions of one card, some of them tainted. */
+function slicedDevices(dice: Dice, nodeName: string): Manifest {
+  const taints = (): unknown => dice.maybe(30, () => [{ key: dice.pick('hot', 'broken'), effect: 'NoSchedule' }]);
+  const requestPolicy = dice.pick(
+    undefined,
+    { default: '8Gi', validValues: ['8Gi', '24Gi'] },
+    { default: '4Gi', validRange: { min: '4Gi', step: '4Gi', max: '32Gi' } },
+  );
+  const shared = {
+    allowMultipleAllocations: true,
+    capacity: { memory: { value: '40Gi', requestPolicy } },
+    attributes: { shared: { bool: true } },
+    taints: taints(),
+  };
+  const parts = dice.several(4, (index) => ({
+    consumesCounters: [{ counterSet: 'card', counters: memory(dice.pick('10Gi', '20Gi', '40Gi')) }],
+    attributes: { shared: { bool: false }, lane: { int: index % 2 } },
+    taints: taints(),
+  }));
+  const spec = { driver: SLICED_DRIVER, sharedCounters: [{ name: 'card', counters: memory('40Gi') }] };
+  return make.slice(nodeName, [shared, ...parts], spec, `sliced-${nodeName}`);
+}
+
+function slicedClaim(dice: Dice, name: string): Manifest {
+  const tolerations = (): unknown =>
+    dice.maybe(40, () => [dice.pick({ key: 'hot', operator: 'Exists' }, { operator: 'Exists' })]);
+  const share = (): JsonObject => ({
+    deviceClassName: 'share',
+    capacity: dice.maybe(80, () => ({ requests: { memory: dice.pick('6Gi', '18Gi', '30Gi', '36Gi') } })),
+  });
+  const isShare = dice.pick(true, false);
+  const requests = dice.several(2, (index) =>
+    make.exactly(`r${index}`, { ...(isShare ? share() : { deviceClassName: 'part' }), tolerations: tolerations() }),
+  );
+  return make.deviceClaim(name, {
+    requests,
+    constraints: dice.maybe(isShare ? 0 : 40, () => [{ distinctAttribute: `${SLICED_DRIVER}/lane` }]),
+  });
+}
+
+/** The same claims as `randomDevices` has, for shares and partitions. */
+export function randomSlicedDevices(dice: Dice, nodeNames: readonly string[]): Manifest[] {
+  const ofClass = (isShared: boolean): JsonObject =>
+    make.selectors(`device.attributes['${SLICED_DRIVER}'].shared == ${isShared}`);
+  const held = HELD.map((name, index) => {
+    const taken =
+      index % 2 === 0
+        ? { device: 'd1' }
+        : {
+            device: 'd0',
+            shareID: `00000000-0000-0000-0000-00000000000${index}`,
+            consumedCapacity: { memory: '24Gi' },
+          };
+    const results = [{ request: 'r', driver: SLICED_DRIVER, pool: `sliced-${nodeNames[index]}`, ...taken }];
+    return make.deviceClaim(name, { requests: [make.exactly('r')] }, { allocation: { devices: { results } } });
+  });
+  return [
+    make.deviceClass('share', ofClass(true)),
+    make.deviceClass('part', ofClass(false)),
+    ...nodeNames.map((name) => slicedDevices(dice, name)),
+    ...held,
+    ...CLAIMS.map((name) => slicedClaim(dice, name)),
+  ];
 }
 
 export function randomDevices(dice: Dice, nodeNames: readonly string[]): Manifest[] {

@@ -16,7 +16,9 @@ import { sharedPlane } from './shared-plane.ts';
 
 export const HAS_DEVICES = KUBE_MINOR >= 34;
 const CLEARED = [
-  ...KINDS.filter(({ kind, optional }) => !['Namespace', 'Service'].includes(kind) && (HAS_DEVICES || !optional)),
+  ...KINDS.filter(
+    ({ kind, optional }) => !['Namespace', 'Service', 'Job'].includes(kind) && (HAS_DEVICES || !optional),
+  ),
   ...['LimitRange', 'ResourceQuota'].map((kind) => ({ apiVersion: 'v1', kind })),
   ...['Deployment', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
 ];

@@ -16,6 +16,10 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaimtemplates]
     verbs: [list, watch]
+  # For GroupFit, which goes by a Job's size.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   {{- if (.Values.gate).enabled }}
   # To remove the scheduling gate berth/policy.
   - apiGroups: ['']

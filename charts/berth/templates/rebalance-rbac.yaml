@@ -28,7 +28,7 @@ rules:
     "batch" "jobs, cronjobs"
     "node.k8s.io" "runtimeclasses"
     "policy" "poddisruptionbudgets"
-    "resource.k8s.io" "deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates"
+    "resource.k8s.io" "deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules"
     "scheduling.k8s.io" "priorityclasses"
     "storage.k8s.io" "storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments" }}
   - apiGroups: [{{ $group }}]

@@ -22,6 +22,10 @@ export function validateWorkloadUpdate(given: Workload, merged: Workload, live: 
   const spec = given.object.at('spec');
   const known = live.object.at('history').at('immutable');
   if (given.kind === 'Job') validateJobUpdate(merged, live);
+  const keepsRolling =
+    merged.strategy.type === 'OnDelete' && merged.object.at('spec').at('updateStrategy').at('rollingUpdate').present;
+  if (given.kind === 'StatefulSet' && keepsRolling)
+    spec.at('updateStrategy').fail('keeps the rollingUpdate that the API server filled in; add rollingUpdate: null');
   for (const [key, digest] of Object.entries(immutableDigests(given.kind, spec))) {
     const isRemoved = given.kind !== 'Job' && !merged.object.at('spec').at(key).present;
     // What a webhook added to a Job's template is not in the manifest, and an indexed Job may grow.

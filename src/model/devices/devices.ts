@@ -1,9 +1,13 @@
 // The objects of dynamic resource allocation. A field that berth does not know marks its object as `unjudged`.
-import { NONE, compact } from '../../util/collections.ts';
+import { NONE, NO_ENTRIES, compact } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
 import { type Identity, readController, readIdentity } from '../meta.ts';
 import { type NodeSelector, readNodeSelector } from '../nodes/node-selector.ts';
+import { type Taint, type Toleration, readToleration } from '../nodes/taints.ts';
 import { readMilli } from '../resources/quantity.ts';
+import { type MilliList, readMilliList } from '../resources/resources.ts';
+import { type DeviceCapacity, readDeviceCapacity } from './capacity.ts';
+import { readDeviceTaint, readSelectors } from './device-taints.ts';
 
 export type Attribute =
   | { readonly type: 'int'; readonly value: number }
@@ -14,9 +18,21 @@ export interface Device {
   /** driver/pool/name */
   readonly id: string;
   readonly driver: string;
+  /** driver/pool */
+  readonly pool: string;
   /** Both are keyed by domain/name. */
   readonly attributes: ReadonlyMap<string, Attribute | undefined>;
   readonly capacity: ReadonlyMap<string, number>;
+  /** The same under the names as they are written, which is how a request asks for a share. */
+  readonly capacities: ReadonlyMap<string, DeviceCapacity>;
+  /** Several claims can each have a share of it. */
+  readonly isShared: boolean;
+  /** What it draws on the counters that it shares with other partitions. */
+  readonly counters: MilliList;
+  readonly taints: readonly Taint[];
+  /** These two narrow its slice's reach. */
+  readonly nodeName: string;
+  readonly nodeSelector: NodeSelector | undefined;
   /** A field of the device or its slice that berth does not know. */
   readonly unjudged: string | undefined;
 }
@@ -31,6 +47,8 @@ export interface ResourceSlice extends Identity {
   readonly nodeName: string;
   readonly nodeSelector: NodeSelector | undefined;
   readonly devices: readonly Device[];
+  /** By pool, set and name. */
+  readonly counters: MilliList;
 }
 
 export interface DeviceClass extends Identity {
@@ -49,6 +67,9 @@ export interface Alternative {
   readonly selectors: readonly string[];
   readonly count: number | 'all';
   readonly adminAccess: boolean;
+  /** How much of each device it wants. */
+  readonly capacity: MilliList;
+  readonly tolerations: readonly Toleration[];
 }
 
 export interface DeviceRequest {
@@ -58,13 +79,24 @@ export interface DeviceRequest {
 
 export interface ClaimSpec {
   readonly requests: readonly DeviceRequest[];
-  /** The devices for these requests, or for all if none is named, must agree in the attribute. */
-  readonly constraints: readonly { readonly requests: readonly string[]; readonly attribute: string }[];
+  /** The devices for these requests, or for all if none is named, must agree in the attribute, or all differ. */
+  readonly constraints: readonly {
+    readonly requests: readonly string[];
+    readonly attribute: string;
+    readonly isDistinct: boolean;
+  }[];
   readonly unjudged: string | undefined;
 }
 
 export interface Allocation {
-  readonly devices: readonly { readonly id: string; readonly request: string; readonly adminAccess: boolean }[];
+  readonly devices: readonly {
+    readonly id: string;
+    readonly pool: string;
+    readonly request: string;
+    readonly adminAccess: boolean;
+    /** Undefined if the claim has the whole device. */
+    readonly share: MilliList | undefined;
+  }[];
   readonly nodeSelector: NodeSelector | undefined;
 }
 
@@ -98,15 +130,21 @@ function otherField(field: Field, known: string): string | undefined {
   return entries.find(([key, value]) => isSet(value) && !known.split(' ').includes(key))?.[0];
 }
 
-function readSelectors(field: Field): readonly string[] {
-  return field.at('selectors').list((selector) => selector.at('cel').at('expression').text());
-}
-
 function readAttribute(field: Field): Attribute | undefined {
   if (field.at('int').present) return { type: 'int', value: field.at('int').integer() };
   if (field.at('bool').present) return { type: 'bool', value: field.at('bool').flag() };
   const type = (['string', 'version'] as const).find((each) => field.at(each).present);
   return type && { type, value: field.at(type).text() };
+}
+
+function readCounters(sets: Field, nameKey: string, pool: string): MilliList {
+  const counters = sets.items().flatMap((set) =>
+    Array.from(
+      set.at('counters').map((counter) => readMilli(counter.at('value'))),
+      ([name, amount]) => [`${pool} ${set.at(nameKey).text()} ${name}`, amount] as const,
+    ),
+  );
+  return counters.length === 0 ? NO_ENTRIES : new Map(counters);
 }
 
 function readDevice(field: Field, driver: string, pool: string, ofSlice: string | undefined): Device {
@@ -118,11 +156,21 @@ function readDevice(field: Field, driver: string, pool: string, ofSlice: string 
   return {
     id: `${pool}/${field.at('name').required().text()}`,
     driver,
+    pool,
     attributes,
     capacity: qualified('capacity', (entry) => readMilli(entry.at('value')) / 1000),
+    capacities: field.at('capacity').map(readDeviceCapacity),
+    isShared: field.at('allowMultipleAllocations').flag(),
+    counters: readCounters(field.at('consumesCounters'), 'counterSet', pool),
+    taints: compact(field.at('taints').list(readDeviceTaint)),
+    nodeName: field.at('nodeName').text(),
+    nodeSelector: field.at('nodeSelector').optional(readNodeSelector),
     unjudged:
       ofSlice ??
-      otherField(field, 'name attributes capacity') ??
+      otherField(
+        field,
+        'name attributes capacity allowMultipleAllocations consumesCounters taints nodeName nodeSelector allNodes',
+      ) ??
       ([...attributes.values()].includes(undefined) ? 'an attribute of another type' : undefined),
   };
 }
@@ -131,7 +179,10 @@ export function readResourceSlice(object: Field): ResourceSlice {
   const spec = object.at('spec');
   const driver = spec.at('driver').required().text();
   const pool = `${driver}/${spec.at('pool').at('name').text()}`;
-  const unjudged = otherField(spec, 'driver pool nodeName nodeSelector allNodes devices');
+  const unjudged = otherField(
+    spec,
+    'driver pool nodeName nodeSelector allNodes perDeviceNodeSelection devices sharedCounters',
+  );
   return {
     kind: 'ResourceSlice',
     ...readIdentity(object, false),
@@ -141,6 +192,7 @@ export function readResourceSlice(object: Field): ResourceSlice {
     nodeName: spec.at('nodeName').text(),
     nodeSelector: spec.at('nodeSelector').optional(readNodeSelector),
     devices: spec.at('devices').list((device) => readDevice(device, driver, pool, unjudged)),
+    counters: readCounters(spec.at('sharedCounters'), 'name', pool),
   };
 }
 
@@ -159,7 +211,9 @@ function readClaimSpec(spec: Field): ClaimSpec {
   const readAlternative = (field: Field, name: string): Alternative => {
     const mode = field.at('allocationMode').choice(['ExactCount', 'All'], 'ExactCount');
     others.push(
-      mode ? otherField(field, 'name deviceClassName selectors allocationMode count adminAccess') : 'allocationMode',
+      mode
+        ? otherField(field, 'name deviceClassName selectors allocationMode count adminAccess capacity tolerations')
+        : 'allocationMode',
     );
     return {
       name,
@@ -167,6 +221,8 @@ function readClaimSpec(spec: Field): ClaimSpec {
       selectors: readSelectors(field),
       count: mode === 'All' ? 'all' : field.at('count').integer() || 1,
       adminAccess: field.at('adminAccess').flag(),
+      capacity: readMilliList(field.at('capacity').at('requests')),
+      tolerations: compact(field.at('tolerations').list(readToleration)),
     };
   };
   const requests = spec
@@ -184,8 +240,13 @@ function readClaimSpec(spec: Field): ClaimSpec {
     .at('devices')
     .at('constraints')
     .list((constraint) => {
-      others.push(otherField(constraint, 'requests matchAttribute'));
-      return { requests: constraint.at('requests').texts(), attribute: constraint.at('matchAttribute').text() };
+      others.push(otherField(constraint, 'requests matchAttribute distinctAttribute'));
+      const distinct = constraint.at('distinctAttribute');
+      return {
+        requests: constraint.at('requests').texts(),
+        attribute: constraint.at('matchAttribute').text(distinct.text()),
+        isDistinct: distinct.present,
+      };
     });
   others.push(otherField(spec.at('devices'), 'requests constraints config'));
   return { requests, constraints, unjudged: others.find(Boolean) };
@@ -194,7 +255,12 @@ function readClaimSpec(spec: Field): ClaimSpec {
 function readAllocation(field: Field): Allocation {
   const readResult = (result: Field): Allocation['devices'][number] => ({
     id: ['driver', 'pool', 'device'].map((key) => result.at(key).text()).join('/'),
+    pool: ['driver', 'pool'].map((key) => result.at(key).text()).join('/'),
     request: result.at('request').text(),
+    share:
+      result.at('shareID').present || result.at('consumedCapacity').present
+        ? readMilliList(result.at('consumedCapacity'))
+        : undefined,
     adminAccess: result.at('adminAccess').flag(),
   });
   return {

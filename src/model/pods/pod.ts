@@ -69,6 +69,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** For a pod that has not started: why the kubelet says that a container waits, such as ImagePullBackOff. */
   readonly waitingReason: string | undefined;
   readonly finished: boolean;
+  /** For a pod that failed before any container ran: the kubelet's reason, such as UnexpectedAdmissionError. */
+  readonly rejection: string | undefined;
   /** Undefined until a kubelet has said. */
   readonly ready: boolean | undefined;
   /** Set if a scheduler has tried it and found no node. */
@@ -122,6 +124,12 @@ function readNeededFeatures(spec: Field, containers: readonly Field[]): readonly
       ? 'VolumeBindMountOptions'
       : undefined,
   ]);
+}
+
+function readRejection(status: Field): string | undefined {
+  const reason = status.at('reason').text();
+  const hasRun = ['initContainerStatuses', 'containerStatuses'].some((key) => status.at(key).items().length > 0);
+  return hasRun || ['', 'DeadlineExceeded'].includes(reason) ? undefined : reason;
 }
 
 function readWaitingReason(status: Field): string | undefined {
@@ -224,6 +232,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     started: phase !== 'Pending',
     waitingReason: phase === 'Pending' ? readWaitingReason(status) : undefined,
     finished: phase === 'Succeeded' || phase === 'Failed',
+    rejection: phase === 'Failed' ? readRejection(status) : undefined,
     ready: ready && ready.at('status').value === 'True',
     unschedulable:
       scheduled?.at('reason').value === 'Unschedulable'

@@ -1,6 +1,7 @@
 // An object that a controller makes pods for, from a manifest or from the cluster.
 import { NONE } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
+import { jobSize } from '../groupings.ts';
 import { type Owner, readController } from '../meta.ts';
 import { type Selector, readLabelSelector, selectorOf } from '../selector.ts';
 import { type IntOrPercent, readIntOrPercent } from './int-or-percent.ts';
@@ -77,8 +78,7 @@ function readReplicas({ like }: WorkloadKind, object: Field, spec: Field): numbe
   if (like === 'Pod') return 1;
   if (!like.endsWith('Job')) return spec.at('replicas').optional((field) => field.integer());
   if (isSuspended(object, spec)) return 0;
-  const left = spec.at('completions').integer(Infinity) - object.at('status').at('succeeded').integer();
-  return Math.min(spec.at('parallelism').integer(1), left);
+  return jobSize(spec, object.at('status'));
 }
 
 function readStrategy({ kind, like }: WorkloadKind, spec: Field): Strategy {

@@ -9,7 +9,7 @@ import { formatTaint } from '../../model/nodes/taints.ts';
 import { isHealthy } from '../../model/pods/pod.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
 import { amountsOf } from '../../model/resources/resources.ts';
-import { Inventory } from '../../rules/devices/inventory.ts';
+import { devicesOn, holdersOf } from '../../rules/devices/inventory.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { timeOf } from '../../snapshot/snapshot.ts';
 import { sortedByRank } from '../../util/collections.ts';
@@ -47,11 +47,9 @@ export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<Node
   const { cluster, workloads } = snapshot;
   const node = requireNode(name, cluster);
   const { object } = node;
-  const inventory = new Inventory(cluster, cluster.features);
-  const devices = inventory
-    .poolsOn(node)
-    .flatMap((pool) => pool.devices)
-    .map((device) => ({ id: device.id, claim: inventory.holderOf(device)?.key }));
+  const devices = devicesOn(node, cluster, cluster.features)
+    .pools.flatMap((pool) => pool.devices)
+    .map((device) => ({ id: device.id, claim: holdersOf(device, cluster)[0]?.key }));
   yield;
   const largestFirst = sortedByRank([...node.placements], ({ pod }) => [-shareOfNode(pod.requests, node)]);
   return {

@@ -1,10 +1,12 @@
 // Finds devices on one node for some claims as kube-scheduler does: depth first, and the first solution wins.
+import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Alternative, Device, DeviceRequest, ResourceClaim } from '../../model/devices/devices.ts';
 import type { Features } from '../../model/release.ts';
-import { Inventory, type Pool } from './inventory.ts';
-import { type Selection, select } from './selectors.ts';
+import { DeviceUse, hasCapacityFor } from './device-use.ts';
+import { type Pool, devicesOn, selects, taintAgainst } from './inventory.ts';
+import type { Selection } from './selectors.ts';
 
 const MOST_DEVICES_PER_CLAIM = 32;
 /** The search is exponential. It gives up on a node after trying this many devices. */
@@ -34,62 +36,35 @@ class Abort extends Error {
 }
 
 function constraintsHold(choice: Choice, earlier: readonly Choice[]): boolean {
-  return choice.claim.spec.constraints.every(({ requests, attribute }) => {
+  return choice.claim.spec.constraints.every(({ requests, attribute, isDistinct }) => {
     const covers = ({ claim, request, alternative }: Choice): boolean =>
       claim === choice.claim &&
       (requests.length === 0 || requests.includes(request.name) || requests.includes(alternative.name));
     if (!covers(choice)) return true;
     const own = choice.device.attributes.get(attribute);
-    const other = earlier.find(covers)?.device.attributes.get(attribute) ?? own;
-    return own !== undefined && own.type === other?.type && own.value === other.value;
+    const isSame = ({ device }: Choice): boolean => isDeepStrictEqual(device.attributes.get(attribute), own);
+    return own !== undefined && earlier.filter(covers).every((other) => isSame(other) !== isDistinct);
   });
 }
 
-/** It is good until the cluster changes. */
-export class Allocator {
-  readonly inventory: Inventory;
-  readonly #cluster: Cluster;
-  readonly #features: Features;
-
-  constructor(cluster: Cluster, features: Features) {
-    this.inventory = new Inventory(cluster, features);
-    this.#cluster = cluster;
-    this.#features = features;
-  }
-
-  /** Whether the device is of the alternative's class, and passes its selectors. */
-  selects({ className, selectors }: Alternative, claim: ResourceClaim, device: Device): Selection {
-    const ofClass = select(
-      this.#cluster.stores.DeviceClass.get(className)?.selectors ?? [],
-      `class ${className}`,
-      device,
-    );
-    const selected = ofClass === true ? select(selectors, `claim ${claim.namespace}/${claim.name}`, device) : ofClass;
-    return selected === true && device.unjudged !== undefined
-      ? { unjudged: `devices with ${device.unjudged}` }
-      : selected;
-  }
-
-  /** The claims must not be allocated yet. */
-  allocate(claims: readonly ResourceClaim[], node: NodeInfo): AllocationResult {
-    const all = this.inventory.poolsOn(node);
-    const wanted = claims.flatMap((claim) => claim.spec.requests.map((request) => ({ claim, request })));
-    const usable = all.filter(
-      ({ incomplete, invalid }) => !this.#features.skipsBrokenPools || !(incomplete || invalid),
-    );
-    const search = new Search(
-      this,
-      wanted,
-      usable,
-      all.find(({ incomplete, invalid }) => incomplete || invalid),
-    );
-    try {
-      const unmet = search.from(0) ? undefined : wanted[search.deepest];
-      return unmet ? { unmet, invalidPools: all.some(({ invalid }) => invalid) } : { choices: search.choices };
-    } catch (error) {
-      if (error instanceof Abort) return error.failure;
-      throw error;
-    }
+/** The claims must not be allocated yet. */
+export function allocate(
+  claims: readonly ResourceClaim[],
+  node: NodeInfo,
+  cluster: Cluster,
+  features: Features,
+): AllocationResult {
+  const { pools, use } = devicesOn(node, cluster, features);
+  const wanted = claims.flatMap((claim) => claim.spec.requests.map((request) => ({ claim, request })));
+  const isBroken = ({ incomplete, invalid }: Pool): boolean => incomplete || invalid;
+  const usable = pools.filter((pool) => !features.skipsBrokenPools || !isBroken(pool));
+  const search = new Search(cluster, use, wanted, usable, pools.find(isBroken));
+  try {
+    const unmet = search.from(0) ? undefined : wanted[search.deepest];
+    return unmet ? { unmet, invalidPools: pools.some(({ invalid }) => invalid) } : { choices: search.choices };
+  } catch (error) {
+    if (error instanceof Abort) return error.failure;
+    throw error;
   }
 }
 
@@ -102,14 +77,23 @@ interface Candidate {
 class Search {
   readonly choices: Choice[] = [];
   deepest = 0;
-  readonly #allocator: Allocator;
+  readonly #cluster: Cluster;
+  /** With the choices so far. */
+  #use: DeviceUse;
   readonly #wanted: readonly Wanted[];
   readonly #pools: readonly Pool[];
   readonly #broken: Pool | undefined;
   #steps = 0;
 
-  constructor(allocator: Allocator, wanted: readonly Wanted[], pools: readonly Pool[], broken: Pool | undefined) {
-    this.#allocator = allocator;
+  constructor(
+    cluster: Cluster,
+    use: DeviceUse,
+    wanted: readonly Wanted[],
+    pools: readonly Pool[],
+    broken: Pool | undefined,
+  ) {
+    this.#cluster = cluster;
+    this.#use = use;
     this.#wanted = wanted;
     this.#pools = pools;
     this.#broken = broken;
@@ -154,10 +138,12 @@ class Search {
     }
     const candidates = this.#pools.flatMap(({ id, devices, invalid }) =>
       devices.flatMap((device): Candidate[] => {
-        // A device that berth cannot judge may be one that several claims share.
-        if (!takesAll && device.unjudged === undefined && !this.#isFree(device, claim, alternative)) return [];
-        const selected = this.#allocator.selects(alternative, claim, device);
-        if (selected === false) return [];
+        // kube-scheduler does not try its selectors on a device that is taken whole.
+        if (!takesAll && !alternative.adminAccess && this.#use.isTakenWhole(device)) return [];
+        const selected = selects(alternative, `claim ${claim.namespace}/${claim.name}`, device, this.#cluster);
+        if (selected === false || (selected === true && !hasCapacityFor(device, alternative))) return [];
+        // All leaves out a shared device that is too full. Any other that it cannot have fails the request.
+        if (selected === true && (!takesAll || device.isShared) && !this.#isFree(device, claim, alternative)) return [];
         if (selected !== true) return [{ device, failure: selected }];
         return [{ device, failure: invalid ? { error: `pool ${id} is invalid` } : undefined }];
       }),
@@ -169,10 +155,14 @@ class Search {
     return candidates;
   }
 
-  #isFree(device: Device, claim: ResourceClaim, { adminAccess }: Alternative): boolean {
-    if (this.choices.some((choice) => choice.device === device && (!adminAccess || choice.claim === claim)))
+  #isFree(device: Device, claim: ResourceClaim, alternative: Alternative): boolean {
+    if (taintAgainst(alternative, device, this.#cluster)) return false;
+    if (
+      !device.isShared &&
+      this.choices.some((choice) => choice.device === device && (!alternative.adminAccess || choice.claim === claim))
+    )
       return false;
-    return adminAccess || !this.#allocator.inventory.holderOf(device);
+    return alternative.adminAccess || this.#use.timesLeft(device, alternative) >= 1;
   }
 
   /** Chooses `count` of the candidates in such a way that `then` succeeds. */
@@ -195,9 +185,12 @@ class Search {
         const error = `claim ${claim.key}, request ${request.name}: cannot add device ${device.id} because a claim constraint would not be satisfied`;
         throw new Abort({ error });
       }
+      const before = this.#use;
+      if (!alternative.adminAccess) this.#use = before.taking(device, alternative);
       this.choices.push(choice);
       if (this.#choose(wanted, candidates.slice(index + 1), count - 1, then)) return true;
       this.choices.pop();
+      this.#use = before;
     }
     return false;
   }

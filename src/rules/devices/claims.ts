@@ -5,7 +5,7 @@ import type { ClaimSpec, DeviceClaimUse, DeviceClass, ResourceClaim } from '../.
 import { keyOf } from '../../model/meta.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
-import { NONE } from '../../util/collections.ts';
+import { NONE, NO_ENTRIES } from '../../util/collections.ts';
 import { compareText } from '../../util/text.ts';
 import type { PodRefusal } from '../rule.ts';
 
@@ -96,7 +96,12 @@ export function extendedClaim(
     const className = count > 0 ? backingClass(name, features, cluster)?.name : undefined;
     return className === undefined
       ? []
-      : { name, alternatives: [{ name, className, count, selectors: NONE, adminAccess: false }] };
+      : {
+          name,
+          alternatives: [
+            { name, className, count, selectors: NONE, adminAccess: false, capacity: NO_ENTRIES, tolerations: NONE },
+          ],
+        };
   });
   if (requests.length === 0) return undefined;
   return (node) =>

@@ -4,15 +4,17 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Allocation, ResourceClaim } from '../../model/devices/devices.ts';
 import { nodeNamed } from '../../model/nodes/node-selector.ts';
 import type { Pod } from '../../model/pods/pod.ts';
-import { Allocator, type Choice } from './allocator.ts';
+import { type Choice, allocate } from './allocator.ts';
 import { claimsOf, extendedClaim } from './claims.ts';
-import type { Pool } from './inventory.ts';
+import { shareOf } from './device-use.ts';
+import { type Pool, devicesOn } from './inventory.ts';
 
 function allocationOf(choices: readonly Choice[], node: NodeInfo, pools: readonly Pool[]): Allocation {
   const slices = pools
     .flatMap((pool) => pool.slices)
     .filter(({ devices }) => choices.some(({ device }) => devices.includes(device)));
-  const terms = slices.flatMap(({ nodeSelector = [] }) => nodeSelector);
+  const reaches = [...slices, ...choices.map(({ device }) => device)];
+  const terms = reaches.flatMap(({ nodeSelector = [] }) => nodeSelector);
   const reach =
     terms.length > 0
       ? [{ labels: terms.flatMap(({ labels }) => labels), fields: terms.flatMap(({ fields }) => fields) }]
@@ -20,10 +22,12 @@ function allocationOf(choices: readonly Choice[], node: NodeInfo, pools: readonl
   return {
     devices: choices.map(({ device, alternative }) => ({
       id: device.id,
+      pool: device.pool,
+      share: shareOf(device, alternative),
       request: alternative.name,
       adminAccess: alternative.adminAccess,
     })),
-    nodeSelector: slices.some(({ nodeName }) => nodeName !== '') ? nodeNamed(node.name) : reach,
+    nodeSelector: reaches.some(({ nodeName }) => nodeName !== '') ? nodeNamed(node.name) : reach,
   };
 }
 
@@ -32,13 +36,14 @@ export function allocateClaims(pod: Pod, node: NodeInfo, cluster: Cluster): void
   const extended = extendedClaim(pod, cluster.features, cluster)?.(node);
   const claims: ResourceClaim[] = [...('refusal' in named ? [] : named), ...(extended ? [extended] : [])];
   if (claims.length === 0) return;
-  const allocator = new Allocator(cluster, cluster.features);
-  const outcome = allocator.allocate(
+  const outcome = allocate(
     claims.filter(({ allocation }) => !allocation),
     node,
+    cluster,
+    cluster.features,
   );
   if (!('choices' in outcome)) return;
-  const pools = allocator.inventory.poolsOn(node);
+  const { pools } = devicesOn(node, cluster, cluster.features);
   for (const claim of claims) {
     const allocation =
       claim.allocation ??

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { demandOf, usageCounter } from '../devices/usage.ts';
+import { FreeDevices, wishesOf } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Rule, type Score, type Use, withArgs } from '../rule.ts';
+import { type Rule, type Score, withArgs } from '../rule.ts';
 
 const args = z.strictObject({
   strategy: z
@@ -10,16 +10,17 @@ const args = z.strictObject({
     .describe('MostAllocated packs, LeastAllocated spreads.'),
 });
 
-function create({ strategy }: z.output<typeof args>, { features }: Use): Score {
+function create({ strategy }: z.output<typeof args>): Score {
   return (pod, { cluster }) => {
     if (pod.deviceClaims.length === 0) return undefined;
-    const usageOf = usageCounter(features, cluster);
     return {
       score(node) {
-        const shares = [...demandOf(pod, node, features, cluster)].flatMap(([className, count]) => {
+        const wishes = wishesOf(pod, cluster, node);
+        const after = FreeDevices.on(node, cluster).after(wishes);
+        const shares = [...new Set(wishes.map(({ className }) => className))].flatMap((className) => {
           const deviceClass = cluster.stores.DeviceClass.get(className);
-          const { total = 0, used = 0 } = deviceClass ? usageOf(node, deviceClass) : {};
-          return total === 0 ? [] : Math.min(1, (used + count) / total);
+          const { total = 0, used = 0 } = deviceClass ? after.usageOf(deviceClass) : {};
+          return total === 0 ? [] : used / total;
         });
         if (shares.length === 0) return 0;
         const full = shares.reduce((sum, share) => sum + share) / shares.length;

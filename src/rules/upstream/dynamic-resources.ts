@@ -1,10 +1,15 @@
+import { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Alternative, Device, ResourceClaim } from '../../model/devices/devices.ts';
 import { describeMismatch, matchesNodeSelector } from '../../model/nodes/node-selector.ts';
+import { formatTaint } from '../../model/nodes/taints.ts';
 import type { Features } from '../../model/release.ts';
+import { groupBy } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
-import { type AllocationResult, Allocator, type Wanted } from '../devices/allocator.ts';
+import { type AllocationResult, type Wanted, allocate } from '../devices/allocator.ts';
 import { claimsOf, extendedClaim, missingDeviceKind } from '../devices/claims.ts';
+import { hasCapacityFor } from '../devices/device-use.ts';
+import { devicesOn, holdersOf, selects, taintAgainst } from '../devices/inventory.ts';
 import { allocateClaims, releaseClaims } from '../devices/reserve.ts';
 import { moreIsBetter } from '../normalize.ts';
 import {
@@ -38,17 +43,29 @@ function holderName({ key, namespace, reservedFor }: ResourceClaim): string {
   return reservedFor[0] ? `${namespace}/${reservedFor[0].name}` : `claim ${key}`;
 }
 
-function describeShortage({ claim, request }: Wanted, node: NodeInfo, allocator: Allocator): string {
-  const devices = allocator.inventory.poolsOn(node).flatMap((pool) => pool.devices);
+function describeShortage({ claim, request }: Wanted, node: NodeInfo, cluster: Cluster, features: Features): string {
+  const { pools, use } = devicesOn(node, cluster, features);
   const describe = (alternative: Alternative): string => {
     const { className, count } = alternative;
-    const matching = devices.filter((device) => allocator.selects(alternative, claim, device) === true);
-    const holders = matching.flatMap((device) => allocator.inventory.holderOf(device) ?? []);
-    const free = matching.length - holders.length;
-    const held = holders.length > 0 ? ` (held by ${someOf([...new Set(holders.map(holderName))])})` : '';
-    const isEnough = count === 'all' ? free > 0 && holders.length === 0 : free >= count;
+    const matching = pools
+      .flatMap((pool) => pool.devices)
+      .filter((device) => selects(alternative, '', device, cluster) === true);
+    const whyNot = (device: Device): string | undefined => {
+      const taint = taintAgainst(alternative, device, cluster);
+      if (taint) return `tainted ${formatTaint(taint)}`;
+      if (!hasCapacityFor(device, alternative)) return 'without that capacity';
+      if (!use.hasCountersFor(device)) return 'overlapping a partition in use';
+      return use.timesLeft(device, alternative) < 1 ? 'held' : undefined;
+    };
+    const byCause = groupBy(matching, whyNot);
+    const free = byCause.get(undefined)?.length ?? 0;
+    const causes = [...byCause].flatMap(([cause, devices]) => {
+      if (cause !== 'held') return cause === undefined ? [] : `${devices.length} ${cause}`;
+      return `held by ${someOf([...new Set(devices.flatMap((device) => holdersOf(device, cluster)).map(holderName))])}`;
+    });
+    const isEnough = count === 'all' ? free > 0 && causes.length === 0 : free >= count;
     const together = isEnough ? ', but its constraints or the other requests rule them out' : '';
-    return `${count} of class ${className}: ${plural(matching.length, 'matching device')}, ${free} free${held}${together}`;
+    return `${count} of class ${className}: ${plural(matching.length, 'matching device')}, ${free} free${causes.length > 0 ? ` (${causes.join('; ')})` : ''}${together}`;
   };
   return `request ${request.name} of claim ${claim.name} needs ${request.alternatives.map(describe).join('; or ')}`;
 }
@@ -72,16 +89,15 @@ const createFilter =
     const unjudged = open.find(({ spec }) => spec.unjudged !== undefined);
     if (unjudged) return cannotJudge(`claims with ${unjudged.spec.unjudged}`);
 
-    const allocator = new Allocator(cluster, features);
-    const allocate = (node: NodeInfo): AllocationResult =>
-      allocator.allocate(extended ? [...open, extended(node)] : open, node);
+    const allocateOn = (node: NodeInfo): AllocationResult =>
+      allocate(extended ? [...open, extended(node)] : open, node, cluster, features);
     const elsewhere = ({ object }: NodeInfo): ResourceClaim | undefined =>
       claims.find(({ allocation }) => !matchesNodeSelector(allocation?.nodeSelector, object));
     return (
       missingClass(open, context) ?? {
         mayFailPod: true,
         check(node) {
-          const outcome = allocate(node);
+          const outcome = allocateOn(node);
           if ('error' in outcome)
             return { ...unresolvable(`running "DynamicResources" filter plugin: ${outcome.error}`), failsPod: true };
           if ('unmet' in outcome)
@@ -90,9 +106,9 @@ const createFilter =
           return elsewhere(node) && OUT_OF_REACH;
         },
         detail(node) {
-          const outcome = allocate(node);
+          const outcome = allocateOn(node);
           if ('error' in outcome) return 'an error on one node fails the whole attempt';
-          if ('unmet' in outcome) return describeShortage(outcome.unmet, node, allocator);
+          if ('unmet' in outcome) return describeShortage(outcome.unmet, node, cluster, features);
           const claim = elsewhere(node);
           return `claim ${claim?.name} is allocated, and ${describeMismatch(claim?.allocation?.nodeSelector ?? [], node.object)}`;
         },
@@ -113,11 +129,10 @@ const createScore =
         .map((request) => ({ claim, request })),
     );
     if (ranked.length === 0) return undefined;
-    const allocator = new Allocator(cluster, features);
     const open = claims.filter(({ allocation }) => !allocation);
     return {
       score(node) {
-        const outcome = allocator.allocate(open, node);
+        const outcome = allocate(open, node, cluster, features);
         const choices = 'choices' in outcome ? outcome.choices : [];
         let sum = 0;
         for (const { claim, request } of ranked) {

@@ -25,7 +25,7 @@ function coversNamespace({ namespaces, namespaceSelector }: PodTerm, namespace: 
   return matches(namespaceSelector, cluster.namespaceLabels(namespace));
 }
 
-function selects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {
+export function termSelects(term: PodTerm, pod: Pod, cluster: Cluster): boolean {
   return coversNamespace(term, pod.namespace, cluster) && matches(term.selector, pod.labels);
 }
 
@@ -100,7 +100,7 @@ function firstOccupied(all: readonly Occupancy[], node: NodeInfo): Occupancy | u
 function unmetAffinity(pod: Pod, terms: PodTerm[], cluster: Cluster): (node: NodeInfo) => Occupancy | undefined {
   const wanted = terms.map((term) => new Occupancy(term, selectedBy(terms, cluster), cluster));
   // Otherwise the first replica of a workload that follows itself could never start.
-  const isFirst = wanted.every(({ isEmpty }) => isEmpty) && terms.every((term) => selects(term, pod, cluster));
+  const isFirst = wanted.every(({ isEmpty }) => isEmpty) && terms.every((term) => termSelects(term, pod, cluster));
   return (node) => {
     for (const each of wanted) if (isFirst ? !each.topology.has(node) : !each.at(node)) return each;
     return undefined;

@@ -7,6 +7,7 @@ import type { Informers } from '../../kube/informers.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { isBehindPolicyGate } from '../../model/pods/pod.ts';
 import type { LoadPoller } from '../../node-load/poller.ts';
+import { startFailures } from '../../rules/extra/failing-node.ts';
 import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
 import type { Checker } from '../checker.ts';
 
@@ -40,6 +41,7 @@ function readGauges({ version, handle, informers, policy, load, checker }: Obser
     gated_pods: gated.length,
     longest_wait_seconds: waitStarts.reduce((longest, since) => Math.max(longest, now - since), 0) / 1000,
     violations: checker.counts(),
+    failing_nodes: startFailures({ cluster, now }).size,
     policy_info: [[policy.current.hash, 1]],
     policy_last_reload_successful: policy.problem === undefined ? 1 : 0,
     load_sample_age_seconds: load.ages(now),

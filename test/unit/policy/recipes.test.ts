@@ -36,10 +36,9 @@ test('pack-gpus', () => {
     'pack-gpus',
     nodes(() => ({ capacity: { 'nvidia.com/gpu': '4' } })),
   ).simulate(manifests);
-  expect([countsOf(placed, 'train'), countsOf(placed, 'web')]).toEqual([
-    [4, 2],
-    [1, 1, 1, 1],
-  ]);
+  expect(countsOf(placed, 'train')).toEqual([4, 2]);
+  // The other pods leave the two whole nodes free too.
+  expect(new Set(placed.map((each) => each.node)).size).toBe(2);
 });
 
 test('cap-per-zone', () => {

@@ -148,6 +148,20 @@ const SCORES = {
     objects: [...devices, gpu.deviceClaim('c', { requests: [{ name: 'r', firstAvailable: twoOrOne }] })],
     pod: gpu.claiming('c'),
   },
+  Fragmentation: { objects: [pod('large', { cpu: '3', nodeName: 'good' })], pod: { cpu: '1' } },
+  FailingNode: {
+    objects: [
+      pod('runs', { nodeName: 'good' }),
+      pod('fails', {
+        nodeName: 'bad',
+        status: { phase: 'Pending', containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }] },
+      }),
+    ],
+  },
+  GroupFit: {
+    objects: [pod('other', { cpu: '2', nodeName: 'good' })],
+    pod: { labels: { app: 'g' }, affinity: { podAffinity: make.required(podTerm('g', ZONE)) } },
+  },
   DeviceAllocation: {
     args: { strategy: 'LeastAllocated' },
     objects: [...devices, gpu.deviceClaim('c', { requests: [gpu.exactly('r')] })],

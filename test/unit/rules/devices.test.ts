@@ -78,14 +78,19 @@ describe('it says that it cannot judge, and refuses no node', () => {
   const onA = (devices, spec = {}) => [node('a'), deviceClass('gpu'), slice('a', devices, spec)];
   const doubling = times(20, (index) => `cel.bind(v${index + 1}, v${index} + v${index}, `).join('');
   test.for([
-    ['a tainted device', one, onA([{ taints: [{ key: 'k', effect: 'NoSchedule' }] }]), 'devices with taints'],
-    ['a partitionable device', one, onA([{}], { sharedCounters: [{ name: 'memory' }] }), 'devices with sharedCounters'],
-    ['a shared device', one, [...onA([{ allowMultipleAllocations: true }]), ...holder], 'allowMultipleAllocations'],
+    ['a device that binds late', one, onA([{ bindingConditions: ['attached'] }]), 'devices with bindingConditions'],
+    ['a slice with a newer field', one, onA([{}], { laterField: 1 }), 'devices with laterField'],
     [
-      'a share of a capacity',
-      { requests: [exactly('r', { count: 9, capacity: { requests: {} } })] },
+      'admin access to a share',
+      { requests: [exactly('r', { adminAccess: true })] },
+      onA([{ allowMultipleAllocations: true }]),
+      'adminAccess',
+    ],
+    [
+      'a request with a newer field',
+      { requests: [exactly('r', { count: 9, laterField: 1 })] },
       onA([{}]),
-      'claims with capacity',
+      'claims with laterField',
     ],
     [
       'an unknown function',

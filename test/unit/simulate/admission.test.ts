@@ -123,6 +123,14 @@ describe.each([
     );
   });
 
+  test("keeps a StatefulSet's default rollingUpdate, which OnDelete must remove", () => {
+    const live = appliedAs(set({}), [
+      set({ updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 0 } } }),
+    ]);
+    const resultOf = (more) => apply(live, [set({ updateStrategy: { type: 'OnDelete', ...more } })]).result;
+    expect([resultOf({}), resultOf({ rollingUpdate: null })]).toEqual(['failed', 'ok']);
+  });
+
   test('undoes an edit to a field that the manifest states, even one that a snapshot leaves out', () => {
     const [stated, edited] = ['1', '2'].map((value) => web({ container: { env: [{ name: 'A', value }] } }));
     expect(apply(appliedAs(stated, running(edited, ['a'])), [stated]).workloads).toMatchObject([
