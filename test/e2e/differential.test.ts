@@ -85,7 +85,10 @@ const SUITES = [
 describe.skipIf(!has('kubernetes')).each(SUITES)(
   'beside the real kube-scheduler, with $devices devices',
   ({ seeds, gates, devicesOf }) => {
-    const stage = useEmbeddedStage(gates);
+    // With device taints on, kube-scheduler waits for the alpha API of their rules.
+    const stage = useEmbeddedStage(
+      devicesOf === randomDevices ? gates : [...gates, '--runtime-config=resource.k8s.io/v1alpha3=true'],
+    );
     beforeAll(() => stage.create(FIXTURES));
 
     /** With a gate, and with the claim that the ephemeral volume controller would make, mostly. */

@@ -60,7 +60,7 @@ export const SLICING_GATES = 'DRAConsumableCapacity=true,DRAPartitionableDevices
 
 const memory = (value: string): JsonObject => ({ memory: { value } });
 
-/** One shared device to a node, as 1.34 never tries a second, and partitions of one card, some of them tainted. */
+/** Partitions of one card and a shared device, some tainted. The shared one is last, as 1.34 tries nothing after a full one. */
 function slicedDevices(dice: Dice, nodeName: string): Manifest {
   const taints = (): unknown => dice.maybe(30, () => [{ key: dice.pick('hot', 'broken'), effect: 'NoSchedule' }]);
   const requestPolicy = dice.pick(
@@ -80,7 +80,7 @@ function slicedDevices(dice: Dice, nodeName: string): Manifest {
     taints: taints(),
   }));
   const spec = { driver: SLICED_DRIVER, sharedCounters: [{ name: 'card', counters: memory('40Gi') }] };
-  return make.slice(nodeName, [shared, ...parts], spec, `sliced-${nodeName}`);
+  return make.slice(nodeName, [...parts, { ...shared, name: 'shared' }], spec, `sliced-${nodeName}`);
 }
 
 function slicedClaim(dice: Dice, name: string): Manifest {
@@ -107,7 +107,7 @@ export function randomSlicedDevices(dice: Dice, nodeNames: readonly string[]): M
   const held = HELD.map((name, index) => {
     const taken =
       index % 2 === 0
-        ? { device: 'd1' }
+        ? { device: 'd0' }
         : {
             device: 'd0',
             shareID: `00000000-0000-0000-0000-00000000000${index}`,
