@@ -21,6 +21,15 @@ const ADMISSION_POLICIES = [
 const FORBIDDEN = /forbidden|unauthorized/i;
 const schedulerName = 'berth';
 const NO_HOOK = { validation: { enabled: false } };
+const SHORT_LEASE = {
+  scheduler: {
+    extraArgs: [
+      '--leader-elect-lease-duration=5s',
+      '--leader-elect-renew-deadline=4s',
+      '--leader-elect-retry-period=500ms',
+    ],
+  },
+};
 
 const cappedAt = (max: number) => ({
   profiles: [
@@ -313,12 +322,3 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
       expect(await admitted(manifest), what).toBe('default-scheduler');
   });
 });
-const SHORT_LEASE = {
-  scheduler: {
-    extraArgs: [
-      '--leader-elect-lease-duration=5s',
-      '--leader-elect-renew-deadline=4s',
-      '--leader-elect-retry-period=500ms',
-    ],
-  },
-};

@@ -60,8 +60,8 @@ export const SLICING_GATES = 'DRAConsumableCapacity=true,DRAPartitionableDevices
 
 const memory = (value: string): JsonObject => ({ memory: { value } });
 
-/** Partitions of one card and a shared device, some tainted. The shared one is last, as 1.34 tries nothing after a full one. */
-function slicedDevices(dice: Dice, nodeName: string): Manifest {
+/** A shared device or the partitions of one card, some tainted. 1.34 tries no device after one that lacks a share. */
+function slicedDevices(dice: Dice, nodeName: string, isShared: boolean): Manifest {
   const taints = (): unknown => dice.maybe(30, () => [{ key: dice.pick('hot', 'broken'), effect: 'NoSchedule' }]);
   const requestPolicy = dice.pick(
     undefined,
@@ -80,7 +80,7 @@ function slicedDevices(dice: Dice, nodeName: string): Manifest {
     taints: taints(),
   }));
   const spec = { driver: SLICED_DRIVER, sharedCounters: [{ name: 'card', counters: memory('40Gi') }] };
-  return make.slice(nodeName, [...parts, { ...shared, name: 'shared' }], spec, `sliced-${nodeName}`);
+  return make.slice(nodeName, isShared ? [shared] : parts, spec, `sliced-${nodeName}`);
 }
 
 function slicedClaim(dice: Dice, name: string): Manifest {
@@ -119,7 +119,7 @@ export function randomSlicedDevices(dice: Dice, nodeNames: readonly string[]): M
   return [
     make.deviceClass('share', ofClass(true)),
     make.deviceClass('part', ofClass(false)),
-    ...nodeNames.map((name) => slicedDevices(dice, name)),
+    ...nodeNames.map((name, index) => slicedDevices(dice, name, index % 2 === 1)),
     ...held,
     ...CLAIMS.map((name) => slicedClaim(dice, name)),
   ];

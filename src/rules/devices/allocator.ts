@@ -24,9 +24,11 @@ export interface Choice extends Wanted {
 
 type Failure = Exclude<Selection, boolean>;
 
-/** `unmet` is the last request that the search reached. */
+/** `unmet` is the last request that the search reached. With `caveat`, kube-scheduler may not find the choices. */
 export type AllocationResult =
-  { readonly choices: readonly Choice[] } | { readonly unmet: Wanted; readonly invalidPools: boolean } | Failure;
+  | { readonly choices: readonly Choice[]; readonly caveat?: string }
+  | { readonly unmet: Wanted; readonly invalidPools: boolean }
+  | Failure;
 
 /** Ends the search. */
 class Abort extends Error {
@@ -61,7 +63,9 @@ export function allocate(
   const search = new Search(cluster, use, wanted, usable, pools.find(isBroken));
   try {
     const unmet = search.from(0) ? undefined : wanted[search.deepest];
-    return unmet ? { unmet, invalidPools: pools.some(({ invalid }) => invalid) } : { choices: search.choices };
+    return unmet
+      ? { unmet, invalidPools: pools.some(({ invalid }) => invalid) }
+      : { choices: search.choices, caveat: search.caveat };
   } catch (error) {
     if (error instanceof Abort) return error.failure;
     throw error;
@@ -83,6 +87,8 @@ class Search {
   readonly #wanted: readonly Wanted[];
   readonly #pools: readonly Pool[];
   readonly #broken: Pool | undefined;
+  /** Partitions that had their counters, and were turned down for a taint or a constraint. */
+  readonly #passedOver = new Set<Device>();
   #steps = 0;
 
   constructor(
@@ -97,6 +103,17 @@ class Search {
     this.#wanted = wanted;
     this.#pools = pools;
     this.#broken = broken;
+  }
+
+  /** kube-scheduler does not give back the counters of a partition that it has passed over. */
+  get caveat(): string | undefined {
+    const chosen = new Set(this.choices.map(({ device }) => device));
+    const passedOver = [...this.#passedOver].filter((device) => !chosen.has(device));
+    const mayRunShort =
+      passedOver.length > 0 &&
+      [...chosen].some(({ counters }) => counters.size > 0) &&
+      this.#use.with(passedOver.map((device) => ({ device, share: undefined }))).isOverdrawn;
+    return mayRunShort ? 'partitions that overlap one which a taint or a constraint rules out' : undefined;
   }
 
   /** Whether the requests from this index on can be met. */
@@ -156,13 +173,18 @@ class Search {
   }
 
   #isFree(device: Device, claim: ResourceClaim, alternative: Alternative): boolean {
-    if (taintAgainst(alternative, device, this.#cluster)) return false;
+    if (taintAgainst(alternative, device, this.#cluster)) return this.#passOver(device);
     if (
       !device.isShared &&
       this.choices.some((choice) => choice.device === device && (!alternative.adminAccess || choice.claim === claim))
     )
       return false;
     return alternative.adminAccess || this.#use.timesLeft(device, alternative) >= 1;
+  }
+
+  #passOver(device: Device): false {
+    if (device.counters.size > 0 && this.#use.hasCountersFor(device)) this.#passedOver.add(device);
+    return false;
   }
 
   /** Chooses `count` of the candidates in such a way that `then` succeeds. */
@@ -181,6 +203,7 @@ class Search {
       const choice = { ...wanted, device };
       if (!this.#isFree(device, claim, alternative)) continue;
       if (!constraintsHold(choice, this.choices)) {
+        this.#passOver(device);
         if (alternative.count !== 'all') continue;
         const error = `claim ${claim.key}, request ${request.name}: cannot add device ${device.id} because a claim constraint would not be satisfied`;
         throw new Abort({ error });

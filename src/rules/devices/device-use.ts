@@ -89,6 +89,10 @@ export class DeviceUse {
     return times;
   }
 
+  get isOverdrawn(): boolean {
+    return [...this.#counters].some(([key, limit]) => (this.#used.get(key) ?? 0) > limit);
+  }
+
   isTakenWhole({ id }: Device): boolean {
     return this.#used.has(id);
   }

@@ -102,7 +102,8 @@ const createFilter =
             return { ...unresolvable(`running "DynamicResources" filter plugin: ${outcome.error}`), failsPod: true };
           if ('unmet' in outcome)
             return outcome.invalidPools && features.skipsBrokenPools ? INVALID_POOLS : CANNOT_ALLOCATE;
-          if ('unjudged' in outcome) onUnjudged?.(outcome.unjudged);
+          const what = 'unjudged' in outcome ? outcome.unjudged : outcome.caveat;
+          if (what !== undefined) onUnjudged?.(what);
           return elsewhere(node) && OUT_OF_REACH;
         },
         detail(node) {

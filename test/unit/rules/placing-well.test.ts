@@ -233,6 +233,20 @@ describe('sliced devices', () => {
     ],
   ])('%s', (_, objects, more) => expect(roomFor(objects)).toBe(more));
 
+  test('a partition that overlaps a tainted one is not judged', () => {
+    const devices = [{ ...part('40'), taints: [{ key: 'k', effect: 'NoSchedule' }] }, part('20')];
+    const objects = [
+      node('a'),
+      deviceClass('gpu'),
+      slice('a', devices, { sharedCounters: card.spec.sharedCounters }),
+      wanting({}),
+    ];
+    expect(new Scene(objects).simulate([pod('p', claiming)])).toMatchObject({
+      result: 'unjudged',
+      placed: [{ name: 'p' }],
+    });
+  });
+
   test('a copy of a node has counters of its own', () =>
     expect(roomFor([card, wanting({})], { addNode: ['a'] })).toBe(4));
 
