@@ -1,6 +1,11 @@
 import { keyOf } from '../../model/meta.ts';
-import { countWhere } from '../../util/collections.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { countWhere, sortedByRank } from '../../util/collections.ts';
 import { type ControllerFor, rolloutStatus, scalingStatus } from './workload-controller.ts';
+
+function ordinalOf({ name }: Pod): number {
+  return Number(name.slice(name.lastIndexOf('-') + 1));
+}
 
 /** The simulation itself holds a new pod back until those before it are ready. */
 export const statefulSetController: ControllerFor = (change, simulation) => {
@@ -11,7 +16,19 @@ export const statefulSetController: ControllerFor = (change, simulation) => {
     return { name, index: firstIndex + offset, key: keyOf(namespace, name) };
   });
   const keys = new Set(members.map(({ key }) => key));
-  const condemned = [...current, ...outdated].filter(({ key }) => !keys.has(key));
+  const condemned = sortedByRank(
+    [...current, ...outdated].filter(({ key }) => !keys.has(key)),
+    (pod) => [-ordinalOf(pod)],
+  );
+  /** Pods beyond its count that stay Terminating. */
+  const hanging = (): Pod[] =>
+    [...simulation.neverEnding.values()].filter(
+      ({ key, controller, ...pod }) =>
+        pod.namespace === namespace &&
+        controller?.kind === workload.kind &&
+        controller.name === workload.name &&
+        !keys.has(key),
+    );
   const updatable = strategy.type === 'OnDelete' ? [] : members.slice(strategy.partition).toReversed();
   const stale = new Set(outdated.map(({ key }) => key));
   const isRollout = updatable.some(({ key }) => stale.has(key));
@@ -32,8 +49,10 @@ export const statefulSetController: ControllerFor = (change, simulation) => {
         return true;
       }
       if (ordered && members.some(isUnavailable)) return false;
-      if (condemned.length > 0) {
-        for (const { key } of condemned.splice(0)) simulation.delete(key, 'scaledDown');
+      const [last] = condemned;
+      if (ordered && hanging().some((pod) => !last || ordinalOf(pod) > ordinalOf(last))) return false;
+      if (last) {
+        for (const { key } of condemned.splice(0, ordered ? 1 : condemned.length)) simulation.delete(key, 'scaledDown');
         return true;
       }
       // From the last pod down, each only when the one after it is ready.
@@ -43,6 +62,9 @@ export const statefulSetController: ControllerFor = (change, simulation) => {
       return true;
     },
     status() {
+      const [pod] = hanging();
+      if (pod && (to < change.from || (ordered && isRollout)))
+        return { code: 'notScaledDown', cause: { code: 'neverEnds', pod } };
       const awaited = (ordered ? members : updatable).find(isUnavailable);
       const cause = { code: 'awaitsPod', pod: awaited?.name ?? '', isOutdated: stale.has(awaited?.key ?? '') } as const;
       if (!isRollout) return condemned.length > 0 ? { code: 'notScaledDown', cause } : scalingStatus(change);

@@ -29,8 +29,8 @@ function running(kind, rest = {}) {
 }
 
 /** "+name" for each pod that gets a node, and "-name" for each that is deleted. */
-function play(objects, manifest, rules = policy()) {
-  const scene = new Scene([...nodes, ...objects], rules);
+function play(objects, manifest, rules = policy(), own = nodes) {
+  const scene = new Scene([...own, ...objects], rules);
   const api = new ApiServer(forkSnapshot(scene.opened.snapshot), () => undefined);
   const { workloads } = applyManifests(manifestsOf([manifest]), api, 'default');
   const parts = finish(startSimulation(api, { schedulers: scene.schedulers }));
@@ -95,6 +95,20 @@ describe('a Deployment', () => {
 });
 
 describe('a StatefulSet', () => {
+  test.each([
+    ['OrderedReady', '-w-2'],
+    ['Parallel', '-w-2 -w-1'],
+  ])('does not finish scaling down while a pod is on a dead node, under %s', (podManagementPolicy, steps) => {
+    const dead = { ...nodes[2], status: { ...nodes[2].status, conditions: [{ type: 'Ready', status: 'Unknown' }] } };
+    const rest = { podManagementPolicy };
+    expect(
+      play(running('StatefulSet', rest), workload('StatefulSet', 'w', 1, {}, rest), policy(), nodes.with(2, dead)),
+    ).toMatchObject({
+      steps,
+      status: { code: 'notScaledDown', cause: { code: 'neverEnds', pod: { name: 'w-2' } } },
+    });
+  });
+
   test.each([
     ['updates from its last pod down', NEW, 3, {}, '-w-2 +w-2 -w-1 +w-1 -w-0 +w-0', { code: 'rolledOut', count: 3 }],
     [
