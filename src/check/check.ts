@@ -15,6 +15,7 @@ import { someOf } from '../util/text.ts';
 import type { Enforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
 import { TAINT_PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
+import { describePreference, unmetPreferences } from './preferences.ts';
 import { scanPods } from './scan.ts';
 import { violationsIn } from './violations.ts';
 
@@ -46,6 +47,8 @@ export interface CheckReport {
   readonly pastMaxWait: readonly Violation[];
   /** The furthest adrift first. */
   readonly splits: readonly Split[];
+  /** Soft rules that a move could meet better, with one pod for each controller. They do not change `ok`. */
+  readonly preferences?: readonly Violation[];
   /** With the option `compare`: that policy. The lists then leave out what it finds too. */
   readonly compare?: string;
 }
@@ -143,7 +146,17 @@ export function check(opened: OpenedCluster, options: CheckOptions & { readonly 
       checkInSteps(schedulersOf(opened, policy), opened.snapshot.workloads, namespace, contextOf(opened, options)),
     );
   const report = under(opened.policy);
-  if (!options.compare) return report;
+  if (!options.compare) {
+    const unmet = unmetPreferences(schedulersOf(opened), namespace, contextOf(opened, options));
+    const preferences = unmet.map(({ pod, preference, betterOn }) => ({
+      namespace: pod.namespace,
+      name: pod.name,
+      node: pod.nodeName,
+      rule: describePreference(preference),
+      reason: `${betterOn} has room for it, and meets that better`,
+    }));
+    return { ...report, preferences };
+  }
 
   const old = under(options.compare);
   const idOf = ({ namespace: own, name, rule }: Violation | Split): string => `${own}/${name} ${rule}`;

@@ -4,7 +4,7 @@ import type { Pod } from '../model/pods/pod.ts';
 import { POD_KIND, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
 import { type Workload, type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
 import { ADMISSION_KINDS } from '../snapshot/admission-objects.ts';
-import { type FileObject, isKind, withValue } from '../snapshot/documents.ts';
+import { type FileObject, isKind, objectsOf, withValue } from '../snapshot/documents.ts';
 import { AUTOSCALERS, scaleTargetOf, workloadKindOf } from '../snapshot/workload-objects.ts';
 import { NONE, countWhere, sortedByRank } from '../util/collections.ts';
 import { words } from '../util/text.ts';
@@ -63,13 +63,26 @@ function rankOf(object: FileObject): number[] {
   return [object.kind === 'Namespace' ? 0 : isClaim(object) ? 2 : 1];
 }
 
-function rescaledBy(autoscaler: FileObject, api: ApiServer): WorkloadManifest[] {
-  const { workloads } = api.snapshot;
-  const workload = workloads.get(autoscaler.read(scaleTargetOf));
+/** A workload of the cluster, if its autoscaler's range changes its count. `object` is what has changed that range. */
+function rescaledBy(object: FileObject, workload: Workload | undefined, api: ApiServer): WorkloadManifest[] {
   const { template, replicas = 1 } = workload ?? {};
-  if (!workload || !template || workloads.withinRange(workload, replicas) === replicas) return [];
+  if (!workload || !template || api.snapshot.workloads.withinRange(workload, replicas) === replicas) return [];
   const factory = (like?: Pod): PodFactory => new PodFactory(workload, template, api, { like, isStored: true });
-  return [{ workload, phase: 'main', object: autoscaler, factory, unjudged: NONE }];
+  return [{ workload, phase: 'main', object, factory, unjudged: NONE }];
+}
+
+/** Takes every autoscaler to its maximum. */
+export function atPeak(applied: Applied, api: ApiServer): Applied {
+  const known = new Set([...applied.workloads, ...applied.rescaled].map(({ workload }) => workloadKey(workload)));
+  const scaled = api.snapshot.workloads.raiseToPeak();
+  const more = scaled
+    .filter((workload) => !known.has(workloadKey(workload)))
+    .flatMap((workload) =>
+      objectsOf([{ kind: AUTOSCALERS.kind }], 'the cluster', 'api').flatMap((object) =>
+        rescaledBy(object, workload, api),
+      ),
+    );
+  return { ...applied, rescaled: [...applied.rescaled, ...more] };
 }
 
 /** Adds everything but the workloads to the snapshot. With `additional`, workloads are new whatever has their name. */
@@ -116,7 +129,11 @@ export function applyManifests(manifests: Manifests, api: ApiServer, namespace: 
   return {
     workloads,
     rescaled: results
-      .flatMap(({ object, code }) => (code === 'stored' && isKind(object, AUTOSCALERS) ? rescaledBy(object, api) : []))
+      .flatMap(({ object, code }) =>
+        code === 'stored' && isKind(object, AUTOSCALERS)
+          ? rescaledBy(object, api.snapshot.workloads.get(object.read(scaleTargetOf)), api)
+          : [],
+      )
       .filter(({ workload }) => !given.has(workloadKey(workload))),
     others: countWhere(results, ({ object, code }) => code === 'stored' && SUPPLIES_PODS.test(object.kind)),
     refused: notes('refused'),

@@ -11,6 +11,7 @@ import { type PlanLimits, startPlanning } from './planner/planning.ts';
 import { type RebalanceReport, describeMove, describeNodes, describeStuck } from './report.ts';
 import { consolidationStrategy } from './strategies/consolidation.ts';
 import { pendingPodStrategy } from './strategies/pending-pod.ts';
+import { softStrategy } from './strategies/soft.ts';
 import type { StrategyResult } from './strategies/strategy.ts';
 import { violationsStrategy } from './strategies/violations.ts';
 
@@ -18,6 +19,8 @@ export interface RebalanceOptions extends PlanLimits {
   /** A pending pod to make room for, as `name` or `namespace/name`. */
   readonly for?: string;
   readonly freeNodes?: boolean;
+  /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
+  readonly soft?: boolean;
 }
 
 /** @internal */
@@ -32,7 +35,8 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
     snapshot: { cluster },
     warn,
   } = opened;
-  if (options.for !== undefined && options.freeNodes) throw new InputError('give only one of --for and --free-nodes');
+  if ([options.for !== undefined, options.freeNodes, options.soft].filter(Boolean).length > 1)
+    throw new InputError('give only one of --for, --free-nodes and --soft');
   const pending = options.for === undefined ? undefined : findPod(options.for.replace(/^(?:pods?|po)\//, ''), opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
@@ -40,7 +44,9 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
     ? pendingPodStrategy(pending)
     : options.freeNodes
       ? consolidationStrategy
-      : violationsStrategy;
+      : options.soft
+        ? softStrategy
+        : violationsStrategy;
 
   const planning = yield* startPlanning(opened, options, namespace);
   const result = yield* strategy(planning);

@@ -1,5 +1,6 @@
 // The JSON of `berth rebalance -o json`.
 import { Cluster } from '../cache/cluster.ts';
+import { describePreference } from '../check/preferences.ts';
 import { keyOf } from '../model/meta.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { NO_RESOURCES } from '../model/resources/resources.ts';
@@ -7,7 +8,7 @@ import { type Placed, type PodName, type PodWithReason, about } from '../simulat
 import { plural } from '../util/text.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
-import { describeCause, describePreference, describeReason } from './sentences.ts';
+import { describeCause, describeReason } from './sentences.ts';
 import { workloadPodsOn } from './strategies/consolidation.ts';
 import type { StrategyResult, StuckPod } from './strategies/strategy.ts';
 

@@ -1,7 +1,8 @@
 // The planner's causes in words.
+import { describePreference } from '../check/preferences.ts';
 import { plural } from '../util/text.ts';
 import { NO_CONTROLLER } from '../workloads/eviction.ts';
-import type { MoveReason, Preference, StuckCause } from './planner/causes.ts';
+import type { MoveReason, StuckCause } from './planner/causes.ts';
 
 export function describeReason(reason: MoveReason): string {
   switch (reason.code) {
@@ -9,16 +10,13 @@ export function describeReason(reason: MoveReason): string {
       return `${reason.rule}: ${reason.detail}`;
     case 'avoided':
       return `InterPodAffinity: ${reason.pod} must keep away from it, and cannot move`;
+    case 'preference':
+      return `to meet its ${describePreference(reason.preference)} better`;
     case 'makeRoom':
       return `to make room for ${reason.pod}`;
     case 'freeNode':
       return `to free ${reason.node}`;
   }
-}
-
-export function describePreference(preference: Preference): string {
-  if (preference.code === 'spread') return `soft spread over ${preference.topologyKey}`;
-  return preference.code === 'nodeAffinity' ? 'preferred node affinity' : 'preferred pod affinity or anti-affinity';
 }
 
 const STRICTER = {
@@ -38,7 +36,7 @@ export function describeCause(cause: StuckCause): string {
     case 'unknownController':
       return `berth cannot tell whether its ${cause.kind} would make it again`;
     case 'localData':
-      return `it has local data in ${cause.volume === 'hostPath' ? 'a' : 'an'} ${cause.volume} volume`;
+      return `it has local data in ${cause.volume === 'hostPath' ? 'a' : 'an'} ${cause.volume} volume${cause.volume === 'emptyDir' ? '; --delete-emptydir-data gives that up' : ''}`;
     case 'doNotEvict':
     case 'keepAnnotation':
       return `it has the annotation ${cause.annotation}`;
@@ -52,6 +50,8 @@ export function describeCause(cause: StuckCause): string {
       return 'it is being deleted';
     case 'otherNamespace':
       return 'it is in another namespace; -A includes it';
+    case 'jobRetries':
+      return 'an eviction is a failure to its Job, which may have too few retries left';
     case 'critical':
       return 'it is critical to the cluster';
     case 'downtime':

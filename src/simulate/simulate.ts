@@ -1,6 +1,6 @@
 import { Cluster } from '../cache/cluster.ts';
 import { ApiServer } from '../manifests/api-server.ts';
-import { applyManifests } from '../manifests/apply.ts';
+import { applyManifests, atPeak } from '../manifests/apply.ts';
 import { DryRuns } from '../manifests/dry-run/dry-runs.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { workloadKey } from '../model/workloads/workload.ts';
@@ -32,6 +32,8 @@ interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
   readonly manifests?: Manifests;
   /** The manifests' pods come on top of what runs, instead of being applied to it. */
   readonly additional?: boolean;
+  /** Every HorizontalPodAutoscaler is at its maximum. */
+  readonly peak?: boolean;
   /** How many spare nodes a roll has. By default one. */
   readonly surge?: number;
   /** By default the one that the cluster was opened with. */
@@ -52,6 +54,7 @@ export function* simulateInSteps(
   {
     manifests = [],
     additional = false,
+    peak = false,
     surge = 1,
     policy,
     allowUnjudged = false,
@@ -68,7 +71,10 @@ export function* simulateInSteps(
     cluster,
     timeOf(api.snapshot),
   );
-  const applied = applyManifests(manifests, api, namespace, additional);
+  const asGiven = applyManifests(manifests, api, namespace, additional);
+  const applied = peak ? atPeak(asGiven, api) : asGiven;
+  if (peak && !cluster.kinds.has('HorizontalPodAutoscaler'))
+    warn('berth was given no HorizontalPodAutoscaler objects of the cluster');
   if (opened.isLive && !dryRuns && manifests.length > 0 && !cluster.kinds.has('ValidatingWebhookConfiguration'))
     warn('you may not list admission webhooks, so berth cannot tell whether one would refuse the manifests');
   const evicts = drained.size + rolled.length > 0;

@@ -90,7 +90,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
 
 /** Tools copy whole manifests, env values included, into annotations. These are the ones that berth reads. */
 const READ_BY_BERTH =
-  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count)$|^container\.apparmor\.security\.beta\.kubernetes\.io\//;
+  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict(?:-local-volumes)?|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count)$|^container\.apparmor\.security\.beta\.kubernetes\.io\//;
 
 function pick(value: unknown, shape: Shape): unknown {
   if (shape === true) return value;

@@ -3,7 +3,7 @@ import { type Collection, collection } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';
 import { type Pod, isStatic } from '../model/pods/pod.ts';
 import { BUILT_IN_WORKLOADS, WORKLOAD_KINDS, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
-import { type Workload, type WorkloadName, readWorkload, workloadKey } from '../model/workloads/workload.ts';
+import { MOST_PODS, type Workload, type WorkloadName, readWorkload, workloadKey } from '../model/workloads/workload.ts';
 import { entryOf } from '../util/collections.ts';
 import { Field } from '../util/field.ts';
 import { LayeredMap } from '../util/layered-map.ts';
@@ -79,6 +79,13 @@ export class WorkloadObjects {
   withinRange(name: WorkloadName, replicas: number): number {
     const [least, most] = this.#ranges.get(workloadKey(name)) ?? [0, Infinity];
     return replicas === 0 ? 0 : Math.min(most, Math.max(least, replicas));
+  }
+
+  /** From now on each autoscaler holds its workload at the maximum. Returns those workloads. */
+  raiseToPeak(): Workload[] {
+    const ranges = [...this.#ranges.entries()].filter(([, [, most]]) => most <= MOST_PODS);
+    for (const [key, [, most]] of ranges) this.#ranges.set(key, [most, most]);
+    return ranges.flatMap(([key]) => this.#byKey.get(key) ?? []);
   }
 
   /** The object that the pod's controller reference names, such as a ReplicaSet. */

@@ -12,7 +12,9 @@ function bothAffinities(made: Pod, running: Pod): Pod['nodeAffinity'] {
 
 /** The fields of `made` that change once it has what `running` was given. */
 export function admittedFields(made: Pod, running: Pod): Partial<Pod> {
-  const longer = <K extends 'nodePreferences' | 'podTerms' | 'spread' | 'tolerations' | 'hostPorts' | 'images'>(
+  const longer = <
+    K extends 'nodePreferences' | 'podTerms' | 'spread' | 'tolerations' | 'hostPorts' | 'images' | 'emptyDirs',
+  >(
     key: K,
   ): Pod[K] => (running[key].length > made[key].length ? running : made)[key];
   // Without the PriorityClass objects, only the running pod has its priority.
@@ -24,7 +26,7 @@ export function admittedFields(made: Pod, running: Pod): Partial<Pod> {
     scoredWhenPlaced: largerOf(made.scoredWhenPlaced, running.scoredWhenPlaced),
     scoredWhenIncoming: largerOf(made.scoredWhenIncoming, running.scoredWhenIncoming),
     bestEffort: made.bestEffort && running.bestEffort,
-    hasEmptyDir: made.hasEmptyDir || running.hasEmptyDir,
+    emptyDirs: longer('emptyDirs'),
     nodeSelector: new Map([...running.nodeSelector, ...made.nodeSelector]),
     nodeAffinity: bothAffinities(made, running),
     nodePreferences: longer('nodePreferences'),
@@ -63,7 +65,7 @@ export function injectedFields(made: Pod, running: Pod, base: Pod): Partial<Pod>
       bestEffort: made.bestEffort && running.bestEffort,
       images: beyond(made.images, running.images, base.images),
     }),
-    hasEmptyDir: made.hasEmptyDir || (running.hasEmptyDir && !base.hasEmptyDir),
+    emptyDirs: beyond(made.emptyDirs, running.emptyDirs, base.emptyDirs),
     nodeSelector: new Map([
       ...[...running.nodeSelector].filter(([key]) => !base.nodeSelector.has(key)),
       ...made.nodeSelector,

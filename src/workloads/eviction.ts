@@ -1,4 +1,5 @@
-// What evicting a pod costs. A drain accepts these costs and reports the losses; a rebalance accepts none.
+// What evicting a pod costs. A drain accepts these costs and reports the losses; a rebalance accepts only those
+// that the pod's owner or the operator has waived.
 import { Cluster } from '../cache/cluster.ts';
 import { type ClaimUse, type Pod, isStatic } from '../model/pods/pod.ts';
 import { matches } from '../model/selector.ts';
@@ -19,9 +20,10 @@ export type EvictionCost =
 
 export const NO_CONTROLLER = 'it has no controller, so nothing makes it again';
 
+const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 /** Those of cluster-autoscaler, Karpenter and descheduler, each with the value that forbids nothing. */
 const DO_NOT_EVICT = new Map([
-  ['cluster-autoscaler.kubernetes.io/safe-to-evict', 'true'],
+  [SAFE_TO_EVICT, 'true'],
   ['karpenter.sh/do-not-disrupt', 'false'],
   ['karpenter.sh/do-not-evict', 'false'],
   ['descheduler.alpha.kubernetes.io/prefer-no-eviction', undefined],
@@ -57,11 +59,27 @@ export function evictionCosts(pod: Pod, cluster: Cluster): readonly EvictionCost
     [...DO_NOT_EVICT].find(([key, harmless]) => annotations.has(key) && annotations.get(key) !== harmless) ?? [];
   return compact<EvictionCost>([
     costOfOwner(pod),
-    pod.hasEmptyDir ? { code: 'localData', volume: 'emptyDir' } : undefined,
-    pod.hasHostPath ? { code: 'localData', volume: 'hostPath' } : undefined,
+    pod.emptyDirs.length > 0 ? { code: 'localData', volume: 'emptyDir' } : undefined,
+    pod.hostPaths.length > 0 ? { code: 'localData', volume: 'hostPath' } : undefined,
     annotation === undefined ? undefined : { code: 'doNotEvict', annotation },
     ...pod.claims.map((claim) => costOfClaim(claim, pod.uid, cluster)),
   ]);
+}
+
+/** As cluster-autoscaler reads its annotations. A pod that nothing would make again stays all the same. */
+function isWaived(cost: EvictionCost, { annotations, emptyDirs, hostPaths }: Pod, deletesEmptyDirs: boolean): boolean {
+  const isSafe = annotations.get(SAFE_TO_EVICT) === 'true';
+  if (cost.code === 'notAReplica') return isSafe && cost.kind === 'Job';
+  if (cost.code !== 'localData') return false;
+  if (isSafe || cost.volume === 'ephemeral') return isSafe;
+  const named = (annotations.get(`${SAFE_TO_EVICT}-local-volumes`) ?? '')
+    .split(',')
+    .map((name) => name.trim())
+    .filter(Boolean);
+  return (
+    (cost.volume === 'emptyDir' && deletesEmptyDirs) ||
+    (cost.volume === 'emptyDir' ? emptyDirs : hostPaths).every((name) => named.includes(name))
+  );
 }
 
 /** Why berth never moves the pod, if it never does. */
@@ -69,11 +87,12 @@ export function whyPinned(
   pod: Pod,
   { profiles, fallback }: Policy,
   cluster: Cluster,
+  deletesEmptyDirs = false,
 ): EvictionCost | { readonly code: 'protected' } | undefined {
   const protects = ({ preemption: { protect } }: Profile): boolean =>
     protect !== undefined && matches(protect, pod.labels);
   return (
-    evictionCosts(pod, cluster)[0] ??
+    evictionCosts(pod, cluster).find((cost) => !isWaived(cost, pod, deletesEmptyDirs)) ??
     (protects(fallback) || profiles.some(protects) ? { code: 'protected' } : undefined)
   );
 }

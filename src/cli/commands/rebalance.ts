@@ -83,6 +83,11 @@ export function rebalanceCommand(): Command {
     allNamespacesOption(),
     new Option('--for <pod>', 'make room for this pending pod instead').conflicts('freeNodes'),
     new Option('--free-nodes', 'empty as many nodes as possible instead'),
+    new Option(
+      '--soft',
+      'also meet soft spread and preferred affinity better, and bring back pods that a maxWait let in',
+    ),
+    new Option('--delete-emptydir-data', 'also move pods that have an emptyDir, whose data is then lost'),
     new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
       wholeNumber(0, MOST_PODS),
     ),

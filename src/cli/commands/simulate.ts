@@ -16,7 +16,7 @@ import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'surge' | 'allowUnjudged'> {
+interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'peak' | 'surge' | 'allowUnjudged'> {
   readonly admission: 'local' | 'server';
   readonly compare?: string;
 }
@@ -68,6 +68,7 @@ export function simulateCommand(): Command {
     )
       .choices(['local', 'server'])
       .default('local'),
+    new Option('--peak', 'take every HorizontalPodAutoscaler to its maximum'),
     new Option('--allow-unjudged', 'only warn of what berth cannot judge, instead of exiting with 2'),
     change('--cordon <node>', 'make it unschedulable'),
     change('--uncordon <node>', 'make it schedulable'),

@@ -22,12 +22,18 @@ export function checkHeadline(report: CheckReport, namespace: string | undefined
   return `${describeCheck(report)}${where}${report.compare === undefined ? '' : `, beyond those under ${report.compare}`}`;
 }
 
-export function violationListsOf({ violations, audit, pastMaxWait }: CheckReport): [PodListing, ...PodListing[]] {
+export function violationListsOf({
+  violations,
+  audit,
+  pastMaxWait,
+  preferences = [],
+}: CheckReport): [PodListing, ...PodListing[]] {
   const fateOf = ({ rule, reason }: Violation): string => `: ${rule}: ${reason}`;
   return [
     podList('Violations', violations, fateOf),
     podList('Would break a rule in audit', audit, fateOf),
     podList('Let in after maxWait', pastMaxWait, fateOf),
+    podList('Soft rules that could be met better', preferences, fateOf),
   ];
 }
 
@@ -39,7 +45,8 @@ export function drawCheck(screen: Screen, report: CheckReport, namespace: string
   if (splits.length > 0) screen.heading(`Splits (${splits.length})`);
   screen.table(splits.slice(0, MOST_SPLITS).map(splitRow));
   drawRest(screen, splits.length - MOST_SPLITS);
-  if (report.ok && !splits[0]?.drift) return;
+  const isSoft = report.pastMaxWait.length + (report.preferences?.length ?? 0) > 0;
+  if (report.ok && !splits[0]?.drift && !isSoft) return;
   screen.gap();
-  screen.line(['dim', '`berth rebalance` plans the moves.']);
+  screen.line(['dim', `\`berth rebalance${isSoft ? ' --soft' : ''}\` plans the moves.`]);
 }

@@ -50,8 +50,9 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly claims: readonly ClaimUse[];
   readonly exclusiveDisks: readonly ExclusiveDisk[];
   readonly inlineVolumes: readonly Attachable[];
-  readonly hasEmptyDir: boolean;
-  readonly hasHostPath: boolean;
+  /** The names of its volumes of these two types. A tmpfs is left out, as it holds no more than memory does. */
+  readonly emptyDirs: readonly string[];
+  readonly hostPaths: readonly string[];
   /** It has activeDeadlineSeconds, which a quota's scope may ask about. */
   readonly hasDeadline: boolean;
   /** Empty if it names none. */
@@ -124,6 +125,10 @@ function readNeededFeatures(spec: Field, containers: readonly Field[]): readonly
       ? 'VolumeBindMountOptions'
       : undefined,
   ]);
+}
+
+function namesOf(volumes: readonly Field[], test: (volume: Field) => boolean): readonly string[] {
+  return compact(volumes.map((volume) => (test(volume) ? volume.at('name').text() : undefined)));
 }
 
 function readRejection(status: Field): string | undefined {
@@ -216,8 +221,11 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     claims: compact(volumes.map((volume) => readClaimUse(volume, identity))),
     exclusiveDisks: compact(volumes.map(readExclusiveDisk)),
     inlineVolumes: compact(volumes.map(readInTreeVolume)),
-    hasEmptyDir: volumes.some((volume) => volume.at('emptyDir').present),
-    hasHostPath: volumes.some((volume) => volume.at('hostPath').present),
+    emptyDirs: namesOf(
+      volumes,
+      (volume) => volume.at('emptyDir').present && volume.at('emptyDir').at('medium').text() === '',
+    ),
+    hostPaths: namesOf(volumes, (volume) => volume.at('hostPath').present),
     hasDeadline: spec.at('activeDeadlineSeconds').present,
     os: spec.at('os').at('name').text(),
     fsGroup: spec

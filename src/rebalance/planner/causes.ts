@@ -1,4 +1,5 @@
 // Why a pod should move, and why it does not. Only the report turns these into sentences.
+import type { Preference } from '../../check/preferences.ts';
 import type { Note } from '../../explain/notes.ts';
 import type { EvictionCost } from '../../workloads/eviction.ts';
 import type { TemplateChange } from '../../workloads/next-pod.ts';
@@ -7,18 +8,18 @@ export type MoveReason =
   | { readonly code: 'rule'; readonly rule: string; readonly detail: string }
   /** `pod` has the anti-affinity, and cannot move itself. */
   | { readonly code: 'avoided'; readonly pod: string }
+  | { readonly code: 'preference'; readonly preference: Preference }
   | { readonly code: 'makeRoom'; readonly pod: string }
   | { readonly code: 'freeNode'; readonly node: string };
-
-/** A soft rule of the pod's own. */
-export type Preference =
-  { readonly code: 'nodeAffinity' | 'podAffinity' } | { readonly code: 'spread'; readonly topologyKey: string };
 
 /** Wherever there may be room. */
 export type EvictionCause =
   | EvictionCost
   | TemplateChange
-  | { readonly code: 'protected' | 'terminating' | 'otherNamespace' | 'critical' | 'downtime' | 'statefulSetOrder' }
+  | {
+      readonly code:
+        'protected' | 'terminating' | 'otherNamespace' | 'critical' | 'downtime' | 'statefulSetOrder' | 'jobRetries';
+    }
   | { readonly code: 'budget' | 'createFailure' | 'refused' | 'missingKind'; readonly detail: string }
   | { readonly code: 'unreadySibling'; readonly pod: string }
   | { readonly code: 'missingReplicas'; readonly count: number };

@@ -1,6 +1,6 @@
 import { Quotas } from '../../manifests/admission/quota.ts';
 import { type Pod, isCritical, isHealthy } from '../../model/pods/pod.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
+import { type JobState, workloadKey } from '../../model/workloads/workload.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { missingKindsFor } from '../../snapshot/missing-kinds.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
@@ -16,6 +16,7 @@ interface Scope {
   /** The only one whose pods may move, if there is one. */
   readonly namespace: string | undefined;
   readonly allowsDowntime: boolean;
+  readonly deletesEmptyDirs: boolean;
   readonly now: number;
 }
 
@@ -56,7 +57,7 @@ export class EvictionCheck {
     const withDetail = (code: 'budget' | 'missingKind', detail: string | undefined): EvictionCause | undefined =>
       detail === undefined ? undefined : { code, detail };
     return (
-      whyPinned(pod, policy, cluster) ??
+      whyPinned(pod, policy, cluster, this.#scope.deletesEmptyDirs) ??
       (urgency === 'saving' && isCritical(pod) ? { code: 'critical' } : undefined) ??
       this.#whyNotMadeAgain(pod) ??
       withDetail('missingKind', missingKindsFor(pod, cluster).missingKinds[0]) ??
@@ -70,7 +71,8 @@ export class EvictionCheck {
   }
 
   #whyNotMadeAgain(pod: Pod): EvictionCause | undefined {
-    const { createFailure } = this.#snapshot.workloads.controllerOf(pod) ?? {};
+    const { createFailure, job } = this.#snapshot.workloads.controllerOf(pod) ?? {};
+    if (pod.controller?.kind === 'Job' && !this.#outlastsEvictions(pod, job)) return { code: 'jobRetries' };
     if (createFailure !== undefined) return { code: 'createFailure', detail: createFailure };
     const { change, refusal } = this.#nextPods.replacing(pod, this.#scope.now);
     if (change) return change;
@@ -79,6 +81,15 @@ export class EvictionCheck {
     const detail = refusal ?? this.#quotas.refusal(pod);
     this.#quotas.charge(pod, 1);
     return detail === undefined ? undefined : { code: 'refused', detail };
+  }
+
+  /** The Job must survive the eviction of every one of its pods, as a plan may move them all. */
+  #outlastsEvictions(pod: Pod, job: JobState | undefined): boolean {
+    const pods = this.#snapshot.cluster.placements.siblingsOf(pod).length;
+    return (
+      job?.onDisruption === 'Ignore' ||
+      (job?.onDisruption === 'Count' && job.backoffLimitPerIndex === undefined && job.retriesLeft >= pods)
+    );
   }
 
   /** A ready pod is given up only while there is no sign that its successor would fare worse. */

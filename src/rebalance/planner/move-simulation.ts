@@ -1,5 +1,6 @@
 import { NodeInfo } from '../../cache/node-info.ts';
 import { GroupCount } from '../../check/group.ts';
+import { Preferences, hasPreferences } from '../../check/preferences.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import { asksBerth, profileOf } from '../../policy/schedulers.ts';
@@ -9,10 +10,9 @@ import { NodeSample } from '../../scheduler/node-sample.ts';
 import { ScheduleResult, fitTest, schedulePod } from '../../scheduler/schedule-pod.ts';
 import { summarize } from '../../scheduler/summary.ts';
 import { groupBy } from '../../util/collections.ts';
-import type { Preference, StuckCause } from './causes.ts';
+import type { StuckCause } from './causes.ts';
 import type { Goal, Intent, Move } from './move.ts';
 import type { Planning } from './planning.ts';
-import { preferenceTest } from './preferences.ts';
 import { sideEffectOf } from './side-effects.ts';
 
 export interface Refused {
@@ -41,7 +41,7 @@ export class MoveSimulation {
   readonly #profile: Profile;
   readonly #counts: readonly GroupCount[];
   readonly #serves: NodeTest | undefined;
-  readonly #unmetOn: (to: string) => Preference[];
+  readonly #preferences: Preferences | undefined;
   #unsupported: string | undefined;
 
   constructor(pod: Pod, goal: Goal, planning: Planning, before: Context) {
@@ -57,7 +57,7 @@ export class MoveSimulation {
     this.#profile = profileOf(pod, planning.schedulers, cluster);
     this.#counts = planning.groupsOf(pod).map((group) => group.countIn(cluster));
     this.#serves = placement && goal.servedBy(placement, before);
-    this.#unmetOn = preferenceTest(pod, planning.schedulers, before, this.#without);
+    this.#preferences = hasPreferences(pod) ? new Preferences(pod, planning.schedulers, before) : undefined;
   }
 
   /** Judges a destination that was found earlier. */
@@ -155,7 +155,8 @@ export class MoveSimulation {
       (count) => (count.group.filter !== undefined || goal.urgency !== 'required') && count.gain(pod.nodeName, to) < 0,
     );
     if (worse) return { cause: { code: 'worsensGroup', rule: worse.group.rule } };
-    const unmetPreferences = this.#unmetOn(to);
+    const node = this.#without.cluster.nodes.get(to);
+    const unmetPreferences = (node && this.#preferences?.worseOn(node)) ?? [];
     const [preference] = unmetPreferences;
     if (preference && goal.urgency === 'saving') return { cause: { code: 'losesPreference', preference } };
     const competing = competingPods.against({ pod: replacement, to, vacated: pod.nodeName }, this.#without);

@@ -1,9 +1,10 @@
 import type { Placement } from '../../cache/node-info.ts';
+import type { Preference } from '../../check/preferences.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { type Schedulers, profileOf } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { bindPod, removePod } from '../../scheduler/bind-pod.ts';
-import type { MoveReason, Preference } from './causes.ts';
+import type { MoveReason } from './causes.ts';
 
 /** What a move is for. */
 export interface Goal {
@@ -11,7 +12,7 @@ export interface Goal {
   /**
    * - `required`: a hard rule or a pending pod, which is worth letting a split drift.
    * - `preferred`: a split.
-   * - `saving`: money, which is not worth a critical pod's restart or a soft rule.
+   * - `saving`: money or a soft rule, which is not worth a critical pod's restart or another soft rule.
    */
   readonly urgency: 'required' | 'preferred' | 'saving';
   /** Which nodes would serve it, as the cluster is before the move. Undefined if there is no need to move any more. */

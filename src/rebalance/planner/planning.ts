@@ -20,6 +20,8 @@ export interface PlanLimits extends CheckOptions {
   readonly maxMoves?: number;
   /** If false, no move may leave a workload with no ready pod. */
   readonly downtime?: boolean;
+  /** As in `kubectl drain`: an emptyDir keeps no pod in place. */
+  readonly deleteEmptydirData?: boolean;
 }
 
 export interface Planning {
@@ -67,7 +69,13 @@ export function* startPlanning(
   const scan = yield* scanPods(schedulers, namespace, start);
   const podsByOwner = yield* snapshot.workloads.podsByOwner(snapshot.cluster);
   const nextPods = new NextPods(new ApiServer(snapshot, () => undefined));
-  const scope = { policy: schedulers.policy, namespace, allowsDowntime: limits.downtime ?? true, now: start.now };
+  const scope = {
+    policy: schedulers.policy,
+    namespace,
+    allowsDowntime: limits.downtime ?? true,
+    deletesEmptyDirs: limits.deleteEmptydirData ?? false,
+    now: start.now,
+  };
   return {
     start,
     scan,

@@ -1,7 +1,7 @@
 // Moves the pods that break a rule, and then those that a cap, a skew or a split has too many of.
 import type { Placement } from '../../cache/node-info.ts';
 import { type BrokenRule, rulesBrokenBy } from '../../check/broken-rules.ts';
-import { enforcementOf, filtersWithEnforcement } from '../../check/enforcement.ts';
+import { type Enforcement, enforcementOf, filtersWithEnforcement } from '../../check/enforcement.ts';
 import type { Group, GroupCount } from '../../check/group.ts';
 import { type Scan, leavingRank } from '../../check/scan.ts';
 import { hasLastingExcess, surplusPods, violationsIn } from '../../check/violations.ts';
@@ -20,19 +20,31 @@ import type { Goal, Move } from '../planner/move.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { PlanStrategy, StuckPod } from './strategy.ts';
 
-function brokenRuleOf(placement: Placement, schedulers: Schedulers, context: Context): BrokenRule | undefined {
-  return rulesBrokenBy(
-    placement,
-    filtersWithEnforcement('enforced', placement, schedulers, context.cluster),
-    context,
-  )[0];
+/** How strictly a rule must hold a pod for that pod to be moved. */
+type Enforcements = readonly Enforcement[];
+
+function brokenRuleOf(
+  placement: Placement,
+  counted: Enforcements,
+  schedulers: Schedulers,
+  context: Context,
+): BrokenRule | undefined {
+  const uses = counted.flatMap((enforcement) =>
+    filtersWithEnforcement(enforcement, placement, schedulers, context.cluster),
+  );
+  return rulesBrokenBy(placement, uses, context)[0];
 }
 
-function goalOfRule({ use, reason }: BrokenRule, schedulers: Schedulers): Goal {
+function goalOfRule(
+  { use, reason }: BrokenRule,
+  broken: Placement,
+  counted: Enforcements,
+  schedulers: Schedulers,
+): Goal {
   return {
     reason: { code: 'rule', rule: use.name, detail: reason },
-    urgency: 'required',
-    servedBy: (placement, context) => brokenRuleOf(placement, schedulers, context) && (() => true),
+    urgency: enforcementOf(use, broken) === 'enforced' ? 'required' : 'preferred',
+    servedBy: (placement, context) => brokenRuleOf(placement, counted, schedulers, context) && (() => true),
   };
 }
 
@@ -54,15 +66,17 @@ function isFullEnough({ group, counts, surplus }: GroupCount, domain: string): b
   return !group.filter || (counts.get(domain) ?? 0) > level;
 }
 
-class ViolationMoves {
+export class ViolationMoves {
   /** Why each pod that was tried could not move, by UID. */
-  readonly causes = new Map<string, StuckCause>();
+  readonly #causes = new Map<string, StuckCause>();
   readonly #builder: PlanBuilder;
   readonly #schedulers: Schedulers;
+  readonly #counted: Enforcements;
   /** Replicas that leave the same domains fail alike, so one of them is tried in each round. */
   readonly #failures = new Map<ConfiguredFilter | Group, Map<string, StuckCause>>();
 
-  constructor(builder: PlanBuilder) {
+  constructor(builder: PlanBuilder, counted: Enforcements) {
+    this.#counted = counted;
     this.#builder = builder;
     this.#schedulers = builder.planning.schedulers;
   }
@@ -79,11 +93,30 @@ class ViolationMoves {
     }
   }
 
+  /** The pods that still break a rule, or are adrift. One that maxWait let in is not stuck. */
+  *stuck(): Steps<StuckPod[]> {
+    const builder = this.#builder;
+    const stuck = new Map<string, StuckPod>();
+    for (const { pod, rule, reason, enforcement } of yield* violationsIn(
+      builder.planning.scan,
+      this.#schedulers,
+      builder.context,
+    )) {
+      if (enforcement !== 'enforced' && enforcement !== 'drift') continue;
+      const cause = this.#causes.get(pod.uid) ?? builder.whyStays(pod) ?? { code: 'noGain' };
+      entryOf(stuck, pod.uid, () => ({ pod, reason: { code: 'rule', rule, detail: reason }, cause }) as const);
+    }
+    return [...stuck.values()];
+  }
+
   #movePod(uid: string): void {
     const { context } = this.#builder;
     const placement = context.cluster.placements.of(uid);
-    const broken = placement && brokenRuleOf(placement, this.#schedulers, context);
-    if (broken && !this.#move(placement.pod, goalOfRule(broken, this.#schedulers), broken.use))
+    const broken = placement && brokenRuleOf(placement, this.#counted, this.#schedulers, context);
+    if (
+      broken &&
+      !this.#move(placement.pod, goalOfRule(broken, placement, this.#counted, this.#schedulers), broken.use)
+    )
       this.#clearAround(placement);
   }
 
@@ -91,7 +124,7 @@ class ViolationMoves {
   #clearAround(placement: Placement): void {
     const { key, namespace } = placement.pod;
     const others = clashesOf(placement, this.#builder.context.cluster).map(({ pod }) => pod);
-    if (others.length === 0 || others.some((other) => other.namespace !== namespace || this.causes.has(other.uid)))
+    if (others.length === 0 || others.some((other) => other.namespace !== namespace || this.#causes.has(other.uid)))
       return;
     const goal: Goal = {
       reason: { code: 'avoided', pod: key },
@@ -104,7 +137,7 @@ class ViolationMoves {
     };
     const attempt = this.#builder.fork();
     const isCleared = others.every((other) => 'to' in attempt.tryToMove(other, goal));
-    if (isCleared && !brokenRuleOf(placement, this.#schedulers, attempt.context))
+    if (isCleared && !brokenRuleOf(placement, this.#counted, this.#schedulers, attempt.context))
       for (const move of attempt.moves) this.#builder.add(move);
   }
 
@@ -124,10 +157,9 @@ class ViolationMoves {
     }
   }
 
-  /** A surplus that maxWait let in stays. */
   #movesNeeded(count: GroupCount): number {
     const surplus = surplusPods(count, this.#schedulers.policy, new Set(), this.#builder.context);
-    return countWhere(surplus, ({ enforcement }) => enforcement !== 'pastMaxWait');
+    return countWhere(surplus, ({ enforcement }) => enforcement === 'drift' || this.#counted.includes(enforcement));
   }
 
   /** First the pods whose leaving would help the most groups. */
@@ -142,7 +174,7 @@ class ViolationMoves {
     };
     const subjects = [...count.subjects().values()].flat();
     return sortedByRank(
-      subjects.filter((placement) => !filter || enforcementOf(filter, placement) === 'enforced'),
+      subjects.filter((placement) => !filter || this.#counted.includes(enforcementOf(filter, placement))),
       ({ pod, nodeName }) => [
         -countWhere(planning.groupsOf(pod), (group) => isSurplusOf(group, nodeName)),
         this.#builder.timesMoved(pod),
@@ -159,7 +191,7 @@ class ViolationMoves {
     const known = stays ?? failures.get(key);
     const found: Move | Refused = known ? { cause: known } : this.#builder.tryToMove(pod, goal);
     if ('to' in found) return true;
-    this.causes.set(pod.uid, found.cause);
+    this.#causes.set(pod.uid, found.cause);
     if (found.holdsForReplicas) failures.set(key, found.cause);
     return false;
   }
@@ -176,17 +208,7 @@ class ViolationMoves {
 
 export const violationsStrategy: PlanStrategy = function* (planning) {
   const builder = new PlanBuilder(planning);
-  const moves = new ViolationMoves(builder);
+  const moves = new ViolationMoves(builder, ['enforced']);
   yield* moves.plan(planning.scan);
-  const stuck = new Map<string, StuckPod>();
-  for (const { pod, rule, reason, enforcement } of yield* violationsIn(
-    planning.scan,
-    planning.schedulers,
-    builder.context,
-  )) {
-    if (enforcement !== 'enforced' && enforcement !== 'drift') continue;
-    const cause = moves.causes.get(pod.uid) ?? builder.whyStays(pod) ?? { code: 'noGain' };
-    entryOf(stuck, pod.uid, () => ({ pod, reason: { code: 'rule', rule, detail: reason }, cause }) as const);
-  }
-  return { moves: builder.moves, stuck: [...stuck.values()] };
+  return { moves: builder.moves, stuck: yield* moves.stuck() };
 };

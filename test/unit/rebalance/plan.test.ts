@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { check } from '../../../src/check/check.ts';
 import { rebalance } from '../../../src/rebalance/plan.ts';
 import {
   HOST,
@@ -6,16 +7,18 @@ import {
   budget,
   controller,
   node,
+  nodeTerm,
   object,
   pod,
   podTerm,
   policy,
   priorityClass,
   required,
+  spread,
   times,
   workload,
 } from '../../support/objects.ts';
-import { Scene } from '../../support/scene.ts';
+import { Scene, ago } from '../../support/scene.ts';
 import { boundClaim } from '../../support/storage-objects.ts';
 
 const TAINTED = node('old', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
@@ -318,5 +321,74 @@ describe('--free-nodes', () => {
     const pods = [node('a'), node('b'), replica('web-0', 'a'), replica('api-0', 'b', { cpu: '2' })];
     const { moves, keptNodes } = plan(pods, { freeNodes: true }, policy(), { schedulerNames: ['berth'] });
     expect([moves, keptNodes[0].reason]).toEqual([[], expect.stringContaining('default-scheduler may put it on a')]);
+  });
+});
+
+describe('local data that may go', () => {
+  const SAFE = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+  const [a, b] = ['a', 'b'].map((name) => ({ name, emptyDir: {} }));
+  const host = { name: 'h', hostPath: { path: '/data' } };
+  it.each([
+    ['a tmpfs', [{ name: 'a', emptyDir: { medium: 'Memory' } }], {}, false, 1],
+    ['an emptyDir, with the flag', [a], {}, true, 1],
+    ['a hostPath, with the flag', [a, host], {}, true, 0],
+    ['any, if the pod is safe to evict', [a, host], { [SAFE]: 'true' }, false, 1],
+    ['volumes that are all named', [a, b, host], { [`${SAFE}-local-volumes`]: 'a, b,h' }, false, 1],
+    ['volumes of which one is not', [a, b], { [`${SAFE}-local-volumes`]: 'a' }, false, 0],
+  ])('%s', (_, volumes, annotations, deleteEmptydirData, moves) =>
+    expect(
+      plan([TAINTED, node('new'), replica('web-0', 'old', { volumes, annotations })], { deleteEmptydirData }).moves,
+    ).toHaveLength(moves),
+  );
+
+  it.each([
+    [6, []],
+    [0, ['jobRetries']],
+  ])("a Job's pod that is safe to evict, with a backoffLimit of %i", (backoffLimit, codes) => {
+    const job = object('batch/v1', 'Job', 'web', {
+      spec: { backoffLimit, template: { spec: pod('p', { restartPolicy: 'Never' }).spec } },
+    });
+    const own = replica('web-0', 'old', { metadata: controller('Job', 'web'), annotations: { [SAFE]: 'true' } });
+    const { moves, stuck } = plan([TAINTED, node('new'), job, own]);
+    expect([moves.length, stuck.map(({ code }) => code)]).toEqual([1 - codes.length, codes]);
+  });
+});
+
+describe('--soft', () => {
+  const crowded = (rest) => [...zoned('a1', 'b1'), ...times(4, (index) => replica(`web-${index}`, 'a1', rest))];
+  const prefers = (zone) => ({
+    nodeAffinity: {
+      preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: nodeTerm(ZONE, 'In', zone) }],
+    },
+  });
+  const topologySpreadConstraints = [spread('web', ZONE, 'ScheduleAnyway')];
+
+  it.each([
+    ['evens out a soft spread', { topologySpreadConstraints }, 2],
+    ['follows a preferred node affinity', { affinity: prefers('b') }, 4],
+    ['trades no soft rule for another', { topologySpreadConstraints, affinity: prefers('a') }, 0],
+  ])('%s, which check lists and a plain plan leaves', (_, rest, moves) => {
+    const objects = crowded(rest);
+    const { ok, preferences = [] } = check(new Scene(objects).opened);
+    expect([
+      ok,
+      preferences.length,
+      plan(objects).moves,
+      plan(objects, { soft: true }).moves.map(({ to }) => to),
+    ]).toEqual([true, Math.min(moves, 1), [], times(moves, () => 'b1')]);
+  });
+
+  it('brings back a pod that maxWait let in', () => {
+    const rules = policy({ filters: { MaxPodsPerDomain: { topologyKey: ZONE, max: 3, maxWait: '10m' } } });
+    const objects = crowded({
+      metadata: { creationTimestamp: ago(9000) },
+      status: {
+        conditions: [
+          { type: 'PodScheduled', status: 'True', lastTransitionTime: ago(8000) },
+          { type: 'Ready', status: 'True' },
+        ],
+      },
+    });
+    expect([false, true].map((soft) => plan(objects, { soft }, rules).moves.length)).toEqual([0, 1]);
   });
 });

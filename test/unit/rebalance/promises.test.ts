@@ -117,6 +117,18 @@ describe('on seeded random clusters', () => {
     expect(seen.size).toBe(5);
   });
 
+  it('--soft breaks nothing, and leaves a second run nothing to do', () => {
+    let soft = 0;
+    for (let seed = 0; seed < CLUSTERS; seed++) {
+      const small = new SmallCluster(seed, { hasHazards: true, size: 1 + (seed % 3) });
+      const { moves } = rebalance(open(small, small.start), { soft: true });
+      const layout = play(small, moves, `seed ${seed}`);
+      expect(rebalance(open(small, layout), { soft: true }).moves, `seed ${seed}`).toEqual([]);
+      soft += moves.filter(({ why }) => why.startsWith('to meet its')).length;
+    }
+    expect(soft).toBeGreaterThan(CLUSTERS / 10);
+  });
+
   it('a plan has hardly more moves than brute force finds', () => {
     const { mendable, mended, planned, fewest } = compareWithBruteForce(300);
     expect(mendable).toBeGreaterThan(50);

@@ -344,3 +344,22 @@ test("the chart's admission policy hands pods to berth, and berth's gate holds a
   ]).toEqual([3, 2, 0]);
   expect(placed([], { schedulerName: 'berth', schedulingGates: [{ name: 'berth/policy' }] })).toBe(2);
 });
+
+describe('--peak', () => {
+  const autoscaler = (maxReplicas) =>
+    object('autoscaling/v2', 'HorizontalPodAutoscaler', 'web', {
+      spec: { scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' }, minReplicas: 1, maxReplicas },
+    });
+  const cluster = (most) => [...running(web({ cpu: '1' }), ['a']), autoscaler(most)];
+
+  test.each([
+    [3, 'ok'],
+    [99, 'failed'],
+  ])('takes an autoscaler to its maximum of %i', (most, result) => {
+    const report = apply(cluster(most), [], { peak: true });
+    expect([report.result, report.placed.length + report.pending.length]).toEqual([result, most - 1]);
+  });
+
+  test("goes by the manifests' autoscaler", () =>
+    expect(apply(cluster(99), [autoscaler(4)], { peak: true }).workloads).toMatchObject([{ name: 'web', after: 4 }]));
+});
