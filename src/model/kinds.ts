@@ -111,3 +111,9 @@ function segment(name: string): string {
 export function groupOf(apiVersion: string): string {
   return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
 }
+
+/** A cluster serves one of these at most. No rule of `serve` refuses a node over a device, so it does not watch them. */
+export const TAINT_RULE_COLLECTIONS: readonly Collection[] = ['v1alpha3', 'v1beta2', 'v1'].map((version) => ({
+  ...collection('DeviceTaintRule', `resource.k8s.io/${version}`, 'cluster'),
+  optional: true,
+}));

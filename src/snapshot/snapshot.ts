@@ -1,7 +1,7 @@
 import { Cluster } from '../cache/cluster.ts';
 import type { InstalledFiles } from '../config/installed-files.ts';
-import { TAINT_RULE_COLLECTIONS, readDeviceTaintRule } from '../model/devices/device-taints.ts';
-import { KINDS } from '../model/kinds.ts';
+import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
+import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
 import type { Features } from '../model/release.ts';
 import { nearest } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';

@@ -1,14 +1,7 @@
 // The taints of devices: those that a driver publishes, and those that a DeviceTaintRule adds.
 import { Field } from '../../util/field.ts';
-import { type Collection, collection } from '../kinds.ts';
 import { readIdentity } from '../meta.ts';
 import { type Taint, readTaint } from '../nodes/taints.ts';
-
-/** A cluster serves one of these at most. No rule of `serve` refuses a node over a device, so it does not watch them. */
-export const TAINT_RULE_COLLECTIONS: readonly Collection[] = ['v1alpha3', 'v1beta2', 'v1'].map((version) => ({
-  ...collection('DeviceTaintRule', `resource.k8s.io/${version}`, 'cluster'),
-  optional: true,
-}));
 
 export interface DeviceTaintRule {
   readonly name: string;

@@ -66,7 +66,7 @@ const score: Score = (pod, { cluster }, nodes) => {
   const tightest = smallest(nodes.map(roomAt).filter((places) => places >= size));
 
   function describe(best: NodeInfo | undefined): string {
-    const [[largestName, most = 0] = []] = sortedByRank([...room], ([, places]) => [-places]);
+    const [largestName, most] = sortedByRank([...room], ([, places]) => [-places])[0] ?? [undefined, 0];
     if (most < size)
       return `no ${topologyKey} has room for the whole group of ${size}${largestName === undefined ? '' : `; the most is ${most}, in ${largestName}`}`;
     return best

@@ -69,7 +69,9 @@ export class NodeRoom {
       if (isExtendedResource(name)) pooled = Math.min(pooled, times);
     }
     for (const wish of whole < 1 ? NONE : wishes) {
-      const grants = entryOf((this.#grants ??= new Map()), wish, () => this.#freeDevices().grantsOf(wish));
+      const grants = entryOf((this.#grants ??= new Map<Alternative, Grants>()), wish, () =>
+        this.#freeDevices().grantsOf(wish),
+      );
       [whole, pooled] = [Math.min(whole, grants.whole), Math.min(pooled, grants.pooled)];
     }
     if (whole < 1) return 0;
