@@ -235,6 +235,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       expect(rules).toEqual([
         { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list', 'watch'] },
         { apiGroups: ['resource.k8s.io'], resources: ['resourceclaimtemplates'], verbs: ['list', 'watch'] },
+        { apiGroups: ['batch'], resources: ['jobs'], verbs: ['list', 'watch'] },
         ...(granted ? [{ apiGroups: ['metrics.k8s.io'], resources: ['nodes'], verbs: ['list'] }] : []),
       ]);
     });
