@@ -21,14 +21,7 @@ export const statefulSetController: ControllerFor = (change, simulation) => {
     (pod) => [-ordinalOf(pod)],
   );
   /** Pods beyond its count that stay Terminating. */
-  const hanging = (): Pod[] =>
-    [...simulation.neverEnding.values()].filter(
-      ({ key, controller, ...pod }) =>
-        pod.namespace === namespace &&
-        controller?.kind === workload.kind &&
-        controller.name === workload.name &&
-        !keys.has(key),
-    );
+  const hanging = (): Pod[] => simulation.neverEndingOf(workload).filter(({ key }) => !keys.has(key));
   const updatable = strategy.type === 'OnDelete' ? [] : members.slice(strategy.partition).toReversed();
   const stale = new Set(outdated.map(({ key }) => key));
   const isRollout = updatable.some(({ key }) => stale.has(key));
