@@ -65,5 +65,7 @@ export class LabelIndex {
 }
 
 function signatureOf(labels: Labels): string {
-  return JSON.stringify([...labels]);
+  let signature = '';
+  for (const [key, value] of labels) signature += `${key}\0${value}\0`;
+  return signature;
 }

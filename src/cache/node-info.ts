@@ -14,9 +14,15 @@ export interface Placement {
 }
 
 class Sum implements Resources {
-  cpu = 0;
-  memory = 0;
-  other: ReadonlyMap<string, number> = NO_ENTRIES;
+  cpu: number;
+  memory: number;
+  other: ReadonlyMap<string, number>;
+
+  constructor({ cpu, memory, other }: Resources = NO_RESOURCES) {
+    this.cpu = cpu;
+    this.memory = memory;
+    this.other = other;
+  }
 
   /** Returns false once a total is too large for subtraction to be exact. */
   add({ cpu, memory, other }: Resources, sign: 1 | -1): boolean {
@@ -62,23 +68,36 @@ function absentNode(name: string): Node {
 /** A node with the pods on it and their sums. Pods can arrive before their node and outlast it. */
 export class NodeInfo {
   /** False while only pods name this node. */
-  exists = false;
+  exists: boolean;
   object: Node;
   readonly hash: number;
   /** Another object after each change to the node, its pods or its devices. What is worked out can be kept under it. */
-  version: object = {};
-  placements = new Set<Placement>();
-  portUsers: readonly Pod[] = NONE;
-  volumeUsers: readonly Pod[] = NONE;
-  requested = new Sum();
+  version: object;
+  readonly placements: Set<Placement>;
+  portUsers: readonly Pod[];
+  volumeUsers: readonly Pod[];
+  requested: Sum;
   /** Requests as scores count them. */
-  scored = new Sum();
-  limits = new Sum();
-  #exact = true;
+  scored: Sum;
+  limits: Sum;
+  #exact: boolean;
 
-  constructor(readonly name: string) {
-    this.object = absentNode(name);
-    this.hash = hashText(name);
+  /** It starts as a copy of `original`, if that is given. */
+  constructor(
+    readonly name: string,
+    original?: NodeInfo,
+  ) {
+    this.exists = original?.exists ?? false;
+    this.object = original?.object ?? absentNode(name);
+    this.hash = original?.hash ?? hashText(name);
+    this.version = original?.version ?? {};
+    this.placements = new Set(original?.placements);
+    this.portUsers = original?.portUsers ?? NONE;
+    this.volumeUsers = original?.volumeUsers ?? NONE;
+    this.requested = new Sum(original?.requested);
+    this.scored = new Sum(original?.scored);
+    this.limits = new Sum(original?.limits);
+    this.#exact = !original || original.#exact;
   }
 
   get podCount(): number {
@@ -103,18 +122,6 @@ export class NodeInfo {
 
   requestedOf(resource: string): number {
     return amountOf(this.requested, resource);
-  }
-
-  clone(): NodeInfo {
-    const copyOf = (sum: Sum): Sum => Object.assign(new Sum(), sum);
-    const copy = Object.assign(new NodeInfo(this.name), this, {
-      placements: new Set(this.placements),
-      requested: copyOf(this.requested),
-      scored: copyOf(this.scored),
-      limits: copyOf(this.limits),
-    });
-    copy.#exact = this.#exact;
-    return copy;
   }
 
   setObject(object: Node | undefined): void {

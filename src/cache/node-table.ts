@@ -17,6 +17,11 @@ function remember<T>(memo: Map<string, T>, key: string, compute: () => T): T {
   return entryOf(memo, key, compute);
 }
 
+function replaced(nodes: readonly NodeInfo[], old: NodeInfo, node: NodeInfo): readonly NodeInfo[] {
+  const index = nodes.indexOf(old);
+  return index < 0 ? nodes : nodes.with(index, node);
+}
+
 /** The nodes by name, and what is worked out from their layout: which exist, with what labels and taints. */
 export class NodeTable {
   readonly #parent: NodeTable | undefined;
@@ -27,6 +32,7 @@ export class NodeTable {
   readonly #counts = new Map<string, number>();
   #hasOwnLayout = false;
   #all: readonly NodeInfo[] | undefined;
+  #positions: ReadonlyMap<string, number> | undefined;
 
   constructor(parent?: NodeTable) {
     this.#parent = parent;
@@ -45,6 +51,7 @@ export class NodeTable {
 
   all(): readonly NodeInfo[] {
     if (this.#parent && !this.#byName.isChanged) return this.#parent.all();
+    if (this.#parent && !this.#hasOwnLayout) return (this.#all ??= this.#over(this.#parent.all()));
     return (this.#all ??= [...this.#byName.values()].filter((node) => node.exists));
   }
 
@@ -74,11 +81,23 @@ export class NodeTable {
   /** Changes the entry of a name, whether or not such a node exists. A fork first copies its parent's entry. */
   update(name: string, change: (node: NodeInfo) => void): void {
     const known = this.#byName.get(name);
-    const node = known && this.#byName.covers(name) ? known : (known?.clone() ?? new NodeInfo(name));
+    const node = known && this.#byName.covers(name) ? known : new NodeInfo(name, known);
     if (node !== known) this.#byName.set(name, node);
-    if (node !== known && node.exists) this.#all &&= this.#all.map((each) => (each === known ? node : each));
+    if (known?.exists && node !== known) this.#all &&= replaced(this.#all, known, node);
     change(node);
     if (!node.exists && node.podCount === 0) this.#byName.delete(name);
+  }
+
+  /** A copy of the parent's list, with the entries that this fork has changed. */
+  #over(inherited: readonly NodeInfo[]): NodeInfo[] {
+    const owner = this.#layoutOwner();
+    const positions = (owner.#positions ??= new Map(owner.all().map(({ name }, index) => [name, index])));
+    const all = inherited.slice();
+    for (const node of this.#byName.ownValues()) {
+      const index = positions.get(node.name);
+      if (index !== undefined) all[index] = node;
+    }
+    return all;
   }
 
   /** A fork shares what its parent has worked out, until it changes the layout itself. */
@@ -90,6 +109,7 @@ export class NodeTable {
     if (!object || !node.exists || !sameLayout(node.object, object)) {
       this.#hasOwnLayout = true;
       this.#all = undefined;
+      this.#positions = undefined;
       this.#topologies.clear();
       this.#counts.clear();
     }

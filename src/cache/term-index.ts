@@ -10,9 +10,12 @@ interface CarriedTerm {
   readonly carriers: Map<Placement, number>;
 }
 
+/** Of the one term that stands for its equals in an index, which is the one that is asked about most. */
+const SIGNATURES = new WeakMap<PodTerm, string>();
+
 /** Equal for equal terms. */
 export function signatureOf(term: PodTerm): string {
-  return JSON.stringify(term);
+  return SIGNATURES.get(term) ?? JSON.stringify(term);
 }
 
 /** The affinity terms of placed pods, to find those that speak of a new pod. */
@@ -22,7 +25,9 @@ export class TermIndex {
 
   add(placement: Placement): void {
     for (const term of placement.pod.podTerms) {
-      const { carriers } = entryOf(this.#bySignature, signatureOf(term), () => {
+      const signature = signatureOf(term);
+      const { carriers } = entryOf(this.#bySignature, signature, () => {
+        SIGNATURES.set(term, signature);
         const created: CarriedTerm = { term, carriers: new Map() };
         this.#bySelector.add(term.selector, created);
         return created;

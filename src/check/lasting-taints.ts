@@ -23,7 +23,7 @@ export function withLastingTaints(node: NodeInfo, context: Context): NodeInfo {
   if (node.taints.length === 0) return node;
   const taints = areSettled(node.object, context.now) ? node.taints.filter((each) => !neverCounts(each, context)) : [];
   if (taints.length === node.taints.length) return node;
-  const copy = node.clone();
+  const copy = new NodeInfo(node.name, node);
   copy.setObject({ ...node.object, taints });
   return copy;
 }

@@ -75,6 +75,17 @@ export function ignoreTaintOption(): Option {
   );
 }
 
+export function headroomOption(): Option {
+  const percentage = wholeNumber(0, 99);
+  return new Option('--headroom <percent>', 'free no node if its pool would have less than this free').argParser(
+    (text) => percentage(text.replace(/%$/, '')),
+  );
+}
+
+export function deleteEmptyDirsOption(): Option {
+  return new Option('--delete-emptydir-data', 'also move pods that have an emptyDir, whose data is then lost');
+}
+
 export function namespaceOption(description: string): Option {
   return option('-n, --namespace <name>', `${description}; by default the context's`);
 }

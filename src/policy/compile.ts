@@ -6,6 +6,7 @@ import { type JsonObject, isObject, valueAt } from '../util/field.ts';
 import { Diagnostics } from './diagnostics.ts';
 import { type ExtensionPointName, readEntries } from './entries.ts';
 import type { BaseProfile, Policy, Profile } from './policy.ts';
+import { compilePools } from './pool-settings.ts';
 import { whyUnreachable } from './reachability.ts';
 import { DEFAULT_BASE } from './scheduler-setup.ts';
 import { policySchema } from './schema.ts';
@@ -88,6 +89,7 @@ export function compilePolicy(
       );
     profiles.push(profile);
   }
+  const nodePools = compilePools(file.nodePools, diagnostics);
   if (diagnostics.failed) return undefined;
 
   const fallback = {
@@ -106,7 +108,7 @@ export function compilePolicy(
     if (!compiled) throw new InputError(`${source} does not go with kube-scheduler's configuration: ${problem}`);
     return { profiles: compiled.profiles, fallback: compiled.fallback };
   };
-  return { source, hash, profiles, fallback, over, load: usesLoad ? file.nodeLoad : undefined };
+  return { source, hash, profiles, fallback, nodePools, over, load: usesLoad ? file.nodeLoad : undefined };
 }
 
 /** The rules and weights of kube-scheduler's default profile. */

@@ -46,6 +46,9 @@ function inPlainWords(issue: z.core.$ZodIssue, value: unknown): string {
 export class Diagnostics {
   readonly all: Diagnostic[] = [];
 
+  /** `locate` gives the file and line of a path, for an error that shows only later. */
+  constructor(readonly locate: (path: Path) => string = () => '') {}
+
   get failed(): boolean {
     return this.all.some(({ severity }) => severity === 'error');
   }

@@ -85,7 +85,10 @@ export function parsePolicy(text: string, source: string, meanings = MEANINGS): 
 
     const raw = expand(document);
     const hash = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 12);
-    const diagnostics = new Diagnostics();
+    const diagnostics = new Diagnostics((path) => {
+      const { line, column } = positionOf(document, lineCounter, path, 'value');
+      return `${source}:${line}:${column}`;
+    });
     const policy = compilePolicy(raw, source, hash, diagnostics, meanings);
     const located = diagnostics.all.map(({ severity, path, part, message }) => ({
       severity,

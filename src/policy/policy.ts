@@ -6,6 +6,7 @@ import type { Distribute } from '../rules/distribution.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { LoadSettings } from './load-settings.ts';
+import type { PoolSettings } from './pool-settings.ts';
 
 export interface ConfiguredFilter {
   readonly name: string;
@@ -96,6 +97,8 @@ export interface Policy {
   readonly profiles: readonly Profile[];
   /** @internal For the pods that no profile matches. */
   readonly fallback: Profile;
+  /** @internal */
+  readonly nodePools: readonly PoolSettings[];
   /** @internal Set if some profile uses NodeLoad. */
   readonly load: LoadSettings | undefined;
   /** @internal The policy as it applies under each profile of kube-scheduler's configuration, if that is known. */

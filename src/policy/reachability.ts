@@ -24,15 +24,17 @@ function allowedValues(selector: Selector, key: string, others: Selector = []): 
   return candidates.filter((value) => own.every((requirement) => holds(requirement, value)));
 }
 
+export function isSatisfiable(selector: Selector): boolean {
+  return selector.every(({ key }) => allowedValues(selector, key).length > 0);
+}
+
 function implies(narrow: Selector, wide: Selector): boolean {
   return wide.every((wanted) => allowedValues(narrow, wanted.key, [wanted]).every((value) => holds(wanted, value)));
 }
 
 export function whyUnreachable(profile: Profile, earlier: readonly Profile[]): string | undefined {
   const own = selectorsOf(profile.match);
-  if (own.some((selector) => selector.some(({ key }) => allowedValues(selector, key).length === 0))) {
-    return 'no pod can satisfy its match';
-  }
+  if (!own.every(isSatisfiable)) return 'no pod can satisfy its match';
   const first = earlier.find(({ match }) => selectorsOf(match).every((wide, part) => implies(own[part] ?? [], wide)));
   return first && `every pod that it matches goes to the earlier profile ${first.name}`;
 }

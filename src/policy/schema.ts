@@ -1,25 +1,9 @@
 // The shape of a policy file. The arguments of each rule are checked by that rule's own schema.
 import { z } from 'zod';
-import { SET_OPERATORS, type Selector, selectorOf } from '../model/selector.ts';
-import { duration, flag, labelKey, labelValue, text, wholeNumber } from '../rules/args.ts';
+import { duration, flag, text, wholeNumber } from '../rules/args.ts';
 import { loadSettings } from './load-settings.ts';
-
-const requirement = z
-  .strictObject({ key: labelKey, operator: z.enum(SET_OPERATORS), values: z.array(labelValue).default([]) })
-  .refine(({ operator, values }) => operator.endsWith('In') === values.length > 0, {
-    error: 'In and NotIn need values; Exists and DoesNotExist take none',
-    path: ['values'],
-  });
-
-const selector = z
-  .strictObject({
-    matchLabels: z.record(labelKey, labelValue).default({}),
-    matchExpressions: z.array(requirement).default([]),
-  })
-  .transform(({ matchLabels, matchExpressions }): Selector => [
-    ...selectorOf(Object.entries(matchLabels)),
-    ...matchExpressions,
-  ]);
+import { poolSchema } from './pool-settings.ts';
+import { selector } from './selector-schema.ts';
 
 const namespaceName = z.string().regex(/^[a-z0-9][a-z0-9-]*$/, 'expected the name of a namespace, without wildcards');
 
@@ -68,5 +52,10 @@ export const policySchema = z.strictObject({
   audit: flag.default(false).describe('The off switch: opt-in filters and preemption settings only report.'),
   preemption: preemptionSchema.default({}).describe('For every pod.'),
   nodeLoad: loadSettings.prefault({}).describe('Where the rule NodeLoad gets its samples.'),
+  nodePools: z
+    .array(poolSchema)
+    .max(500)
+    .default([])
+    .describe('Prices and limits, for savings, rebalance and simulate.'),
   profiles: z.array(profileSchema).max(500).default([]).describe('The first that matches a pod is used.'),
 });

@@ -1,4 +1,5 @@
 import { warnOfEmpty } from '../check/check.ts';
+import { NodePools } from '../policy/node-pools.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
 import { about } from '../simulate/report/report.ts';
 import { findPod } from '../snapshot/find-pod.ts';
@@ -9,7 +10,7 @@ import { type Steps, finish } from '../util/steps.ts';
 import { collapseMoves } from './planner/collapse-moves.ts';
 import { type PlanLimits, startPlanning } from './planner/planning.ts';
 import { type RebalanceReport, describeMove, describeNodes, describeStuck } from './report.ts';
-import { consolidationStrategy } from './strategies/consolidation.ts';
+import { type ConsolidationOptions, consolidationStrategy } from './strategies/consolidation.ts';
 import { pendingPodStrategy } from './strategies/pending-pod.ts';
 import { softStrategy } from './strategies/soft.ts';
 import type { StrategyResult } from './strategies/strategy.ts';
@@ -19,6 +20,12 @@ export interface RebalanceOptions extends PlanLimits {
   /** A pending pod to make room for, as `name` or `namespace/name`. */
   readonly for?: string;
   readonly freeNodes?: boolean;
+  /** With `freeNodes`: free only the nodes of these pools. */
+  readonly pool?: readonly string[];
+  /** With `freeNodes`: the percentage of each pool's resources that must stay free. */
+  readonly headroom?: number;
+  /** With `freeNodes`: hears how many nodes are freed so far, and by how many moves. */
+  readonly onProgress?: (freed: number, moves: number) => void;
   /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
   readonly soft?: boolean;
 }
@@ -30,6 +37,17 @@ export interface Plan extends StrategyResult {
 }
 
 /** @internal */
+export function consolidationOptionsOf(
+  { pool = [], headroom = 0, onProgress }: RebalanceOptions,
+  { policy, snapshot }: OpenedCluster,
+): ConsolidationOptions {
+  if (!(headroom >= 0 && headroom < 100)) throw new InputError('--headroom is a percentage from 0 to 99');
+  const pools = new NodePools(policy.nodePools, snapshot.cluster);
+  const offered = new Set(pool.flatMap((name) => pools.named(name).nodes.map((node) => node.name)));
+  return { isOffered: ({ name }) => pool.length === 0 || offered.has(name), headroom: headroom / 100, onProgress };
+}
+
+/** @internal */
 export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): Steps<Plan> {
   const {
     snapshot: { cluster },
@@ -37,13 +55,15 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
   } = opened;
   if ([options.for !== undefined, options.freeNodes, options.soft].filter(Boolean).length > 1)
     throw new InputError('give only one of --for, --free-nodes and --soft');
+  if (!options.freeNodes && (options.pool ?? options.headroom) !== undefined)
+    throw new InputError('--pool and --headroom need --free-nodes');
   const pending = options.for === undefined ? undefined : findPod(options.for.replace(/^(?:pods?|po)\//, ''), opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
   const strategy = pending
     ? pendingPodStrategy(pending)
     : options.freeNodes
-      ? consolidationStrategy
+      ? consolidationStrategy(consolidationOptionsOf(options, opened))
       : options.soft
         ? softStrategy
         : violationsStrategy;

@@ -4,12 +4,13 @@ import { describePreference } from '../check/preferences.ts';
 import { keyOf } from '../model/meta.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { NO_RESOURCES } from '../model/resources/resources.ts';
+import { roundCost } from '../policy/node-pools.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
 import { plural } from '../util/text.ts';
+import { workloadPodsOn } from './consolidation/kept-nodes.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
 import { describeCause, describeReason } from './sentences.ts';
-import { workloadPodsOn } from './strategies/consolidation.ts';
 import type { StrategyResult, StuckPod } from './strategies/strategy.ts';
 
 export interface PlannedMove extends PodName {
@@ -33,6 +34,9 @@ export interface Stuck extends PodWithReason {
 
 export interface FreedNode {
   readonly name: string;
+  readonly pool: string;
+  /** Its price for an hour, or else its size. */
+  readonly cost: number;
   /** In millicores and bytes. */
   readonly allocatable: { readonly cpu: number; readonly memory: number };
   /** The pods that leave it, as namespace/name. */
@@ -56,6 +60,8 @@ export interface RebalanceReport {
   readonly emptyNodes?: readonly FreedNode[];
   readonly keptNodes?: readonly ({ readonly name: string } & Pick<Stuck, 'code' | 'reason'>)[];
   readonly applied?: true;
+  /** After --apply --cordon: the freed nodes are cordoned. */
+  readonly cordoned?: true;
   /** Why --apply ended early. */
   readonly stopped?: string;
 }
@@ -85,15 +91,18 @@ export function describeStuck({ pod, reason, cause }: StuckPod): Stuck {
 }
 
 export function describeNodes(
-  { freed, empty, kept }: NonNullable<StrategyResult['nodes']>,
+  { freed, empty, kept, pools }: NonNullable<StrategyResult['nodes']>,
   cluster: Cluster,
 ): Pick<RebalanceReport, 'freedNodes' | 'emptyNodes' | 'keptNodes'> {
   const describe = (name: string): FreedNode => {
-    const { cpu, memory } = cluster.nodes.get(name)?.allocatable ?? NO_RESOURCES;
+    const node = cluster.nodes.get(name)?.object;
+    const { cpu, memory } = node?.allocatable ?? NO_RESOURCES;
     const keysOf = (pods: readonly Pod[]): string[] => pods.map(({ key }) => key);
     const staying = cluster.podsOn([name]).filter(belongsToNode);
     return {
       name,
+      pool: pools.poolOf({ name })?.name ?? '',
+      cost: node ? roundCost(pools.costOf(node)) : 0,
       allocatable: { cpu, memory },
       pods: keysOf(workloadPodsOn(name, cluster)),
       staying: keysOf(staying),

@@ -123,6 +123,10 @@ export function describeCause(cause: StuckCause): string {
       return `${cause.pod} cannot leave ${cause.node}: ${describeCause(cause.cause)}`;
     case 'controlPlane':
       return 'it is a control-plane node';
+    case 'headroom':
+      return 'its pool would have less free than --headroom';
+    case 'poolMinimum':
+      return `its pool ${cause.pool} has a minimum of ${plural(cause.min, 'node')}`;
     case 'localVolume':
       return `it holds the local volume ${cause.volume} of the claim ${cause.claim}`;
     case 'nominated':

@@ -5,6 +5,7 @@ import { diffOf } from '../manifests/diff.ts';
 import type { Manifests } from '../manifests/files.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { MOST_PODS, type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
+import { unresolvable } from '../rules/rule.ts';
 import { type FoundWorkload, findWorkload } from '../snapshot/find-workload.ts';
 import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
@@ -12,14 +13,17 @@ import { countWhere } from '../util/collections.ts';
 import { InputError } from '../util/errors.ts';
 import { finish } from '../util/steps.ts';
 import { NextPods, type ReplicaMaker, replicaMaker } from '../workloads/next-pod.ts';
+import { scenarioFilter } from './engine/scenario-filter.ts';
 import type { SchedulerOptions } from './engine/scheduler.ts';
 import type { Waiting } from './engine/simulation.ts';
 import { describeUnjudged, describeWait } from './report/sentences.ts';
 import { nameMaker } from './scenarios/rollouts.ts';
+import { targetsOf } from './scenarios/targets.ts';
 import { startSimulation } from './start-simulation.ts';
 
 const FIRST_BATCH = 16;
 const ONE_PER_NODE = 'a DaemonSet has one pod for each node, so it has no capacity to count';
+const EXCLUDED = unresolvable('node(s) were left out');
 
 export interface Capacity extends WorkloadName {
   readonly more: number;
@@ -35,20 +39,30 @@ interface Subject extends WorkloadName {
 
 type Progress = SchedulerOptions['onProgress'];
 
+export interface CapacityOptions {
+  /** Nodes on which no replica is counted, each a name or a label selector. */
+  readonly excludeNodes?: readonly string[];
+}
+
 /** A simulation like any other, with a controller that scales up for as long as all its pods get a node. */
 function measure(
   { namespace, kind, name, make }: Subject,
   api: ApiServer,
   opened: OpenedCluster,
   onProgress: Progress,
+  excluded: ReadonlySet<string>,
 ): Capacity {
   const workload = { namespace, kind, name };
   const live = api.snapshot.workloads.get(workload);
   if (live) api.snapshot.workloads.set({ ...live, ordered: false });
   const keys = new Set<string>();
   const onlyCounts = ({ key }: Pod): boolean => keys.has(key);
+  const leaveOut = scenarioFilter('ExcludeNodes', ({ key }, node) =>
+    excluded.has(node.name) && keys.has(key) ? EXCLUDED : undefined,
+  );
+  const filters = excluded.size > 0 ? [leaveOut] : [];
   const { simulation, recorder } = finish(
-    startSimulation(api, { schedulers: schedulersOf(opened), onProgress, onlyCounts }),
+    startSimulation(api, { schedulers: schedulersOf(opened), onProgress, onlyCounts, filters }),
   );
   const { pending, notCreated, notStarted } = simulation;
   const nextName = nameMaker(workload, false, simulation);
@@ -93,15 +107,22 @@ function subjectOf(found: FoundWorkload, api: ApiServer): Subject {
 }
 
 /** For a workload of the cluster, as KIND/NAME, or for each one in some manifests by itself. Nobody is preempted. */
-export function capacity(opened: OpenedCluster, subject: string | Manifests, onProgress?: Progress): Capacity[] {
+export function capacity(
+  opened: OpenedCluster,
+  subject: string | Manifests,
+  onProgress?: Progress,
+  { excludeNodes = [] }: CapacityOptions = {},
+): Capacity[] {
   const { namespace, warn } = opened;
+  const targets = excludeNodes.flatMap((target) => targetsOf('--exclude-nodes', target, opened.snapshot.cluster));
+  const excluded = new Set(targets.map(({ name }) => name));
   const newApi = (): ApiServer => new ApiServer(forkSnapshot(opened.snapshot), warn);
   if (typeof subject === 'string') {
     const found = findWorkload(subject, namespace, opened.snapshot);
     if (!found) throw new InputError('name the workload as KIND/NAME, such as deployment/web');
     if (found.kind === 'DaemonSet') throw new InputError(ONE_PER_NODE);
     const api = newApi();
-    return [measure(subjectOf(found, api), api, opened, onProgress)];
+    return [measure(subjectOf(found, api), api, opened, onProgress, excluded)];
   }
   return applyManifests(subject, newApi(), namespace).workloads.flatMap(({ workload }, index) => {
     const api = newApi();
@@ -121,6 +142,12 @@ export function capacity(opened: OpenedCluster, subject: string | Manifests, onP
     for (const { reason } of manifest.unjudged) warn(`${workloadKey(workload)}: ${reason}`);
     const pods = finish(api.snapshot.workloads.podsByOwner(api.snapshot.cluster)).get(workloadKey(workload)) ?? [];
     const [like] = diffOf(manifest, pods, api.snapshot, () => undefined).current;
-    return measure({ ...workload, make: replicaMaker(manifest.factory(like), like) }, api, opened, onProgress);
+    return measure(
+      { ...workload, make: replicaMaker(manifest.factory(like), like) },
+      api,
+      opened,
+      onProgress,
+      excluded,
+    );
   });
 }

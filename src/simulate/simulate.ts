@@ -1,14 +1,18 @@
-import { Cluster } from '../cache/cluster.ts';
 import { ApiServer } from '../manifests/api-server.ts';
 import { applyManifests, atPeak } from '../manifests/apply.ts';
 import { DryRuns } from '../manifests/dry-run/dry-runs.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { workloadKey } from '../model/workloads/workload.ts';
+import { NodePools } from '../policy/node-pools.ts';
 import type { Policy } from '../policy/policy.ts';
 import { warnOfMissingBudgets } from '../snapshot/missing-kinds.ts';
 import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
 import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { InputError } from '../util/errors.ts';
 import { type Steps, finish } from '../util/steps.ts';
+import { withLeastCost } from './autoscale/least-cost.ts';
+import { groupsOfPools } from './autoscale/node-groups.ts';
+import { autoscalingOf } from './autoscale/report.ts';
 import { Drain } from './controllers/drain.ts';
 import { followNodes } from './controllers/node-daemons.ts';
 import { losePods } from './controllers/node-lifecycle.ts';
@@ -18,13 +22,12 @@ import { outcomeOf } from './report/outcome.ts';
 import type { Report, SimulationOutcome } from './report/report.ts';
 import { noteBrokenSpreads } from './report/spread.ts';
 import { usageOf } from './report/usage.ts';
-import { withFewestNodes } from './scenarios/fewest-nodes.ts';
 import { type NodeChange, changeNodes } from './scenarios/node-changes.ts';
 import { type NodeFlags, readNodeFlags } from './scenarios/node-flags.ts';
 import { rollOut } from './scenarios/release-order.ts';
 import { rollNodes } from './scenarios/roll.ts';
 import { planRollouts } from './scenarios/rollouts.ts';
-import { startSimulation } from './start-simulation.ts';
+import { type SimulationParts, startSimulation } from './start-simulation.ts';
 
 const NOTHING_TO_JUDGE = 'the manifests hold no pod or workload, so there is nothing to judge';
 
@@ -45,7 +48,10 @@ interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
 }
 
 /** With the changes to nodes as the flags of `berth simulate` write them. */
-export interface Scenario extends CommonScenario, NodeFlags {}
+export interface Scenario extends CommonScenario, NodeFlags {
+  /** The pools grow within their limits, at the least cost that places what can be placed. */
+  readonly autoscale?: boolean;
+}
 
 /** @internal Makes the changes on a fork of the cluster, and plays controllers and scheduler until they rest. */
 export function* simulateInSteps(
@@ -61,7 +67,7 @@ export function* simulateInSteps(
     dryRuns,
     onProgress,
   }: CommonScenario = {},
-): Steps<{ outcome: SimulationOutcome; cluster: Cluster }> {
+): Steps<{ outcome: SimulationOutcome; parts: SimulationParts }> {
   const { namespace, warn } = opened;
   const schedulers = schedulersOf(opened, policy);
   const api = new ApiServer(forkSnapshot(opened.snapshot), warn, { dryRuns });
@@ -123,13 +129,29 @@ export function* simulateInSteps(
     countsEarlierPods:
       (!isChange && (manifests.length === 0 || applied.others > 0)) || nodeChanges.some(({ type }) => type === 'add'),
   });
-  return { outcome, cluster };
+  return { outcome, parts };
 }
 
 export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
-  const nodeChanges = readNodeFlags(scenario, opened.snapshot.cluster, opened.warn);
-  const { outcome, cluster } = withFewestNodes(nodeChanges, (changes) =>
-    finish(simulateInSteps(opened, changes, scenario)),
-  );
-  return { ...outcome, before: usageOf(opened.snapshot.cluster), after: usageOf(cluster) };
+  const { cluster } = opened.snapshot;
+  const { changes, groups: given } = readNodeFlags(scenario, cluster, opened.warn);
+  if (scenario.autoscale && given.length > 0) throw new InputError('give either --autoscale or --add-node NODE=auto');
+  const pools = scenario.autoscale ? new NodePools((scenario.policy ?? opened.policy).nodePools, cluster) : undefined;
+  const leaving = changes.flatMap((change) => (change.type === 'lose' || change.type === 'drain' ? change.nodes : []));
+  const groups = pools ? groupsOfPools(pools, new Set(leaving), cluster) : given;
+  for (const { name, nodes, templates } of pools?.all ?? [])
+    if (nodes.length + templates.length === 0)
+      opened.warn(`the pool ${name} has no node and no template, so it cannot grow`);
+
+  const { outcome, parts, scaleUp } = withLeastCost(groups, (tried) => {
+    const added = groups.map((group): NodeChange => ({
+      type: 'add',
+      model: group.model,
+      copies: tried.get(group) ?? 0,
+    }));
+    // Before the last change, which is the loss of nodes.
+    return finish(simulateInSteps(opened, changes.toSpliced(-1, 0, ...added), scenario));
+  });
+  const autoscaling = pools && autoscalingOf(scaleUp, groups, pools);
+  return { ...outcome, before: usageOf(cluster), after: usageOf(parts.simulation.cluster), autoscaling };
 }

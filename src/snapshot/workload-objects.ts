@@ -90,7 +90,7 @@ export class WorkloadObjects {
 
   /** The object that the pod's controller reference names, such as a ReplicaSet. */
   controllerOf({ namespace, controller }: Pod): Workload | undefined {
-    return controller && this.get({ ...controller, namespace });
+    return controller && this.get({ namespace, kind: controller.kind, name: controller.name });
   }
 
   /** What its user would call the pod's workload: the Deployment and not the ReplicaSet, or else the pod itself. */

@@ -35,6 +35,12 @@ export function countWhere<T>(items: Iterable<T>, test: (item: T) => boolean): n
   return count;
 }
 
+export function sumOf<T>(items: Iterable<T>, amountOf: (item: T) => number): number {
+  let sum = 0;
+  for (const item of items) sum += amountOf(item);
+  return sum;
+}
+
 export function compact<T>(items: readonly (T | undefined)[]): readonly T[] {
   if (items.length === 0) return NONE;
   const kept = items.filter((item) => item !== undefined);

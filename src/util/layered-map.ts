@@ -49,6 +49,11 @@ export class LayeredMap<K, V> {
       if (value !== undefined && this.#below?.get(key) === undefined) yield [key, value];
   }
 
+  /** Those that this layer has set. */
+  *ownValues(): Generator<V> {
+    for (const value of this.#own.values()) if (value !== undefined) yield value;
+  }
+
   *values(): Generator<V> {
     for (const [, value] of this.entries()) yield value;
   }

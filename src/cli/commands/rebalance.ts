@@ -10,13 +10,17 @@ import { NO_METRICS } from '../../telemetry/metrics.ts';
 import { DEFAULT_TIMING } from '../../telemetry/timing.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';
+import { plural } from '../../util/text.ts';
 import { pause } from '../../util/timers.ts';
 import {
   allNamespacesOption,
+  deleteEmptyDirsOption,
   duration,
+  headroomOption,
   ignoreTaintOption,
   namespaceOption,
   outputOption,
+  repeated,
   sourceOptions,
   wholeNumber,
   withOptions,
@@ -32,6 +36,7 @@ const USUAL_TIMEOUT_MS = 300_000;
 
 interface Flags extends SourceFlags, RebalanceOptions {
   readonly apply?: boolean;
+  readonly cordon?: boolean;
   readonly timeout?: number;
 }
 
@@ -67,10 +72,16 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
 async function runRebalance(flags: Flags): Promise<void> {
   requireOneReader(flags);
   if (flags.timeout !== undefined && !flags.apply) throw new InputError('--timeout needs --apply');
+  if (flags.cordon && !(flags.apply && flags.freeNodes))
+    throw new InputError('--cordon needs --free-nodes and --apply');
   const progress = new Progress();
+  let doing = 'Planning';
+  const onProgress = (freed: number, moves: number): void => {
+    doing = `Planning: ${plural(freed, 'node')} freed by ${plural(moves, 'move')}`;
+  };
   const report = flags.apply
     ? await apply(flags, progress)
-    : progress.through('Planning', planInSteps(await openFromFlags(flags, progress), flags)).report;
+    : progress.through(() => doing, planInSteps(await openFromFlags(flags, progress), { ...flags, onProgress })).report;
   process.exitCode = report.ok ? 0 : 1;
   if (flags.output === 'json') printJson(report);
   else print((screen) => drawRebalance(screen, report, flags.maxMoves ?? USUAL_MOST_MOVES));
@@ -82,12 +93,17 @@ export function rebalanceCommand(): Command {
     namespaceOption('the namespace whose pods may move'),
     allNamespacesOption(),
     new Option('--for <pod>', 'make room for this pending pod instead').conflicts('freeNodes'),
-    new Option('--free-nodes', 'empty as many nodes as possible instead'),
+    new Option('--free-nodes', 'empty the nodes that free the most cost instead'),
+    new Option('--pool <name>', 'with --free-nodes: free only nodes of this pool; repeat it for more').argParser(
+      repeated,
+    ),
+    headroomOption(),
+    new Option('--cordon', 'with --free-nodes --apply: cordon the nodes that are freed, so that they stay empty'),
     new Option(
       '--soft',
       'also meet soft spread and preferred affinity better, and bring back pods that a maxWait let in',
     ),
-    new Option('--delete-emptydir-data', 'also move pods that have an emptyDir, whose data is then lost'),
+    deleteEmptyDirsOption(),
     new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
       wholeNumber(0, MOST_PODS),
     ),

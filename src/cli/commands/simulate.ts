@@ -16,7 +16,8 @@ import { drawComparison, drawReport } from '../output/simulate-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
-interface Flags extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'peak' | 'surge' | 'allowUnjudged'> {
+interface Flags
+  extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'peak' | 'autoscale' | 'surge' | 'allowUnjudged'> {
   readonly admission: 'local' | 'server';
   readonly compare?: string;
 }
@@ -69,6 +70,7 @@ export function simulateCommand(): Command {
       .choices(['local', 'server'])
       .default('local'),
     new Option('--peak', 'take every HorizontalPodAutoscaler to its maximum'),
+    new Option('--autoscale', 'grow the node pools within their limits, at the least cost'),
     new Option('--allow-unjudged', 'only warn of what berth cannot judge, instead of exiting with 2'),
     change('--cordon <node>', 'make it unschedulable'),
     change('--uncordon <node>', 'make it schedulable'),
@@ -80,7 +82,10 @@ export function simulateCommand(): Command {
     ),
     change('--taint <node=taint>', 'add KEY[=VALUE]:EFFECT, or remove KEY-'),
     change('--label <node=label>', 'set KEY=VALUE, or remove KEY-'),
-    change('--add-node <node[=count]>', 'add copies of a node; the count auto finds the fewest that help'),
+    change(
+      '--add-node <node[=count]>',
+      'add copies of a node, in each of its zones for a selector; the count auto finds the fewest that help',
+    ),
     new Option('--compare <policy>', 'run another policy too, and show both'),
     ...sourceOptions(),
     outputOption('markdown'),

@@ -46,8 +46,8 @@ export class Progress {
   }
 
   /** The same for work that does not wait for anything. */
-  through<T>(text: string, steps: Steps<T>): T {
-    return this.around(() => finish(steps, () => this.show(text)));
+  through<T>(text: () => string, steps: Steps<T>): T {
+    return this.around(() => finish(steps, () => this.show(text())));
   }
 
   /** For work that reports its own progress. */

@@ -15,10 +15,11 @@ function drawTable(screen: Screen, title: string, rows: readonly Span[][], most 
   drawRest(screen, rows.length - most);
 }
 
-function freedRow({ name, allocatable: { cpu, memory }, pods, staying }: FreedNode): Span[] {
+function freedRow({ name, pool, allocatable: { cpu, memory }, pods, staying }: FreedNode): Span[] {
   const rest = staying.length > 0 ? `; ${someOf(staying)} will stay` : '';
   return [
     ['bold', name],
+    pool,
     `${formatAmount('cpu', cpu)} cpu, ${formatAmount('memory', memory)}`,
     `${pods.length > 0 ? `gives up ${someOf(pods)}` : 'has no workload'}${rest}`,
   ];
@@ -48,7 +49,10 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
     podList('Stuck', stuck, ({ why, reason }) => `: ${why}, but ${reason}`),
   );
   const advice = applied
-    ? freedNodes.length > 0 && 'The freed nodes take pods again now. Cordon or remove them.'
+    ? freedNodes.length > 0 &&
+      (report.cordoned
+        ? 'The freed nodes are cordoned. Remove them, or let your autoscaler do it.'
+        : 'The freed nodes take pods again now. Remove them, or use --cordon next time.')
     : moves.length > 0 &&
       `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves.`;
   if (!advice) return;

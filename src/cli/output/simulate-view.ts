@@ -2,6 +2,8 @@ import type { ManifestNote } from '../../manifests/manifest-note.ts';
 import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
+import { formatCost } from '../../policy/node-pools.ts';
+import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
 import { type Evicted, type PodWithReason, type Report, describeOutcome } from '../../simulate/report/report.ts';
 import type { Usage } from '../../simulate/report/usage.ts';
 import { countWhere } from '../../util/collections.ts';
@@ -110,6 +112,7 @@ export function drawReport(screen: Screen, report: Report): void {
   screen.line([LABELS[report.result][0], describeOutcome(report)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
+  for (const line of report.autoscaling ? describeAutoscaling(report.autoscaling) : []) screen.line(`  ${line}`);
   for (const list of podListsOf(report)) drawPods(screen, list);
   screen.heading('Utilisation');
   screen.table([['', ['dim', 'before'], ['dim', 'after']], ...usageRows([before, after])]);
@@ -121,6 +124,9 @@ export function drawComparison(screen: Screen, reports: readonly Report[]): void
   screen.table([
     ['', ...reports.map(({ policy }): Span => ['bold', policy])],
     ...kinds.map((kind) => [`${kind} pods`, ...reports.map((report) => String(report[kind].length))]),
+    ...(reports.some(({ autoscaling }) => autoscaling)
+      ? [['cost of new nodes', ...reports.map(({ autoscaling }) => formatCost(autoscaling?.cost ?? 0))]]
+      : []),
     ...usageRows(reports.map(({ after }) => after)),
   ]);
   for (const report of reports) {

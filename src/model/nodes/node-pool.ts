@@ -16,6 +16,6 @@ const POOL_LABELS = [
 ];
 
 /** Empty if no label tells. */
-export function poolOf({ labels }: Node): string {
+export function poolLabelOf({ labels }: Node): string {
   return labels.get(POOL_LABELS.find((key) => labels.has(key)) ?? '') ?? '';
 }

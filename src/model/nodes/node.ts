@@ -69,6 +69,14 @@ export function withCordon(node: Node, unschedulable: boolean): Node {
   return { ...node, unschedulable, taints: unschedulable ? [...others, CORDON_TAINT] : others };
 }
 
+const CONTROL_PLANE_KEYS = ['control-plane', 'controlplane', 'master', 'etcd'].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
+
+export function isControlPlane({ labels, taints }: Node): boolean {
+  return CONTROL_PLANE_KEYS.some((key) => labels.has(key) || taints.some((taint) => taint.key === key));
+}
+
 /** Its kubelet has gone silent, so no pod starts or ends there. */
 export function isDown({ conditions }: Node): boolean {
   return conditions.get('Ready') === 'Unknown';

@@ -2,7 +2,7 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import { shareOfNode } from '../../cache/share-of-node.ts';
 import { ZONE_LABEL } from '../../model/meta.ts';
-import { poolOf } from '../../model/nodes/node-pool.ts';
+import { poolLabelOf } from '../../model/nodes/node-pool.ts';
 import type { Node } from '../../model/nodes/node.ts';
 import { isInForce } from '../../model/nodes/reservation.ts';
 import { formatTaint } from '../../model/nodes/taints.ts';
@@ -55,7 +55,7 @@ export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<Node
   return {
     name,
     zone: object.labels.get(ZONE_LABEL) ?? '',
-    pool: poolOf(object),
+    pool: poolLabelOf(object),
     troubles: conditionsOf(object, timeOf(snapshot)),
     resources: fullnessOf(node).map((each) => ({
       ...each,

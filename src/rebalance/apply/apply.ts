@@ -8,6 +8,7 @@ import { pace } from '../../util/steps.ts';
 import { type RebalanceOptions, planInSteps } from '../plan.ts';
 import type { RebalanceReport } from '../report.ts';
 import { carryOut } from './carry-out.ts';
+import { Cordons } from './cordons.ts';
 import { Lease } from './lease.ts';
 import { Reservations } from './reservations.ts';
 import type { ApplyApi, CurrentCluster } from './run-context.ts';
@@ -18,6 +19,8 @@ const RENEW_EVERY = 0.2;
 
 export interface ApplyOptions extends RebalanceOptions {
   readonly timeoutMs: number;
+  /** With `freeNodes`: the nodes that are freed stay cordoned. */
+  readonly cordon?: boolean;
   /** Interrupts the run. */
   readonly signal: AbortSignal;
   readonly say: (line: string) => void;
@@ -40,6 +43,7 @@ export async function applyRebalance(
   const { timeoutMs, say } = options;
   const lease = new Lease(api, clock);
   const reservations = new Reservations(api, clock.now);
+  const cordons = new Cordons(api);
   const ended = new AbortController();
   const { signal } = ended;
   setMaxListeners(0, signal);
@@ -60,14 +64,21 @@ export async function applyRebalance(
     if (options.signal.aborted) interrupt();
     renewing = keepRenewing().catch((error: unknown) => ended.abort(error));
 
-    const opened = await target.open();
+    let opened = await target.open();
+    if (cordons.adopt(opened.snapshot.cluster)) {
+      await cordons.settle(opened.snapshot.cluster, say);
+      opened = await target.open();
+    }
     const { value: plan } = await pace(planInSteps(opened, options), clock.pause);
     reservations.adopt(opened.snapshot.cluster.reservedNodes);
     if (plan.moves.length === 0) return { ...plan.report, applied: true };
     const { schedulers } = plan;
     const current = target.watch(opened, signal);
     const run = { ...clock, api, current, schedulers, limits: options, lease, reservations, timeoutMs, signal };
-    return await carryOut(plan, run, say);
+    const report = await carryOut(plan, run, options.cordon ? cordons : undefined, say).finally(() =>
+      cordons.settle(current.cluster, say),
+    );
+    return { ...report, cordoned: options.cordon || undefined };
   } finally {
     ended.abort();
     await renewing;

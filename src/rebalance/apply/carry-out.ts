@@ -2,10 +2,11 @@
 import type { Pod } from '../../model/pods/pod.ts';
 import { largest } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
+import { workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import type { Plan } from '../plan.ts';
 import type { Move } from '../planner/move.ts';
 import { type PlannedMove, type RebalanceReport, type Stuck, describeMove, describeStuck } from '../report.ts';
-import { workloadPodsOn } from '../strategies/consolidation.ts';
+import { Cordons } from './cordons.ts';
 import { EvictionInDoubt } from './evict.ts';
 import { type MoveProgress, makeMove } from './mover.ts';
 import type { Terms } from './reservations.ts';
@@ -32,7 +33,12 @@ async function confirmResult({ room, nodes }: Plan, run: RunContext): Promise<vo
   }
 }
 
-export async function carryOut(plan: Plan, run: RunContext, say: (line: string) => void): Promise<RebalanceReport> {
+export async function carryOut(
+  plan: Plan,
+  run: RunContext,
+  cordons: Cordons | undefined,
+  say: (line: string) => void,
+): Promise<RebalanceReport> {
   const { report } = plan;
   const { cluster } = run.current;
   const steps = plan.moves.map((move): MoveProgress & { readonly move: Move } => ({ move }));
@@ -44,7 +50,9 @@ export async function carryOut(plan: Plan, run: RunContext, say: (line: string) 
       const { move } = step;
       const pod = replaced.get(move.pod.uid) ?? move.pod;
       say(`[${index + 1}/${steps.length}] moving ${pod.key} from ${pod.nodeName} to ${move.to}`);
-      await makeMove({ ...move, pod }, standingReservations(plan, index), run, step);
+      const standing = standingReservations(plan, index);
+      if (standing.has(pod.nodeName)) await cordons?.cordon(pod.nodeName, cluster);
+      await makeMove({ ...move, pod }, standing, run, step);
       replaced.set(move.pod.uid, step.replacement);
     }
     await confirmResult(plan, run);

@@ -49,7 +49,8 @@ export type StrategyCause =
       readonly node: string;
       readonly cause: StuckCause;
     }
-  | { readonly code: 'controlPlane' }
+  | { readonly code: 'controlPlane' | 'headroom' }
+  | { readonly code: 'poolMinimum'; readonly pool: string; readonly min: number }
   | { readonly code: 'keepAnnotation'; readonly annotation: string }
   | { readonly code: 'localVolume'; readonly volume: string; readonly claim: string }
   | { readonly code: 'nominated'; readonly pod: string }

@@ -39,6 +39,8 @@ export class EvictionCheck {
   readonly #budgets: DisruptionController;
   readonly #quotas: Quotas;
   readonly #health = new Map<string, Health>();
+  /** Whatever the urgency. */
+  readonly #mayGo = new Set<Pod>();
 
   constructor(snapshot: Snapshot, podsByOwner: ReadonlyMap<string, readonly Pod[]>, nextPods: NextPods, scope: Scope) {
     this.#snapshot = snapshot;
@@ -50,6 +52,17 @@ export class EvictionCheck {
   }
 
   whyStays(pod: Pod, urgency: Goal['urgency']): EvictionCause | undefined {
+    if (this.#mayGo.has(pod)) return undefined;
+    const cause = this.#findCause(pod, urgency);
+    if (!cause && urgency === 'saving') this.#mayGo.add(pod);
+    return cause;
+  }
+
+  causesDowntime(pod: Pod): boolean {
+    return isHealthy(pod) && this.#healthOf(pod).ready <= 1;
+  }
+
+  #findCause(pod: Pod, urgency: Goal['urgency']): EvictionCause | undefined {
     const { cluster } = this.#snapshot;
     const { policy, namespace = pod.namespace } = this.#scope;
     if (pod.terminating) return { code: 'terminating' };
@@ -64,10 +77,6 @@ export class EvictionCheck {
       withDetail('budget', this.#budgets.refusalOf(pod)) ??
       this.#harmToWorkload(pod)
     );
-  }
-
-  causesDowntime(pod: Pod): boolean {
-    return isHealthy(pod) && this.#healthOf(pod).ready <= 1;
   }
 
   #whyNotMadeAgain(pod: Pod): EvictionCause | undefined {

@@ -25,7 +25,7 @@ export interface Search {
   /** Whether the plan allows the node. By default it allows all. */
   readonly isOpen?: (nodeName: string) => boolean;
   /** The nodes to try, best first. By default the pod's scores decide. */
-  readonly order?: readonly string[];
+  readonly order?: Iterable<string>;
 }
 
 type NodeTest = (nodeName: string) => boolean;
@@ -118,7 +118,7 @@ export class MoveSimulation {
     return { ...this.#moveTo(best.node.name), allowed: isOpen && ties };
   }
 
-  *#fitting(names: readonly string[], helps: NodeTest): Iterable<string> {
+  *#fitting(names: Iterable<string>, helps: NodeTest): Iterable<string> {
     const fits = fitTest(this.#replacement, this.#profile, this.#without);
     for (const name of names) {
       const node = this.#without.cluster.nodes.get(name);

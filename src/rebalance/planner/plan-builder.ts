@@ -33,7 +33,7 @@ export class PlanBuilder {
     return (this.#parent?.timesMoved(pod) ?? 0) + (this.#timesMoved.get(pod.uid) ?? 0);
   }
 
-  /** For moves that count only if all of them can be made. Add them to this builder then. */
+  /** For moves that count only if all of them can be made. This builder adopts them then. */
   fork(): PlanBuilder {
     return new PlanBuilder(this.planning, this);
   }
@@ -60,6 +60,11 @@ export class PlanBuilder {
     playMove(move, this.planning.schedulers, this.context);
     this.moves.push(move);
     increment(this.#timesMoved, move.pod.uid);
+  }
+
+  /** Takes over the moves of a fork. */
+  adopt({ moves }: PlanBuilder): void {
+    for (const move of moves) this.add(move);
   }
 
   #judge(pod: Pod, goal: Goal, decide: (simulation: MoveSimulation) => Move | Refused): Move | Refused {

@@ -3,11 +3,18 @@ import type { Placement } from '../../cache/node-info.ts';
 import { type BrokenRule, passesInPlace, rulesBrokenBy } from '../../check/broken-rules.ts';
 import { filtersWithEnforcement } from '../../check/enforcement.ts';
 import { isStatic } from '../../model/pods/pod.ts';
+import type { ConfiguredFilter } from '../../policy/policy.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { followersOf, hasCompany } from '../../rules/upstream/inter-pod-affinity.ts';
+import { appliesIn } from '../../scheduler/filter-runner.ts';
 import type { DestinationCause } from './causes.ts';
 import { type Move, playMove } from './move.ts';
+
+/** Whether a move can break the filter for another pod. Groups are judged apart. */
+function mayBreak(use: ConfiguredFilter): boolean {
+  return !use.upstream && !use.distribute && appliesIn('running', use);
+}
 
 function newlyBrokenRule(
   placement: Placement,
@@ -15,9 +22,7 @@ function newlyBrokenRule(
   before: Context,
   after: Context,
 ): BrokenRule | undefined {
-  const uses = filtersWithEnforcement('enforced', placement, schedulers, after.cluster).filter(
-    ({ upstream, distribute }) => !upstream && !distribute,
-  );
+  const uses = filtersWithEnforcement('enforced', placement, schedulers, after.cluster).filter(mayBreak);
   if (uses.length === 0 || passesInPlace(placement, uses, after)) return undefined;
   return rulesBrokenBy(placement, uses, after).find(({ use }) => rulesBrokenBy(placement, [use], before).length === 0);
 }
@@ -28,13 +33,16 @@ export function sideEffectOf(
   before: Context,
 ): DestinationCause | undefined {
   const { pod, to } = move;
+  const followers = followersOf(pod, before.cluster);
+  const hasOwnRules = schedulers.policy.profiles.some(({ filters }) => filters.some(mayBreak));
+  if (followers.length === 0 && !hasOwnRules) return undefined;
   const after = { ...before, cluster: before.cluster.fork() };
   playMove(move, schedulers, after);
-  const follower = followersOf(pod, before.cluster).find(
+  const follower = followers.find(
     (each) => !each.pod.terminating && !hasCompany(each, after.cluster) && hasCompany(each, before.cluster),
   );
   if (follower) return { code: 'strandsFollower', pod: follower.pod.key };
-  for (const name of [pod.nodeName, to]) {
+  for (const name of hasOwnRules ? [pod.nodeName, to] : []) {
     for (const other of after.cluster.nodes.get(name)?.placements ?? []) {
       const isJudged = other.pod.uid !== pod.uid && !other.pod.terminating && !isStatic(other.pod);
       const broken = isJudged ? newlyBrokenRule(other, schedulers, before, after) : undefined;

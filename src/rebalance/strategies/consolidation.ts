@@ -1,107 +1,152 @@
-// Empties nodes by moving their pods onto the fullest nodes that take them.
-import type { Cluster } from '../../cache/cluster.ts';
+// Frees as much cost as it can, by emptying nodes into those that stay.
+import { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { shareOfNode } from '../../cache/share-of-node.ts';
-import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
-import { sortedByRank } from '../../util/collections.ts';
+import { belongsToNode } from '../../model/pods/pod.ts';
+import { NodePools, sizeOf } from '../../policy/node-pools.ts';
+import { NO_ENTRIES, countWhere, groupBy, sortedByRank, sumOf } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
+import { FreeSpace, type Host } from '../consolidation/free-space.ts';
+import { nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
+import { NodeEmptier } from '../consolidation/node-emptier.ts';
 import type { StuckCause } from '../planner/causes.ts';
-import type { Search } from '../planner/move-simulation.ts';
-import type { Goal } from '../planner/move.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { Planning } from '../planner/planning.ts';
-import { nodesToKeep } from './kept-nodes.ts';
 import type { PlanStrategy } from './strategy.ts';
+
+/** On a cluster with more pods, only the first order of nodes is tried. */
+const PODS_FOR_ALL_ORDERS = 10_000;
+
+export interface ConsolidationOptions {
+  /** Whether the node may be freed. By default all may. */
+  readonly isOffered?: (node: NodeInfo) => boolean;
+  /** The part of each pool's resources that must stay free, from 0 to 1. */
+  readonly headroom?: number;
+  readonly onProgress?: (freed: number, moves: number) => void;
+}
 
 interface Freeing {
   readonly builder: PlanBuilder;
-  readonly freed: ReadonlySet<string>;
-  /** Why each other node in use keeps its pods. */
-  readonly kept: ReadonlyMap<string, StuckCause>;
+  /** With those that were empty. */
+  readonly freed: Set<string>;
+  readonly kept: Map<string, StuckCause>;
 }
 
 /** Lowest first. */
 type NodeRank = (node: NodeInfo) => readonly number[];
 
-const emptiest: NodeRank = (node) => [shareOfNode(node.requested, node), node.podCount];
-const smallestNode: NodeRank = (node) => [node.allocatable.cpu, node.allocatable.memory, ...emptiest(node)];
-
-/** The pods that keep a node in use. */
-export function workloadPodsOn(nodeName: string, cluster: Cluster): Pod[] {
-  return cluster.podsOn([nodeName]).filter((pod) => !belongsToNode(pod) && !pod.terminating);
+/** No one order always frees the most. */
+function ordersFor(pools: NodePools, cluster: Cluster): NodeRank[] {
+  const inUse = ({ name }: NodeInfo): number => Number(workloadPodsOn(name, cluster).length > 0);
+  const costOf = ({ object }: NodeInfo): number => pools.costOf(object);
+  // Nodes of one type differ by a few bytes.
+  const dearest = (node: NodeInfo): number => -Number((costOf(node) / (sizeOf(node.allocatable) || 1)).toPrecision(2));
+  const emptiest: NodeRank = (node) => [
+    shareOfNode(node.requested, node) + sizeOf(node.requested) / (sizeOf(node.allocatable) || 1),
+    node.podCount,
+  ];
+  const fillingEmptyNodes: NodeRank[] = [
+    (node) => [dearest(node), ...emptiest(node)],
+    (node) => [-costOf(node), ...emptiest(node)],
+  ];
+  return [
+    (node) => [inUse(node), dearest(node), ...emptiest(node)],
+    (node) => [inUse(node), costOf(node), ...emptiest(node)],
+    (node) => [inUse(node), -costOf(node), ...emptiest(node)],
+    ...(pools.hasPrices ? fillingEmptyNodes : []),
+  ];
 }
 
-/** Returns why the node cannot be emptied, if it cannot. Then it adds no move. */
-function* emptyNode(node: NodeInfo, builder: PlanBuilder, search: Search): Steps<StuckCause | undefined> {
-  const pods = sortedByRank(workloadPodsOn(node.name, builder.context.cluster), ({ requests }) => [
-    -shareOfNode(requests, node),
-  ]);
-  for (const pod of pods) {
-    const cause = builder.whyStays(pod, 'saving');
-    if (cause) return { code: 'podStays', pod: pod.key, cause };
-  }
-  if (pods.length > builder.movesLeft) return { code: 'moveLimit', limit: builder.planning.maxMoves };
-  const goal: Goal = {
-    reason: { code: 'freeNode', node: node.name },
-    urgency: 'saving',
-    servedBy: () => () => true,
-  };
-  const attempt = builder.fork();
-  for (const pod of pods) {
-    const found = attempt.tryToMove(pod, goal, search);
-    if ('cause' in found) return { code: 'podStays', pod: pod.key, cause: found.cause };
+/** Tries each node once. */
+function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: ConsolidationOptions): Steps<void> {
+  const { builder, freed, kept } = freeing;
+  const { isOffered = () => true, headroom = 0, onProgress } = options;
+  const { cluster } = builder.context;
+  const toKeep = nodesToKeep(builder.planning.start.cluster);
+  const nodes = sortedByRank(
+    cluster.nodes.all().filter(({ name }) => !freed.has(name)),
+    rankOf,
+  );
+  const offered = nodes.filter((node) => isOffered(node) && !toKeep.has(node.name));
+  const space = new FreeSpace(
+    nodes.filter(({ object }) => !object.unschedulable).toReversed(),
+    (node) => pools.poolOf(node),
+    (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'),
+    headroom,
+  );
+  markLikelyToGo(offered, space, builder);
+  const emptier = new NodeEmptier(builder, space);
+  const filled = new Set<string>();
+  for (const node of offered) {
+    // A node that has just been given pods waits for the next round, so that few pods move twice.
+    if (filled.has(node.name)) continue;
+    const { name: pool = '', min = 0, nodes: members = [] } = pools.poolOf(node) ?? {};
+    const made = builder.moves.length;
+    const cause: StuckCause | undefined =
+      min > 0 && countWhere(members, ({ name }) => !freed.has(name)) <= min
+        ? { code: 'poolMinimum', pool, min }
+        : yield* emptier.empty(node);
+    for (const { to } of builder.moves.slice(made)) filled.add(to);
+    if (cause) kept.set(node.name, cause);
+    else {
+      freed.add(node.name);
+      kept.delete(node.name);
+    }
+    onProgress?.(freed.size, builder.moves.length);
     yield;
   }
-  for (const move of attempt.moves) builder.add(move);
-  return undefined;
 }
 
-/** Each round has the first of the orders that may still free a node. */
-function* freeInOrder(orders: readonly NodeRank[], toKeep: Freeing['kept'], planning: Planning): Steps<Freeing> {
-  const builder = new PlanBuilder(planning);
-  const { cluster } = builder.context;
-  const [freed, kept] = [new Set<string>(), new Map(toKeep)];
-  for (let index = 0, rankOf = orders[0]; rankOf; rankOf = orders[index]) {
-    const before = freed.size;
-    const inUse = sortedByRank(
-      cluster.nodes.all().filter(({ name }) => workloadPodsOn(name, cluster).length > 0),
-      rankOf,
-    );
-    const isShunned = ({ taints }: NodeInfo): number[] => [
-      Number(taints.some(({ effect }) => effect === 'PreferNoSchedule')),
-    ];
-    const open = new Set(sortedByRank(inUse.toReversed(), isShunned).map(({ name }) => name));
-    const search = { order: [...open], isOpen: (name: string) => open.has(name) };
-    const filled = new Set<string>();
-    // A node that has just been given pods waits for the next round, so that few pods move twice.
-    for (const node of inUse) {
-      if (filled.has(node.name) || toKeep.has(node.name)) continue;
-      const made = builder.moves.length;
-      const cause = yield* emptyNode(node, builder, search);
-      for (const { to } of builder.moves.slice(made)) filled.add(to);
-      if (cause === undefined) {
-        freed.add(node.name);
-        open.delete(node.name);
-        kept.delete(node.name);
-      } else kept.set(node.name, cause);
-      yield;
-    }
-    index = freed.size > before ? 0 : index + 1;
+/** The nodes that would go if pods packed perfectly get pods last, the later in the order the sooner. */
+function markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder: PlanBuilder): void {
+  const undo = space.checkpoint();
+  const likely: Host[] = [];
+  for (const { name } of offered) {
+    const [host, pods] = [space.host(name), workloadPodsOn(name, builder.context.cluster)];
+    if (!host || pods.length > host.movable.length) continue;
+    space.close(name);
+    if (!space.couldHoldAll) break;
+    likely.push(host);
   }
-  return { builder, freed, kept };
+  undo();
+  for (const [index, host] of likely.entries()) host.reluctance = likely.length - index;
+  for (const host of space.hosts)
+    if (builder.context.cluster.nodes.get(host.name)?.taints.some(({ effect }) => effect === 'PreferNoSchedule'))
+      host.reluctance += offered.length + 1;
 }
 
-export const consolidationStrategy: PlanStrategy = function* (planning) {
-  const { cluster } = planning.start;
-  const nodes = cluster.nodes.all();
-  const toKeep = nodesToKeep(cluster);
-  const sizes = new Set(nodes.map(({ allocatable }) => `${allocatable.cpu} ${allocatable.memory}`));
-  // With nodes of several sizes, neither order always frees more, so both are tried.
-  const first = yield* freeInOrder([emptiest, smallestNode].slice(0, sizes.size), toKeep, planning);
-  const second = sizes.size > 1 ? yield* freeInOrder([smallestNode, emptiest], toKeep, planning) : first;
-  const { builder, freed, kept } = second.freed.size > first.freed.size ? second : first;
-  const empty = nodes
-    .map(({ name }) => name)
-    .filter((name) => !toKeep.has(name) && workloadPodsOn(name, cluster).length === 0);
-  return { moves: builder.moves, nodes: { freed: [...freed], empty, kept } };
-};
+export function consolidationStrategy(options: ConsolidationOptions = {}): PlanStrategy {
+  return function* (planning: Planning) {
+    const { cluster } = planning.start;
+    const pools = new NodePools(planning.schedulers.policy.nodePools, cluster);
+    const nodes = cluster.nodes.all();
+    const all = ordersFor(pools, cluster).slice(
+      0,
+      sumOf(nodes, (node) => node.podCount) > PODS_FOR_ALL_ORDERS ? 1 : undefined,
+    );
+    const orders = groupBy(all, (rankOf) =>
+      sortedByRank(nodes, rankOf)
+        .map(({ name }) => name)
+        .join(),
+    );
+    const results: Freeing[] = [];
+    for (const [rankOf] of orders.values()) {
+      const freeing = { builder: new PlanBuilder(planning), freed: new Set<string>(), kept: nodesToKeep(cluster) };
+      for (let before = -1; rankOf && freeing.freed.size > before;) {
+        before = freeing.freed.size;
+        yield* round(rankOf, freeing, pools, options);
+      }
+      results.push(freeing);
+    }
+    const [best] = sortedByRank(results, ({ freed, builder }) => [
+      -pools.totalCost(nodes.flatMap(({ name, object }) => (freed.has(name) ? object : []))),
+      builder.moves.length,
+    ]);
+    const gone = groupBy(best?.freed ?? [], (name) => workloadPodsOn(name, cluster).length > 0);
+    const kept = best?.kept ?? NO_ENTRIES;
+    return {
+      moves: best?.builder.moves ?? [],
+      nodes: { freed: gone.get(true) ?? [], empty: gone.get(false) ?? [], kept, pools },
+    };
+  };
+}

@@ -1,5 +1,6 @@
 // A strategy chooses the pods that should move. The plan builder proves each move, and finds its node.
 import type { Pod } from '../../model/pods/pod.ts';
+import { NodePools } from '../../policy/node-pools.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { MoveReason, StuckCause } from '../planner/causes.ts';
 import type { Move } from '../planner/move.ts';
@@ -22,6 +23,7 @@ export interface StrategyResult {
     /** Those that hold nothing as it is. */
     readonly empty: readonly string[];
     readonly kept: ReadonlyMap<string, StuckCause>;
+    readonly pools: NodePools;
   };
 }
 

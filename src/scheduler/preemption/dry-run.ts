@@ -1,5 +1,5 @@
 // Takes pods off one node and puts them back, to see whether a pod would fit there.
-import type { NodeInfo, Placement } from '../../cache/node-info.ts';
+import { NodeInfo, type Placement } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
@@ -45,7 +45,7 @@ export class DryRun {
 
   /** Local filters read nothing but the node, so they need no fork and stay prepared. */
   #onCopy(node: NodeInfo): Trial {
-    const copy = node.clone();
+    const copy = new NodeInfo(node.name, node);
     return {
       remove: (placement) => copy.remove(placement),
       add: (placement) => copy.add(placement),

@@ -1,26 +1,40 @@
 // The DaemonSets that no manifest changes follow the nodes that a scenario relabels, taints or adds.
 import { Cluster } from '../../cache/cluster.ts';
 import { wantsDaemon } from '../../manifests/pod-factory.ts';
-import { pinnedTo, targetNodeOf } from '../../model/pods/pod.ts';
+import { type Pod, pinnedTo, targetNodeOf } from '../../model/pods/pod.ts';
 import { type Workload, workloadKey } from '../../model/workloads/workload.ts';
 import { acceptsNode } from '../../rules/upstream/node-affinity.ts';
+import type { ReplicaMaker } from '../../workloads/next-pod.ts';
 import { nameMaker } from '../scenarios/rollouts.ts';
 import type { SimulationParts } from '../start-simulation.ts';
+
+export interface DaemonSet {
+  readonly workload: Workload;
+  readonly pods: readonly Pod[];
+  readonly make: ReplicaMaker;
+}
+
+/** Those whose template is known. */
+export function daemonSetsOf({ simulation, nextPods, initialPods }: SimulationParts): DaemonSet[] {
+  return [...simulation.snapshot.workloads.values()].flatMap((workload) => {
+    if (workload.type.like !== 'DaemonSet' || !workload.template) return [];
+    const pods = initialPods.get(workloadKey(workload)) ?? [];
+    const make = nextPods.replicasOf(workload, pods[0], simulation.clock.now);
+    return make ? { workload, pods, make } : [];
+  });
+}
 
 /** `before` is the cluster without those changes. */
 export function followNodes(
   nodeNames: ReadonlySet<string>,
   before: Cluster,
   isLeftOut: (workload: Workload) => boolean,
-  { simulation, nextPods, initialPods }: SimulationParts,
+  parts: SimulationParts,
 ): void {
-  const { cluster, snapshot, clock } = simulation;
-  const sets =
-    nodeNames.size === 0 ? [] : [...snapshot.workloads.values()].filter(({ type }) => type.like === 'DaemonSet');
-  for (const workload of sets.filter((each) => !isLeftOut(each))) {
-    const pods = initialPods.get(workloadKey(workload)) ?? [];
-    const make = workload.template && nextPods.replicasOf(workload, pods[0], clock.now);
-    if (!make) continue;
+  const { simulation } = parts;
+  const { cluster } = simulation;
+  for (const { workload, pods, make } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
+    if (isLeftOut(workload)) continue;
     const nextName = nameMaker(workload, false, simulation);
     const sample = make(workload.name).pod;
     const byNode = new Map(pods.map((pod) => [targetNodeOf(pod), pod]));

@@ -3,7 +3,8 @@ import type { Node } from '../../model/nodes/node.ts';
 import { type Taint, tolerates } from '../../model/nodes/taints.ts';
 import { type Pod, isStatic } from '../../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../../policy/policy.ts';
-import { type Filter, unresolvable, withoutArgs } from '../../rules/rule.ts';
+import { unresolvable } from '../../rules/rule.ts';
+import { scenarioFilter } from '../engine/scenario-filter.ts';
 import { Simulation } from '../engine/simulation.ts';
 
 const WOULD_EVICT = unresolvable('node(s) would evict the pod after its tolerationSeconds');
@@ -26,17 +27,11 @@ export function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterS
 /** The scheduler would put a pod on such a node, and it would be evicted again. The simulation skips to where it stays. */
 export function lastingNodesOnly(tainted: ReadonlySet<string>, failed: ReadonlySet<string>): ConfiguredFilter[] {
   if (tainted.size + failed.size === 0) return [];
-  const prepare: Filter = (pod) => ({
-    check: ({ name, object }) =>
+  return [
+    scenarioFilter('TaintEviction', (pod, { name, object }) =>
       failed.has(name) ? HAS_FAILED : tainted.has(name) && evictionFrom(object, pod) ? WOULD_EVICT : undefined,
-    detail: () => '',
-  });
-  const rule = {
-    name: 'TaintEviction',
-    description: '',
-    filter: { ...withoutArgs(prepare), phases: [], local: true },
-  };
-  return [{ name: rule.name, rule, prepare, upstream: true, audit: false, maxWait: undefined }];
+    ),
+  ];
 }
 
 export function evictForTaints(nodeNames: Iterable<string>, simulation: Simulation): void {

@@ -4,6 +4,7 @@ import type { Pod } from '../../model/pods/pod.ts';
 import type { WorkloadName } from '../../model/workloads/workload.ts';
 import { countWhere } from '../../util/collections.ts';
 import { plural } from '../../util/text.ts';
+import type { Autoscaling } from '../autoscale/report.ts';
 import type { Usage } from './usage.ts';
 
 export interface PodName {
@@ -90,6 +91,8 @@ export interface SimulationOutcome {
 export interface Report extends SimulationOutcome {
   readonly before: Usage;
   readonly after: Usage;
+  /** With --autoscale. */
+  readonly autoscaling?: Autoscaling;
 }
 
 export function about({ namespace, name, nodeName }: Pod): Placed {

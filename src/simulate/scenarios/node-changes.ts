@@ -20,8 +20,7 @@ export type NodeChange =
       readonly effect?: Effect;
       readonly added?: Taint;
     }
-  /** `auto` stands for the fewest that help. */
-  | { readonly type: 'add'; readonly model: string; readonly copies: number | 'auto' };
+  | { readonly type: 'add'; readonly model: Node; readonly copies: number };
 
 export interface Affected {
   readonly drained: ReadonlySet<string>;
@@ -64,10 +63,7 @@ export function changeNodes(changes: readonly NodeChange[], cluster: Cluster, no
   const nodesNamed = (names: Iterable<string>): Node[] =>
     [...names].flatMap((name) => cluster.nodes.get(name)?.object ?? []);
   const added = changes.flatMap((change) => {
-    if (change.type === 'add')
-      return nodesNamed([change.model]).flatMap((model) =>
-        copyNode(model, cluster, now, change.copies === 'auto' ? 0 : change.copies),
-      );
+    if (change.type === 'add') return copyNode(change.model, cluster, now, change.copies);
     for (const node of nodesNamed(change.nodes)) cluster.set(changed(node, change));
     return [];
   });

@@ -1,13 +1,11 @@
 // From the flags of `berth simulate`, which the library takes too, to changes of nodes.
 import { Cluster } from '../../cache/cluster.ts';
 import type { Node } from '../../model/nodes/node.ts';
-import { CORDON_TAINT, EFFECTS, type Taint } from '../../model/nodes/taints.ts';
-import { amountsOf } from '../../model/resources/resources.ts';
-import { countWhere, groupBy } from '../../util/collections.ts';
+import { EFFECTS, type Taint } from '../../model/nodes/taints.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import { useOneOf } from '../../util/spelling.ts';
 import { quote, someOf } from '../../util/text.ts';
-import { isAuto } from './fewest-nodes.ts';
+import { type NodeGroup, firstOfEach, kindOf, zoneOf } from '../autoscale/node-groups.ts';
 import { MOST_COPIES, type NodeChange, changeNodes } from './node-changes.ts';
 import { namedNode, splitTarget, targetsOf } from './targets.ts';
 
@@ -22,13 +20,7 @@ export type NodeFlags = {
 
 const namesOf = (nodes: readonly Node[]): string[] => [...new Set(nodes.map(({ name }) => name))];
 
-/** What tells two nodes of one selector apart for most pods. */
-function sizeOf({ allocatable, maxPods, taints }: Node): string {
-  const amounts = amountsOf(allocatable).map(([name, amount]) => [name, amount.toPrecision(2)]);
-  return JSON.stringify([amounts, maxPods, taints.filter(({ key }) => key !== CORDON_TAINT.key)]);
-}
-
-function readAddition(text: string, cluster: Cluster, warn: Warn): NodeChange {
+function readAddition(text: string, cluster: Cluster, warn: Warn): { models: Node[]; copies: number | 'auto' } {
   // `rack=3` could be a selector; it is a count only if what precedes it names nodes.
   const [, target = text, count = '1'] = /^(.+)=(\d+|auto)$/.exec(text) ?? [];
   const isCount = namedNode(target, cluster) !== undefined || target.includes('=');
@@ -36,12 +28,22 @@ function readAddition(text: string, cluster: Cluster, warn: Warn): NodeChange {
   const copies = !isCount ? 1 : count === 'auto' ? count : Number(count);
   if (copies !== 'auto' && (copies < 1 || copies > MOST_COPIES))
     throw new InputError(`--add-node ${quote(text)}: the count must be from 1 to ${MOST_COPIES}, or auto`);
-  const [model = '', ...unlike] = Array.from(groupBy(nodes, sizeOf).values(), ([first]) => first?.name ?? '');
+  const models = firstOfEach(nodes, zoneOf);
+  const unlike = firstOfEach(nodes, (node) => `${zoneOf(node)} ${kindOf(node)}`).filter(
+    (node) => !models.includes(node),
+  );
   if (unlike.length > 0)
     warn(
-      `--add-node copies ${model}, although ${someOf(unlike)} of the same labels differ in size or taints; name a node to choose`,
+      `--add-node copies ${someOf(namesOf(models))}, although ${someOf(namesOf(unlike))} of the same labels differ in size or taints; name a node to choose`,
     );
-  return { type: 'add', model, copies };
+  return { models, copies };
+}
+
+/** The zones take turns. */
+function additions(models: readonly Node[], copies: number): NodeChange[] {
+  return models
+    .slice(0, copies)
+    .map((model, index) => ({ type: 'add', model, copies: Math.ceil((copies - index) / models.length) }));
 }
 
 function readLabel(text: string, cluster: Cluster): NodeChange {
@@ -74,8 +76,14 @@ function readTaintChange(text: string, cluster: Cluster): NodeChange {
   };
 }
 
+export interface NodeScenario {
+  readonly changes: readonly NodeChange[];
+  /** What `--add-node NODE=auto` may add. */
+  readonly groups: readonly NodeGroup[];
+}
+
 /** In a fixed order, whatever the order of the flags. A copy is of the node before its loss, so that it can replace it. */
-export function readNodeFlags(flags: NodeFlags, original: Cluster, warn: Warn): NodeChange[] {
+export function readNodeFlags(flags: NodeFlags, original: Cluster, warn: Warn): NodeScenario {
   // A selector sees the labels that earlier flags have set.
   const cluster = original.fork();
   const made = (change: NodeChange): NodeChange => {
@@ -91,9 +99,17 @@ export function readNodeFlags(flags: NodeFlags, original: Cluster, warn: Warn): 
     ...label.map((text) => made(readLabel(text, cluster))),
     ...taint.map((text) => made(readTaintChange(text, cluster))),
     ...(['uncordon', 'cordon', 'drain', 'roll'] as const).map(select),
-    ...addNode.map((text) => readAddition(text, cluster, warn)),
-    select('lose'),
   ];
-  if (countWhere(changes, isAuto) > 1) throw new InputError('only one --add-node can be auto');
-  return changes;
+  const added = addNode.map((text) => readAddition(text, cluster, warn));
+  const [auto, second] = added.filter(({ copies }) => copies === 'auto');
+  if (second) throw new InputError('only one --add-node can be auto');
+  const limit = { pool: '', room: MOST_COPIES };
+  return {
+    changes: [
+      ...changes,
+      ...added.flatMap(({ models, copies }) => (copies === 'auto' ? [] : additions(models, copies))),
+      select('lose'),
+    ],
+    groups: auto?.models.map((model) => ({ model, cost: 1, limit })) ?? [],
+  };
 }

@@ -314,7 +314,7 @@ describe('--free-nodes', () => {
   });
 
   it('empties only whole nodes within the limit', () => {
-    expect(brief(plan(objects, { freeNodes: true, maxMoves: 2 }))).toEqual(['web-1 b>a']);
+    expect(brief(plan(objects, { freeNodes: true, maxMoves: 2 }))).toEqual(['web-1 b>d', 'web-0 a>d']);
   });
 
   it('does not evict a pod that its scheduler would put back', () => {

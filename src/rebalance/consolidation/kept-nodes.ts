@@ -1,14 +1,12 @@
-// The nodes that are never offered for removal, however empty they are.
+// What keeps a node: its pods, or something for which it is never offered for removal, however empty it is.
 import { Cluster } from '../../cache/cluster.ts';
 import { HOSTNAME_LABEL } from '../../model/meta.ts';
-import { keysNaming } from '../../model/nodes/node.ts';
+import { isControlPlane, keysNaming } from '../../model/nodes/node.ts';
+import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
 import type { StuckCause } from '../planner/causes.ts';
 
 /** With these, cluster-autoscaler and Karpenter leave a node alone. */
 const KEEP_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
-const CONTROL_PLANE_KEYS = ['control-plane', 'controlplane', 'master', 'etcd'].map(
-  (role) => `node-role.kubernetes.io/${role}`,
-);
 
 /** A volume that has a claim holds data, whether or not a pod uses it just now. */
 function localVolumes({ stores, nodes }: Cluster): Map<string, StuckCause> {
@@ -37,13 +35,17 @@ function localVolumes({ stores, nodes }: Cluster): Map<string, StuckCause> {
 export function nodesToKeep(cluster: Cluster): Map<string, StuckCause> {
   const kept = localVolumes(cluster);
   for (const { name, object } of cluster.nodes.all()) {
-    const { annotations, labels, taints } = object;
+    const { annotations } = object;
     const annotation = KEEP_ANNOTATIONS.find((key) => annotations.get(key) === 'true');
     const [nominee] = cluster.nominations.group(name);
-    if (CONTROL_PLANE_KEYS.some((key) => labels.has(key) || taints.some((taint) => taint.key === key)))
-      kept.set(name, { code: 'controlPlane' });
+    if (isControlPlane(object)) kept.set(name, { code: 'controlPlane' });
     else if (annotation !== undefined) kept.set(name, { code: 'keepAnnotation', annotation });
     else if (nominee) kept.set(name, { code: 'nominated', pod: nominee.key });
   }
   return kept;
+}
+
+/** The pods that keep a node in use. */
+export function workloadPodsOn(nodeName: string, cluster: Cluster): Pod[] {
+  return cluster.podsOn([nodeName]).filter((pod) => !belongsToNode(pod) && !pod.terminating);
 }

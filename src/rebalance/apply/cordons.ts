@@ -1,0 +1,59 @@
+// --cordon: keeps the nodes that a run frees empty, and uncordons those that it could not empty.
+import type { Cluster } from '../../cache/cluster.ts';
+import type { ApiClient } from '../../kube/api-client.ts';
+import { accessError, hasStatus } from '../../kube/api-error.ts';
+import { NODES, pathOf } from '../../model/kinds.ts';
+import { messageOf } from '../../util/errors.ts';
+import type { JsonObject } from '../../util/field.ts';
+import { workloadPodsOn } from '../consolidation/kept-nodes.ts';
+import { ValidationError } from './validation-error.ts';
+
+/** On a node while it is being emptied, so that the next run can tell a killed run's cordon from an operator's. */
+const ANNOTATION = 'berth/emptying';
+
+export class Cordons {
+  readonly #api: Pick<ApiClient, 'write'>;
+  /** A write that failed may still have been made. */
+  readonly #own = new Set<string>();
+
+  constructor(api: Pick<ApiClient, 'write'>) {
+    this.#api = api;
+  }
+
+  /** Takes on those that a killed run left behind, and returns whether there are any. */
+  adopt({ nodes }: Cluster): boolean {
+    for (const { name, object } of nodes.all()) if (object.annotations.has(ANNOTATION)) this.#own.add(name);
+    return this.#own.size > 0;
+  }
+
+  /** A cordon that is there already is somebody else's, and stays as it is. */
+  async cordon(name: string, { nodes }: Cluster): Promise<void> {
+    if (this.#own.has(name) || nodes.get(name)?.object.unschedulable !== false) return;
+    this.#own.add(name);
+    await this.#patch(name, 'true', { unschedulable: true }).catch((error: unknown) => {
+      throw (
+        accessError(error, 'patch', NODES) ?? new ValidationError(`${name} cannot be cordoned: ${messageOf(error)}`)
+      );
+    });
+  }
+
+  /** The empty nodes stay cordoned, and the others take pods again. */
+  async settle(cluster: Cluster, say: (line: string) => void): Promise<void> {
+    for (const name of this.#own) {
+      const isEmpty = workloadPodsOn(name, cluster).length === 0;
+      await this.#patch(name, null, isEmpty ? {} : { unschedulable: null }).then(
+        () => isEmpty || say(`uncordoned ${name}, which could not be emptied`),
+        (error: unknown) => say(`${name} may still be cordoned: ${messageOf(error)}; the next run sees to it`),
+      );
+    }
+    this.#own.clear();
+  }
+
+  async #patch(name: string, mark: string | null, spec: JsonObject): Promise<void> {
+    const body = { metadata: { annotations: { [ANNOTATION]: mark } }, spec };
+    await this.#api.write({ method: 'PATCH', path: pathOf(NODES, undefined, name), body }).catch((error: unknown) => {
+      // An autoscaler has deleted it.
+      if (!hasStatus(error, 404)) throw error;
+    });
+  }
+}
