@@ -4,6 +4,7 @@ const LAYERS = [
   'server',
   'page',
   'extender',
+  'savings',
   'rebalance',
   'simulate',
   'check',

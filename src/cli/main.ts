@@ -21,6 +21,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   capacity: async () => (await import('./commands/capacity.ts')).capacityCommand(),
   check: async () => (await import('./commands/check.ts')).checkCommand(),
   rebalance: async () => (await import('./commands/rebalance.ts')).rebalanceCommand(),
+  savings: async () => (await import('./commands/savings.ts')).savingsCommand(),
   ui: async () => (await import('./commands/ui.ts')).uiCommand(),
   snapshot: async () => (await import('./commands/snapshot.ts')).snapshotCommand(),
   validate: async () => (await import('./commands/validate.ts')).validateCommand(),

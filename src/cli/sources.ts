@@ -26,6 +26,20 @@ export function createWarn(progress?: Progress, said: string[] = []): Warn {
   });
 }
 
+/** The flags by which another command reads the same cluster under the same policy. */
+export function sourceWords(flags: Omit<SourceFlags, 'output'>): string[] {
+  const { kubeconfig, context, snapshot, policy, schedulerConfig, schedulerName } = flags;
+  const given = {
+    kubeconfig,
+    context,
+    snapshot,
+    policy,
+    'scheduler-config': schedulerConfig,
+    'scheduler-name': schedulerName,
+  };
+  return Object.entries(given).flatMap(([name, values = []]) => [values].flat().flatMap((each) => [`--${name}`, each]));
+}
+
 export function requireOneReader(flags: Omit<SourceFlags, 'output'>): void {
   const readers = [...(flags.snapshot ?? []), flags.policy, flags.schedulerConfig, ...(flags.filename ?? [])].filter(
     (path) => path === STANDARD_INPUT,

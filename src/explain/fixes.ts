@@ -3,6 +3,7 @@ import { copyNode } from '../cache/copy-node.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import { ZONE_LABEL } from '../model/meta.ts';
 import { type Pod, belongsToNode, targetNodeOf } from '../model/pods/pod.ts';
+import type { Features } from '../model/release.ts';
 import type { Profile } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import type { Change, Suggestions } from '../rules/suggestion.ts';
@@ -21,6 +22,12 @@ export interface Fix {
   /** How many nodes the pod fits once the changes are made. */
   readonly nodeCount: number;
   /** The first few of them. */
+  readonly nodes: readonly string[];
+}
+
+interface ProvedChanges {
+  readonly changes: readonly Change[];
+  /** Those that the pod then fits. */
   readonly nodes: readonly string[];
 }
 
@@ -88,30 +95,35 @@ function guessesFor(profile: Profile, node: NodeInfo, statuses: readonly StatusW
   });
 }
 
+export function changedProfile(profile: Profile, changes: readonly Change[], features: Features): Profile {
+  const filters = profile.filters
+    .filter(({ name }) => !changes.some(({ audits }) => audits === name))
+    .map((use) => {
+      const { args } = changes.find(({ toFilter }) => toFilter?.name === use.name)?.toFilter ?? {};
+      const prepare = args && use.rule.filter?.compile(args, { name: use.name, features });
+      return prepare ? { ...use, prepare } : use;
+    });
+  return { ...profile, filters };
+}
+
 function nodesThatFit(pod: Pod, profile: Profile, { node, changes }: Guess, context: Context): string[] {
   const cluster = context.cluster.fork();
   const changedNode = changes.reduce((each, { toNode }) => toNode?.(each) ?? each, node.object);
   if (changedNode !== node.object && node.exists) cluster.set(changedNode);
   for (const { toCluster } of changes) toCluster?.(cluster);
   const changedPod = changes.reduce((each, { toPod }) => toPod?.(each) ?? each, pod);
-  const filters = profile.filters
-    .filter(({ name }) => !changes.some(({ audits }) => audits === name))
-    .map((use) => {
-      const { args } = changes.find(({ toFilter }) => toFilter?.name === use.name)?.toFilter ?? {};
-      const prepare = args && use.rule.filter?.compile(args, { name: use.name, features: cluster.features });
-      return prepare ? { ...use, prepare } : use;
-    });
-  const { fitting } = filterNodes(changedPod, { ...profile, filters }, cluster.nodes.all(), { ...context, cluster });
+  const changed = changedProfile(profile, changes, cluster.features);
+  const { fitting } = filterNodes(changedPod, changed, cluster.nodes.all(), { ...context, cluster });
   return fitting.map(({ name }) => name).toSorted();
 }
 
 /** The smallest changes that make the pod fit, each proved by judging the changed input. */
-export function* findFixes(
+export function* proveChanges(
   pod: Pod,
   profile: Profile,
   failures: ReadonlyMap<NodeInfo, readonly StatusWithSuggestions[]>,
   context: Context,
-): Steps<Fix[]> {
+): Steps<ProvedChanges[]> {
   const mildest = new Map<string, Guess>();
   let seen = 0;
   for (const [node, onNode] of failures) {
@@ -129,7 +141,7 @@ export function* findFixes(
   }
 
   const proved: Guess[] = [];
-  const fixes: Fix[] = [];
+  const found: ProvedChanges[] = [];
   const smallestFirst = [...mildest.values()].toSorted(
     (a, b) => a.changes.length - b.changes.length || b.kept - a.kept,
   );
@@ -140,10 +152,20 @@ export function* findFixes(
     const nodes = nodesThatFit(pod, profile, guess, context);
     if (nodes.length === 0) continue;
     proved.push(guess);
-    const changes = guess.changes.map(({ json }) => json);
-    const description = guess.changes.map((change) => change.description).join(', and ');
-    if (fixes.push({ description, changes, nodeCount: nodes.length, nodes: nodes.slice(0, NAMED_NODES) }) >= MOST_FIXES)
-      break;
+    if (found.push({ changes: guess.changes, nodes }) >= MOST_FIXES) break;
   }
-  return fixes;
+  return found;
+}
+
+export function describeChanges(changes: readonly Change[]): string {
+  return changes.map(({ description }) => description).join(', and ');
+}
+
+export function* findFixes(...question: Parameters<typeof proveChanges>): Steps<Fix[]> {
+  return (yield* proveChanges(...question)).map(({ changes, nodes }) => ({
+    description: describeChanges(changes),
+    changes: changes.map(({ json }) => json),
+    nodeCount: nodes.length,
+    nodes: nodes.slice(0, NAMED_NODES),
+  }));
 }

@@ -108,7 +108,8 @@ export function compilePolicy(
     if (!compiled) throw new InputError(`${source} does not go with kube-scheduler's configuration: ${problem}`);
     return { profiles: compiled.profiles, fallback: compiled.fallback };
   };
-  return { source, hash, profiles, fallback, nodePools, over, load: usesLoad ? file.nodeLoad : undefined };
+  const hasRules = profiles.length > 0;
+  return { source, hash, hasRules, profiles, fallback, nodePools, over, load: usesLoad ? file.nodeLoad : undefined };
 }
 
 /** The rules and weights of kube-scheduler's default profile. */

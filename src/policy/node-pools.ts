@@ -20,10 +20,13 @@ export interface NodePool extends Pick<PoolSettings, 'name' | 'price' | 'min' | 
   readonly nodes: Node[];
 }
 
+export function acceleratorsIn({ other }: Resources): number {
+  return sumOf(other, ([name, amount]) => (ACCELERATOR.test(name) ? amount : 0));
+}
+
 /** In cpus. */
-export function sizeOf({ cpu, memory, other }: Resources): number {
-  const gpus = sumOf(other, ([name, amount]) => (ACCELERATOR.test(name) ? amount : 0));
-  return cpu / 1000 + memory / BYTES_WORTH_A_CPU + gpus * CPUS_WORTH_A_GPU;
+export function sizeOf(resources: Resources): number {
+  return resources.cpu / 1000 + resources.memory / BYTES_WORTH_A_CPU + acceleratorsIn(resources) * CPUS_WORTH_A_GPU;
 }
 
 /** Sums of prices, without the noise of floating point. */

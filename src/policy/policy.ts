@@ -97,6 +97,8 @@ export interface Policy {
   readonly profiles: readonly Profile[];
   /** @internal For the pods that no profile matches. */
   readonly fallback: Profile;
+  /** @internal Whether it has a rule or a profile of its own. */
+  readonly hasRules: boolean;
   /** @internal */
   readonly nodePools: readonly PoolSettings[];
   /** @internal Set if some profile uses NodeLoad. */

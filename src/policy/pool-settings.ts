@@ -4,11 +4,11 @@ import { ZONE_LABEL } from '../model/meta.ts';
 import { type Node, readNode } from '../model/nodes/node.ts';
 import { EFFECTS } from '../model/nodes/taints.ts';
 import { readMilli } from '../model/resources/quantity.ts';
+import { isSatisfiable } from '../model/selector-logic.ts';
 import { type Selector, formatSelector, matches } from '../model/selector.ts';
 import { labelKey, labelValue, number, readWith, resourceName, wholeNumber } from '../rules/args.ts';
 import { Field } from '../util/field.ts';
 import type { Diagnostics } from './diagnostics.ts';
-import { isSatisfiable } from './reachability.ts';
 import { selector } from './selector-schema.ts';
 
 const USUAL_LABELS = { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };

@@ -20,7 +20,7 @@ export type EvictionCost =
 
 export const NO_CONTROLLER = 'it has no controller, so nothing makes it again';
 
-const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 /** Those of cluster-autoscaler, Karpenter and descheduler, each with the value that forbids nothing. */
 const DO_NOT_EVICT = new Map([
   [SAFE_TO_EVICT, 'true'],

@@ -2,6 +2,7 @@
 import type { CheckReport } from '../../check/check.ts';
 import { describeShares } from '../../check/text.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
+import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
 import type { Capacity } from '../../simulate/capacity.ts';
 import { type Report, describeOutcome } from '../../simulate/report/report.ts';
 import { describeRollout } from '../../simulate/report/sentences.ts';
@@ -54,6 +55,7 @@ export function writeReport(page: Markdown, report: Report, compared: Report | u
   writeVerdicts(page, report);
   page.paragraph('Policy', report.policy);
   if (report.addedNodes.length > 0) page.paragraph('Added nodes', someOf(report.addedNodes));
+  if (report.autoscaling) page.paragraph('Autoscaling', describeAutoscaling(report.autoscaling).join(' '));
   if (compared) {
     page.paragraph(
       'Compared with',

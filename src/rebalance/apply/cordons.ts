@@ -3,7 +3,7 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
-import { messageOf } from '../../util/errors.ts';
+import { InputError, messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/field.ts';
 import { workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import { ValidationError } from './validation-error.ts';
@@ -31,9 +31,10 @@ export class Cordons {
     if (this.#own.has(name) || nodes.get(name)?.object.unschedulable !== false) return;
     this.#own.add(name);
     await this.#patch(name, 'true', { unschedulable: true }).catch((error: unknown) => {
-      throw (
-        accessError(error, 'patch', NODES) ?? new ValidationError(`${name} cannot be cordoned: ${messageOf(error)}`)
-      );
+      const refusal = accessError(error, 'patch', NODES);
+      throw refusal instanceof InputError
+        ? refusal
+        : new ValidationError(`${name} cannot be cordoned: ${messageOf(error)}`);
     });
   }
 

@@ -80,7 +80,10 @@ export class NodeEmptier {
     const demand = this.#space.demandOf(pod);
     const found = builder.tryToMove(pod, goal, { isOpen: this.#isOpen, order: this.#space.bestFirst(demand) });
     yield;
-    if ('to' in found) return void this.#space.move(pod, found.to);
+    if ('to' in found) {
+      this.#space.move(pod, found.to);
+      return undefined;
+    }
     if (depth === 0 || this.#searchesLeft-- <= 0 || !asksBerth(pod, builder.planning.schedulers)) return found.cause;
     const isAllowed = (name: string): boolean => name !== pod.nodeName && this.#isOpen(name);
     let tried = 0;

@@ -62,13 +62,13 @@ export function* startPlanning(
   opened: OpenedCluster,
   limits: PlanLimits,
   namespace: string | undefined,
+  nextPods = new NextPods(new ApiServer(opened.snapshot, () => undefined)),
 ): Steps<Planning> {
   const { snapshot } = opened;
   const schedulers = schedulersOf(opened);
   const start = withoutReservations(contextOf(opened, limits));
   const scan = yield* scanPods(schedulers, namespace, start);
   const podsByOwner = yield* snapshot.workloads.podsByOwner(snapshot.cluster);
-  const nextPods = new NextPods(new ApiServer(snapshot, () => undefined));
   const scope = {
     policy: schedulers.policy,
     namespace,

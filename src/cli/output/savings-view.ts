@@ -1,0 +1,50 @@
+import type { SavingsReport } from '../../savings/report.ts';
+import {
+  describeAmounts,
+  describeFootprint,
+  describeRelease,
+  savingsHeadline,
+  savingsNotes,
+  savingsRows,
+} from '../../savings/text.ts';
+import { sortedByRank } from '../../util/collections.ts';
+import { plural } from '../../util/text.ts';
+import { drawRest } from './pod-list.ts';
+import type { Screen, Span } from './terminal.ts';
+
+const MOST_POOLS = 8;
+
+/** `next` is the command to run next. */
+export function drawSavings(screen: Screen, report: SavingsReport, next: string): void {
+  const { compared, blockers } = report;
+  screen.line(['bold', savingsHeadline(report)]);
+  screen.line(['dim', `Policy: ${report.policy}${report.triedPacking ? ', which --print-policy shows' : ''}`]);
+  screen.gap();
+  screen.table([
+    ...(compared ? [['', report.policy, compared.policy]] : []),
+    ...savingsRows(report).map(({ name, values, meaning }): Span[] => [['bold', name], ...values, ['dim', meaning]]),
+  ]);
+  for (const note of savingsNotes(report)) screen.line(['dim', `  ${note}`]);
+
+  screen.heading('Pools');
+  const pools = sortedByRank(report.pools, ({ cost }) => [-cost]);
+  screen.table([
+    ['', '', 'free', 'stranded (an estimate)', 'largest pod that fits'].map((title): Span => ['dim', title]),
+    ...pools
+      .slice(0, MOST_POOLS)
+      .map((pool): Span[] => [
+        ['bold', pool.name],
+        describeFootprint(pool, report),
+        ...[pool.free, pool.stranded, pool.largestFree].map(describeAmounts),
+      ]),
+  ]);
+  drawRest(screen, pools.length - MOST_POOLS);
+
+  if (blockers.length > 0) screen.heading('In the way');
+  for (const blocker of blockers) {
+    screen.line('  ', ['cyan', blocker.subject], ` keeps ${plural(blocker.nodes.length, 'node')}: ${blocker.reason}`);
+    screen.line('    ', [blocker.release ? 'green' : 'dim', describeRelease(blocker, report)]);
+  }
+  screen.gap();
+  screen.line(['bold', 'Next: '], next);
+}

@@ -1,0 +1,45 @@
+// The nodes that are in use once every pod has been placed anew, oldest first, as after many releases.
+import { ApiServer } from '../manifests/api-server.ts';
+import { replacementOf } from '../model/pods/replicas.ts';
+import type { NodePools } from '../policy/node-pools.ts';
+import type { Policy } from '../policy/policy.ts';
+import { nodesToKeep, workloadPodsOn } from '../rebalance/consolidation/kept-nodes.ts';
+import { removePod } from '../scheduler/bind-pod.ts';
+import { startSimulation } from '../simulate/start-simulation.ts';
+import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
+import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
+import { groupBy, sortedByRank } from '../util/collections.ts';
+import type { Steps } from '../util/steps.ts';
+import type { PolicySavings } from './report.ts';
+
+export function* replaceEveryPod(
+  opened: OpenedCluster,
+  policy: Policy,
+  pools: NodePools,
+): Steps<PolicySavings['replaced']> {
+  const snapshot = forkSnapshot(opened.snapshot);
+  const { cluster } = snapshot;
+  const before = opened.snapshot.cluster;
+  for (const pod of before.pendingPods) removePod(pod, cluster);
+  for (const { name } of before.nodes.all()) {
+    for (const pod of workloadPodsOn(name, before)) {
+      removePod(pod, cluster);
+      cluster.set({ ...replacementOf(pod, timeOf(snapshot)), createdAt: pod.createdAt, mayPreempt: false });
+    }
+    yield;
+  }
+  // The question is what berth would do, so every pod is taken to ask it.
+  const schedulers = { ...schedulersOf(opened, policy), names: [] };
+  const { simulation } = yield* startSimulation(new ApiServer(snapshot, opened.warn), { schedulers });
+  yield* simulation.settle();
+
+  const unplaced = [...simulation.pending.keys()].flatMap((key) => before.stores.Pod.get(key) ?? []);
+  const kept = new Set([...nodesToKeep(before).keys(), ...unplaced.map(({ nodeName }) => nodeName)]);
+  const needed = pools.all.flatMap(({ nodes, min }) => {
+    const byUse = groupBy(nodes, ({ name }) => kept.has(name) || workloadPodsOn(name, cluster).length > 0);
+    const inUse = byUse.get(true) ?? [];
+    const spare = sortedByRank(byUse.get(false) ?? [], (node) => [pools.costOf(node)]);
+    return [...inUse, ...spare.slice(0, Math.max(0, min - inUse.length))];
+  });
+  return { nodes: needed.length, cost: pools.totalCost(needed), unplaced: unplaced.length };
+}

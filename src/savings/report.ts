@@ -1,0 +1,53 @@
+// What `savings` answers. Amounts are in the units of simulate's report: millicores, bytes and counts.
+
+export interface Footprint {
+  readonly nodes: number;
+  /** For one hour, at the policy's prices. Without prices it is the nodes' size, in cpus. */
+  readonly cost: number;
+}
+
+/** By the name of the resource. */
+export type Amounts = Readonly<Record<string, number>>;
+
+export interface PoolUse extends Footprint {
+  readonly name: string;
+  readonly free: Amounts;
+  /** The part of `free` that pods like the pool's cannot use, as their node lacks something else. */
+  readonly stranded: Amounts;
+  /** What is free on the node with the most room. */
+  readonly largestFree: Amounts;
+}
+
+/** Something that keeps nodes in use after the moves that are possible today. */
+export interface Blocker {
+  /** A workload, a node or a pool. */
+  readonly subject: string;
+  readonly reason: string;
+  /** As `namespace/name`: on each of the nodes, the first pod that could not leave. */
+  readonly pods: readonly string[];
+  readonly nodes: readonly string[];
+  /** Of those nodes. */
+  readonly cost: number;
+  /** Set if a plan on the changed cluster frees more. */
+  readonly release?: { readonly description: string; readonly frees: Footprint };
+}
+
+export interface PolicySavings {
+  readonly policy: string;
+  /** After the moves that are possible today, each of which is proved. */
+  readonly rebalanced: Footprint & { readonly moves: number };
+  /** An estimate: once every pod has been placed anew. A pod that finds no node keeps its old one in the count. */
+  readonly replaced: Footprint & { readonly unplaced: number };
+}
+
+export interface SavingsReport extends PolicySavings {
+  /** No policy with rules was given, so `replaced` is under berth's packing policy. */
+  readonly triedPacking: boolean;
+  readonly hasPrices: boolean;
+  readonly now: Footprint;
+  /** No placement on these nodes does better. */
+  readonly bound: Footprint;
+  readonly pools: readonly PoolUse[];
+  readonly blockers: readonly Blocker[];
+  readonly compared?: PolicySavings;
+}
