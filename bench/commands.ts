@@ -79,6 +79,8 @@ export async function commands(): Promise<void> {
   });
   await measure('check', 'violations', 'check', '-A', '--snapshot', lopsided, '--policy', cap);
   await measure('a plan', 'moves', 'rebalance', '-A', '--snapshot', lopsided, '--policy', cap);
+  await measure('freeing nodes', 'moves', 'rebalance', '-A', '--free-nodes', '--snapshot', large);
+  await measure('savings on 500 nodes', 'pools', 'savings', '--snapshot', small);
   console.log('plans beside brute force, on 2,000 small clusters:', compareWithBruteForce(2000));
 
   await simulate(

@@ -1,6 +1,10 @@
 # yaml-language-server: $schema=../policy.schema.json
 apiVersion: berth/v1
 kind: Policy
+nodePools:
+  - { name: general, selector: { matchLabels: { pool: general } }, price: 0.38 }
+  - { name: spot, selector: { matchLabels: { pool: spot } }, price: 0.06 }
+  - { name: gpu, selector: { matchLabels: { pool: gpu } }, price: 3.9 }
 profiles:
   - name: batch
     match: { namespaces: [batch] }

@@ -17,7 +17,8 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a-1
-  labels: { kubernetes.io/hostname: a-1, topology.kubernetes.io/zone: zone-a, capacity: on-demand, disk: ssd }
+  labels:
+    { kubernetes.io/hostname: a-1, topology.kubernetes.io/zone: zone-a, capacity: on-demand, pool: general, disk: ssd }
 status:
   capacity: { cpu: '8', memory: 32Gi, pods: '110' }
 ---
@@ -25,7 +26,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a-2
-  labels: { kubernetes.io/hostname: a-2, topology.kubernetes.io/zone: zone-a, capacity: spot }
+  labels: { kubernetes.io/hostname: a-2, topology.kubernetes.io/zone: zone-a, capacity: spot, pool: spot }
 status:
   capacity: { cpu: '4', memory: 16Gi, pods: '110' }
 ---
@@ -33,7 +34,8 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b-1
-  labels: { kubernetes.io/hostname: b-1, topology.kubernetes.io/zone: zone-b, capacity: on-demand, disk: ssd }
+  labels:
+    { kubernetes.io/hostname: b-1, topology.kubernetes.io/zone: zone-b, capacity: on-demand, pool: general, disk: ssd }
 status:
   capacity: { cpu: '8', memory: 32Gi, pods: '110' }
 ---
@@ -41,7 +43,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b-2
-  labels: { kubernetes.io/hostname: b-2, topology.kubernetes.io/zone: zone-b, capacity: spot }
+  labels: { kubernetes.io/hostname: b-2, topology.kubernetes.io/zone: zone-b, capacity: spot, pool: spot }
 status:
   capacity: { cpu: '4', memory: 16Gi, pods: '110' }
 ---
@@ -49,7 +51,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: c-1
-  labels: { kubernetes.io/hostname: c-1, topology.kubernetes.io/zone: zone-c, capacity: on-demand }
+  labels: { kubernetes.io/hostname: c-1, topology.kubernetes.io/zone: zone-c, capacity: on-demand, pool: general }
 status:
   capacity: { cpu: '4', memory: 16Gi, pods: '110' }
 ---
@@ -57,7 +59,8 @@ apiVersion: v1
 kind: Node
 metadata:
   name: c-gpu
-  labels: { kubernetes.io/hostname: c-gpu, topology.kubernetes.io/zone: zone-c, capacity: on-demand, disk: ssd }
+  labels:
+    { kubernetes.io/hostname: c-gpu, topology.kubernetes.io/zone: zone-c, capacity: on-demand, pool: gpu, disk: ssd }
 spec:
   taints: [{ key: nvidia.com/gpu, effect: NoSchedule }]
 status:

@@ -78,6 +78,9 @@ export async function runLive(keep: boolean): Promise<void> {
     await showCommand('explain', pod.metadata.name, '--server', server.url);
   }
 
+  heading('What could this cluster save?');
+  await showCommand('savings', '--kubeconfig', plane.kubeconfig, '--policy', example('policy.yaml'));
+
   heading('A node is tainted under a running pod, and berth rebalance moves that pod');
   const controllers = startControllers(plane);
   await showRebalance(plane);

@@ -47,6 +47,9 @@ export async function runOffline(keep: boolean): Promise<void> {
   heading('Why is this pod pending?');
   await showCommand('explain', '-f', example('pending.yaml'), '--server', server.url);
 
+  heading('What could this cluster save?');
+  await showCommand('savings', '--snapshot', snapshot, '--policy', example('policy.yaml'));
+
   heading('A node is tainted under a running pod, and berth rebalance plans its move');
   const cart = new Scratch().write('cart.json', pod('cart-0', { owner: 'cart', nodeName: 'c-gpu' }));
   await showCommand('rebalance', '--snapshot', snapshot, '--snapshot', cart, '--policy', example('policy.yaml'));

@@ -36,7 +36,7 @@ export interface PolicySavings {
   readonly policy: string;
   /** After the moves that are possible today, each of which is proved. */
   readonly rebalanced: Footprint & { readonly moves: number };
-  /** An estimate: once every pod has been placed anew. A pod that finds no node keeps its old one in the count. */
+  /** An estimate: once every pod has been placed anew. A pod that finds no node stays on its old one. */
   readonly replaced: Footprint & { readonly unplaced: number };
 }
 

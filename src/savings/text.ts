@@ -5,6 +5,8 @@ import { formatCost } from '../policy/node-pools.ts';
 import { plural, someOf } from '../util/text.ts';
 import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
 
+const GIB = 2 ** 30;
+
 export interface SavingsRow {
   readonly name: string;
   /** One for the policy, and one for the policy that it is compared with. */
@@ -20,11 +22,17 @@ export function describeFootprint({ nodes, cost }: Footprint, report: SavingsRep
   return `${plural(nodes, 'node')}, ${describeCost(cost, report)}`;
 }
 
+/** Down, so that a pod of that size still fits. */
+function roundMemory(bytes: number): number {
+  const unit = bytes >= 10 * GIB ? GIB : GIB / 1024;
+  return Math.floor(bytes / unit) * unit;
+}
+
 /** Of the resources that every node has, only cpu and memory. */
 export function describeAmounts(amounts: Amounts): string {
   return Object.entries(amounts)
     .filter(([name]) => name === 'cpu' || name === 'memory' || !isBasicResource(name))
-    .map(([name, amount]) => `${formatAmount(name, amount)} ${name}`)
+    .map(([name, amount]) => `${formatAmount(name, name === 'memory' ? roundMemory(amount) : amount)} ${name}`)
     .join(', ');
 }
 
@@ -61,7 +69,7 @@ export function savingsRows(report: SavingsReport): SavingsRow[] {
 export function savingsNotes(report: SavingsReport): string[] {
   const notes = [report, report.compared].flatMap((side) =>
     side?.replaced.unplaced
-      ? `Under ${side.policy}, ${plural(side.replaced.unplaced, 'pod')} found no node when placed anew, so their present nodes are counted too.`
+      ? `Under ${side.policy}, ${plural(side.replaced.unplaced, 'pod')} found no node when placed anew, and are counted where they run now.`
       : [],
   );
   if (!report.hasPrices) notes.push("Costs are estimates: a node's size in cpus. nodePools in a policy gives prices.");

@@ -16,7 +16,9 @@ describe('the demo', () => {
       expect(output.match(/berth\/placement: \{"profile"/g)).toHaveLength(10);
       expect(output).toMatch(/batch\/reindex +b-1 +evicted[^]*default\/analytics does not fit[^]*tolerate the taint/);
 
-      expect(output).toMatch(/1 move made[^]*shop\/cart-\S+ +\S+ -> \S+ +TaintToleration/);
+      expect(output).toMatch(
+        / replaced +\d nodes?, [\d.]+ an hour[^]*1 move made[^]*shop\/cart-\S+ +\S+ -> \S+ +TaintToleration/,
+      );
       const [, kubeconfig] = /KUBECONFIG=(.*)/.exec(output);
       expect([existsSync(kubeconfig), (await fetch(demo.lines.at(-1))).status]).toEqual([true, 200]);
       await demo.stop('SIGINT');
@@ -36,7 +38,7 @@ describe('the demo', () => {
     expect([code, stdout]).toEqual([
       0,
       expect.stringMatching(
-        /^No Kubernetes binaries[^]*default\/checkout +b-1 +by evicting batch\/reindex[^]*does not fit[^]*1 move planned/,
+        /^No Kubernetes binaries[^]*default\/checkout +b-1 +by evicting batch\/reindex[^]*does not fit[^]*can be freed today[^]*1 move planned/,
       ),
     ]);
   });

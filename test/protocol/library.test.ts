@@ -33,6 +33,7 @@ test('it exports what the manual lists', () => {
     'loadPolicy',
     'openCluster',
     'rebalance',
+    'savings',
     'simulate',
   ];
   expect(Object.keys(berth).toSorted()).toEqual(names);

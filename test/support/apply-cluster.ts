@@ -8,7 +8,6 @@ import { type ApplyOptions, type ApplyTarget, applyRebalance } from '../../src/r
 import type { ApplyApi, CurrentCluster } from '../../src/rebalance/apply/run-context.ts';
 import type { RebalanceReport } from '../../src/rebalance/report.ts';
 import type { OpenedCluster } from '../../src/snapshot/open.ts';
-import { NO_ENTRIES } from '../../src/util/collections.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { TestRuntime } from './clock.ts';
 import { type Manifest, policy } from './objects.ts';
@@ -119,9 +118,15 @@ export class ApplyCluster implements ApplyTarget {
     const isRemoval = Array.isArray(patch.value);
     if (isRemoval && patch.items()[0]?.at('value').value !== node.annotations.get(RESERVATION_ANNOTATION))
       throw new ApiError(422, 'the test failed');
-    const annotations = isRemoval ? NO_ENTRIES : patch.at('metadata').at('annotations').textMap();
+    const written = isRemoval ? { [RESERVATION_ANNOTATION]: null } : patch.at('metadata').at('annotations').object();
+    const annotations = new Map(node.annotations);
+    for (const [key, value] of Object.entries(written))
+      if (typeof value === 'string') annotations.set(key, value);
+      else annotations.delete(key);
+    const cordon = isRemoval ? undefined : patch.at('spec').at('unschedulable').value;
     this.cluster.set({
       ...node,
+      unschedulable: cordon === undefined ? node.unschedulable : cordon === true,
       annotations,
       reservation: readReservation(annotations),
       resourceVersion: String(++this.#version),

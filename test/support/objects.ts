@@ -96,6 +96,12 @@ export function pod(name: string, options: PodOptions = {}): Manifest {
   });
 }
 
+/** The pod `web-0` has the label `app: web`, and belongs to the ReplicaSet `web`. */
+export function replica(name: string, nodeName: string, rest: PodOptions = {}): Manifest {
+  const [app = ''] = name.split('-');
+  return pod(name, { nodeName, owner: app, labels: { app }, ...rest });
+}
+
 export function podTerm(app: string, topologyKey = HOST, rest: JsonObject = {}): JsonObject {
   return { labelSelector: { matchLabels: { app } }, topologyKey, ...rest };
 }

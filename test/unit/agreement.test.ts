@@ -121,7 +121,8 @@ describe('on seeded random clusters', () => {
           return like ? deploymentLike(like, 8, name) : [];
         }),
       );
-      const { cluster, outcome } = finish(simulateInSteps(opened, [], { manifests }));
+      const { parts, outcome } = finish(simulateInSteps(opened, [], { manifests }));
+      const { cluster } = parts.simulation;
       expect(check({ ...opened, snapshot: { ...opened.snapshot, cluster } }).violations, `seed ${seed}`).toEqual([]);
       placed += outcome.placed.length;
     }

@@ -76,7 +76,8 @@ export async function applyRebalance(
     const current = target.watch(opened, signal);
     const run = { ...clock, api, current, schedulers, limits: options, lease, reservations, timeoutMs, signal };
     const report = await carryOut(plan, run, options.cordon ? cordons : undefined, say).finally(() =>
-      cordons.settle(current.cluster, say),
+      // A cache that is not current cannot show that a node is empty.
+      cordons.settle(current.problem() === undefined ? current.cluster : opened.snapshot.cluster, say),
     );
     return { ...report, cordoned: options.cordon || undefined };
   } finally {

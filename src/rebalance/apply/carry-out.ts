@@ -51,7 +51,10 @@ export async function carryOut(
       const pod = replaced.get(move.pod.uid) ?? move.pod;
       say(`[${index + 1}/${steps.length}] moving ${pod.key} from ${pod.nodeName} to ${move.to}`);
       const standing = standingReservations(plan, index);
-      if (standing.has(pod.nodeName)) await cordons?.cordon(pod.nodeName, cluster);
+      if (cordons && standing.has(pod.nodeName))
+        await cordons.cordon(
+          await waitFor(run, `${pod.nodeName} is not there`, () => cluster.nodes.get(pod.nodeName)?.object),
+        );
       await makeMove({ ...move, pod }, standing, run, step);
       replaced.set(move.pod.uid, step.replacement);
     }

@@ -3,6 +3,7 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
+import type { Node } from '../../model/nodes/node.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/field.ts';
 import { workloadPodsOn } from '../consolidation/kept-nodes.ts';
@@ -27,8 +28,8 @@ export class Cordons {
   }
 
   /** A cordon that is there already is somebody else's, and stays as it is. */
-  async cordon(name: string, { nodes }: Cluster): Promise<void> {
-    if (this.#own.has(name) || nodes.get(name)?.object.unschedulable !== false) return;
+  async cordon({ name, unschedulable }: Node): Promise<void> {
+    if (this.#own.has(name) || unschedulable) return;
     this.#own.add(name);
     await this.#patch(name, 'true', { unschedulable: true }).catch((error: unknown) => {
       const refusal = accessError(error, 'patch', NODES);

@@ -130,9 +130,9 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
         .join(),
     );
     const results: Freeing[] = [];
-    for (const [rankOf] of orders.values()) {
+    for (const rankOf of [...orders.values()].flatMap((alike) => alike.slice(0, 1))) {
       const freeing = { builder: new PlanBuilder(planning), freed: new Set<string>(), kept: nodesToKeep(cluster) };
-      for (let before = -1; rankOf && freeing.freed.size > before;) {
+      for (let before = -1; freeing.freed.size > before;) {
         before = freeing.freed.size;
         yield* round(rankOf, freeing, pools, options);
       }

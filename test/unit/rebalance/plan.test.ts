@@ -13,6 +13,7 @@ import {
   podTerm,
   policy,
   priorityClass,
+  replica,
   required,
   spread,
   times,
@@ -23,10 +24,6 @@ import { boundClaim } from '../../support/storage-objects.ts';
 
 const TAINTED = node('old', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
 const zoned = (...names) => names.map((name) => node(name, { labels: { [ZONE]: name[0] } }));
-const replica = (name, nodeName, rest = {}) => {
-  const [app] = name.split('-');
-  return pod(name, { nodeName, owner: app, labels: { app }, ...rest });
-};
 const plan = (objects, options = {}, rules = policy(), changes = {}) =>
   rebalance({ ...new Scene(objects, rules).opened, ...changes }, options);
 const brief = ({ moves }) => moves.map(({ name, from, to }) => `${name} ${from}>${to}`);

@@ -52,7 +52,7 @@ describe('on seeded random clusters', () => {
   });
 
   it('--free-nodes empties the nodes that it names, fills no empty one, and then rests', () => {
-    let freed = 0;
+    let [freed, madeRoom] = [0, 0];
     for (const [small, seed] of clusters()) {
       const { moves, freedNodes } = rebalance(open(small, small.start), { freeNodes: true });
       const layout = play(small, moves, seed);
@@ -61,8 +61,10 @@ describe('on seeded random clusters', () => {
       expect(inUse(layout).size + freedNodes.length, seed).toBe(inUse(small.start).size);
       expect(rebalance(open(small, layout), { freeNodes: true }).moves, seed).toEqual([]);
       freed += freedNodes.length;
+      madeRoom += moves.filter(({ why }) => why.startsWith('to make room')).length;
     }
     expect(freed).toBeGreaterThan(CLUSTERS / 4);
+    expect(madeRoom).toBeGreaterThan(0);
   });
 
   it('--for ends with room for the pod, or moves nothing', () => {

@@ -16,7 +16,7 @@ function scaled(profile, sizes, template = {}) {
   let { opened } = new Scene(NODES, policy(profile));
   return sizes.map((size) => {
     const manifests = manifestsOf([workload('Deployment', 'web', size, template)]);
-    const { cluster } = finish(simulateInSteps(opened, [], { manifests }));
+    const { cluster } = finish(simulateInSteps(opened, [], { manifests })).parts.simulation;
     opened = { ...opened, snapshot: { ...opened.snapshot, cluster } };
     const pods = [...cluster.stores.Pod.values()];
     return ['a', 'b', 'c'].map((zone) => pods.filter(({ nodeName }) => nodeName.startsWith(zone)).length).join('/');

@@ -1,0 +1,58 @@
+import { describe, expect, it } from 'vitest';
+import { berth } from '../support/berth.ts';
+import { startControllers } from '../support/controllers.ts';
+import { Dice } from '../support/dice.ts';
+import { node, pod, policy, times, workload } from '../support/objects.ts';
+import { has } from '../support/programs.ts';
+import { useEmbeddedStage } from '../support/stage.ts';
+
+describe.skipIf(!has('kubernetes'))('savings, against a real control plane', () => {
+  const stage = useEmbeddedStage();
+  const run = (...args) => berth([...args, '--kubeconfig', stage.plane.kubeconfig]);
+  const answer = async (...args) => JSON.parse((await run(...args, '-o', 'json')).stdout);
+  const inUse = (placed) => new Set(Object.values(placed)).size;
+
+  it('foretells the nodes in use once every pod has been placed anew, within 5% or one node', async () => {
+    const dice = new Dice(24);
+    const shapes = times(12, () => ({
+      cpu: `${dice.pick(250, 500, 1000, 2000)}m`,
+      memory: dice.pick('512Mi', '2Gi', '6Gi'),
+    }));
+    const before = times(160, (index) => pod(`p-${index}`, { ...dice.pick(...shapes), nodeName: `n-${index % 40}` }));
+    await stage.create(
+      times(40, (index) => node(`n-${index}`, { cpu: '8', memory: '32Gi' })),
+      before,
+    );
+    const { now, replaced, bound } = await answer('savings');
+    const packing = (await run('savings', '--print-policy')).stdout;
+
+    await stage.plane.api('DELETE', '/api/v1/namespaces/default/pods?gracePeriodSeconds=0');
+    await stage.start({ policy: packing });
+    await stage.create(before.map((each) => ({ ...each, spec: { ...each.spec, nodeName: undefined } })));
+    const real = inUse(await stage.settle(before.length));
+    expect(Math.abs(replaced.nodes - real)).toBeLessThanOrEqual(Math.max(1, 0.05 * real));
+    expect([now.nodes, bound.nodes <= real, real < 30]).toEqual([40, true, true]);
+  });
+
+  it('frees the nodes that it promised, and --cordon keeps them empty', async () => {
+    stage.keep(startControllers(stage.plane));
+    const workloads = times(3, (index) => workload('Deployment', `app${index}`, 1, { cpu: '1' }));
+    await stage.create(
+      times(3, (index) => node(`n-${index}`)),
+      workloads,
+    );
+    await stage.start({ policy: policy() });
+    expect(inUse(await stage.settle(3))).toBe(3);
+    const flags = ['--policy', stage.writePolicy(policy())];
+    expect((await answer('savings', ...flags)).rebalanced).toMatchObject({ nodes: 1, moves: 2 });
+
+    const { ok, freedNodes } = await answer('rebalance', '--free-nodes', '--apply', '--cordon', ...flags);
+    const cordoned = (await stage.plane.list('v1', 'Node')).filter(({ spec }) => spec.unschedulable);
+    expect([ok, cordoned.map(({ metadata }) => [metadata.name, metadata.annotations?.['berth/emptying']])]).toEqual([
+      true,
+      freedNodes.map(({ name }) => [name, undefined]).toSorted(([a], [b]) => a.localeCompare(b)),
+    ]);
+    await stage.create(pod('late'));
+    expect(inUse(await stage.settle(4))).toBe(1);
+  });
+});
