@@ -3,7 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Field } from '../src/util/field.ts';
-import { BERTH } from '../test/support/berth.ts';
+import { BERTH, ROOT } from '../test/support/berth.ts';
 import {
   type Manifest,
   ZONE,
@@ -34,35 +34,57 @@ async function writeDump(name: string, nodeCount: number, podAt: (index: number)
   return path;
 }
 
-/** `counted` names the list in the JSON whose length shows that the work was done. */
-async function measure(title: string, counted: string, ...args: readonly string[]): Promise<void> {
-  const { stdout, stderr } = await run(process.execPath, ['--import', REPORT_USAGE, BERTH, ...args, '-o', 'json']);
-  if (stdout === '') throw new Error(stderr);
+const BARE_PARSE = `
+  import { createReadStream } from 'node:fs';
+  import { parseChunked } from '@discoveryjs/json-ext';
+  await parseChunked(createReadStream(process.argv[1]));`;
+
+async function usageOf(args: readonly string[]): Promise<{ seconds: number; mib: number; stdout: string }> {
+  const { stdout, stderr } = await run(process.execPath, ['--import', REPORT_USAGE, ...args], { cwd: ROOT });
   const usage = Field.root(JSON.parse(stderr.trim().split('\n').at(-1) ?? ''));
   const seconds = (usage.at('userCPUTime').integer() + usage.at('systemCPUTime').integer()) / 1e6;
-  const mib = Math.round(usage.at('maxRSS').integer() / 1024);
-  const { length } = Field.root(JSON.parse(stdout))
-    .at(counted)
-    .list((item) => item, Infinity);
-  console.log(`${title}: ${seconds.toFixed(1)} s of CPU, ${mib} MiB, ${length} ${counted}`);
+  return { seconds, mib: Math.round(usage.at('maxRSS').integer() / 1024), stdout };
+}
+
+/** `counted` names what in the JSON shows that the work was done: a list, or capacity's number. Returns seconds of CPU. */
+async function measure(title: string, counted: string, ...args: readonly string[]): Promise<number> {
+  const { seconds, mib, stdout } = await usageOf([BERTH, ...args, '-o', 'json']);
+  const answer: unknown = JSON.parse(stdout);
+  const { value } = Field.root(Array.isArray(answer) ? answer[0] : answer).at(counted);
+  const count = Array.isArray(value) ? value.length : Number(value);
+  console.log(`${title}: ${seconds.toFixed(1)} s of CPU, ${mib} MiB, ${count} ${counted}`);
+  return seconds;
+}
+
+function compare(seconds: number, other: number, what: string): void {
+  console.log(`  ${(seconds / other).toFixed(2)} times ${what}`);
 }
 
 export async function commands(): Promise<void> {
   const owned = (nodeCount: number) => (index: number) => placedPod(index, nodeCount, (owner) => ({ owner }));
   const small = await writeDump('small.json', 500, owned(500));
   const large = await writeDump('large.json', 5000, owned(5000));
-  const simulate = (title: string, dump: string, ...args: readonly string[]): Promise<void> =>
+  const simulate = (title: string, dump: string, ...args: readonly string[]): Promise<number> =>
     measure(title, 'placed', 'simulate', '--snapshot', dump, ...args);
-  const apply = (title: string, dump: string, ...manifests: readonly Manifest[]): Promise<void> =>
+  const apply = (title: string, dump: string, ...manifests: readonly Manifest[]): Promise<number> =>
     simulate(title, dump, '-f', scratch.write('manifests.json', list(manifests)));
 
-  await simulate('only reading the dump', large);
-  await simulate('drain a zone of 500 nodes', small, '--drain', `${ZONE}=zone-0`);
-  await simulate('drain a zone of 5,000 nodes', large, '--drain', `${ZONE}=zone-0`);
+  const reading = await simulate('only reading the dump', large);
+  compare(reading, (await usageOf(['--input-type=module', '-e', BARE_PARSE, large])).seconds, 'a bare streaming parse');
+  compare(await simulate('drain a zone', large, '--drain', `${ZONE}=zone-0`), reading, 'reading');
   const affinity = { podAntiAffinity: required(podTerm('apart')) };
-  await apply('10,000 replicas, one to a node', large, workload('Deployment', 'apart', 10_000, { affinity }));
+  const apart = workload('Deployment', 'apart', 10_000, { affinity });
+  compare(await apply('10,000 replicas, one to a node', large, apart), reading, 'reading');
   const urgent = workload('Deployment', 'urgent', 100, { cpu: '30', priorityClassName: 'urgent' });
-  await apply('100 preempting pods', large, priorityClass('urgent', 1000), urgent);
+  compare(await apply('100 preempting pods', large, priorityClass('urgent', 1000), urgent), reading, 'reading');
+
+  const more = scratch.write('more.json', workload('Deployment', 'more', 1, { cpu: '2' }));
+  const atBothSizes = async (title: string, counted: string, ...args: readonly string[]): Promise<void> => {
+    const few = await measure(`${title}, 500 nodes`, counted, ...args, '--snapshot', small);
+    compare(await measure(`${title}, 5,000 nodes`, counted, ...args, '--snapshot', large), few, 'that on 500');
+  };
+  await atBothSizes('roll a zone', 'placed', 'simulate', '--roll', `${ZONE}=zone-0`);
+  await atBothSizes('capacity', 'more', 'capacity', '-f', more);
   for (const count of [10_000, 20_000])
     await apply(`${count} replicas on 500 nodes`, small, workload('Deployment', 'many', count));
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { berth } from '../test/support/berth.ts';
 import { ControlPlane } from '../test/support/control-plane.ts';
 import { type Manifest, list, object, pod, policy, times } from '../test/support/objects.ts';
@@ -28,6 +29,8 @@ const ROWS: Readonly<Record<string, Setup & { readonly pods: string }>> = {
 interface Result {
   readonly rate: number;
   readonly mib: number;
+  /** berth's CPU time over the API server's, which swings less with the machine than a rate does. */
+  readonly cpuShare: number;
 }
 
 interface Round {
@@ -35,33 +38,31 @@ interface Round {
   readonly own: Result;
 }
 
-/** From the first pod scheduled to the last, by kube-scheduler's own count. */
-async function rateOf(scheduler: Scheduler): Promise<number> {
-  const reach = (goal: number): Promise<{ count: number; at: number }> =>
-    until(
-      `${goal} scheduled pods`,
-      async () => {
-        const count = Number(
-          /schedule_attempts_total\{[^}]*"scheduled"\} (\d+)/.exec((await scheduler.get('/metrics')) ?? '')?.[1],
-        );
-        return count >= goal && { count, at: performance.now() };
-      },
-      300,
-      200,
-    );
-  const [first, last] = [await reach(1), await reach(BURST)];
-  return (1000 * (last.count - first.count)) / (last.at - first.at);
+async function scheduledBy(scheduler: Scheduler): Promise<number> {
+  const metrics = (await scheduler.get('/metrics')) ?? '';
+  return Number(/schedule_attempts_total\{[^}]*"scheduled"\} (\d+)/.exec(metrics)?.[1] ?? 0);
 }
 
-/** Without a set-up, it measures stock kube-scheduler. */
+/** The second of two bursts, from its first pod's creation to its last one's binding. Without a set-up, by stock. */
 async function measure(plane: ControlPlane, burst: readonly Manifest[], setup?: Setup): Promise<Result> {
-  await plane.createAll(burst);
   const { server, scheduler } = setup
     ? await deploy(plane, setup)
     : { server: undefined, scheduler: await Scheduler.start(plane, stockConfig(plane)) };
-  const result = { rate: await rateOf(scheduler), mib: (server?.child ?? scheduler).memoryMiB() };
+  const measured = server?.child ?? scheduler;
+  const place = async (goal: number): Promise<Result> => {
+    const [start, own, api] = [performance.now(), measured.cpuTicks(), plane.apiServerTicks()];
+    await plane.createAll(burst);
+    await until(`${goal} scheduled pods`, async () => (await scheduledBy(scheduler)) >= goal, 300, 200);
+    const rate = (1000 * BURST) / (performance.now() - start);
+    const cpuShare = (measured.cpuTicks() - own) / (plane.apiServerTicks() - api);
+    const result = { rate, cpuShare, mib: measured.memoryMiB() };
+    await plane.api('DELETE', '/api/v1/namespaces/burst/pods?gracePeriodSeconds=0');
+    return result;
+  };
+  await place(BURST);
+  await sleep(3000);
+  const result = await place(2 * BURST);
   await Promise.all([scheduler.stop(), server?.stop()]);
-  await plane.api('DELETE', '/api/v1/namespaces/burst/pods?gracePeriodSeconds=0');
   return result;
 }
 
@@ -87,7 +88,8 @@ function report(name: string, rounds: readonly Round[]): void {
     `${median(0, (round) => round[side].rate)} pods/s, ${median(0, (round) => round[side].mib)} MiB`;
   const ratio = ({ own, stock }: Round): number => own.rate / stock.rate;
   const each = rounds.map((round) => ratio(round).toFixed(2)).join(', ');
-  console.log(`${name}: stock ${show('stock')}; berth ${show('own')}; ${median(2, ratio)}x (${each})`);
+  const cpu = `berth's CPU is ${median(2, ({ own }) => own.cpuShare)} of the API server's`;
+  console.log(`${name}: stock ${show('stock')}; berth ${show('own')}; ${median(2, ratio)}x (${each}); ${cpu}`);
 }
 
 export async function throughput(): Promise<void> {

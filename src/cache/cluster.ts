@@ -160,10 +160,8 @@ export class Cluster {
   delete(kind: Kind, key: string): void {
     if (kind === 'Node') this.nodes.delete(key);
     const pod = kind === 'Pod' ? this.stores.Pod.get(key) : undefined;
-    if (pod) {
-      this.placements.remove(pod.uid);
-      this.nominations.delete(key);
-    }
+    if (pod) this.placements.remove(pod.uid);
+    if (pod?.nominatedNodeName) this.nominations.delete(key);
     const previous = this.storeOf(kind).get(key);
     this.storeOf(kind).delete(key);
     this.#renewVersions(previous, undefined);

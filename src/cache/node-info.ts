@@ -71,6 +71,8 @@ export class NodeInfo {
   exists: boolean;
   object: Node;
   readonly hash: number;
+  /** Its index in arrays that remember something of each node. A fork's new node may share it with another. */
+  readonly slot: number;
   /** Another object after each change to the node, its pods or its devices. What is worked out can be kept under it. */
   version: object;
   readonly placements: Set<Placement>;
@@ -86,7 +88,9 @@ export class NodeInfo {
   constructor(
     readonly name: string,
     original?: NodeInfo,
+    slot = 0,
   ) {
+    this.slot = original?.slot ?? slot;
     this.exists = original?.exists ?? false;
     this.object = original?.object ?? absentNode(name);
     this.hash = original?.hash ?? hashText(name);

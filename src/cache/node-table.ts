@@ -1,9 +1,10 @@
 import type { Node } from '../model/nodes/node.ts';
 import { formatTaint } from '../model/nodes/taints.ts';
 import { sameLabels } from '../model/selector.ts';
-import { entryOf } from '../util/collections.ts';
+import { NONE, entryOf } from '../util/collections.ts';
 import { LayeredMap } from '../util/layered-map.ts';
 import { NodeInfo } from './node-info.ts';
+import { NodeMemo, NodeMemos } from './node-memos.ts';
 import { Topology } from './topology.ts';
 
 const MOST_REMEMBERED = 512;
@@ -30,12 +31,17 @@ export class NodeTable {
   readonly #imageCounts: LayeredMap<string, number>;
   readonly #topologies = new Map<string, Topology>();
   readonly #counts = new Map<string, number>();
+  readonly #memos: NodeMemos;
+  readonly #freeSlots: number[] = [];
+  #slots: number;
   #hasOwnLayout = false;
   #all: readonly NodeInfo[] | undefined;
   #positions: ReadonlyMap<string, number> | undefined;
 
   constructor(parent?: NodeTable) {
     this.#parent = parent;
+    this.#memos = parent ? parent.#memos : new NodeMemos();
+    this.#slots = parent ? parent.#slots : 0;
     this.#byName = new LayeredMap(parent && parent.#byName);
     this.#imageCounts = new LayeredMap(parent && parent.#imageCounts);
   }
@@ -66,6 +72,10 @@ export class NodeTable {
     return remember(owner.#counts, question, () => count(owner.all()));
   }
 
+  memo<T>(owners: readonly object[], reads: unknown): NodeMemo<T> {
+    return this.#memos.of(owners, reads, this.#slots);
+  }
+
   countWithImage(image: string): number {
     return this.#imageCounts.get(image) ?? 0;
   }
@@ -81,11 +91,16 @@ export class NodeTable {
   /** Changes the entry of a name, whether or not such a node exists. A fork first copies its parent's entry. */
   update(name: string, change: (node: NodeInfo) => void): void {
     const known = this.#byName.get(name);
-    const node = known && this.#byName.covers(name) ? known : new NodeInfo(name, known);
+    const node =
+      known && this.#byName.covers(name)
+        ? known
+        : new NodeInfo(name, known, known?.slot ?? this.#freeSlots.pop() ?? this.#slots++);
     if (node !== known) this.#byName.set(name, node);
     if (known?.exists && node !== known) this.#all &&= replaced(this.#all, known, node);
     change(node);
-    if (!node.exists && node.podCount === 0) this.#byName.delete(name);
+    if (node.exists || node.podCount > 0) return;
+    this.#byName.delete(name);
+    this.#freeSlots.push(node.slot);
   }
 
   /** A copy of the parent's list, with the entries that this fork has changed. */
@@ -106,13 +121,8 @@ export class NodeTable {
   }
 
   #setObject(node: NodeInfo, object: Node | undefined): void {
-    if (!object || !node.exists || !sameLayout(node.object, object)) {
-      this.#hasOwnLayout = true;
-      this.#all = undefined;
-      this.#positions = undefined;
-      this.#topologies.clear();
-      this.#counts.clear();
-    }
+    const changesLayout = !object || !node.exists || !sameLayout(node.object, object);
+    const moved = changesLayout ? this.#beforeLayoutChange(node, object) : NONE;
     for (const image of object?.images.keys() ?? []) this.#imageCounts.set(image, this.countWithImage(image) + 1);
     for (const image of node.object.images.keys()) {
       const count = this.countWithImage(image) - 1;
@@ -120,5 +130,27 @@ export class NodeTable {
       else this.#imageCounts.delete(image);
     }
     node.setObject(object);
+    for (const topology of object ? moved : NONE) topology.add(node);
+  }
+
+  /** Keeps all that it can, so that a roll of many nodes is not quadratic. Returns the topologies that now lack the node. */
+  #beforeLayoutChange(node: NodeInfo, object: Node | undefined): Topology[] {
+    const staysListed = node.exists === (object !== undefined);
+    // Pods may have come before their node, and then its place in the list is not the last.
+    if (!staysListed && object) this.#all = node.podCount === 0 ? this.#all?.concat(node) : undefined;
+    else if (!staysListed) this.#all = this.#all?.filter((each) => each !== node);
+    if (!this.#hasOwnLayout) this.#all = undefined;
+    if (!staysListed) this.#positions = undefined;
+    this.#hasOwnLayout = true;
+    this.#counts.clear();
+    const moved: Topology[] = [];
+    for (const [key, topology] of this.#topologies) {
+      if (staysListed && node.object.labels.get(key) === object?.labels.get(key)) continue;
+      // Its pods are in tallies, which are made anew for a new topology.
+      if (node.podCount > 0) this.#topologies.delete(key);
+      else moved.push(topology);
+    }
+    for (const topology of node.exists ? moved : NONE) topology.delete(node);
+    return moved;
   }
 }

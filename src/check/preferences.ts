@@ -57,10 +57,12 @@ export class Preferences {
     const scored = (own && hasTerms(pod) ? stock.fallback.scores : []).flatMap(({ name, prepare }) => {
       const preference = SCORED.get(name);
       const scorer = preference && prepare(pod, this.without, this.without.cluster.nodes.all());
-      return own && preference && scorer ? { preference, scorer, here: scorer.score(own) } : [];
+      return own && preference && scorer ? { preference, scorer, here: scorer.score(own) ?? 0 } : [];
     });
     this.#gains = [
-      ...scored.map(({ preference, scorer, here }) => [preference, (to: NodeInfo) => scorer.score(to) - here] as const),
+      ...scored.map(
+        ({ preference, scorer, here }) => [preference, (to: NodeInfo) => (scorer.score(to) ?? 0) - here] as const,
+      ),
       ...counts.map(
         (count) =>
           [

@@ -45,13 +45,21 @@ export interface Status {
   readonly unreported?: boolean;
   /** No other pod has any bearing on it. */
   readonly fixed?: boolean;
-  /** It may depend on the pod's name, so another replica may fare otherwise. */
+  /** It may depend on the pod's name, so another replica may fare otherwise. It is not remembered. */
   readonly byName?: boolean;
   /** kube-scheduler fails the whole attempt over this, so the pod gets no other node either. */
   readonly failsPod?: boolean;
 }
 
-export interface NodeFilter {
+interface Remembered {
+  /**
+   * All that its result for a node depends on, besides that node, the pods on it and the rule's arguments, as JSON can write
+   * it. Pods with equal values share results. Without it, nothing is remembered.
+   */
+  readonly reads?: unknown;
+}
+
+export interface NodeFilter extends Remembered {
   check(node: NodeInfo): Status | undefined;
   /** The specifics behind one of the reasons that `check` gave. Only explanations ask. */
   detail(node: NodeInfo, reason: string): string;
@@ -71,8 +79,9 @@ export interface PodRefusal {
   readonly detail: string;
 }
 
-export interface Scorer {
-  score(node: NodeInfo): number;
+export interface Scorer extends Remembered {
+  /** Undefined if it could not be worked out. That counts 0, and is not remembered. */
+  score(node: NodeInfo): number | undefined;
   /** Brings the raw scores of all nodes to 0..100, in place. */
   normalize?(scores: Scores): void;
   /** What the scores come from, in words. `best` is the node that won, if any fits. Only explanations ask. */

@@ -1,4 +1,5 @@
 import type { NodeInfo } from '../cache/node-info.ts';
+import { FEWEST_NODES_TO_REMEMBER, NodeMemo } from '../cache/node-memos.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../policy/policy.ts';
 import { type Context, type NodeFilter, type Phase, type Status, unresolvable } from '../rules/rule.ts';
@@ -25,7 +26,8 @@ interface Prepared {
   readonly use: ConfiguredFilter;
   readonly filter: NodeFilter;
   /** Set if the rule refuses the whole pod. */
-  readonly refusal?: string;
+  readonly refusal: string | undefined;
+  memo: NodeMemo<Status | undefined> | undefined;
 }
 
 /** Whether a filter may hold this pod back now. */
@@ -41,6 +43,10 @@ export function enforcedFilters(uses: readonly ConfiguredFilter[], pod: Pod, now
   return uses.filter((use) => isEnforced(use, pod, now));
 }
 
+function prepared(use: ConfiguredFilter, filter: NodeFilter, refusal?: string): Prepared {
+  return { use, filter, refusal, memo: undefined };
+}
+
 function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context): Prepared[] {
   const refusals: Prepared[] = [];
   const early: Prepared[] = [];
@@ -49,20 +55,27 @@ function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context):
     const result = appliesIn(context.phase, use) && use.prepare(pod, context);
     if (!result) continue;
     if ('check' in result) {
-      filters.push({ use, filter: result });
-      if (result.first) early.push({ use, filter: result.first });
+      filters.push(prepared(use, result));
+      if (result.first) early.push(prepared(use, result.first));
     } else if (!refusals.some(({ refusal }) => refusal === result.refusal)) {
       const status = { ...unresolvable(result.refusal), code: result.code };
-      refusals.push({ use, refusal: result.refusal, filter: { check: () => status, detail: () => result.detail } });
+      refusals.push(prepared(use, { check: () => status, detail: () => result.detail }, result.refusal));
     }
   }
   return refusals.length + early.length === 0 ? filters : [...refusals, ...early, ...filters];
 }
 
+function statusOn(node: NodeInfo, { filter, memo }: Prepared): Status | undefined {
+  if (memo?.has(node)) return memo.get(node);
+  const status = filter.check(node);
+  if (!status?.byName) memo?.set(node, status);
+  return status;
+}
+
 function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus | undefined {
-  for (const { use, filter } of filters) {
-    const status = filter.check(node);
-    if (status) return { use, status };
+  for (const each of filters) {
+    const status = statusOn(node, each);
+    if (status) return { use: each.use, status };
   }
   return undefined;
 }
@@ -85,11 +98,16 @@ export class FilterRunner {
   readonly #pod: Pod;
   readonly #context: Context;
   readonly #filters: readonly Prepared[];
+  readonly #countsNominees: boolean;
+  #checked = 0;
 
   constructor(pod: Pod, uses: readonly ConfiguredFilter[], context: Context) {
     this.#pod = pod;
     this.#context = context;
     this.#filters = prepare(pod, uses, context);
+    const { phase, cluster } = context;
+    // A nomination may be younger than the decision that is being bound.
+    this.#countsNominees = phase !== 'bind' && phase !== 'running' && cluster.nominations.size > 0;
   }
 
   /** Why no node at all will do, if a rule says so. */
@@ -107,15 +125,22 @@ export class FilterRunner {
     return this.#filters.some(({ filter }) => filter.mayFailPod);
   }
 
+  /** For what follows from these filters' verdicts on one node, and from `reads`. Undefined if that cannot be remembered. */
+  memo<T>(owner: object, reads: unknown): NodeMemo<T> | undefined {
+    const own = this.#filters.map(({ filter }) => filter.reads);
+    if (this.#countsNominees || own.includes(undefined)) return undefined;
+    return this.#context.cluster.nodes.memo([owner, ...this.#filters.map(({ use }) => use)], [reads, own]);
+  }
+
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
   check(node: NodeInfo): RuleStatus | undefined {
     const crowded = this.#withNominees(node);
-    return (crowded && firstRefusal(crowded.filters, crowded.node)) ?? firstRefusal(this.#filters, node);
+    return (crowded && firstRefusal(crowded.filters, crowded.node)) ?? this.#ownRefusal(node);
   }
 
   /** The same verdict as `check`, for less work where most nodes are refused. */
   passes(node: NodeInfo): boolean {
-    if (firstRefusal(this.#filters, node)) return false;
+    if (this.#ownRefusal(node)) return false;
     const crowded = this.#withNominees(node);
     return !crowded || !firstRefusal(crowded.filters, crowded.node);
   }
@@ -132,11 +157,19 @@ export class FilterRunner {
     return [...first, ...plain.filter(({ rule }) => !first.some((each) => each.rule === rule))];
   }
 
+  #ownRefusal(node: NodeInfo): RuleStatus | undefined {
+    if (++this.#checked === FEWEST_NODES_TO_REMEMBER) {
+      for (const each of this.#filters)
+        if (each.filter.reads !== undefined)
+          each.memo = this.#context.cluster.nodes.memo([each.use], each.filter.reads);
+    }
+    return firstRefusal(this.#filters, node);
+  }
+
   /** The node and the filters on a fork in which the node's nominated pods are placed, if it has any that count. */
   #withNominees({ name }: NodeInfo): { node: NodeInfo; filters: Prepared[]; nominees: Pod[] } | undefined {
-    const { cluster, phase, now } = this.#context;
-    // A nomination may be younger than the decision that is being bound.
-    const nominated = phase === 'bind' || phase === 'running' ? undefined : cluster.nominations.group(name);
+    const { cluster, now } = this.#context;
+    const nominated = this.#countsNominees ? cluster.nominations.group(name) : undefined;
     if (!nominated?.size) return undefined;
     const { uid, priority } = this.#pod;
     const nominees = [...nominated].filter(

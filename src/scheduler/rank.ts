@@ -1,4 +1,5 @@
 import type { NodeInfo } from '../cache/node-info.ts';
+import { FEWEST_NODES_TO_REMEMBER, NodeMemo } from '../cache/node-memos.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Profile, ConfiguredScore } from '../policy/policy.ts';
 import type { Scores } from '../rules/normalize.ts';
@@ -10,9 +11,14 @@ export interface Ranked {
   readonly total: number;
 }
 
-function scoreEach(nodes: readonly NodeInfo[], scorer: Scorer, into: Scores): void {
+function scoreEach(nodes: readonly NodeInfo[], scorer: Scorer, memo: NodeMemo<number> | undefined, into: Scores): void {
   let index = 0;
-  for (const node of nodes) into[index++] = scorer.score(node);
+  for (const node of nodes) {
+    const isKnown = memo?.has(node);
+    const score = isKnown ? memo?.get(node) : scorer.score(node);
+    if (!isKnown && score !== undefined) memo?.set(node, score);
+    into[index++] = score ?? 0;
+  }
 }
 
 function addWeighted(totals: Scores, scores: Scores, weight: number): void {
@@ -44,7 +50,8 @@ export class Ranking {
       const scorer = use.prepare(pod, context, nodes);
       if (!scorer) continue;
       const scores = row(this.byRule.length + 1);
-      scoreEach(nodes, scorer, scores);
+      const isRemembered = scorer.reads !== undefined && nodes.length >= FEWEST_NODES_TO_REMEMBER;
+      scoreEach(nodes, scorer, isRemembered ? context.cluster.nodes.memo([use], scorer.reads) : undefined, scores);
       scorer.normalize?.(scores);
       addWeighted(this.totals, scores, use.weight);
       this.byRule.push({ use, scorer, scores });

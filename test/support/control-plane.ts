@@ -98,6 +98,10 @@ export class ControlPlane {
     return plane;
   }
 
+  apiServerTicks(): number {
+    return this.#apiServer?.cpuTicks() ?? 0;
+  }
+
   async startApiServer(): Promise<void> {
     this.#apiServer = new Child(program('kube-apiserver'), this.#apiServerArgs, { isShared: this.#isShared });
     const probe = (): Promise<unknown> =>

@@ -85,6 +85,12 @@ export class Child {
     return Math.round(Number((which === 'now' ? /VmRSS:\s+(\d+)/ : /VmHWM:\s+(\d+)/).exec(status)?.[1]) / 1024);
   }
 
+  /** User and system time so far, from Linux's /proc. */
+  cpuTicks(): number {
+    const fields = readFileSync(`/proc/${this.#process.pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
+    return Number(fields[11]) + Number(fields[12]);
+  }
+
   signal(signal: NodeJS.Signals): void {
     this.#process.kill(signal);
   }

@@ -3,10 +3,29 @@ import type { Pod } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { fitTest } from '../../scheduler/schedule-pod.ts';
+import { type Handle, pendingPodsOf } from '../handle.ts';
 import { type State, isRuledOut } from './state.ts';
 
 /** The nodes of the whole cluster that fit the pod, without those that kube-scheduler is known to refuse. */
 export function nodesToSteerTo(pod: Pod, state: State, profile: Profile, context: Context): NodeInfo[] {
   const fits = fitTest(pod, profile, { ...context, phase: undefined });
   return context.cluster.nodes.all().filter((node) => fits(node) && !isRuledOut(state, node.name, context.now));
+}
+
+/** kube-scheduler reaches about so many pods before a patch that is sent now takes effect. */
+const HEAD_OF_QUEUE = 24;
+
+/** The pods that kube-scheduler has not tried yet, in the order of its queue, without the first few. */
+export function podsToSteerAhead(handle: Pick<Handle, 'cluster' | 'schedulers' | 'unschedulable'>): Pod[] {
+  const { cluster, unschedulable } = handle;
+  const queued = pendingPodsOf(handle).filter((pod) => {
+    const entry = unschedulable?.get(pod.uid);
+    const isUntried = entry ? entry.state.refusedAt === undefined : !cluster.placements.of(pod.uid);
+    return isUntried && !pod.unschedulable && pod.gates.length === 0;
+  });
+  // The sort is stable, and the watch brought the pods in the order in which kube-scheduler got them.
+  queued.sort((a, b) => b.priority - a.priority);
+  return queued
+    .slice(HEAD_OF_QUEUE)
+    .filter(({ uid, nominatedNodeName }) => nominatedNodeName === '' && !unschedulable?.get(uid));
 }

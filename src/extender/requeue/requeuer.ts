@@ -15,7 +15,7 @@ import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import { fetchPod } from '../binding/binder.ts';
 import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
-import { nodesToSteerTo } from './candidates.ts';
+import { nodesToSteerTo, podsToSteerAhead } from './candidates.ts';
 import { abandonedNominations, isOwnNomination } from './nominations.ts';
 import { PLACEHOLDER_NODE, clearNomination, nominate, touch, wakeVetoed } from './patches.ts';
 import { type Event, type RequeuePhase, type State, hasJustEvicted, isInGrace } from './state.ts';
@@ -32,6 +32,8 @@ const RETRY_EXPECTED_MS = 12_000;
 /** How often berth asks the API server about a pod that the watch has not shown. */
 const ASK_EVERY_MS = 5000;
 const SWEEP_EVERY_MS = 10_000;
+/** A pod that fits a greater part of the nodes is likely to find one in its sample. */
+const RARE_SHARE = 0.25;
 
 export type RequeuerHandle = Runtime &
   Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers'> &
@@ -59,13 +61,14 @@ export class Requeuer {
   async run(signal: AbortSignal): Promise<void> {
     const { informers, unschedulable, now, pause } = this.#handle;
     for (; !signal.aborted; await pause(TICK_MS, signal)) {
+      if (informers?.problem() !== undefined) continue;
       const start = now();
       const due = unschedulable.all().filter(({ lookAt }) => lookAt <= start);
-      if (due.length === 0 || informers?.problem() !== undefined) continue;
       due.sort((a, b) => b.pod.priority - a.pod.priority || a.since - b.since);
       const { value: idle, busyMs } = await pace(this.#round(due), pause);
       const restUntil = now() + restAfter(busyMs, LOOK_EVERY_MS);
       for (const [entry, { phase }] of idle) if (entry.state.phase.kind === phase.kind) entry.lookAt = restUntil;
+      await pace(this.#steerAhead(), pause);
     }
   }
 
@@ -99,6 +102,29 @@ export class Requeuer {
       yield;
     }
     return idle;
+  }
+
+  /** One patch now saves a failed attempt, its event and its back-off. */
+  *#steerAhead(): Steps<void> {
+    const { api, cluster, schedulers, unschedulable, now } = this.#handle;
+    const narrow = unschedulable.samples.profiles(now());
+    if (narrow.length === 0) return;
+    for (const pod of podsToSteerAhead(this.#handle)) {
+      if (this.#inFlight >= MOST_PATCHES_IN_FLIGHT) break;
+      const profile = profileInCall(pod, schedulers(), cluster);
+      const isUnchanged = cluster.stores.Pod.get(pod.key) === pod && !cluster.placements.of(pod.uid);
+      if (!narrow.includes(profile.name) || !isUnchanged || unschedulable.get(pod.uid)) continue;
+      const { state } = unschedulable.add(pod, now(), { kind: 'queued' });
+      const context = { cluster: clusterFor(pod, this.#handle), now: now() };
+      const nodes = nodesToSteerTo(pod, state, profile, context);
+      const isRare = nodes.length < RARE_SHARE * cluster.nodes.size;
+      const best = isRare ? chooseAmong(pod, profile, nodes, context).best?.name : undefined;
+      if (best !== undefined) {
+        const event = { type: 'steered', node: best, candidates: nodes.map(({ name }) => name) } as const;
+        this.#patch(pod, event, `few nodes fit it, such as ${best}`, (at) => nominate(api, pod, best, at));
+      }
+      yield;
+    }
   }
 
   /** The newest version of the pod. Drops the entry of one that no longer waits. */

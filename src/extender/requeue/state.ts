@@ -24,6 +24,8 @@ export interface VetoedCandidate {
 export type RequeuePhase =
   /** Found pending at start-up, so it may not be berth that holds it back. */
   | { readonly kind: 'adopted'; readonly mayPreempt: boolean }
+  /** kube-scheduler has not tried it yet, and berth has steered it once. */
+  | { readonly kind: 'queued' }
   /** filter refused every node that it was offered. */
   | { readonly kind: 'refused' }
   /** preempt vetoed these candidates. With none, berth could not answer that call. */
@@ -91,8 +93,17 @@ export function initialState(phase: RequeuePhase = { kind: 'preempting' }): Stat
 }
 
 /** Whether it is known to be berth that the pod waits for. */
-export function isHeldBack({ phase }: State): boolean {
-  return !['adopted', 'passed'].includes((phase.kind === 'woken' ? phase.before : phase).kind);
+export function isHeldBack(state: State): boolean {
+  const { phase } = state;
+  return (
+    !isSteeredAhead(state) &&
+    !['adopted', 'queued', 'passed'].includes((phase.kind === 'woken' ? phase.before : phase).kind)
+  );
+}
+
+/** Whether it is steered, and berth has not refused it yet. */
+function isSteeredAhead({ phase, refusedAt }: State): boolean {
+  return phase.kind === 'steered' && phase.before.kind === 'queued' && refusedAt === undefined;
 }
 
 export function wasJustRefused({ refusedAt = -Infinity }: State, now: number): boolean {
@@ -167,6 +178,9 @@ function afterVeto(state: State, { candidates, nominated }: Extract<Event, { typ
 /** Undefined means that berth has nothing more to do for the pod. */
 export function transition(state: State, event: Event, now: number): State | undefined {
   const { phase } = state;
+  // Nothing depends on that nomination: the pod is in kube-scheduler's queue all the same.
+  if (isSteeredAhead(state) && ['patchFailed', 'nominationCleared', 'unanswered'].includes(event.type))
+    return { ...state, phase: { kind: 'queued' } };
   switch (event.type) {
     case 'refused':
       return afterRefusal(state, event, now);
@@ -186,7 +200,7 @@ export function transition(state: State, event: Event, now: number): State | und
     case 'patched':
       return phase.kind === 'steered' ? { ...state, phase: { ...phase, version: event.version } } : state;
     case 'patchFailed':
-      return backOff(state, 'before' in phase ? phase.before : phase, now);
+      return backOff(state, 'before' in phase ? (phase.before.kind === 'queued' ? REFUSED : phase.before) : phase, now);
     case 'nominationCleared': {
       // An earlier attempt may have cleared it, so this rules no node out. It only slows the nominations down.
       const backoff = { ...state.backoff, until: now + doubled(CLEARED_MS, 2 * state.clears) };

@@ -1,6 +1,7 @@
 import type { AssumedPods } from '../../cache/assumed-pods.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { entryOf } from '../../util/collections.ts';
+import { RefusedSamples } from './refused-samples.ts';
 import { type Event, type RequeuePhase, type State, initialState, transition } from './state.ts';
 
 export interface UnschedulablePod {
@@ -16,6 +17,7 @@ export interface UnschedulablePod {
 
 /** The pods that wait in kube-scheduler's queue because of berth. A steered one has its node reserved. */
 export class UnschedulablePods {
+  readonly samples = new RefusedSamples();
   readonly #byUid = new Map<string, UnschedulablePod>();
   readonly #assumed: AssumedPods;
 

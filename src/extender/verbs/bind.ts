@@ -54,13 +54,14 @@ function recheck(
   nodeName: string,
   uncached: readonly Node[],
 ): string | undefined {
+  const wasChosen = handle.assumed?.wasChosen(pod.uid, nodeName);
+  // The bind ends the reservation either way, and without it the check needs no fork.
+  handle.assumed?.unreserve(pod.uid);
   const context = contextOfCall(handle, pod, uncached);
   const nodes = nodesNamed([nodeName], context);
   const binding = filterNodes(pod, profile, nodes, { ...context, phase: 'bind' }, handle.binder?.trustedNodeOf(pod));
   // Without a reservation here, later pods were judged without this one. So the delegated filters run in full.
-  const unchecked = handle.assumed?.wasChosen(pod.uid, nodeName)
-    ? []
-    : profile.filters.filter(({ delegated }) => delegated);
+  const unchecked = wasChosen ? [] : profile.filters.filter(({ delegated }) => delegated);
   const delegated =
     unchecked.length > 0 ? judge(handle, pod, { ...profile, filters: unchecked }, nodes, context) : undefined;
   const [refused] = [...binding.refused.values(), ...(delegated?.refused.values() ?? [])];

@@ -94,10 +94,17 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   if (audited.size > 0) log.info({ ...about, wouldRefuse: Object.fromEntries(audited) }, 'audit');
 
   const [first, second] = diagnosis.fitting;
+  const { size } = context.cluster.nodes;
+  const isSample = names.length >= SMALLEST_SAMPLE && names.length < size;
+  // A pod that fits nowhere comes again and again, and would drown the others.
+  unschedulable?.samples.noteCall(
+    profile.name,
+    isSample && state?.refusedAt === undefined ? !first : undefined,
+    context.now,
+  );
   if (!first) {
     const summary = summarize(diagnosis);
     const deservesGrace = willEndByItself(handle, pod, profile, diagnosis, context);
-    const { size } = context.cluster.nodes;
     const attempt = { offered: names, sampled: size > SMALLEST_SAMPLE, nominated: sent.nominatedNodeName };
     unschedulable?.apply(sent, { type: 'refused', ...attempt, deservesGrace }, context.now);
     // kube-scheduler repeats the attempt on every event in the cluster.
@@ -105,7 +112,7 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
     if (!isRepeat) handle.decisions.add({ at: context.now, pod: pod.key, outcome: 'refused', text: summary });
     log[isRepeat ? 'debug' : 'info']({ ...about, summary }, 'refused every node');
     const result = resultOf(names, diagnosis);
-    return names.length >= SMALLEST_SAMPLE && names.length < size ? withOneMessage(result) : result;
+    return isSample ? withOneMessage(result) : result;
   }
   if (state)
     unschedulable?.apply(sent, { type: 'passed', nodes: diagnosis.fitting.map(({ name }) => name) }, context.now);

@@ -40,7 +40,7 @@ function create({ label, shares, groupBy }: z.output<typeof args>): Score {
     return {
       // How far the node's kind would fall short of its share, were this pod to go elsewhere.
       score(node) {
-        const share = shareOf.get(topology.domainOf(node.name));
+        const share = shareOf.get(topology.domainAt(node));
         return share === undefined ? -Infinity : share * (counted + 1) - tally.at(node) * whole;
       },
       normalize: neediestWins,

@@ -1,11 +1,9 @@
 import { z } from 'zod';
-import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pods/pod.ts';
 import { messageOf } from '../../util/errors.ts';
 import { text } from '../args.ts';
 import { type Program, compile } from '../cel/program.ts';
 import { TOP_SCORE, clampScore } from '../normalize.ts';
-import { type Context, type Filter, type Rule, type Score, type Use, unresolvable, withArgs } from '../rule.ts';
+import { type Filter, type Rule, type Score, type Use, unresolvable, withArgs } from '../rule.ts';
 
 function programOf(types: readonly string[]): z.ZodType<Program> {
   return text.transform((source, context) => {
@@ -16,15 +14,6 @@ function programOf(types: readonly string[]): z.ZodType<Program> {
       return z.NEVER;
     }
   });
-}
-
-function evaluator(program: Program, name: string, pod: Pod, { now, onError }: Context): (node: NodeInfo) => unknown {
-  const run = program.forPod(pod, now);
-  return (node) => {
-    const result = run(node);
-    if (result instanceof Error) onError?.(name, result.message);
-    return result;
-  };
 }
 
 const filterArgs = z.strictObject({
@@ -38,14 +27,15 @@ function createFilter({ expression, reason }: z.output<typeof filterArgs>, { nam
     fixed: expression.fixed,
     byName: expression.readsPodName,
   };
-  return (pod, context) => {
-    const evaluate = evaluator(expression, name, pod, context);
+  return (pod, { now, onError }) => {
+    const { on, reads } = expression.forPod(pod, now);
     return {
+      reads,
       check(node) {
-        const result = evaluate(node);
-        if (result instanceof Error)
-          return { ...unresolvable(`node(s) made the expression of ${name} fail: ${result.message}`), byName: true };
-        return result === true ? undefined : refused;
+        const result = on(node);
+        if (!(result instanceof Error)) return result === true ? undefined : refused;
+        onError?.(name, result.message);
+        return { ...unresolvable(`node(s) made the expression of ${name} fail: ${result.message}`), byName: true };
       },
       detail: () => expression.source,
     };
@@ -59,13 +49,15 @@ const scoreArgs = z.strictObject({
 });
 
 function createScore({ expression }: z.output<typeof scoreArgs>, { name }: Use): Score {
-  return (pod, context) => {
-    const evaluate = evaluator(expression, name, pod, context);
+  return (pod, { now, onError }) => {
+    const { on, reads } = expression.forPod(pod, now);
     return {
+      reads,
       score(node) {
-        const result = evaluate(node);
-        if (result instanceof Error) return 0;
-        return result === true ? TOP_SCORE : clampScore(Number(result));
+        const result = on(node);
+        if (!(result instanceof Error)) return result === true ? TOP_SCORE : clampScore(Number(result));
+        onError?.(name, result.message);
+        return undefined;
       },
     };
   };

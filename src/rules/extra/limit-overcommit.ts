@@ -37,6 +37,7 @@ export function overcommitFilter(ratios: Readonly<Record<string, number>>, name?
       .filter(({ limit }) => limit > 0);
     if (caps.length === 0) return undefined;
     return {
+      reads: caps,
       check(node) {
         const broken = caps.filter((cap) => amountOf(node.limits, cap.resource) + cap.limit > cap.on(node));
         return broken.length === 0 ? undefined : resolvable(...broken.map(({ reason }) => reason));

@@ -55,6 +55,11 @@ export function alongShape(shape: Shape, percent: number): number {
   return left.score * 10 + Math.trunc(rise / (right.utilization - left.utilization));
 }
 
+/** What a node has of devices may depend on more than the node. */
+export function readsOf(counted: readonly { readonly devices: unknown }[]): unknown {
+  return counted.some(({ devices }) => devices) ? undefined : counted;
+}
+
 function create({ strategy, resources, shape }: z.output<typeof args>, { features }: Use): Score {
   const percent = strategy === 'LeastAllocated' ? percentFree : percentUsed;
   return (pod, context) => {
@@ -63,6 +68,7 @@ function create({ strategy, resources, shape }: z.output<typeof args>, { feature
       .filter(({ name, amount }) => amount > 0 || isBasicResource(name))
       .map((each) => ({ ...each, devices: backedUsage(each.name, features, context) }));
     return {
+      reads: readsOf(counted),
       score(node) {
         let sum = 0;
         let weights = 0;

@@ -4,7 +4,7 @@ import { amountOf, isBasicResource } from '../../model/resources/resources.ts';
 import { backedUsage } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, type Use, withArgs } from '../rule.ts';
-import { scoredResources } from './allocation-score.ts';
+import { readsOf, scoredResources } from './allocation-score.ts';
 
 const args = z.strictObject({
   resources: scoredResources
@@ -39,9 +39,10 @@ function create({ resources }: z.output<typeof args>, { features }: Use): Score 
       }
       return Math.trunc((1 - deviation(fractions, count)) * TOP_SCORE);
     };
-    if (!features.balanceScoresTheChange) return { score: (node) => balance(node, 1) };
+    const reads = readsOf(counted);
+    if (!features.balanceScoresTheChange) return { reads, score: (node) => balance(node, 1) };
     const half = TOP_SCORE / 2;
-    return { score: (node) => half + Math.trunc((half + balance(node, 1) - balance(node, 0)) / 2) };
+    return { reads, score: (node) => half + Math.trunc((half + balance(node, 1) - balance(node, 0)) / 2) };
   };
 }
 

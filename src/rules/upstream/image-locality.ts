@@ -21,6 +21,7 @@ const createScore =
     const mostBytes =
       MOST_BYTES_PER_CONTAINER * (images.length + (features.imageVolumesCountAsContainers ? imageVolumes.length : 0));
     return {
+      reads: [present, mostBytes],
       score(node) {
         let bytes = 0;
         for (const { image, spread } of present) bytes += Math.trunc((node.object.images.get(image) ?? 0) * spread);

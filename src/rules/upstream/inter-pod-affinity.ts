@@ -87,7 +87,7 @@ class Occupancy {
   /** One of the pods in the node's domain. */
   occupantAt(node: NodeInfo): Pod | undefined {
     this.#occupants ??= new Map(this.#pods.find().map(({ nodeName, pod }) => [this.topology.domainOf(nodeName), pod]));
-    return this.#occupants.get(this.topology.domainOf(node.name));
+    return this.#occupants.get(this.topology.domainAt(node));
   }
 }
 

@@ -72,6 +72,7 @@ function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Us
     }
     return {
       first: namedNodesOnly(pod, { ...NOT_NAMED, unreported: !features.reportsUnnamedNodes }),
+      reads: [[...pod.nodeSelector], pod.nodeAffinity],
       check({ object }) {
         if (!matchesNodeSelector(added, object)) return ADDED_MISMATCH;
         return acceptsNode(pod, object) ? undefined : MISMATCH;
@@ -117,6 +118,7 @@ const createScore =
     const nodePreferences = addedAffinity?.nodePreferences.concat(pod.nodePreferences) ?? pod.nodePreferences;
     if (nodePreferences.length === 0) return undefined;
     return {
+      reads: pod.nodePreferences,
       score(node) {
         let matched = 0;
         for (const { weight, term } of nodePreferences) if (matchesNodeTerm(term, node.object)) matched += weight;

@@ -53,6 +53,7 @@ function fits(pod: Pod, needs: Needs, backed: readonly string[], features: Featu
   const memory = need('memory');
   const basicOnly = needs.every(([resource]) => resource === 'cpu' || resource === 'memory');
   return {
+    reads: [needs, backed],
     check(node) {
       const roomy = cpu <= freeOn(node, 'cpu') && memory <= freeOn(node, 'memory') && node.podCount < node.maxPods;
       if (roomy && basicOnly) return undefined;

@@ -7,6 +7,7 @@ import type { Change } from '../suggestion.ts';
 const CORDONED = unresolvable('node(s) were unschedulable');
 
 const notCordoned: NodeFilter = {
+  reads: [],
   check: (node) => (node.object.unschedulable ? CORDONED : undefined),
   detail: () => 'the node is cordoned',
   suggest: (node) => [[uncordon(node)]],

@@ -91,7 +91,7 @@ function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topolo
   return cluster.nodes.layoutCount(scopeKey(pod, constraint, required), (all) => {
     const topology = cluster.nodes.topology(constraint.topologyKey);
     const nodes = all.filter(scopeOf(pod, constraint, required));
-    return new Set(nodes.map((node) => topology.domainOf(node.name))).size;
+    return new Set(nodes.map((node) => topology.domainAt(node))).size;
   });
 }
 
@@ -244,7 +244,7 @@ function crowdingByDomain(
   // kube-scheduler files a node without the label under the empty value.
   const blank = topology.domainNamed('');
   const domainOf = (node: NodeInfo): number => {
-    const domain = topology.domainOf(node.name);
+    const domain = topology.domainAt(node);
     return domain === NO_DOMAIN ? blank : domain;
   };
   const domains = new Set<number>();

@@ -12,6 +12,7 @@ export function taintFilter(counts: (taint: Taint) => boolean, namesTaint = fals
   return ({ tolerations }) => {
     const blocks = (taint: Taint): boolean => counts(taint) && !isTolerated(taint, tolerations);
     return {
+      reads: tolerations,
       check(node) {
         const taint = node.taints.length > 0 ? node.taints.find(blocks) : undefined;
         return (
@@ -43,6 +44,7 @@ function isCordon({ key }: Taint, node: NodeInfo): boolean {
 }
 
 const score: Score = ({ tolerations }) => ({
+  reads: tolerations,
   score(node) {
     let untolerated = 0;
     for (const taint of node.taints) {

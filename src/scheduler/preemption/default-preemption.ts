@@ -83,8 +83,15 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
   const offset = mixHashes(hashText(pod.key), 0) % resolvable.length;
   const candidates: Candidate[] = [];
   let hasHarmless = false;
+  const budgets = Array.from(cluster.stores.PodDisruptionBudget.values(), (budget) => [
+    [budget.key, budget.selector, budget.disruptionsAllowed],
+    [...budget.disruptedPods.keys()],
+  ]);
+  const memo = dryRun.runner.memo<Candidate | undefined>(victimsOn, [pod.priority, now, budgets]);
   for (const node of [...resolvable.slice(offset), ...resolvable.slice(0, offset)]) {
-    const candidate = node.exists ? victimsOn(node, pod, dryRun, context) : undefined;
+    const isKnown = memo?.has(node);
+    const candidate = isKnown ? memo?.get(node) : node.exists ? victimsOn(node, pod, dryRun, context) : undefined;
+    if (!isKnown) memo?.set(node, candidate);
     if (candidate) candidates.push(candidate);
     hasHarmless ||= candidate?.violations === 0;
     if (candidates.length >= enough && hasHarmless) break;

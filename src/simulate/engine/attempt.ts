@@ -16,7 +16,8 @@ import type { WaitCause } from './events.ts';
 const KUBELET_RULES = new Set(['NodeAffinity', 'NodePorts', 'NodeResourcesFit']);
 
 export interface Failure {
-  readonly cause: WaitCause;
+  /** Worked out on demand, as a pod that preempts needs none. */
+  readonly cause: () => WaitCause;
   /** What the filters said, if the pod reached a scheduler. */
   readonly diagnosis?: Diagnosis;
 }
@@ -31,17 +32,16 @@ export function attempt(
 ): NodeInfo | Failure {
   const gate = isBehindPolicyGate(pod) ? policyGateNote(pod, names) : undefined;
   const note = gate?.blocks ? gate : whyNotTried(pod, context.cluster);
-  if (note) return { cause: { code: 'notTried', note } };
+  if (note) return { cause: () => ({ code: 'notTried', note }) };
   const named = context.cluster.nodes.get(pod.nodeName);
   if (named) {
     const uses = stock.fallback.filters.filter(({ name }) => KUBELET_RULES.has(name));
     const refused = new FilterRunner(pod, uses, context).check(named);
-    return refused ? { cause: { code: 'kubelet', reasons: refused.status.reasons } } : named;
+    return refused ? { cause: () => ({ code: 'kubelet', reasons: refused.status.reasons }) } : named;
   }
   const { best, diagnosis } = schedulePod(pod, profile, context, options);
   if (best) return best;
-  const summary = summarize(diagnosis);
   return isBehindPolicyGate(pod) && !placeBehindGate(pod, profile, context)
-    ? { cause: { code: 'gated', summary } }
-    : { cause: { code: 'unschedulable', summary }, diagnosis };
+    ? { cause: () => ({ code: 'gated', summary: summarize(diagnosis) }) }
+    : { cause: () => ({ code: 'unschedulable', summary: summarize(diagnosis) }), diagnosis };
 }

@@ -112,12 +112,9 @@ export class Scheduler implements SchedulerLoop {
     const found = attempt(pod, profile, schedulers, context, { sample: this.#sample, onlyCounts: onlyCounts?.(pod) });
     if (!('cause' in found)) return found.name;
     const { cause, diagnosis } = found;
-    if (!diagnosis) return { cause };
+    if (!diagnosis) return { cause: cause() };
 
-    const mayEnd =
-      context.now - this.#placedAt < PATIENCE_MS &&
-      [...diagnosis.refused.values()].some(({ use }) => use.rule.filter?.endsByItself);
-    let failure: FailedAttempt = { cause, retryAt: mayEnd ? context.now + BACKOFF_MS : undefined };
+    let vetoedUntil: number | undefined;
     if (pod.priority > this.#lowestPriority) {
       this.#budgets.writeTo(context.cluster);
       const plan = yield* planPreemption(pod, profile, context);
@@ -125,8 +122,14 @@ export class Scheduler implements SchedulerLoop {
         for (const victim of plan.victims) this.#simulation.evict(victim, { code: 'preempted', by: pod.key });
         return plan.nodeName;
       }
-      if (!mayEnd && plan.until !== undefined) failure = { cause, retryAt: plan.until, awaitsVictims: true };
+      vetoedUntil = plan.until;
     }
+    const mayEnd =
+      context.now - this.#placedAt < PATIENCE_MS &&
+      [...diagnosis.refused.values()].some(({ use }) => use.rule.filter?.endsByItself);
+    const failure: FailedAttempt = mayEnd
+      ? { cause: cause(), retryAt: context.now + BACKOFF_MS }
+      : { cause: cause(), retryAt: vetoedUntil, awaitsVictims: vetoedUntil !== undefined };
     this.#failed.record(pod, profile, context, diagnosis, failure);
     return failure;
   }

@@ -1,0 +1,47 @@
+// What rules have said of each node. Replicas are alike and a placement changes one node, so most of it stays true.
+import { entryOf } from '../util/collections.ts';
+import type { NodeInfo } from './node-info.ts';
+
+/** At 5,000 nodes each takes 80 KB. */
+const MOST_MEMOS = 256;
+/** For fewer nodes than this, finding the memo costs more than it saves. */
+export const FEWEST_NODES_TO_REMEMBER = 8;
+
+/** One value for each node, good for as long as the node's version is the same. */
+export class NodeMemo<T> {
+  readonly #versions: (object | undefined)[];
+  readonly #values: (T | undefined)[];
+
+  constructor(slots: number) {
+    this.#versions = new Array<object | undefined>(slots);
+    this.#values = new Array<T | undefined>(slots);
+  }
+
+  has({ slot, version }: NodeInfo): boolean {
+    return this.#versions[slot] === version;
+  }
+
+  get({ slot }: NodeInfo): T | undefined {
+    return this.#values[slot];
+  }
+
+  set({ slot, version }: NodeInfo, value: T): void {
+    this.#versions[slot] = version;
+    this.#values[slot] = value;
+  }
+}
+
+/** A cluster and all its forks share one. Versions tell their nodes apart. */
+export class NodeMemos {
+  readonly #ids = new WeakMap<object, number>();
+  readonly #memos = new Map<string, NodeMemo<unknown>>();
+  #lastId = 0;
+
+  /** The same `owners` always store the same type. `reads` is all else that the values depend on, as JSON can write it. */
+  of<T>(owners: readonly object[], reads: unknown, slots: number): NodeMemo<T> {
+    const key = JSON.stringify([owners.map((owner) => entryOf(this.#ids, owner, () => ++this.#lastId)), reads]);
+    if (this.#memos.size >= MOST_MEMOS && !this.#memos.has(key)) this.#memos.clear();
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the owners are part of the key
+    return entryOf(this.#memos, key, () => new NodeMemo(slots)) as NodeMemo<T>;
+  }
+}
