@@ -3,6 +3,7 @@ const LAYERS = [
   'cli',
   'server',
   'page',
+  'admission',
   'extender',
   'savings',
   'rebalance',

@@ -50,7 +50,8 @@ scheduler:
     requests:
       cpu: 100m
       memory: 256Mi
-  # It asks berth's /healthz/scheduler, so that a replica whose berth alone is broken gives up the lease.
+  # Unless berth is ignorable, it asks berth's /healthz/scheduler, so that a replica whose berth alone is broken gives
+  # up the lease.
   livenessProbe:
     periodSeconds: 5
     timeoutSeconds: 4
@@ -67,7 +68,8 @@ extender:
   # means true, because your scheduler has to place berth's own pods while berth is down.
   ignorable:
 
-# Mutual TLS, for scheduler.enabled=false. Choose a Secret or cert-manager.
+# Mutual TLS, for scheduler.enabled=false. Choose a Secret or cert-manager. With the chart's scheduler, cert-manager
+# issues the webhook's certificate instead; otherwise berth makes that itself.
 tls:
   # A Secret with tls.crt, tls.key, and as ca.crt the authority of kube-scheduler's client certificate.
   secretName: ''
@@ -97,9 +99,13 @@ networkPolicy:
   # Peers that may read metrics. Empty means any.
   metricsFrom: []
 
-# Sets schedulerName on new pods in labelled namespaces. It needs the MutatingAdmissionPolicy API.
+# Sets schedulerName on new pods in labelled namespaces.
 admissionPolicy:
   enabled: false
+  # policy or webhook. Empty means a MutatingAdmissionPolicy where the cluster serves that API, and else berth's webhook.
+  use: ''
+  # The webhook's port in berth's pod. A private GKE cluster lets its control plane reach only 443 and 10250.
+  webhookPort: 10250
   # A namespace opts in by setting this label to "true".
   namespaceLabel: berth/schedule
   # Also gives those pods the scheduling gate berth/policy. It needs gate.enabled.

@@ -47,6 +47,8 @@ export interface CheckReport {
   readonly pastMaxWait: readonly Violation[];
   /** The furthest adrift first. */
   readonly splits: readonly Split[];
+  /** The policy has rules, and none of the pods that were checked is held to them. */
+  readonly appliesToNoPod?: true;
   /** Soft rules that a move could meet better, with one pod for each controller. They do not change `ok`. */
   readonly preferences?: readonly Violation[];
   /** With the option `compare`: that policy. The lists then leave out what it finds too. */
@@ -102,6 +104,7 @@ export function* checkInSteps(
     audit: listOf('audit'),
     pastMaxWait: listOf('pastMaxWait'),
     splits: splits.toSorted((a, b) => b.drift - a.drift),
+    appliesToNoPod: (schedulers.policy.hasRules && scan.pods > 0 && scan.underPolicy === 0) || undefined,
   };
 }
 
@@ -137,6 +140,16 @@ export function warnOfEmpty(namespace: string | undefined, { snapshot, warn }: O
     warn(`no pod runs in the namespace ${namespace}${didYouMean(namespace, used) || '; -A takes all'}`);
 }
 
+/** @internal */
+export function warnIfUnused(
+  { appliesToNoPod }: CheckReport,
+  { schedulerNames, warn }: OpenedCluster,
+  scope = '',
+): void {
+  const ofScheduler = schedulerNames.length > 0 ? ` with the schedulerName ${schedulerNames.join(' or ')}` : '';
+  if (appliesToNoPod) warn(`the policy applies to no running pod${scope}: no profile matches a pod${ofScheduler}`);
+}
+
 /** With `compare`, it lists only what the cluster's policy finds and that one does not. */
 export function check(opened: OpenedCluster, options: CheckOptions & { readonly compare?: Policy } = {}): CheckReport {
   const namespace = options.allNamespaces ? undefined : opened.namespace;
@@ -146,6 +159,7 @@ export function check(opened: OpenedCluster, options: CheckOptions & { readonly 
       checkInSteps(schedulersOf(opened, policy), opened.snapshot.workloads, namespace, contextOf(opened, options)),
     );
   const report = under(opened.policy);
+  warnIfUnused(report, opened, namespace && ` in the namespace ${namespace}`);
   if (!options.compare) {
     const unmet = unmetPreferences(schedulersOf(opened), namespace, contextOf(opened, options));
     const preferences = unmet.map(({ pod, preference, betterOn }) => ({

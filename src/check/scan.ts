@@ -19,6 +19,9 @@ export interface Scan {
   readonly suspects: readonly string[];
   /** Those of hard rules come before splits. */
   readonly groups: readonly Group[];
+  /** How many pods were looked at, and how many of those have a profile or a rule of the policy's. */
+  readonly pods: number;
+  readonly underPolicy: number;
 }
 
 /** Lowest first: pods that can move, then the largest, since fewer of those must go, and then the newest. */
@@ -38,6 +41,7 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
   const { cluster } = context;
   const suspects: Placement[] = [];
   const groups = new Map<string, Group>();
+  let [pods, underPolicy] = [0, 0];
 
   function join(
     pod: Pod,
@@ -58,6 +62,8 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
       if (assumed || pod.terminating || isStatic(pod) || pod.namespace !== (namespace ?? pod.namespace)) continue;
       const profile = profileOf(pod, schedulers, cluster);
       const uses = lastingFilters(profile);
+      pods++;
+      if (!profile.isStock) underPolicy++;
       for (const use of profile.scores) join(pod, use);
       const hard = uses.flatMap((use) => join(pod, use, use));
       const hasLabels = hard.every(({ topologyKey }) => node.object.labels.has(topologyKey));
@@ -75,6 +81,8 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
     yield;
   }
   return {
+    pods,
+    underPolicy,
     suspects: sortedByRank(suspects, (each) => ranks.get(each) ?? NONE).map(({ pod }) => pod.uid),
     groups: sortedByRank([...groups.values()], ({ filter }) => [Number(!filter)]),
   };

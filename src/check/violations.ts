@@ -104,7 +104,7 @@ export function surplusPods(
 
 /** The cluster may be a fork of the scanned one, in which some of its pods have moved. */
 export function* violationsIn(
-  { suspects, groups }: Scan,
+  { suspects, groups }: Pick<Scan, 'suspects' | 'groups'>,
   schedulers: Schedulers,
   context: Context,
 ): Steps<PodViolation[]> {

@@ -1,13 +1,14 @@
 // From the flags that name a cluster, a policy and manifests to the library's calls.
 import { type OpenedCluster, type Policy, loadPolicy, openCluster } from '../index.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
+import type { ReleaseChoice } from '../model/release.ts';
 import type { OpenOptions } from '../snapshot/open.ts';
 import { InputError, type Warn, onceEach } from '../util/errors.ts';
 import { STANDARD_INPUT } from '../util/text-file.ts';
 import type { Progress } from './output/progress.ts';
 import { tell } from './output/terminal.ts';
 
-export interface SourceFlags extends ClusterChoice {
+export interface SourceFlags extends ClusterChoice, ReleaseChoice {
   readonly snapshot?: readonly string[];
   readonly policy?: string;
   readonly schedulerConfig?: string;
@@ -28,7 +29,7 @@ export function createWarn(progress?: Progress, said: string[] = []): Warn {
 
 /** The flags by which another command reads the same cluster under the same policy. */
 export function sourceWords(flags: Omit<SourceFlags, 'output'>): string[] {
-  const { kubeconfig, context, snapshot, policy, schedulerConfig, schedulerName } = flags;
+  const { kubeconfig, context, snapshot, policy, schedulerConfig, schedulerName, kubeVersion, featureGates } = flags;
   const given = {
     kubeconfig,
     context,
@@ -36,6 +37,12 @@ export function sourceWords(flags: Omit<SourceFlags, 'output'>): string[] {
     policy,
     'scheduler-config': schedulerConfig,
     'scheduler-name': schedulerName,
+    'kube-version': kubeVersion,
+    'feature-gates':
+      featureGates &&
+      Object.entries(featureGates)
+        .map((gate) => gate.join('='))
+        .join(),
   };
   return Object.entries(given).flatMap(([name, values = []]) => [values].flat().flatMap((each) => [`--${name}`, each]));
 }

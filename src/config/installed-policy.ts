@@ -96,3 +96,14 @@ export async function findInstalledFiles(api: ApiClient, warn: Warn): Promise<In
     schedulerConfig: await schedulerBeside(api, configMap),
   };
 }
+
+/** Where the chart's CronJob takes the Lease of a rebalance, if it has one. A run by hand must take the same Lease. */
+export async function findLeaseNamespace(api: ApiClient): Promise<string | undefined> {
+  const withCronJob = [...(await trustedConfigMaps(api, () => undefined)).values()].filter(
+    (configMap) => configMap.at('metadata').at('annotations').at('berth/rebalance-lease').present,
+  );
+  const [first, second] = new Set(withCronJob.map((configMap) => readIdentity(configMap, true).namespace));
+  if (second !== undefined)
+    throw new InputError(`berth rebalances from ${first} and from ${second}; choose one with --lease-namespace`);
+  return first;
+}

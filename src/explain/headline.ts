@@ -1,8 +1,11 @@
+import type { Tone } from '../util/text.ts';
 import type { Explanation } from './explanation.ts';
 import type { Note } from './notes.ts';
 
+export const DISAGREES = 'fits for berth, but kube-scheduler disagrees';
+
 export interface Headline {
-  readonly tone: 'good' | 'unsure' | 'bad';
+  readonly tone: Tone;
   /** It follows the pod's name. */
   readonly text: string;
 }
@@ -18,6 +21,6 @@ export function headlineOf({ pod, nodes, notes, scheduler }: Explanation): Headl
   if (has('schedulerDown')) return { tone: 'unsure', text: 'fits, but no scheduler has tried it' };
   if (has('scheduler')) return { tone: 'unsure', text: 'fits for berth, but waits for another scheduler' };
   if (has('gates')) return { tone: 'unsure', text: 'fits, but waits behind a scheduling gate' };
-  if (scheduler?.disagrees) return { tone: 'unsure', text: 'fits for berth, but kube-scheduler disagrees' };
+  if (scheduler?.disagrees) return { tone: 'unsure', text: DISAGREES };
   return has('incomplete', 'unjudged') ? { tone: 'unsure', text: 'may fit' } : { tone: 'good', text: 'fits' };
 }

@@ -1,10 +1,11 @@
 import type { Cluster } from '../cache/cluster.ts';
-import { type PlacementRecord, readPlacementRecord } from '../model/pods/placement-record.ts';
+import { readPlacementRecord } from '../model/pods/placement-record.ts';
 import { POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../model/pods/pod.ts';
 import { isExtendedResource } from '../model/resources/resources.ts';
 import { claimsOf } from '../rules/devices/claims.ts';
 import { unboundClaims } from '../rules/upstream/volume-plan.ts';
 import { missingKindsFor } from '../snapshot/missing-kinds.ts';
+import { describePlacement } from './placement-text.ts';
 
 /** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
 export interface Note {
@@ -95,12 +96,6 @@ function ignoredResourceNote({ requests }: Pod, { nodes }: Cluster): string | un
   );
 }
 
-function describePlacement({ profile, total, runnerUp }: PlacementRecord): string {
-  const score = total === undefined ? '' : `, with a total of ${total}`;
-  const other = runnerUp ? `; the runner-up was ${runnerUp.node}, with ${runnerUp.total}` : '';
-  return `berth bound it by the profile ${profile}${score}${other}.`;
-}
-
 export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, schedulerNames: readonly string[]): Note[] {
   const blocking = blockingNote(pod, cluster);
   const notes = blocking ? [blocking] : [];
@@ -116,7 +111,7 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
     );
   } else if (!blocking) {
     const record = readPlacementRecord(pod);
-    const by = record ? ` ${describePlacement(record)}` : '';
+    const by = record ? ` ${describePlacement(record).join(' ')}` : '';
     if (isPlaced) note('placed', `It is on ${pod.nodeName}, and is judged as if it were not there.${by}`);
     else
       note(

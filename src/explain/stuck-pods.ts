@@ -5,15 +5,17 @@ import { type WorkloadName, workloadKey } from '../model/workloads/workload.ts';
 import type { Profile } from '../policy/policy.ts';
 import { type Schedulers, profileOf } from '../policy/schedulers.ts';
 import type { Context } from '../rules/rule.ts';
-import { verdictKey } from '../scheduler/filter.ts';
+import { type Diagnosis, auditNodes, runnerFor, verdictKey } from '../scheduler/filter.ts';
 import { schedulePod } from '../scheduler/schedule-pod.ts';
 import { causeKey, summarize } from '../scheduler/summary.ts';
 import { type Snapshot, timeOf } from '../snapshot/snapshot.ts';
-import { entryOf } from '../util/collections.ts';
+import { entryOf, groupBy } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { whyNotStarted } from '../workloads/start-up.ts';
 import { whyNotTried } from './notes.ts';
 import { notStartedNote } from './waiting-notes.ts';
+
+const NODES_WITH_DETAILS = 10;
 
 export interface GroupCause {
   /** Equal for the same cause. */
@@ -22,6 +24,10 @@ export interface GroupCause {
   readonly fits: boolean;
   /** The rules that are the first to refuse some node. */
   readonly rules: readonly string[];
+  /** The rules in audit that would refuse some node. */
+  readonly auditRules?: readonly string[];
+  /** What some of the nodes lack. */
+  readonly details?: readonly string[];
   /** It may not hold for a pod that differs only in its name. */
   readonly byName?: boolean;
 }
@@ -57,6 +63,14 @@ function notStartedCause(pod: Pod, snapshot: Snapshot): GroupCause {
   return { key, text: notStartedNote(pod, snapshot)?.text ?? '', fits: false, rules: [] };
 }
 
+/** Those of the first few nodes that each rule refuses. */
+function someDetails(pod: Pod, profile: Profile, { refused }: Diagnosis, context: Context): string[] {
+  const runner = runnerFor(pod, profile, context);
+  const byRule = groupBy(refused, ([, { use }]) => use);
+  const nodes = [...byRule.values()].flatMap((refusals) => refusals.slice(0, NODES_WITH_DETAILS));
+  return [...new Set(nodes.flatMap(([node]) => runner.details(node).map(({ detail }) => detail)))];
+}
+
 function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
   const note = whyNotTried(pod, context.cluster);
   if (note) return { key: JSON.stringify([note.kind, pod.gates]), text: note.text, fits: false, rules: [] };
@@ -67,6 +81,8 @@ function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
     text: summarize(diagnosis),
     fits: diagnosis.fitting.length > 0,
     rules: [...new Set(refusals.map(({ use }) => use.name))],
+    auditRules: [...auditNodes(pod, profile, context.cluster.nodes.all(), context).keys()],
+    details: someDetails(pod, profile, diagnosis, context),
     byName: refusals.some(({ status }) => status.byName),
   };
 }

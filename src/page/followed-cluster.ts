@@ -11,7 +11,8 @@ import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/
 import type { Runtime } from '../telemetry/runtime.ts';
 import { formatDuration } from '../util/duration.ts';
 import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
-import type { PageSource } from './source.ts';
+import { within } from '../util/timers.ts';
+import type { ClusterSource } from './source.ts';
 
 const LEAST_REST_MS = 3000;
 /** About ten times what reading an object takes. The time that a list did take may have gone into a stall. */
@@ -60,7 +61,7 @@ export async function followCluster(
   options: FollowOptions,
   runtime: Runtime,
   signal: AbortSignal,
-): Promise<PageSource> {
+): Promise<ClusterSource> {
   const { now } = runtime;
   const scheduler = await readSchedulerSetup(options.schedulerConfig, options.warn);
   const watched = await watch(api, options, runtime, signal);
@@ -111,7 +112,8 @@ export async function followCluster(
     async refresh() {
       if (now() > dueAt + LEAST_REST_MS && failure === undefined) awaited = readAgain();
       else if (now() >= dueAt) void readAgain();
-      await awaited;
+      // If the API server hangs, the page answers from what it has, with its age.
+      if (awaited) await within(LEAST_REST_MS, awaited, () => void (awaited = undefined));
     },
     state() {
       const { at, warnings, policyProblem } = latest;

@@ -2,18 +2,20 @@ import type { FastifyPluginCallback } from 'fastify';
 import type { OpenedCluster } from '../snapshot/open.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import type { Background } from '../util/background.ts';
-import { InputError, Unready, messageOf, onceEach } from '../util/errors.ts';
+import { InputError, NotFound, Unready, messageOf, onceEach } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import type { Steps } from '../util/steps.ts';
 import type { Clock } from '../util/timers.ts';
-import { Answers } from './answers.ts';
+import { Answers, type SharedAnswer } from './answers.ts';
 import { type Page, loadPage } from './page.ts';
 import type { PageSource } from './source.ts';
 import type { PageStatus } from './view.ts';
+import { costView } from './views/cost.ts';
 import { nodeView } from './views/node.ts';
 import { overviewOf } from './views/overview.ts';
 import { pendingView } from './views/pending.ts';
-import { podView } from './views/pod.ts';
+import { keyOfTyped } from './views/pod-search.ts';
+import { finishedPodView, podView } from './views/pod.ts';
 import { profilesView } from './views/profiles.ts';
 import { checkView, refusalsView } from './views/rules.ts';
 import { drainView, planView } from './views/what-if.ts';
@@ -26,6 +28,11 @@ interface PageOptions {
 
 /** `name` is that of the query, or empty. */
 type View = (opened: OpenedCluster, name: string) => Steps<object>;
+
+interface RouteOptions {
+  readonly judges: boolean;
+  readonly otherwise?: (opened: OpenedCluster, name: string) => Promise<object | undefined>;
+}
 
 function* withWarnings(view: View, opened: OpenedCluster, name: string): Steps<object> {
   const warnings: string[] = [];
@@ -48,8 +55,11 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
   const answers = new Answers(background, runtime);
   let page: Promise<Page> | undefined;
 
-  /** An old cache still answers, with its age. One that was never filled does not, if the view judges pods. */
-  function route(path: string, view: View, { judges }: { readonly judges: boolean }): void {
+  /**
+   * An old cache still answers, with its age. One that was never filled does not, if the view judges pods. `otherwise`
+   * is asked when the view finds nothing of that name.
+   */
+  function route(path: string, view: View, { judges, otherwise }: RouteOptions): void {
     app.get(`/ui/${path}`, async ({ query }, reply) => {
       await source.refresh?.();
       const { problem, currentAt } = source.state();
@@ -58,7 +68,13 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
       const name = Field.root(query).at('name').text();
       const opened = source.opened();
       const work = (): Steps<object> => withWarnings(view, opened, name);
-      const { json, at } = await answers.to(`${path} ${opened.policy.hash} ${name}`, work, () => reply.raw.destroyed);
+      const ask = (): Promise<SharedAnswer> =>
+        answers.to(`${path} ${opened.policy.hash} ${name}`, work, () => reply.raw.destroyed);
+      const { json, at } = await ask().catch(async (error: unknown) => {
+        const found = error instanceof NotFound ? await otherwise?.(opened, name) : undefined;
+        if (!found) throw error;
+        return { json: found, at: runtime.now() };
+      });
       const age = Math.max(0, Math.floor((runtime.now() - Math.min(at, currentAt ?? at)) / 1000));
       return reply.type('application/json').header('age', age).send(json);
     });
@@ -84,10 +100,18 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
   route('overview', (opened) => overviewOf(opened, source), { judges: false });
   route('node', nodeView, { judges: false });
   route('profiles', profilesView, { judges: false });
-  route('pod', podView, { judges: true });
+  route('pod', (opened, name) => podView(opened, name, source.state().origin.kind === 'live'), {
+    judges: true,
+    async otherwise(opened, name) {
+      const pod = await source.findFinished(keyOfTyped(name, opened));
+      return pod && finishedPodView(pod, opened);
+    },
+  });
   route('pending', pendingView, { judges: true });
   route('drain', (opened, name) => drainView(opened, name, source), { judges: true });
   route('check', (opened) => checkView(opened, source, runtime.now()), { judges: true });
-  route('plan', (opened) => planView(opened, source), { judges: true });
+  route('plan', (opened) => planView(opened, source, false), { judges: true });
+  route('preview', (opened) => planView(opened, source, true), { judges: true });
+  route('cost', (opened) => costView(opened, source), { judges: true });
   done();
 };

@@ -1,5 +1,6 @@
 // What the page is about. `berth serve` and `berth ui` each give one.
 import type { CheckReport } from '../check/check.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { OpenedCluster } from '../snapshot/open.ts';
 import type { Decisions } from '../telemetry/decisions.ts';
 import type { MetricsRegistry } from '../telemetry/metrics.ts';
@@ -20,6 +21,9 @@ export interface PageSource {
   /** Unlike a command's, this cluster may change between two steps. */
   opened(): OpenedCluster;
   state(): SourceState;
+  /** Those by which a command reads the same cluster under the same policy. */
+  readonly flags: readonly string[];
+  findFinished(key: string): Promise<Pod | undefined>;
   /** For a source that must be read again. It resolves when its data is recent enough to answer from. */
   refresh?(): Promise<void>;
   /** What only a berth that answers kube-scheduler has. */
@@ -31,3 +35,6 @@ export interface PageSource {
     readonly lacksWorkloads: boolean;
   };
 }
+
+/** The part that depends on where the cluster is read from. */
+export type ClusterSource = Pick<PageSource, 'opened' | 'state' | 'refresh'>;

@@ -1,6 +1,5 @@
-// What the server sends to the page. It imports nothing, because the browser's build reads it too.
-
-export type Tone = 'good' | 'unsure' | 'bad';
+// What the server sends to the page. The browser's build reads it too.
+import type { Tone } from '../util/text.ts';
 
 export interface PageStatus {
   /** A snapshot's time is unset if nothing in it has one. */
@@ -15,7 +14,7 @@ export interface PageStatus {
 
 /**
  * A tuple, as there can be 5,000 in each refresh. `cpu`, `memory` and the others are requests in percent of allocatable.
- * `others` holds the further resources that the node has.
+ * `others` holds the further resources that the node has, and `pressures` its conditions such as DiskPressure.
  */
 export type NodeCell = readonly [
   name: string,
@@ -26,6 +25,7 @@ export type NodeCell = readonly [
   pool: string,
   ready: boolean,
   others: Readonly<Record<string, number>>,
+  pressures: readonly string[],
 ];
 
 export interface Overview {
@@ -67,6 +67,41 @@ export interface ReportView {
   readonly lists: readonly PodList[];
 }
 
+/** A command that the page offers. */
+export interface CommandView {
+  readonly line: string;
+  /** Its paths are those of the server, which may run elsewhere. */
+  readonly hasServerPaths: boolean;
+}
+
+export interface PlanView extends ReportView {
+  readonly command: CommandView;
+}
+
+export interface CostView {
+  readonly headline: string;
+  readonly policy: string;
+  readonly rows: readonly { readonly name: string; readonly value: string; readonly meaning: string }[];
+  readonly notes: readonly string[];
+  readonly pools: readonly {
+    readonly name: string;
+    /** The page's nodes can be filtered by this name. */
+    readonly isLabel: boolean;
+    readonly size: string;
+    readonly free: string;
+    readonly stranded: string;
+    readonly largestFree: string;
+  }[];
+  readonly blockers: readonly {
+    readonly subject: string;
+    readonly reason: string;
+    readonly pods: readonly string[];
+    readonly nodes: readonly string[];
+    readonly release: string;
+  }[];
+  readonly command: CommandView;
+}
+
 export interface NodeDetails {
   readonly name: string;
   readonly zone: string;
@@ -94,6 +129,7 @@ export interface DrainView extends ReportView {
   readonly workloads: readonly {
     readonly name: string;
     readonly ok: boolean;
+    readonly result: 'ok' | 'failed' | 'unjudged';
     readonly verdict: string;
     readonly fix?: string;
   }[];
@@ -121,7 +157,9 @@ export interface PodDetails {
   readonly headline: string;
   /** What it waits for, apart from a node that fits. */
   readonly waitsFor: readonly string[];
-  /** Set if it has a node. `record` says why it went there then, and `today` how that node would fare now. */
+  /** Set while kube-scheduler's refusal may only be out of date: what to show until it has had time to try again. */
+  readonly meanwhile?: Pick<PodDetails, 'headline' | 'notes'>;
+  /** Set if it has a node. `reasons` say why it went there then, and `today` how that node would fare now. */
   readonly placement?: {
     readonly node: string;
     readonly ago?: string;
@@ -130,7 +168,9 @@ export interface PodDetails {
       readonly total?: number;
       readonly runnerUp?: { readonly node: string; readonly total: number };
     };
-    readonly today: string;
+    readonly reasons: readonly string[];
+    /** Unset for a pod that has finished. */
+    readonly today?: string;
   };
   readonly summary: string;
   readonly about: string;
@@ -148,6 +188,10 @@ export interface PendingGroup {
   readonly cause: string;
   /** The rules that refuse it some node. */
   readonly rules: readonly string[];
+  /** The rules in audit that would. */
+  readonly auditRules: readonly string[];
+  /** What some of the nodes lack, such as a label. */
+  readonly details: readonly string[];
   /** Names, the oldest first. */
   readonly pods: readonly string[];
   readonly waited?: string;

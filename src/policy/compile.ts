@@ -2,9 +2,9 @@ import { DEFAULT_FEATURES } from '../model/release.ts';
 import { nodeLoad } from '../rules/extra/node-load.ts';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { InputError } from '../util/errors.ts';
-import { type JsonObject, isObject, valueAt } from '../util/field.ts';
+import { type Path, isObject, valueAt } from '../util/field.ts';
 import { Diagnostics } from './diagnostics.ts';
-import { type ExtensionPointName, readEntries } from './entries.ts';
+import { type Entry, type ExtensionPointName, readEntries } from './entries.ts';
 import type { BaseProfile, Policy, Profile } from './policy.ts';
 import { compilePools } from './pool-settings.ts';
 import { whyUnreachable } from './reachability.ts';
@@ -14,23 +14,29 @@ import { type Compilation, filterUses, scoreUses } from './uses.ts';
 
 type Rules = Pick<Profile, Exclude<keyof BaseProfile, 'httpTimeoutMs' | 'leaseKey'>>;
 
-function compileRules(
-  profile: JsonObject,
-  index: number,
-  defaults: boolean,
-  audit: boolean,
-  compilation: Compilation,
+type Entries = Readonly<Record<ExtensionPointName, readonly Entry[]>>;
+
+/** `owner` is a profile, or the policy itself. */
+function entriesOf(
+  owner: unknown,
+  path: Path,
+  diagnostics: Diagnostics,
   meanings: readonly Meaning[],
-): Rules {
-  const { diagnostics, base } = compilation;
-  const entries = (side: ExtensionPointName): ReturnType<typeof readEntries> => {
-    const uses = profile[`${side}s`];
-    return isObject(uses) ? readEntries(uses, side, ['profiles', index, `${side}s`], diagnostics, meanings) : [];
+  inherited?: Entries,
+): Entries {
+  const read = (side: ExtensionPointName): Entry[] => {
+    const uses = valueAt(owner, [`${side}s`]);
+    const at = [...path, `${side}s`];
+    return readEntries(isObject(uses) ? uses : {}, side, at, diagnostics, meanings, inherited?.[side] ?? []);
   };
+  return { filter: read('filter'), score: read('score') };
+}
+
+function compileRules({ filter, score }: Entries, defaults: boolean, audit: boolean, compilation: Compilation): Rules {
   return {
-    ...base,
-    filters: filterUses(entries('filter'), defaults, audit, compilation),
-    scores: scoreUses(entries('score'), defaults, compilation),
+    ...compilation.base,
+    filters: filterUses(filter, defaults, audit, compilation),
+    scores: scoreUses(score, defaults, compilation),
   };
 }
 
@@ -44,20 +50,17 @@ export function compilePolicy(
   base: BaseProfile = DEFAULT_BASE,
   features = DEFAULT_FEATURES,
 ): Policy | undefined {
-  const compilation = { base, features, diagnostics };
+  const compilation: Compilation = { base, features, diagnostics, filters: new Map(), scores: new Map() };
   const file = diagnostics.parse(policySchema, raw, []);
   // The rules are checked even if the rest is broken, so that one run shows every error.
   const rawProfiles: unknown[] = isObject(raw) && Array.isArray(raw.profiles) ? raw.profiles : [];
-  const rules = rawProfiles.map((profile, index) =>
-    compileRules(
-      isObject(profile) ? profile : {},
-      index,
-      file?.profiles[index]?.defaults ?? true,
-      file?.audit ?? false,
-      compilation,
-      meanings,
-    ),
-  );
+  const audit = file?.audit ?? false;
+  const forAll = entriesOf(raw, [], diagnostics, meanings);
+  const defaultRules = compileRules(forAll, true, audit, compilation);
+  const rules = rawProfiles.map((profile, index) => {
+    const entries = entriesOf(profile, ['profiles', index], diagnostics, meanings, forAll);
+    return compileRules(entries, file?.profiles[index]?.defaults ?? true, audit, compilation);
+  });
   const names = rawProfiles.map((profile) => valueAt(profile, ['name']));
   for (const [index, name] of names.entries()) {
     if (typeof name === 'string' && names.indexOf(name) < index)
@@ -65,8 +68,6 @@ export function compilePolicy(
   }
   if (!file) return undefined;
 
-  const { audit } = file;
-  const defaultRules = compileRules({}, 0, true, audit, compilation, meanings);
   const profiles: Profile[] = [];
   for (const [index, { name, match, defaults, deletionCost, preemption }] of file.profiles.entries()) {
     const profile = {
@@ -95,10 +96,11 @@ export function compilePolicy(
   const fallback = {
     name: 'default',
     match: {},
+    isStock: forAll.filter.length + forAll.score.length === 0,
     ...defaultRules,
     preemption: { ...file.preemption, audit },
   };
-  const usesLoad = profiles.some(({ filters, scores }) =>
+  const usesLoad = [...profiles, fallback].some(({ filters, scores }) =>
     [...filters, ...scores].some(({ rule }) => rule === nodeLoad),
   );
   const over: Policy['over'] = (...scheduler) => {
@@ -108,7 +110,7 @@ export function compilePolicy(
     if (!compiled) throw new InputError(`${source} does not go with kube-scheduler's configuration: ${problem}`);
     return { profiles: compiled.profiles, fallback: compiled.fallback };
   };
-  const hasRules = profiles.length > 0;
+  const hasRules = profiles.length > 0 || !fallback.isStock;
   return { source, hash, hasRules, profiles, fallback, nodePools, over, load: usesLoad ? file.nodeLoad : undefined };
 }
 

@@ -44,22 +44,27 @@ function inPlainWords(issue: z.core.$ZodIssue, value: unknown): string {
 
 /** Collects every diagnostic of a policy, so that one run reports them all. */
 export class Diagnostics {
-  readonly all: Diagnostic[] = [];
+  /** Each is said once, though a rule at the top of the policy is checked with every profile. */
+  readonly #byText = new Map<string, Diagnostic>();
 
   /** `locate` gives the file and line of a path, for an error that shows only later. */
   constructor(readonly locate: (path: Path) => string = () => '') {}
+
+  get all(): Diagnostic[] {
+    return [...this.#byText.values()];
+  }
 
   get failed(): boolean {
     return this.all.some(({ severity }) => severity === 'error');
   }
 
   error(path: Path, message: string, part: Diagnostic['part'] = 'key'): undefined {
-    this.all.push({ severity: 'error', path, part, message });
+    this.#byText.set(JSON.stringify([path, message]), { severity: 'error', path, part, message });
     return undefined;
   }
 
   warn(path: Path, message: string): void {
-    this.all.push({ severity: 'warning', path, part: 'key', message });
+    this.#byText.set(JSON.stringify([path, message]), { severity: 'warning', path, part: 'key', message });
   }
 
   parse<S extends z.ZodType>(schema: S, value: unknown, path: Path): z.output<S> | undefined {

@@ -69,9 +69,11 @@ function readEntry(
   path: Path,
   diagnostics: Diagnostics,
   meanings: readonly Meaning[],
+  inherited: readonly Entry[],
 ): Entry[] {
   const value = unquoteFlag(given);
-  const { rule: named, ...settings } = isObject(value) ? value : ({} as JsonObject);
+  const namesake = inherited.find(({ name, rule }) => name === key && name !== rule.name);
+  const { rule: named = namesake?.rule.name, ...settings } = isObject(value) ? value : ({} as JsonObject);
   const meaning = readMeaning(key, named, side, path, diagnostics, meanings);
   if (!meaning) return [];
   if (typeof value !== 'boolean' && !isObject(value)) {
@@ -106,13 +108,30 @@ function agree(off: Entry, other: Entry): boolean {
   return off.strategy !== (other.settings ? strategyOf(other) : other.strategy);
 }
 
-/** At most one entry for each rule in use. */
+/** Each setting of an entry replaces that of the one below it, and the others stay. */
+export function laidOver(entry: Entry, below: JsonObject): Entry {
+  const { settings } = entry;
+  // A shape belongs to its strategy.
+  const { shape: _, ...shapeless } = below;
+  return { ...entry, settings: settings && { ...(settings.strategy ? shapeless : below), ...settings } };
+}
+
+function withInherited(entries: readonly Entry[], inherited: readonly Entry[]): Entry[] {
+  const changed = inherited.map((below) => {
+    const own = entries.find(({ name }) => name === below.name);
+    return own?.rule === below.rule ? laidOver(own, below.settings ?? {}) : (own ?? below);
+  });
+  return [...changed, ...entries.filter((entry) => !inherited.some(({ name }) => name === entry.name))];
+}
+
+/** At most one entry for each rule in use. `inherited` are those at the top of the policy. */
 export function readEntries(
   uses: JsonObject,
   side: ExtensionPointName,
   path: Path,
   diagnostics: Diagnostics,
   meanings: readonly Meaning[],
+  inherited: readonly Entry[],
 ): Entry[] {
   if (Object.keys(uses).length > MOST_ENTRIES) {
     diagnostics.error(path, `has more than ${MOST_ENTRIES} rules`);
@@ -120,7 +139,7 @@ export function readEntries(
   }
   const entries: Entry[] = [];
   for (const [key, value] of Object.entries(uses)) {
-    for (const entry of readEntry(key, value, side, [...path, key], diagnostics, meanings)) {
+    for (const entry of readEntry(key, value, side, [...path, key], diagnostics, meanings, inherited)) {
       const twin = entries.find(
         (other) =>
           other.name.toLowerCase() === entry.name.toLowerCase() && !agree(entry, other) && !agree(other, entry),
@@ -129,8 +148,14 @@ export function readEntries(
       else entries.push(entry);
     }
   }
-  const takesEffect = (off: Entry): boolean =>
-    (off.strategy ?? strategyOf(off)) === strategyOf(off) &&
-    !entries.some(({ name, settings }) => settings && name === off.name);
-  return entries.filter((entry) => entry.settings || takesEffect(entry));
+  const takesEffect = (off: Entry): boolean => {
+    const inForce = strategyOf(inherited.find(({ name }) => name === off.name) ?? off);
+    return (
+      (off.strategy ?? inForce) === inForce && !entries.some(({ name, settings }) => settings && name === off.name)
+    );
+  };
+  return withInherited(
+    entries.filter((entry) => entry.settings || takesEffect(entry)),
+    inherited,
+  );
 }

@@ -26,13 +26,14 @@ function usesSchema(side: ExtensionPointName): z.ZodType {
   }
   return z
     .object(byName)
-    .catchall(z.union(all).meta({ required: ['rule'] }))
+    .catchall(z.union([z.literal(false), z.union(all).meta({ required: ['rule'] })]))
     .optional();
 }
 
 /** The policy's JSON Schema, for editors. It knows each name in its usual letter case only. */
 export function policyJsonSchema(): JsonObject {
-  const profile = profileSchema.extend({ filters: usesSchema('filter'), scores: usesSchema('score') });
-  const policy = policySchema.extend({ profiles: z.array(profile).optional() }).meta({ title: 'berth policy' });
+  const rules = { filters: usesSchema('filter'), scores: usesSchema('score') };
+  const profiles = z.array(profileSchema.extend(rules)).optional();
+  const policy = policySchema.extend({ ...rules, profiles }).meta({ title: 'berth policy' });
   return z.toJSONSchema(policy, { io: 'input', target: 'draft-7', reused: 'ref' });
 }

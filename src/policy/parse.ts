@@ -80,7 +80,12 @@ export function parsePolicy(text: string, source: string, meanings = MEANINGS): 
     const [document, second] = documents.filter((each) => !isEmpty(each));
     if (syntax.length > 0) return refuse(syntax);
     if (!document)
-      return refuse([[0, 'the file is empty; a policy starts with apiVersion: berth/v1 and kind: Policy']]);
+      return refuse([
+        [
+          0,
+          'the file is empty; a policy starts with apiVersion: berth/v1 and kind: Policy, and those two alone mean no rules',
+        ],
+      ]);
     if (second) return refuse([[second.range[0], 'a second document starts here; a policy is one document']]);
 
     const raw = expand(document);

@@ -53,6 +53,8 @@ export interface Profile {
   readonly filters: readonly ConfiguredFilter[];
   readonly scores: readonly ConfiguredScore[];
   readonly preemption: PreemptionSettings;
+  /** It is for the pods that no profile matches, and the policy has no filter or score for those. */
+  readonly isStock?: boolean;
   /** Each Binding carries a deletion cost. */
   readonly deletionCost?: boolean;
   /** kube-scheduler scores nothing and calls no other extender, so berth's best node is the winner. */
@@ -126,4 +128,18 @@ export function matchingProfile(policy: Policy, pod: Pod, cluster: Cluster): Pro
 
 export function runsInScheduler({ upstream, delegated }: ConfiguredFilter): boolean {
   return upstream && !delegated;
+}
+
+/** The policy as it would be if no filter were in audit. */
+export function asIfEnforced(policy: Policy): Policy {
+  const enforce = (profile: Profile): Profile => ({
+    ...profile,
+    filters: profile.filters.map((use) => (use.audit ? { ...use, audit: false } : use)),
+  });
+  const enforceAll = ({ profiles, fallback }: Profiles): Profiles => ({
+    profiles: profiles.map(enforce),
+    fallback: enforce(fallback),
+  });
+  const over: Policy['over'] = (base, features) => enforceAll(policy.over(base, features));
+  return { ...policy, ...enforceAll(policy), bySchedulerName: undefined, over };
 }

@@ -50,6 +50,8 @@ export const policySchema = z.strictObject({
   apiVersion: z.literal('berth/v1'),
   kind: z.literal('Policy'),
   audit: flag.default(false).describe('The off switch: opt-in filters and preemption settings only report.'),
+  filters: uses.describe('For every pod. A profile can change or switch off each.'),
+  scores: uses.describe('For every pod. A profile can change or switch off each.'),
   preemption: preemptionSchema.default({}).describe('For every pod.'),
   nodeLoad: loadSettings.prefault({}).describe('Where the rule NodeLoad gets its samples.'),
   nodePools: z

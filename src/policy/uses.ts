@@ -4,9 +4,10 @@ import type { Features } from '../model/release.ts';
 import type { Distribute } from '../rules/distribution.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Distributing, ExtensionPoint } from '../rules/rule.ts';
+import { entryOf } from '../util/collections.ts';
 import type { JsonObject } from '../util/field.ts';
 import type { Diagnostics } from './diagnostics.ts';
-import type { Entry } from './entries.ts';
+import { type Entry, laidOver } from './entries.ts';
 import type { BaseProfile, BaseRule, ConfiguredFilter, ConfiguredScore } from './policy.ts';
 import { filterKeys, scoreKeys } from './schema.ts';
 
@@ -16,19 +17,17 @@ export interface Compilation {
   readonly base: BaseProfile;
   readonly features: Features;
   readonly diagnostics: Diagnostics;
+  /** An entry at the top of the policy is in every profile, and is compiled once. */
+  readonly filters: Map<Entry, ConfiguredFilter[]>;
+  readonly scores: Map<Entry, ConfiguredScore[]>;
 }
 
-/** Each setting of an entry replaces that of kube-scheduler's plugin, and the others stay. */
 function overBase(entries: readonly Entry[], base: readonly BaseRule[], defaults: boolean): Entry[] {
   const upstream = base.flatMap(({ rule, args }): Entry[] => {
     const { name } = rule;
     const given = entries.find((entry) => entry.name === name);
     if (!given) return defaults ? [{ name, key: name, path: [], rule, settings: args, strategy: undefined }] : [];
-    // A shape belongs to its strategy.
-    const { shape: _, ...shapeless } = args;
-    return [
-      { ...given, settings: given.settings && { ...(given.settings.strategy ? shapeless : args), ...given.settings } },
-    ];
+    return [laidOver(given, args)];
   });
   return [...upstream, ...entries.filter((entry) => !base.some(({ rule }) => rule.name === entry.name))];
 }
@@ -63,7 +62,7 @@ export function filterUses(
   compilation: Compilation,
 ): ConfiguredFilter[] {
   const { base, diagnostics } = compilation;
-  return overBase(entries, base.filters, defaults).flatMap((entry) => {
+  const usesOf = (entry: Entry): ConfiguredFilter[] => {
     const { name, rule, path } = entry;
     const upstream = name === rule.name && RULES.upstream.includes(rule);
     if (upstream && !entry.settings) diagnostics.warn(path, `switching ${name} off ${STILL_RUNS}`);
@@ -81,17 +80,23 @@ export function filterUses(
     }
     const delegated = upstream && !base.filters.some((each) => each.rule === rule && !each.delegated);
     return [{ name, rule, ...use, upstream, delegated, audit, maxWait }];
-  });
+  };
+  return overBase(entries, base.filters, defaults).flatMap((entry) =>
+    entryOf(compilation.filters, entry, () => usesOf(entry)),
+  );
 }
 
 export function scoreUses(entries: readonly Entry[], defaults: boolean, compilation: Compilation): ConfiguredScore[] {
   const { scores } = compilation.base;
-  return overBase(entries, scores, defaults).flatMap((entry) => {
+  const usesOf = (entry: Entry): ConfiguredScore[] => {
     const { name, rule } = entry;
     const compiled = compile(entry, rule.score, scoreKeys, compilation);
     if (!compiled || !rule.score) return [];
     const usual = scores.find((each) => each.rule.name === name)?.weight ?? rule.score.weight;
     const { common, ...use } = compiled;
     return [{ name, rule, ...use, weight: common.weight ?? usual }];
-  });
+  };
+  return overBase(entries, scores, defaults).flatMap((entry) =>
+    entryOf(compilation.scores, entry, () => usesOf(entry)),
+  );
 }

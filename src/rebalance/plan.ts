@@ -1,5 +1,6 @@
 import { warnOfEmpty } from '../check/check.ts';
 import { NodePools } from '../policy/node-pools.ts';
+import { asIfEnforced } from '../policy/policy.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
 import { about } from '../simulate/report/report.ts';
 import { findPod } from '../snapshot/find-pod.ts';
@@ -28,6 +29,8 @@ export interface RebalanceOptions extends PlanLimits {
   readonly onProgress?: (freed: number, moves: number) => void;
   /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
   readonly soft?: boolean;
+  /** Plan as if the filters in audit were enforced. Such a plan is never applied. */
+  readonly asIfEnforced?: boolean;
 }
 
 /** @internal */
@@ -48,7 +51,8 @@ export function consolidationOptionsOf(
 }
 
 /** @internal */
-export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): Steps<Plan> {
+export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): Steps<Plan> {
+  const opened = options.asIfEnforced ? { ...given, policy: asIfEnforced(given.policy) } : given;
   const {
     snapshot: { cluster },
     warn,
@@ -78,6 +82,7 @@ export function* planInSteps(opened: OpenedCluster, options: RebalanceOptions): 
   const report = {
     ok: stuck.length === 0,
     policy: opened.policy.source,
+    asIfEnforced: options.asIfEnforced || undefined,
     moves: moves.map(describeMove),
     stuck: stuck.map(describeStuck),
     room: room && { ...about(room.pod), node: room.node },

@@ -49,6 +49,8 @@ export interface RebalanceReport {
   /** Whether nothing is stuck: the command then exits with 0. */
   readonly ok: boolean;
   readonly policy: string;
+  /** It is what the plan would be if the filters in audit were enforced. */
+  readonly asIfEnforced?: true;
   /** In order. After --apply, those whose replacement got a node. */
   readonly moves: readonly PlannedMove[];
   readonly stuck: readonly Stuck[];
@@ -121,8 +123,9 @@ export function explainMove({ why, downtime, unmetPreferences }: PlannedMove): s
   return costs.length === 0 ? why : `${why} (${costs.join('; ')})`;
 }
 
-export function describePlan({ moves, stuck, room, freedNodes, emptyNodes, applied }: RebalanceReport): string {
-  return [
+export function describePlan(report: RebalanceReport): string {
+  const { moves, stuck, room, freedNodes, emptyNodes, applied, asIfEnforced } = report;
+  const counts = [
     moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
     room &&
       `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
@@ -132,4 +135,5 @@ export function describePlan({ moves, stuck, room, freedNodes, emptyNodes, appli
   ]
     .filter(Boolean)
     .join('; ');
+  return asIfEnforced ? `If the rules in audit were enforced: ${counts.replace(/^No/, 'no')}` : counts;
 }

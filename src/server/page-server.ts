@@ -4,9 +4,10 @@ import { LivePolicy } from '../config/policy-file.ts';
 import { ApiClient } from '../kube/api-client.ts';
 import { credentialsSource } from '../kube/credentials.ts';
 import { featuresOf } from '../model/release.ts';
+import { findFinishedPod } from '../page/finished-pod.ts';
 import { type FollowOptions, followCluster } from '../page/followed-cluster.ts';
 import { ui } from '../page/routes.ts';
-import type { PageSource } from '../page/source.ts';
+import type { ClusterSource, PageSource } from '../page/source.ts';
 import { type OpenOptions, openCluster } from '../snapshot/open.ts';
 import { createLogger } from '../telemetry/logger.ts';
 import { NO_METRICS } from '../telemetry/metrics.ts';
@@ -20,10 +21,12 @@ export interface PageServerOptions extends Omit<OpenOptions, 'policy' | 'warn'> 
   /** The policy file. It is reloaded when it changes. */
   readonly policy?: string;
   readonly warn: Warn;
+  /** The flags by which a command reads the same cluster under the same policy. */
+  readonly sourceFlags?: readonly string[];
   readonly timing?: Partial<Timing>;
 }
 
-async function openDump(options: FollowOptions): Promise<PageSource> {
+async function openDump(options: FollowOptions): Promise<ClusterSource> {
   const warnings: string[] = [];
   const opened = await openCluster({ ...options, policy: options.policy(), warn: (message) => warnings.push(message) });
   for (const message of warnings) options.warn(message);
@@ -59,13 +62,15 @@ export async function createPageServer(options: PageServerOptions): Promise<Fast
   try {
     const following = { ...options, policy: () => file?.current };
     const cluster = await (api ? followCluster(api, following, runtime, stopped.signal) : openDump(following));
-    const source: PageSource = file
-      ? {
-          ...cluster,
-          opened: () => ({ ...cluster.opened(), policy: file.current }),
-          state: () => ({ ...cluster.state(), policyProblem: file.problem }),
-        }
-      : cluster;
+    const source: PageSource = {
+      ...cluster,
+      ...(file && {
+        opened: () => ({ ...cluster.opened(), policy: file.current }),
+        state: () => ({ ...cluster.state(), policyProblem: file.problem }),
+      }),
+      flags: options.sourceFlags ?? [],
+      findFinished: (key) => findFinishedPod(key, api, cluster.opened().snapshot),
+    };
     file?.follow(stopped.signal);
     void app.register(ui, { source, background: new Background(runtime), runtime });
     return app.get('/', (_request, reply) => reply.redirect('ui')).get('/healthz', () => 'ok\n');

@@ -12,6 +12,7 @@ import { credentialsSource } from '../kube/credentials.ts';
 import type { ClusterChoice } from '../kube/kubeconfig.ts';
 import { type ReleaseChoice, featuresOf } from '../model/release.ts';
 import { LoadPoller } from '../node-load/poller.ts';
+import { findFinishedPod } from '../page/finished-pod.ts';
 import { ui } from '../page/routes.ts';
 import type { PageSource } from '../page/source.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
@@ -32,6 +33,7 @@ import { Explainer } from './explainer.ts';
 import { health } from './plugins/health.ts';
 import { verbs } from './plugins/verbs.ts';
 import { type TlsFiles, loadTls } from './tls.ts';
+import { type WebhookCertificate, createWebhookServer } from './webhook-server.ts';
 
 const BINDINGS_PATIENCE_MS = 10_000;
 
@@ -48,10 +50,14 @@ export interface ServerOptions extends ClusterChoice, ReleaseChoice {
   /** The schedulers that call berth. By default those of `schedulerConfig`, or else all. */
   readonly schedulerNames?: readonly string[];
   readonly tls?: TlsFiles;
+  /** Serve the admission webhook, which gives pods the one name in `schedulerNames`. */
+  readonly webhook?: WebhookCertificate;
   /** Names by which a plain loopback listener may be called, besides localhost and addresses. */
   readonly allowedHosts?: readonly string[];
   /** By default nothing is logged. */
   readonly log?: Logger;
+  /** @internal The flags by which a command reads the same cluster under the same policy. */
+  readonly sourceFlags?: readonly string[];
   /** @internal */
   readonly timing?: Partial<Timing>;
 }
@@ -61,10 +67,12 @@ export interface Server {
   readonly app: FastifyInstance;
   /** Has health and metrics only, without TLS, for a second port. */
   readonly metricsApp: FastifyInstance;
+  /** With the option `webhook`: has those routes only, with TLS, for a third port. */
+  readonly webhookApp: FastifyInstance | undefined;
   /** Lists and watches the cluster, and resolves once berth is ready. Listen first, so that probes get an answer. */
   start(): Promise<void>;
   reloadPolicy(): Promise<void>;
-  /** Closes both apps, and waits a while for unsettled Bindings. */
+  /** Closes the apps, and waits a while for unsettled Bindings. */
   stop(): Promise<void>;
 }
 
@@ -99,7 +107,9 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const background = new Background(runtime);
   const explainer = new Explainer(handle, background, takenAt);
   const checker = new Checker(handle, schedulers, background);
-  const observed = { version: packageVersion(), handle, informers, policy, load, checker, metrics: runtime.metrics };
+  const webhook = options.webhook && (await createWebhookServer(options.webhook, schedulerNames, api, runtime));
+  const { metrics } = runtime;
+  const observed = { version: packageVersion(), handle, informers, policy, load, checker, webhook, metrics };
   const source: PageSource = {
     opened: () => ({
       snapshot: objects,
@@ -115,7 +125,9 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       currentAt: informers?.behindSince(),
       policyProblem: policy.problem,
     }),
-    extender: { decisions: handle.decisions, metrics: runtime.metrics, checker, lacksWorkloads: api !== undefined },
+    flags: options.sourceFlags ?? [],
+    findFinished: (key) => findFinishedPod(key, api, objects),
+    extender: { decisions: handle.decisions, metrics, checker, lacksWorkloads: api !== undefined },
   };
 
   const app = newApp(allowedHosts, tls?.options);
@@ -129,10 +141,12 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   return {
     app,
     metricsApp,
+    webhookApp: webhook?.app,
     async start() {
       const { server } = app;
       policy.follow(signal);
       if (server instanceof HttpsServer) tls?.follow((renewed) => server.setSecureContext(renewed), log, signal);
+      await webhook?.start(signal);
       await watched?.start(signal, (features) => policy.setFeatures(features));
       if (signal.aborted) return;
       keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);
@@ -145,7 +159,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     },
     reloadPolicy: () => policy.reload(),
     async stop() {
-      await Promise.all([app.close(), metricsApp.close()]);
+      await Promise.all([app.close(), metricsApp.close(), webhook?.app.close()]);
       await within(
         BINDINGS_PATIENCE_MS,
         Promise.all(handle.binder?.unsettled ?? new Set<Promise<unknown>>()),

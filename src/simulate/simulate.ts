@@ -84,7 +84,7 @@ export function* simulateInSteps(
   if (opened.isLive && !dryRuns && manifests.length > 0 && !cluster.kinds.has('ValidatingWebhookConfiguration'))
     warn('you may not list admission webhooks, so berth cannot tell whether one would refuse the manifests');
   const evicts = drained.size + rolled.length > 0;
-  if (evicts) warnOfMissingBudgets(cluster, 'the drain', warn);
+  const budgetsUnknown = (evicts && warnOfMissingBudgets(cluster, 'the drain', warn)) || undefined;
 
   const parts = yield* startSimulation(api, { schedulers, onProgress, filters: lastingNodesOnly(tainted, failed) });
   const { simulation, budgets } = parts;
@@ -129,7 +129,7 @@ export function* simulateInSteps(
     countsEarlierPods:
       (!isChange && (manifests.length === 0 || applied.others > 0)) || nodeChanges.some(({ type }) => type === 'add'),
   });
-  return { outcome, parts };
+  return { outcome: { ...outcome, budgetsUnknown }, parts };
 }
 
 export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {

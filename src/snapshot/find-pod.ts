@@ -10,6 +10,7 @@ export function findPod(name: string, { snapshot, namespace }: OpenedCluster): P
   const key = name.includes('/') ? name : keyOf(namespace, name);
   const pod = pods.get(key);
   if (pod) return pod;
+  if (snapshot.finishedPods.has(key)) throw new InputError(`the pod ${key} has finished, and needs no node`);
   const all = [...pods.values()];
   const elsewhere = all.find((other) => other.name === name);
   const nearby = all.filter((other) => other.namespace === namespace).map((other) => other.name);

@@ -55,7 +55,9 @@ export function caveatsAbout(pod: Pod, { kinds, features }: Cluster): readonly s
   ]);
 }
 
-export function warnOfMissingBudgets({ kinds, stores }: Cluster, what: string, warn: Warn): void {
-  if (!kinds.has('PodDisruptionBudget') && stores.PodDisruptionBudget.size === 0)
-    warn(`berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block ${what}`);
+/** Returns whether they are missing. */
+export function warnOfMissingBudgets({ kinds, stores }: Cluster, what: string, warn: Warn): boolean {
+  if (kinds.has('PodDisruptionBudget') || stores.PodDisruptionBudget.size > 0) return false;
+  warn(`berth was given no PodDisruptionBudget objects, so it cannot tell whether one would block ${what}`);
+  return true;
 }

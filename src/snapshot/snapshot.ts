@@ -2,6 +2,7 @@ import { Cluster } from '../cache/cluster.ts';
 import type { InstalledFiles } from '../config/installed-files.ts';
 import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
 import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import type { Pod } from '../model/pods/pod.ts';
 import type { Features } from '../model/release.ts';
 import { nearest } from '../util/spelling.ts';
 import { quote } from '../util/text.ts';
@@ -17,6 +18,8 @@ export interface Snapshot {
   readonly workloads: WorkloadObjects;
   /** By key. No fork changes them. */
   readonly leases: Map<string, LeaderLease>;
+  /** By key, the finished pods of a dump, which the cache does not hold. No fork changes them. */
+  readonly finishedPods: Map<string, Pod>;
   /** What `berth snapshot` found installed. */
   readonly installed?: InstalledFiles;
   /** Unset for a live cluster, and for a dump that has no timestamp. */
@@ -29,6 +32,7 @@ export function emptySnapshot(features?: Features): Snapshot {
     admission: new AdmissionObjects(),
     workloads: new WorkloadObjects(),
     leases: new Map(),
+    finishedPods: new Map(),
   };
 }
 
@@ -60,9 +64,11 @@ export function addTaintRule(cluster: Cluster, object: FileObject): boolean {
 }
 
 /** Returns false for a kind that berth has no use for. */
-export function addObject({ cluster, admission, workloads }: Snapshot, object: FileObject): boolean {
+export function addObject({ cluster, admission, workloads, finishedPods }: Snapshot, object: FileObject): boolean {
   const info = KINDS.find((each) => isKind(object, each));
-  if (info) cluster.set(object.read((field) => info.read(field, cluster.features)));
+  const read = info && object.read((field) => info.read(field, cluster.features));
+  if (read) cluster.set(read);
+  if (read?.kind === 'Pod' && read.finished) finishedPods.set(read.key, read);
   return workloads.add(object) || info !== undefined || admission.add(object) || addTaintRule(cluster, object);
 }
 

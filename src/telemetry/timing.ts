@@ -13,6 +13,10 @@ export interface Timing {
   readonly leaseMs: number;
   /** How long a rebalance waits for berth to acknowledge a reservation. */
   readonly acknowledgeMs: number;
+  /** How long a certificate lasts that berth makes for its webhook. It is replaced after a third of that. */
+  readonly certificateLifeMs: number;
+  /** How often berth checks that the API server trusts that certificate. */
+  readonly certificateCheckMs: number;
 }
 
 export const DEFAULT_TIMING: Timing = {
@@ -22,6 +26,8 @@ export const DEFAULT_TIMING: Timing = {
   confirmMs: 10_000,
   leaseMs: 15_000,
   acknowledgeMs: 10_000,
+  certificateLifeMs: 30 * 86_400_000,
+  certificateCheckMs: 10_000,
 };
 
 /** As parts of `httpTimeoutMs`. */

@@ -33,3 +33,6 @@ export function formatBytes(bytes: number): string {
 export function words(text: string): string[] {
   return text.split(/\s+/).filter(Boolean);
 }
+
+/** How an answer is coloured. */
+export type Tone = 'good' | 'unsure' | 'bad';

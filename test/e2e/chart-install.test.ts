@@ -7,17 +7,13 @@ import { Authority } from '../support/certificates.ts';
 import { startControllers } from '../support/controllers.ts';
 import { ALONE, CHART, registrationIn } from '../support/helm.ts';
 import { LocalPod } from '../support/local-pod.ts';
-import { type Manifest, controller, node, object, pod, times, workload } from '../support/objects.ts';
+import { node, object, pod, times, workload } from '../support/objects.ts';
 import { Scratch, until } from '../support/processes.ts';
 import { KUBE_VERSION, has } from '../support/programs.ts';
 import { EXTENDER_PORT, METRICS_PORT, Release, templateOf } from '../support/release.ts';
 import { Scheduler, stockConfig } from '../support/scheduler.ts';
 import { perNode, useStage } from '../support/stage.ts';
 
-const ADMISSION_POLICIES = [
-  '--feature-gates=MutatingAdmissionPolicy=true',
-  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
-];
 const FORBIDDEN = /forbidden|unauthorized/i;
 const schedulerName = 'berth';
 const NO_HOOK = { validation: { enabled: false } };
@@ -46,7 +42,7 @@ const bindsOf = async (replica: LocalPod) =>
   Number(/^berth_binds_total\{result="bound"\} (\d+)/m.exec(await metricsOf(replica))?.[1]);
 
 describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () => {
-  const stage = useStage(ADMISSION_POLICIES);
+  const stage = useStage();
   let release: Release;
   let count = 0;
 
@@ -60,7 +56,10 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
 
   const nodeOf = (name: string) => until(`${name} to be placed`, async () => (await stage.plane.placed())[name], 60);
 
-  afterEach(() => release.stopReplicas());
+  afterEach(async () => {
+    await release.stopReplicas();
+    await release.uninstall();
+  });
 
   it('binds, preempts and wakes with the rights of its own account', async () => {
     const { hookLog } = await install({ policy: cappedAt(1) });
@@ -134,6 +133,20 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     expect(job.lines.join()).not.toMatch(/warning/);
     expect(Object.values(await stage.plane.placed())).toEqual(['old', 'new', 'new']);
 
+    // A run by hand takes the CronJob's Lease.
+    const byHand = await berth([
+      'rebalance',
+      '-A',
+      '--apply',
+      '--no-downtime',
+      `--kubeconfig=${stage.plane.kubeconfig}`,
+    ]);
+    expect(byHand.code, byHand.stderr).toBe(1);
+    const leases = await stage.plane.list('coordination.k8s.io/v1', 'Lease');
+    expect(leases.filter(({ metadata }) => metadata.name === 'berth-rebalance')).toMatchObject([
+      { metadata: { namespace } },
+    ]);
+
     const mayPatchNodes = async (account: string) => {
       const user = `system:serviceaccount:${namespace}:${account}`;
       const review = { spec: { user, resourceAttributes: { verb: 'patch', resource: 'nodes' } } };
@@ -160,7 +173,8 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
       const all = await Promise.all(kinds.map((kind) => stage.plane.list('rbac.authorization.k8s.io/v1', kind)));
       return all.flat().filter(({ metadata }) => JSON.stringify(metadata).includes(release.namespace));
     };
-    expect(await grants()).toHaveLength(7);
+    expect((await grants()).map(({ metadata }) => metadata.namespace)).not.toContain('kube-system');
+    expect(await grants()).toHaveLength(6);
     expect((await release.uninstall()).code).toBe(0);
     expect(await grants()).toEqual([]);
   });
@@ -267,58 +281,5 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     await until('berth to count the bind', async () => (await bindsOf(replica)) === 1);
     expect(replica.process('berth').lines.filter((line) => FORBIDDEN.test(line))).toEqual([]);
     await expect(replica.get(EXTENDER_PORT, '/readyz', 'https')).rejects.toThrow(/certificate|closed|ECONNRESET/);
-  });
-
-  it('gates the pods of a labelled namespace, and removes the gate with the rights of its own account', async () => {
-    const gating = {
-      gate: { enabled: true },
-      admissionPolicy: { enabled: true, addGate: true, namespaceLabel: 'gated' },
-    };
-    await install({ ...NO_HOOK, ...gating, policy: cappedAt(1) });
-    await stage.create(object('v1', 'Namespace', 'jobs', { metadata: { labels: { gated: 'true' } } }), node('only'));
-    const job = (name: string, spec = {}) => pod(name, { namespace: 'jobs', labels: { app: 'capped' }, ...spec });
-    const gatesOf = async (manifest: Manifest) =>
-      (await stage.plane.api('POST', '/api/v1/namespaces/jobs/pods?dryRun=All', manifest)).spec.schedulingGates?.map(
-        ({ name }) => name,
-      );
-    await until('the policy to take effect', () => gatesOf(job('p')));
-    expect(await gatesOf(job('p', { schedulerName, schedulingGates: [{ name: 'example.com/queue' }] }))).toEqual([
-      'example.com/queue',
-      'berth/policy',
-    ]);
-    expect(await gatesOf(job('p', { schedulerName: 'other' }))).toBeUndefined();
-
-    await stage.create(job('first'), job('second'));
-    const replica = await release.startReplica();
-    await nodeOf('first');
-    expect(await metricsOf(replica)).toMatch(/^berth_gated_pods 1$/m);
-    expect((await release.uninstall()).code).toBe(0);
-  });
-
-  it('sets schedulerName in labelled namespaces, on the pods that should have it', async () => {
-    await install({ ...NO_HOOK, schedulerName: 'packer', admissionPolicy: { enabled: true } });
-    const metadata = { labels: { 'berth/schedule': 'true' } };
-    await stage.create(object('v1', 'Namespace', 'chosen', { metadata }));
-    for (const name of [release.namespace, 'kube-system'])
-      await stage.plane.api('PATCH', `/api/v1/namespaces/${name}`, { metadata });
-    const admitted = async (manifest: Manifest) => {
-      const path = `/api/v1/namespaces/${manifest.metadata.namespace}/pods?dryRun=All`;
-      return (await stage.plane.api('POST', path, manifest)).spec?.schedulerName;
-    };
-    const namespace = 'chosen';
-    await until('the policy to take effect', async () => (await admitted(pod('p', { namespace }))) === 'packer');
-
-    expect(await admitted(pod('p', { namespace, owner: 'web' }))).toBe('packer');
-    expect(await admitted(pod('p', { namespace, schedulerName: 'other' }))).toBe('other');
-    const own = templateOf(await release.deployment()).at('spec').value;
-    const untouched = {
-      daemon: pod('p', { namespace, metadata: controller('DaemonSet', 'agent') }),
-      placed: pod('p', { namespace, nodeName: 'somewhere' }),
-      unlabelled: pod('p'),
-      system: pod('p', { namespace: 'kube-system' }),
-      own: object('v1', 'Pod', 'p', { metadata: { namespace: release.namespace }, spec: own }),
-    };
-    for (const [what, manifest] of Object.entries(untouched))
-      expect(await admitted(manifest), what).toBe('default-scheduler');
   });
 });

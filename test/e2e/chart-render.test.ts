@@ -80,8 +80,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
   });
 
   it.each([
-    ['1.34', undefined, 'v1beta1'],
-    ['1.35.7', undefined, 'v1beta1'],
+    ['1.34', 'v1beta1', 'v1beta1'],
     ['1.36', undefined, 'v1'],
     ['v1.36.0-eks-7f9249a', undefined, 'v1'],
     ['1.37.3', undefined, 'v1'],
@@ -94,6 +93,25 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     for (const kind of ['MutatingAdmissionPolicy', 'MutatingAdmissionPolicyBinding'])
       expect(pick(manifests, kind).apiVersion).toBe(`${group}/${wanted}`);
   });
+
+  it.each([
+    ['1.30', []],
+    ['1.35.7', []],
+    ['1.36.2', ['--api-versions=admissionregistration.k8s.io/v1/MutatingWebhookConfiguration']],
+  ])(
+    'on %s, with no admission policy served, has the webhook, the same each time and nothing in kube-system',
+    async (version, flags) => {
+      const once = () => render({ admissionPolicy: on, rebalance: on }, [`--kube-version=${version}`, ...flags]);
+      const manifests = await once();
+      expect(manifests.map(({ kind }) => kind).filter((kind) => kind.startsWith('Mutating'))).toEqual([
+        'MutatingWebhookConfiguration',
+      ]);
+      expect(pick(manifests, 'Service', 'berth').spec.ports).toMatchObject([{ port: 443, targetPort: 10_250 }]);
+      expect(pick(manifests, 'NetworkPolicy').spec.ingress).toContainEqual({ ports: [{ port: 10_250 }] });
+      expect(manifests.filter(({ metadata }) => metadata.namespace === 'kube-system')).toEqual([]);
+      expect(await once()).toEqual(manifests);
+    },
+  );
 
   it.each([
     ['1.5Gi', 1152],
@@ -225,6 +243,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
     it.each([
       [true, withProfile({ scores: { nodeload: true } })],
       [true, withProfile({ filters: { cool: { rule: 'NodeLoad', maxCpu: 80 } } })],
+      [true, { scores: { NodeLoad: true } }],
       [false, withProfile({ scores: { NodeLoad: false } })],
       [
         false,

@@ -45,6 +45,11 @@ const CASES = {
     quiet: [series('ready', '0+0x60'), series('ready', '1+0x60', { pod: 'b' })],
     firing: [series('ready', '1+0x10 0+0x50'), series('ready', '1+0x60', { namespace: 'other' })],
   },
+  BerthSchedulerDown: {
+    quiet: [series('untried_wait_seconds', '0+60x60'), calls('filter', 'ok', 600)],
+    firing: [series('untried_wait_seconds', '0+60x60'), calls('filter', 'ok', 0), calls('explain', 'ok', 5)],
+    description: 'A pod has waited 30m 0s with no attempt to schedule it.',
+  },
   BerthCallsFailing: {
     quiet: [calls('filter', 'refused', 99), calls('filter', 'error', 1), calls('explain', 'invalid', 50)],
     firing: [calls('filter', 'ok', 90), calls('filter', 'unready', 10)],
@@ -62,6 +67,10 @@ const CASES = {
       series('policy_last_reload_successful', '0+0x60'),
       series('policy_last_reload_successful', '1+0x60', { pod: 'b' }),
     ],
+  },
+  BerthWebhookUntrusted: {
+    quiet: [series('webhook_ready', '1+0x24 0+0x30')],
+    firing: [series('webhook_ready', '0+0x60'), series('webhook_ready', '1+0x60', { pod: 'b' })],
   },
   BerthPodHeldBack: {
     quiet: [series('longest_wait_seconds', '0+0x20 60+60x40')],
@@ -154,6 +163,21 @@ describe.skipIf(!has('helm') || !has('prometheus'))('monitoring', () => {
 
   describe.skipIf(!has('kubernetes'))('of a berth at work', () => {
     const stage = useStage();
+
+    it('counts the pods that a stopped kube-scheduler leaves untried, and no others', async () => {
+      const server = await stage.berth();
+      const scheduler = await stage.scheduler(server);
+      await stage.create(node('n'), pod('placed'), pod('too-large', { cpu: '9' }));
+      await stage.settle(1);
+      await scheduler.stop();
+      await stage.create(
+        pod('gated', { schedulingGates: [{ name: 'g' }] }),
+        pod('foreign', { schedulerName: 'other' }),
+      );
+      await stage.create(pod('untried'));
+      await until('a wait', async () => (await server.metric('berth_untried_wait_seconds')) > 1);
+      expect(await server.metric('berth_untried_pods')).toBe(1);
+    });
 
     it('gives a real Prometheus what the dashboard, the alerts and the manual name', async () => {
       const expression = (text: string) => ({ rule: 'Expression', expression: text });

@@ -95,6 +95,7 @@ describe.skipIf(!has('chromium'))('the page, in Chromium, at 5,000 nodes', () =>
       '#view=nodes': 'Show 200 more of 4980',
       '#view=pending': 'long-name-',
       '#view=policy': 'namespaces: odd',
+      '#view=cost': 'In the way',
       '#node=n1': 'Lost',
       '#pod=running': 'its node',
       [`#pod=${'long-name-'.repeat(20)}`]: 'Insufficient cpu',

@@ -26,7 +26,10 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await expectText(main, 'It is bound to large');
     await stage.create(node('huge', { cpu: '64' }), pod('second', { cpu: '100m' }));
     await expectText(panel('How it would fare now'), 'Its node still fits, and 1 node would score better.');
-    await expectText(panel('Why it went there'), /bound to large \S+ ago\. Profile services Total \S.* Runner-up none/);
+    await expectText(
+      panel('Why it went there'),
+      /bound to large \S+ ago\. .*profile services\. It was the only node that fit: NodeResourcesFit refused 1 node\./,
+    );
 
     await stage.settle(2);
     await stage.create(pod('third'));
@@ -36,9 +39,23 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await page.goto(`${server.url}/ui#pod=third`);
     await expectText(
       panel('Why it went there'),
-      `Profile services Total ${total} Runner-up ${runnerUp.node}, with ${runnerUp.total}`,
+      new RegExp(`It beat ${runnerUp.node} by \\d+ points, ${total} against ${runnerUp.total}, on NodeResourcesFit`),
     );
     expect(await main.innerText()).not.toContain('{');
+    await stage.plane.api('PATCH', '/api/v1/namespaces/default/pods/third/status', { status: { phase: 'Succeeded' } });
+    await expectText(main, /It has finished.*Why it went there.*It beat/);
+  });
+
+  test('gives kube-scheduler time to try again before it says that it disagrees', async () => {
+    const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
+    await stage.create(node('n'), pod('web-0', { owner: 'web', status: { conditions } }));
+    const { page } = await open((await stage.berth()).url);
+    await page.clock.install();
+    await page.getByLabel('Pod', { exact: true }).fill('replicaset/web');
+    await page.keyboard.press('Enter');
+    await expectText(page.locator('.headline'), 'It fits now, and waits for kube-scheduler to try again');
+    await page.clock.runFor(12_000);
+    await expectText(page.locator('.headline'), 'kube-scheduler disagrees');
   });
 
   test('says what a pod waits for, never shows one answer under another name, and goes back', async () => {
@@ -103,7 +120,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
       pod('train-last', { owner: 'train', cpu: '8' }),
     );
     const server = await stage.berth();
-    const { page, panel } = await open(server.url, '#view=pending');
+    const { page, panel } = await open(server.url, '#view=pending', { viewport: { width: 700, height: 300 } });
     const pending = panel('Pending pods');
     await expectText(
       pending,
@@ -112,8 +129,22 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await pending.getByRole('button', { name: 'Show 118 more' }).click();
     await expect.poll(() => pending.getByRole('link').count(), SOON).toBe(124);
 
+    await link(pending, 'train-99').scrollIntoViewIfNeeded();
+    await page.mouse.wheel(0, 100);
+    const scrollY = () => page.evaluate('scrollY');
+    await expect.poll(scrollY, SOON).toBeGreaterThan(50);
+    await link(pending, 'train-99').hover();
+    const left = await scrollY();
+    await link(pending, 'train-99').click();
+    await expectText(page.getByRole('main'), 'It does not fit');
+    await page.goBack();
+    await expect.poll(() => pending.getByRole('link').count(), SOON).toBe(124);
+    await expect.poll(scrollY, SOON).toBe(left);
+
     await page.getByRole('searchbox').fill('store MEMORY');
     await expectText(pending, /1 of 124 pending pods, in 1 group.*store-big/);
+    await page.getByRole('searchbox').fill('disk');
+    await expectText(pending, /2 of 124 pending pods, in 1 group.*disk.*store-0/);
     await page.getByRole('searchbox').fill('n-last');
     await page.reload();
     await link(pending, 'train-last').click();
@@ -135,6 +166,9 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const listed = page.locator('td:first-child');
     const choose = (label, value) => page.getByLabel(label, { exact: true }).selectOption(value);
     await expectText(listed, /^a1 a2 b1 b2$/);
+    const conditions = [{ type: 'DiskPressure', status: 'True' }];
+    await stage.plane.api('PATCH', '/api/v1/nodes/b2/status', { status: { conditions } });
+    await expectText(page.getByRole('row', { name: 'b2' }), 'DiskPressure');
     for (const [label, value, expected] of [
       ['Fullness', '50', /^b1$/],
       ['Zone', 'a', /^a1 a2$/],
@@ -185,7 +219,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await expectText(panel('Devices'), HAS_DEVICES ? /old\/d0 free \S+old\/d1 default\/model/ : /^$/);
     await expectText(
       panel('If it were drained'),
-      /Blocking the drain \(1\) default\/db-0.*Left pending \(1\) default\/big-0.*Moved \(1\) default\/web-0 to new.*berth serve reads no workloads/,
+      /Blocking the drain \(1\) default\/db-0.*Pending \(1\) default\/big-0.*Moved \(1\) default\/web-0 to new.*Fails: ReplicaSet default\/big.*berth serve reads no workloads/,
     );
     expect(await stage.plane.placed()).toEqual({ 'big-0': 'old', 'db-0': 'old', 'web-0': 'old' });
   });
@@ -205,19 +239,24 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await stage.create(pod('big', { cpu: '6' }), pod('web'));
     const server = await stage.start({ policy: rules });
     await stage.settle(2);
-    const { page, panel } = await open(server.url, '#view=policy');
+    const { page, panel } = await open(server.url, '#view=policy', { viewport: { width: 1024, height: 768 } });
     await expectText(
       panel('Profiles'),
       /services For namespaces: default Filters on-ssd Expression, maxWait 1h expression: 'ssd' in node.labels on-spot Expression, audit.* default For every pod/,
     );
     const row = (rule) => panel('What each rule refuses').getByRole('row', { name: rule });
-    await expectText(row('on-ssd'), /^on-ssd [1-9]\d* 0 1 1 0$/);
-    await expectText(row('on-spot'), /^on-spot 0 [1-9]\d* 0 0 [12]$/);
+    await expectText(row('on-ssd'), /^on-ssd [1-9]\d* 0 1 0 1 0$/);
+    await expectText(row('on-spot'), /^on-spot 0 [1-9]\d* 0 1 0 [12]$/);
     await expectText(
       panel('Running pods'),
       /1 pod must move.*Violations \(1\) default\/stray on slow: on-ssd.*Would break a rule in audit/,
     );
     await expectText(panel('Rebalance plan'), /1 move planned.*default\/stray from slow to fast/);
+    await expectText(
+      panel('Plan as if enforced'),
+      /If the rules in audit were enforced.*Stuck.*--as-if-enforced .*--policy /,
+    );
+    expect(await panel('What each rule refuses').evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
     await row('on-ssd').getByRole('link').click();
     await expectText(page.getByRole('main'), /1 of 1 pending pod.*Pod default\/big/);
   });

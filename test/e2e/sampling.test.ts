@@ -1,12 +1,9 @@
 // Large enough for kube-scheduler to offer a sample, and set up as the manual says.
-import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ROOT } from '../support/berth.ts';
 import { HOST, ZONE, node, pod, podTerm, policy, required, spread, times } from '../support/objects.ts';
 import { untilLogged } from '../support/probes.ts';
-import { run, until } from '../support/processes.ts';
-import { findProgram, has, program } from '../support/programs.ts';
+import { until } from '../support/processes.ts';
+import { has } from '../support/programs.ts';
 import { perNode, useEmbeddedStage } from '../support/stage.ts';
 
 const base = { percentageOfNodesToScore: 10 };
@@ -69,15 +66,5 @@ describe.skipIf(!has('kubernetes'))('with sampling on', () => {
       await server.metric('berth_gated_pods'),
       await server.metric('berth_gate_removals_total{result="sent"}'),
     ]).toEqual([16, 4]);
-  });
-
-  test.skipIf(!findProgram('kubectl'))("the manual's command removes the gate, and no other", async () => {
-    await stage.create(pod('p', { schedulingGates: [{ name: 'other' }, { name: 'berth/policy' }] }));
-    const [command] = /^kubectl get pods .*go-template[^`]*/m.exec(
-      readFileSync(join(ROOT, 'docs/operations.md'), 'utf8'),
-    );
-    const env = { KUBECONFIG: stage.plane.kubeconfig, PATH: `${dirname(program('kubectl'))}:${process.env.PATH}` };
-    expect(await run('sh', ['-c', command], { env })).toMatchObject({ code: 0, stderr: '' });
-    expect((await stage.plane.pods())[0].spec.schedulingGates).toEqual([{ name: 'other' }]);
   });
 });

@@ -95,6 +95,50 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
     expect([askedAt - at < 15_000, ageMs >= askedAt - at]).toEqual([true, true]);
   });
 
+  test.for([
+    ['list', LIST],
+    ['watch', WATCH],
+  ] as const)(
+    'with the right to %s, every view answers while the API server hangs, and its age moves nothing',
+    async ([name, rules]) => {
+      const running = { status: { phase: 'Running' } };
+      await stage.create(['a', 'b', 'c'].map((each) => node(each, { labels: { pool: 'work' } })));
+      await stage.create(pod('bare', { nodeName: 'a', ...running }), pod('other', { nodeName: 'b', ...running }));
+      const proxy = await FaultProxy.start(stage.plane);
+      const token = await stage.plane.tokenFor(`hung-${name}`, rules);
+      const { url } = await start('--kubeconfig', stage.plane.kubeconfigFor({ token }, proxy.url));
+      proxy.on(
+        () => true,
+        () => undefined,
+      );
+      const { page, panel } = await open(url, '#view=cost');
+      await expectText(
+        panel('Savings'),
+        /1 of 3 nodes can be freed today.*berth rebalance -A --free-nodes --kubeconfig/,
+      );
+      await expectText(panel('Pools'), /work 3 nodes/);
+      const top = async () => (await panel('Savings').boundingBox()).y - (await page.getByRole('main').boundingBox()).y;
+      const before = await top();
+      await expectText(page.locator('.age'), /This is from \S+ ago/);
+      expect(await top()).toBe(before);
+      await panel('In the way').getByRole('link', { name: 'default/bare' }).click();
+      await expectText(page.getByRole('main'), /is bound to a.*There is no record of why/);
+      await page.goto(`${url}/ui#node=a`);
+      await expectText(panel('If it were drained'), /This is from \S+ ago.*Lost \(1\)/);
+      await page.goto(`${url}/ui#pod=gone`);
+      await expectText(page.getByRole('main'), 'there is no pod default/gone');
+    },
+  );
+
+  test('folds many warnings', async () => {
+    const { plane } = stage;
+    const rules = [{ apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list'] }];
+    const { url } = await start('--kubeconfig', plane.kubeconfigFor({ token: await plane.tokenFor('few', rules) }));
+    const { page } = await open(url);
+    await page.getByText(/\d\d more warnings/).waitFor();
+    expect((await page.getByRole('main').boundingBox()).y).toBeLessThan(200);
+  });
+
   test('serves a snapshot with its time, on loopback, and has no verbs', async () => {
     await stage.create(node('n'), pod('p', { cpu: '9' }));
     const { stdout } = await berth(['snapshot', '--kubeconfig', stage.plane.kubeconfig]);

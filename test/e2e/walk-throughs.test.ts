@@ -27,6 +27,9 @@ describe.skipIf(!has('kubernetes'))('behind a real kube-scheduler', () => {
     );
     expect(records).toContainEqual({
       profile: 'default',
+      uid: expect.any(String),
+      fit: 2,
+      advised: mode === 'advise' || undefined,
       total: 424,
       runnerUp: { node: expect.any(String), total: 424 },
     });
@@ -36,6 +39,8 @@ describe.skipIf(!has('kubernetes'))('behind a real kube-scheduler', () => {
       .poll(async () => Object.keys(await stage.plane.placed()), { timeout: 30_000 })
       .toEqual([expect.stringMatching(/^low/), 'urgent']);
     expect(await server.metric('berth_requests_total{verb="preempt",result="ok"}')).toBeGreaterThan(0);
+    const urgent = (await stage.plane.pods()).at(-1);
+    expect(JSON.parse(urgent.metadata.annotations['berth/placement'])).toMatchObject({ via: 'preempted' });
   });
 
   test('a selector with an empty value, and weighted node preferences', async () => {

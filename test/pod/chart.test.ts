@@ -59,7 +59,7 @@ describe('the chart, under a kubelet', () => {
   afterAll(() => cluster?.stop());
 
   it('installs at the restricted level, and starts kube-scheduler only once berth is ready', async () => {
-    await release.install({ policy: cappedAt(1) });
+    await release.install({ policy: cappedAt(1), admissionPolicy: { enabled: true } });
     expect(restartsOf(await release.untilReady(1))).toMatchObject([{ berth: 0, scheduler: 0 }]);
     const [replica] = (await cluster.plane.pods()).filter(({ metadata }) => metadata.name.startsWith('berth-'));
     const { conditions, containerStatuses } = JSON.parse(JSON.stringify(replica?.status));
@@ -74,6 +74,19 @@ describe('the chart, under a kubelet', () => {
     await untilBound('first');
     await until('the pod to run', async () => (await read('first')).status?.phase === 'Running', 180, 500);
     expect((await read('first')).spec?.nodeName).toBe(NODE);
+  });
+
+  it('sends a pod of a labelled namespace to berth by the webhook, with a certificate that it made itself', async () => {
+    const label = (value: string | null) =>
+      cluster.plane.api('PATCH', '/api/v1/namespaces/default', { metadata: { labels: { 'berth/schedule': value } } });
+    const undo = await release.routeWebhook();
+    await label('true');
+    const dryRun = () => cluster.plane.api('POST', '/api/v1/namespaces/default/pods?dryRun=All', pod('probe'));
+    await until('the webhook to answer', async () => (await dryRun()).spec.schedulerName === 'berth', 180, 1000);
+    await submit('unnamed', { schedulerName: undefined });
+    await untilBound('unnamed');
+    await label(null);
+    await undo();
   });
 
   it('takes a new policy from the ConfigMap volume, with no restart', async () => {

@@ -2,7 +2,9 @@
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { CHART, helm } from '../support/helm.ts';
 import { type Manifest, object } from '../support/objects.ts';
-import { until } from '../support/processes.ts';
+import { Child, freePort, until } from '../support/processes.ts';
+import { program } from '../support/programs.ts';
+import { WEBHOOK_PORT, routeWebhook, webhookPath } from '../support/release.ts';
 import type { Cluster } from './cluster.ts';
 import { BERTH_IMAGE } from './images.ts';
 
@@ -63,6 +65,22 @@ export class Installation {
 
   upgrade(values: JsonObject): Promise<void> {
     return this.#helm(['upgrade', 'berth', CHART, '--reuse-values'], values);
+  }
+
+  /** No Service leads into the guest, so the API server calls through a port-forward. Returns a way to undo that. */
+  async routeWebhook(): Promise<() => Promise<void>> {
+    const { plane } = this.cluster;
+    const [port, pod] = [await freePort(), `pod/${await this.leader()}`];
+    const flags = [`--kubeconfig=${plane.kubeconfig}`, `--namespace=${NAMESPACE}`, '--address=127.0.0.1'];
+    const forward = new Child(program('kubectl'), ['port-forward', ...flags, pod, `${port}:${WEBHOOK_PORT}`]);
+    await forward.untilUp('the port-forward', () => Promise.resolve(forward.lines.join().includes('Forwarding')));
+    await routeWebhook(plane, NAMESPACE, port);
+    return async () => {
+      await forward.stop();
+      // Helm would not upgrade fields that another has changed.
+      await plane.api('DELETE', `/api/v1/namespaces/${NAMESPACE}/services/berth`);
+      await plane.api('DELETE', webhookPath(NAMESPACE));
+    };
   }
 
   uninstall(): Promise<void> {

@@ -12,16 +12,20 @@ export const CHART = join(ROOT, 'charts', 'berth');
 /** Values for the layout without a scheduler. */
 export const ALONE = { scheduler: { enabled: false }, tls: { secretName: 'berth-tls' } };
 
-/** It sees neither the user's own cluster nor their helm settings. */
-export function helm(args: readonly string[], values?: JsonObject, kubeconfig?: string): Promise<Finished> {
-  const home = new Scratch();
-  const env = {
-    KUBECONFIG: kubeconfig ?? join(home.path, 'none'),
-    HELM_CACHE_HOME: home.path,
-    HELM_CONFIG_HOME: home.path,
-    HELM_DATA_HOME: home.path,
+/** helm then sees neither the user's own cluster nor their settings. */
+export function helmEnvironment(kubeconfig?: string): NodeJS.ProcessEnv {
+  const { path } = new Scratch();
+  return {
+    KUBECONFIG: kubeconfig ?? join(path, 'none'),
+    HELM_CACHE_HOME: path,
+    HELM_CONFIG_HOME: path,
+    HELM_DATA_HOME: path,
   };
-  return run(program('helm'), [...args, ...(values ? ['--values', home.write('values.json', values)] : [])], { env });
+}
+
+export function helm(args: readonly string[], values?: JsonObject, kubeconfig?: string): Promise<Finished> {
+  const given = values ? ['--values', new Scratch().write('values.json', values)] : [];
+  return run(program('helm'), [...args, ...given], { env: helmEnvironment(kubeconfig) });
 }
 
 export function parseManifests(text: string): Manifest[] {

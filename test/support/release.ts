@@ -1,14 +1,18 @@
 // A release of the chart in a real API server. With no controllers there, this runs its hook and its replicas.
+import { delimiter, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Field, type JsonObject } from '../../src/util/field.ts';
+import { ROOT } from './berth.ts';
 import { type ControlPlane, objectPath } from './control-plane.ts';
-import { CHART, helm } from './helm.ts';
+import { CHART, helm, helmEnvironment } from './helm.ts';
 import { LocalPod } from './local-pod.ts';
 import { type Manifest, object } from './objects.ts';
-import type { Finished } from './processes.ts';
+import { type Finished, run } from './processes.ts';
+import { program } from './programs.ts';
 
 export const EXTENDER_PORT = 8888;
 export const METRICS_PORT = 8889;
+export const WEBHOOK_PORT = 10_250;
 
 const RESTRICTED = {
   'pod-security.kubernetes.io/enforce': 'restricted',
@@ -17,6 +21,18 @@ const RESTRICTED = {
 
 export function templateOf(workload: Manifest): Field {
   return Field.root(workload).at('spec').at('template');
+}
+
+export function webhookPath(namespace: string): string {
+  return `/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/berth.${namespace}`;
+}
+
+/** The API server still checks the certificate against the Service's name. */
+export async function routeWebhook(plane: ControlPlane, namespace: string, port: number): Promise<void> {
+  const spec = { type: 'ExternalName', externalName: '127.0.0.1', clusterIP: null, clusterIPs: null };
+  await plane.api('PATCH', `/api/v1/namespaces/${namespace}/services/berth`, { spec });
+  const patch = [{ op: 'replace', path: '/webhooks/0/clientConfig/service/port', value: port }];
+  await plane.api('PATCH', webhookPath(namespace), patch);
 }
 
 function jobStatus(succeeded: boolean): JsonObject {
@@ -44,8 +60,23 @@ export class Release {
   }
 
   /** Installs or upgrades. `hookLog` is what the hook's container printed. */
-  async apply(values: JsonObject = {}, chart = CHART): Promise<Finished & { readonly hookLog: string }> {
-    const finished = this.#helm(['upgrade', '--install', 'berth', chart], values);
+  apply(values: JsonObject = {}, chart = CHART): Promise<Finished & { readonly hookLog: string }> {
+    return this.#withHooks(this.#helm(['upgrade', '--install', 'berth', chart], values));
+  }
+
+  /** Runs commands of the manual, in the project's folder. */
+  shell(script: string): Promise<Finished> {
+    const folders = ['helm', 'kubectl'].map((name) => dirname(program(name)));
+    const env = { ...helmEnvironment(this.#plane.kubeconfig), PATH: [...folders, process.env.PATH].join(delimiter) };
+    return this.#withHooks(run('sh', ['-ec', script], { env, cwd: ROOT }));
+  }
+
+  /** No Service leads anywhere here, so the API server is told to call this port on loopback. */
+  routeWebhookTo(port: number): Promise<void> {
+    return routeWebhook(this.#plane, this.namespace, port);
+  }
+
+  async #withHooks(finished: Promise<Finished>): Promise<Finished & { readonly hookLog: string }> {
     let hookLog = '';
     for (;;) {
       const result = await Promise.race([finished, sleep(100)]);

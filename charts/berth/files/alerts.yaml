@@ -7,6 +7,17 @@
   annotations:
     summary: No replica of berth is ready.
     description: Pods that depend on berth stay pending, or are placed without its policy if it is ignorable.
+- alert: BerthSchedulerDown
+  # Only the leader knows which pods are being bound. Calls mean that the queue is long, and moves.
+  expr: |-
+    min by (namespace, job) (berth_untried_wait_seconds{RELEASE}) > 120
+      unless sum by (namespace, job) (rate(berth_requests_total{RELEASE, verb!="explain"}[2m])) > 0
+  for: 3m
+  labels:
+    severity: critical
+  annotations:
+    summary: The kube-scheduler that calls berth places no pods.
+    description: A pod has waited {{ $value | humanizeDuration }} with no attempt to schedule it.
 - alert: BerthCallsFailing
   expr: |-
     sum by (namespace, job, verb) (rate(berth_requests_total{RELEASE, verb!="explain", result=~"error|invalid|unready"}[5m]))
@@ -35,6 +46,14 @@
   annotations:
     summary: berth's policy file is broken.
     description: The last good policy is in force, but a replica that restarts will not come up.
+- alert: BerthWebhookUntrusted
+  expr: min by (namespace, job) (berth_webhook_ready{RELEASE}) == 0
+  for: 10m
+  labels:
+    severity: warning
+  annotations:
+    summary: berth cannot publish the certificate of its admission webhook.
+    description: New pods of the labelled namespaces may go to the default scheduler.
 - alert: BerthPodHeldBack
   expr: max by (namespace, job) (berth_longest_wait_seconds{RELEASE}) > 900
   for: 5m

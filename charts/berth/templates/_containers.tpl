@@ -65,7 +65,17 @@ env: {{- toYaml . | nindent 2 }}
 {{- end -}}
 {{- end -}}
 
+{{/* Not empty if berth needs a certificate from a Secret. */}}
+{{- define "berth.tlsSecret" -}}
+{{- if not .Values.scheduler.enabled -}}
+{{- .Values.tls.secretName | default (printf "%s-server" (include "berth.fullname" .)) -}}
+{{- else if eq (include "berth.webhookIssuer" .) "cert-manager" -}}
+{{ include "berth.fullname" . }}-server
+{{- end -}}
+{{- end -}}
+
 {{- define "berth.container" -}}
+{{- $issuer := include "berth.webhookIssuer" . -}}
 name: berth
 {{ include "berth.image" (list .Values.image .Chart.AppVersion) }}
 args:
@@ -92,6 +102,16 @@ args:
   - --tls-key-file=/etc/berth/tls/tls.key
   - --client-ca-file=/etc/berth/tls/ca.crt
   {{- end }}
+  {{- if $issuer }}
+  - '--webhook-host={{ .Values.bindAddress }}'
+  - --webhook-port={{ include "berth.webhookPort" . }}
+  {{- end }}
+  {{- if eq $issuer "berth" }}
+  - --webhook-configuration={{ include "berth.globalName" . }}
+  {{- else if $issuer }}
+  - --webhook-cert-file=/etc/berth/tls/tls.crt
+  - --webhook-key-file=/etc/berth/tls/tls.key
+  {{- end }}
   {{- range .Values.extraArgs }}
   - {{ quote . }}
   {{- end }}
@@ -104,6 +124,10 @@ ports:
   {{- if not .Values.scheduler.enabled }}
   - name: extender
     containerPort: {{ .Values.extender.port }}
+  {{- end }}
+  {{- if $issuer }}
+  - name: webhook
+    containerPort: {{ include "berth.webhookPort" . }}
   {{- end }}
 {{- range $probe, $path := dict "startupProbe" "/readyz" "readinessProbe" "/readyz" "livenessProbe" "/healthz" }}
 {{ $probe }}:
@@ -124,7 +148,7 @@ volumeMounts:
     mountPath: /etc/kube-scheduler
     readOnly: true
   {{- end }}
-  {{- if not .Values.scheduler.enabled }}
+  {{- if include "berth.tlsSecret" . }}
   - name: tls
     mountPath: /etc/berth/tls
     readOnly: true
@@ -141,6 +165,8 @@ args:
   - --config=/etc/kube-scheduler/config.yaml
   - --bind-address=0.0.0.0
   - --secure-port={{ $scheduler.port }}
+  {{- /* The lookup needs a RoleBinding in kube-system. Without it, that port takes tokens and no client certificates. */}}
+  - --authentication-skip-lookup=true
   {{- range $scheduler.extraArgs }}
   - {{ quote . }}
   {{- end }}
@@ -153,11 +179,17 @@ readinessProbe:
     path: /healthz
     port: {{ $scheduler.port }}
   timeoutSeconds: 4
-{{- /* This asks berth: kube-scheduler must not keep the lease while berth alone is broken. */}}
 livenessProbe:
   httpGet:
+    {{- if eq (include "berth.ignorable" .) "true" }}
+    scheme: HTTPS
+    path: /healthz
+    port: {{ $scheduler.port }}
+    {{- else }}
+    {{- /* This asks berth: kube-scheduler must not keep the lease while berth alone is broken. */}}
     path: /healthz/scheduler
     port: {{ .Values.metrics.port }}
+    {{- end }}
   {{- with $scheduler.livenessProbe }}{{ toYaml . | nindent 2 }}{{ end }}
 resources: {{- toYaml $scheduler.resources | nindent 2 }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}

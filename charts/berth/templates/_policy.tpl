@@ -21,7 +21,7 @@
 {{- define "berth.usesMetricsApi" -}}
 {{- $policy := include "berth.policy" . | fromYaml -}}
 {{- if not (and (kindIs "map" $policy.nodeLoad) $policy.nodeLoad.prometheus) -}}
-{{- range $profile := kindIs "slice" $policy.profiles | ternary $policy.profiles list -}}
+{{- range $profile := append (kindIs "slice" $policy.profiles | ternary $policy.profiles list) $policy -}}
 {{- range $side := list "filters" "scores" -}}
 {{- if and (kindIs "map" $profile) (kindIs "map" (get $profile $side)) -}}
 {{- range $name, $settings := get $profile $side -}}

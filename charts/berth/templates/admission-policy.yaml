@@ -1,11 +1,5 @@
-{{- if .Values.admissionPolicy.enabled }}
-{{- /* What the API server serves wins. `helm template` knows only the version. */}}
-{{- $version := semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version | ternary "v1" "v1beta1" }}
-{{- range list "v1beta1" "v1" }}
-{{- if $.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .) }}
-{{- $version = . }}
-{{- end }}
-{{- end }}
+{{- if eq (include "berth.admission" .) "policy" }}
+{{- $version := include "berth.servedPolicyVersion" . | default "v1beta1" }}
 apiVersion: admissionregistration.k8s.io/{{ $version }}
 kind: MutatingAdmissionPolicy
 metadata:
@@ -16,26 +10,9 @@ spec:
   failurePolicy: Ignore
   reinvocationPolicy: Never
   matchConstraints:
-    resourceRules:
-      - apiGroups: ['']
-        apiVersions: [v1]
-        operations: [CREATE]
-        resources: [pods]
-    namespaceSelector:
-      matchLabels:
-        {{ .Values.admissionPolicy.namespaceLabel | quote }}: 'true'
-      # berth must never wait for itself, or for what it runs on.
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: {{ list (include "berth.namespace" .) "kube-system" | uniq | toJson }}
-  matchConditions:
-    - name: asks-for-no-other-scheduler
-      expression: object.spec.?schedulerName.orValue('default-scheduler') in ['default-scheduler', '{{ .Values.schedulerName }}']
-    - name: has-no-node
-      expression: object.spec.?nodeName.orValue('') == ''
-    - name: is-not-of-a-daemonset
-      expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet')"
+    resourceRules: {{- include "berth.admissionRules" . | nindent 6 }}
+    namespaceSelector: {{- include "berth.admissionNamespaces" . | nindent 6 }}
+  matchConditions: {{- include "berth.admissionConditions" . | nindent 4 }}
   mutations:
     - patchType: JSONPatch
       jsonPatch:

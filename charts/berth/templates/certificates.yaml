@@ -1,4 +1,4 @@
-{{- if and (not .Values.scheduler.enabled) .Values.tls.certManager.enabled }}
+{{- if and (or (not .Values.scheduler.enabled) (include "berth.webhookIssuer" .)) .Values.tls.certManager.enabled }}
 {{- $name := include "berth.fullname" . }}
 {{- $issuer := .Values.tls.certManager.issuerRef | default (dict "kind" "Issuer" "name" (printf "%s-ca" $name)) }}
 {{- if not .Values.tls.certManager.issuerRef }}
@@ -31,7 +31,7 @@ spec:
   ca:
     secretName: {{ $name }}-ca
 {{- end }}
-{{- range $side := list "server" "client" }}
+{{- range $side := .Values.scheduler.enabled | ternary (list "server") (list "server" "client") }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate

@@ -19,9 +19,12 @@
 {{- if and .Values.scheduler.delegateFilters (or (not .Values.scheduler.enabled) (eq (include "berth.ignorable" .) "true")) -}}
   {{- fail "scheduler.delegateFilters needs the chart's scheduler and extender.ignorable=false: nobody else checks those filters" -}}
 {{- end -}}
-{{- if and .Values.admissionPolicy.addGate (not (and .Values.admissionPolicy.enabled (.Values.gate).enabled)) -}}
-  {{- fail "admissionPolicy.addGate needs admissionPolicy.enabled=true and gate.enabled=true" -}}
+{{- if and .Values.admissionPolicy.enabled .Values.admissionPolicy.addGate (not (.Values.gate).enabled) -}}
+  {{- fail "admissionPolicy.addGate needs gate.enabled=true" -}}
+{{- end -}}
+{{- if include "berth.webhookIssuer" . -}}
+  {{- $ports = append $ports (include "berth.webhookPort" .) -}}
 {{- end -}}
 {{- if ne (len $ports) (toStrings $ports | uniq | len) -}}
-  {{- fail "extender.port, metrics.port and scheduler.port must differ" -}}
+  {{- fail "extender.port, metrics.port, scheduler.port and admissionPolicy.webhookPort must differ" -}}
 {{- end -}}

@@ -38,7 +38,7 @@ spec:
         - {{ mergeOverwrite (dict "labelSelector" (.labelSelector | default (dict "matchLabels" $selector))) . | toYaml | indent 10 | trim }}
         {{- end }}
       {{- end }}
-      {{- if .Values.scheduler.enabled }}
+      {{- if and .Values.scheduler.enabled (ne (include "berth.ignorable" .) "true") }}
       {{- /* As a sidecar, berth is ready before kube-scheduler can take the lease, and stops after it. */}}
       initContainers:
         - {{ include "berth.container" . | indent 10 | trim }}
@@ -48,6 +48,10 @@ spec:
       {{- else }}
       containers:
         - {{ include "berth.container" . | indent 10 | trim }}
+        {{- /* A kube-scheduler that may ignore berth must start without it too. */}}
+        {{- if .Values.scheduler.enabled }}
+        - {{ include "berth.schedulerContainer" . | indent 10 | trim }}
+        {{- end }}
       {{- end }}
       volumes:
         - name: policy
@@ -58,9 +62,9 @@ spec:
           configMap:
             name: {{ include "berth.fullname" . }}-scheduler
         {{- end }}
-        {{- if not .Values.scheduler.enabled }}
+        {{- with include "berth.tlsSecret" . }}
         - name: tls
           secret:
-            secretName: {{ .Values.tls.secretName | default (printf "%s-server" (include "berth.fullname" .)) }}
+            secretName: {{ . }}
         {{- end }}
         {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}

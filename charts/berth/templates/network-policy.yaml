@@ -15,6 +15,11 @@ spec:
       {{- with .Values.networkPolicy.metricsFrom }}
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- if include "berth.webhookIssuer" . }}
+    {{- /* Where the API server calls from differs from cluster to cluster. The webhook holds nothing and changes nothing. */}}
+    - ports:
+        - port: {{ include "berth.webhookPort" . }}
+    {{- end }}
     {{- if not .Values.scheduler.enabled }}
     - ports:
         - port: {{ .Values.extender.port }}

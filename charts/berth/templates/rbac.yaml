@@ -26,6 +26,13 @@ rules:
     resources: [pods]
     verbs: [patch]
   {{- end }}
+  {{- if eq (include "berth.webhookIssuer" .) "berth" }}
+  # To publish the webhook's certificate.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  {{- end }}
   {{- if include "berth.usesMetricsApi" . }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]
@@ -45,20 +52,7 @@ roleRef:
   name: {{ $role }}
 subjects: {{- $subjects | nindent 2 }}
 {{- end }}
-{{- if .Values.scheduler.enabled }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $name }}:authentication-reader
-  namespace: kube-system
-  labels: {{- $labels | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: extension-apiserver-authentication-reader
-subjects: {{- $subjects | nindent 2 }}
-{{- if .Values.scheduler.leaderElect }}
+{{- if and .Values.scheduler.enabled .Values.scheduler.leaderElect }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -78,6 +72,5 @@ roleRef:
   kind: Role
   name: {{ include "berth.fullname" . }}-lease
 subjects: {{- $subjects | nindent 2 }}
-{{- end }}
 {{- end }}
 {{- end }}

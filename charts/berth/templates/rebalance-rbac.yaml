@@ -56,7 +56,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: {{ $name }}
-  namespace: kube-system
+  namespace: {{ include "berth.namespace" . | quote }}
   labels: {{- $labels | nindent 4 }}
 rules:
   # RBAC cannot limit create to a name.
@@ -72,7 +72,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: {{ $name }}
-  namespace: kube-system
+  namespace: {{ include "berth.namespace" . | quote }}
   labels: {{- $labels | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io

@@ -35,6 +35,7 @@ spec:
               args:
                 - rebalance
                 - --apply
+                - --lease-namespace={{ include "berth.namespace" . }}
                 - --policy=/etc/berth/policy/policy.yaml
                 {{- if not $rebalance.allowDowntime }}
                 - --no-downtime

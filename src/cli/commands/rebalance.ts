@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import { findLeaseNamespace } from '../../config/installed-policy.ts';
 import { withApi } from '../../kube/api-client.ts';
 import { MOST_PODS } from '../../model/workloads/workload.ts';
 import { applyRebalance } from '../../rebalance/apply/apply.ts';
@@ -38,6 +39,7 @@ interface Flags extends SourceFlags, RebalanceOptions {
   readonly apply?: boolean;
   readonly cordon?: boolean;
   readonly timeout?: number;
+  readonly leaseNamespace?: string;
 }
 
 /** The first signal lets the run undo its reservations. A second one ends the process. */
@@ -61,9 +63,10 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
   const runtime = { now: Date.now, pause, timing, metrics: NO_METRICS, log: createLogger('silent') };
   return withApi(flags, async (api) => {
     const target = await liveTarget(api, source, runtime);
+    const leaseNamespace = flags.leaseNamespace ?? (await findLeaseNamespace(api));
     return applyRebalance(
       { ...target, open: () => progress.during('Reading the cluster', target.open()) },
-      options,
+      { ...options, leaseNamespace },
       runtime,
     );
   });
@@ -72,6 +75,7 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
 async function runRebalance(flags: Flags): Promise<void> {
   requireOneReader(flags);
   if (flags.timeout !== undefined && !flags.apply) throw new InputError('--timeout needs --apply');
+  if (flags.leaseNamespace !== undefined && !flags.apply) throw new InputError('--lease-namespace needs --apply');
   if (flags.cordon && !(flags.apply && flags.freeNodes))
     throw new InputError('--cordon needs --free-nodes and --apply');
   const progress = new Progress();
@@ -103,6 +107,7 @@ export function rebalanceCommand(): Command {
       '--soft',
       'also meet soft spread and preferred affinity better, and bring back pods that a maxWait let in',
     ),
+    new Option('--as-if-enforced', 'plan as if the filters in audit were enforced').conflicts('apply'),
     deleteEmptyDirsOption(),
     new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
       wholeNumber(0, MOST_PODS),
@@ -113,6 +118,10 @@ export function rebalanceCommand(): Command {
       '--timeout <duration>',
       `with --apply: the longest wait for any one step; by default ${formatDuration(USUAL_TIMEOUT_MS)}`,
     ).argParser(duration),
+    new Option(
+      '--lease-namespace <name>',
+      "with --apply: where the Lease is that lets one run at a time; by default that of the chart's CronJob, or else kube-system",
+    ),
     ...sourceOptions(),
     ignoreTaintOption(),
     outputOption(),

@@ -7,12 +7,14 @@ import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
 import { InputError } from '../../util/errors.ts';
 import { listen } from '../listen.ts';
 import { option, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
+import { sourceWords } from '../sources.ts';
 import { timingFromEnvironment } from '../timing.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
 
-interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot' | 'policy' | 'schedulerConfig'> {
+interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'policy' | 'schedulerConfig'> {
+  readonly snapshot?: readonly string[];
   readonly mode: Mode;
   readonly host: string;
   readonly port: number;
@@ -22,6 +24,11 @@ interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'snapshot
   readonly tlsCertFile?: string;
   readonly tlsKeyFile?: string;
   readonly clientCaFile?: string;
+  readonly webhookHost?: string;
+  readonly webhookPort?: number;
+  readonly webhookConfiguration?: string;
+  readonly webhookCertFile?: string;
+  readonly webhookKeyFile?: string;
   readonly allowedHost?: readonly string[];
   readonly insecure?: boolean;
   readonly logLevel: (typeof LOG_LEVELS)[number];
@@ -34,9 +41,25 @@ function tlsFiles({ tlsCertFile: cert, tlsKeyFile: key, clientCaFile: clientCa }
   return undefined;
 }
 
+function webhookCertificate(flags: Flags): ServerOptions['webhook'] {
+  const {
+    webhookHost,
+    webhookPort,
+    webhookConfiguration: configuration,
+    webhookCertFile: cert,
+    webhookKeyFile: key,
+  } = flags;
+  if ((webhookHost ?? webhookPort ?? configuration ?? cert ?? key) === undefined) return undefined;
+  if (webhookPort !== undefined && configuration !== undefined) return { configuration };
+  if (webhookPort !== undefined && cert !== undefined && key !== undefined) return { cert, key, clientCa: undefined };
+  throw new InputError(
+    'the webhook needs --webhook-port, and either --webhook-configuration or --webhook-cert-file and --webhook-key-file',
+  );
+}
+
 async function serve(flags: Flags): Promise<void> {
   const { host, port, metricsHost, metricsPort, schedulerName: schedulerNames, allowedHost: allowedHosts } = flags;
-  const tls = tlsFiles(flags);
+  const [tls, webhook] = [tlsFiles(flags), webhookCertificate(flags)];
   if (!isLoopback(host) && tls?.clientCa === undefined && !flags.insecure) {
     throw new InputError(
       `whoever reaches ${host} could place pods; use mutual TLS (--tls-cert-file, --tls-key-file, --client-ca-file) or pass --insecure`,
@@ -56,10 +79,13 @@ async function serve(flags: Flags): Promise<void> {
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
   process.on('SIGHUP', () => void server?.reloadPolicy());
-  server = await createServer({ ...flags, tls, schedulerNames, allowedHosts, log, timing: timingFromEnvironment() });
+  const [sourceFlags, timing] = [sourceWords(flags), timingFromEnvironment()];
+  server = await createServer({ ...flags, tls, webhook, schedulerNames, allowedHosts, sourceFlags, log, timing });
   try {
     await listen(server.app, host, port, '--port');
     if (metricsPort !== undefined) await listen(server.metricsApp, metricsHost ?? host, metricsPort, '--metrics-port');
+    if (server.webhookApp)
+      await listen(server.webhookApp, flags.webhookHost ?? host, flags.webhookPort ?? 0, '--webhook-port');
     await server.start();
   } catch (error) {
     await server.stop();
@@ -80,6 +106,14 @@ export function serveCommand(): Command {
     option('--tls-cert-file <file>', "the server's certificate, in PEM"),
     option('--tls-key-file <file>', 'its key'),
     option('--client-ca-file <file>', 'admit only clients with a certificate from this authority'),
+    option('--webhook-port <port>', 'open a TLS listener with the admission webhook only').argParser(port),
+    option('--webhook-host <address>', 'where that listens; by default --host'),
+    option(
+      '--webhook-configuration <name>',
+      "make the webhook's certificate, and keep it in the caBundle of this MutatingWebhookConfiguration",
+    ).conflicts(['webhookCertFile', 'webhookKeyFile']),
+    option('--webhook-cert-file <file>', "or else the webhook's certificate, in PEM"),
+    option('--webhook-key-file <file>', 'its key'),
     option('--insecure', 'allow an address other than loopback without mutual TLS'),
     option('--allowed-host <name>', 'a name other than localhost by which plain loopback may be called').argParser(
       repeated,

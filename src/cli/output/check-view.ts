@@ -1,9 +1,9 @@
 import type { CheckReport, Split, Violation } from '../../check/check.ts';
-import { describeCheck, describeShares } from '../../check/text.ts';
+import { describeCheck, describeShares, toneOfCheck } from '../../check/text.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { plural } from '../../util/text.ts';
 import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
-import type { Screen, Span } from './terminal.ts';
+import { COLOURS, type Screen, type Span } from './terminal.ts';
 
 const MOST_SPLITS = 20;
 
@@ -19,7 +19,10 @@ function splitRow(split: Split): Span[] {
 /** `namespace` is undefined if all were checked. */
 export function checkHeadline(report: CheckReport, namespace: string | undefined): string {
   const where = namespace === undefined ? '' : ` in the namespace ${namespace}`;
-  return `${describeCheck(report)}${where}${report.compare === undefined ? '' : `, beyond those under ${report.compare}`}`;
+  return describeCheck(
+    report,
+    `${where}${report.compare === undefined ? '' : `, beyond those under ${report.compare}`}`,
+  );
 }
 
 export function violationListsOf({
@@ -39,14 +42,16 @@ export function violationListsOf({
 
 export function drawCheck(screen: Screen, report: CheckReport, namespace: string | undefined): void {
   const { splits } = report;
-  screen.line([report.ok ? 'green' : 'red', checkHeadline(report, namespace)]);
+  screen.line([COLOURS[toneOfCheck(report)], checkHeadline(report, namespace)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   for (const list of violationListsOf(report)) drawPods(screen, list);
   if (splits.length > 0) screen.heading(`Splits (${splits.length})`);
   screen.table(splits.slice(0, MOST_SPLITS).map(splitRow));
   drawRest(screen, splits.length - MOST_SPLITS);
   const isSoft = report.pastMaxWait.length + (report.preferences?.length ?? 0) > 0;
-  if (report.ok && !splits[0]?.drift && !isSoft) return;
-  screen.gap();
-  screen.line(['dim', `\`berth rebalance${isSoft ? ' --soft' : ''}\` plans the moves.`]);
+  const hasMoves = !report.ok || splits[0]?.drift || isSoft;
+  if (hasMoves || report.audit.length > 0) screen.gap();
+  if (hasMoves) screen.line(['dim', `\`berth rebalance${isSoft ? ' --soft' : ''}\` plans the moves.`]);
+  if (report.audit.length > 0)
+    screen.line(['dim', '`berth rebalance --as-if-enforced` shows the moves that the rules in audit would need.']);
 }

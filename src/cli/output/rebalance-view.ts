@@ -54,7 +54,9 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
         ? 'The freed nodes are cordoned. Remove them, or let your autoscaler do it.'
         : 'The freed nodes take pods again now. Remove them, or use --cordon next time.')
     : moves.length > 0 &&
-      `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves.`;
+      (report.asIfEnforced
+        ? 'Nothing was changed. To make these moves, take the rules out of audit first.'
+        : `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves.`);
   if (!advice) return;
   screen.gap();
   screen.line(['dim', advice]);

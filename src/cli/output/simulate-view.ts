@@ -4,13 +4,19 @@ import { formatAmount } from '../../model/resources/quantity.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { formatCost } from '../../policy/node-pools.ts';
 import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
-import { type Evicted, type PodWithReason, type Report, describeOutcome } from '../../simulate/report/report.ts';
+import {
+  type Evicted,
+  type PodWithReason,
+  type Report,
+  describeOutcome,
+  toneOfOutcome,
+} from '../../simulate/report/report.ts';
 import type { Usage } from '../../simulate/report/usage.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural, someOf } from '../../util/text.ts';
 import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
-import type { Screen, Span } from './terminal.ts';
+import { COLOURS, type Screen, type Span } from './terminal.ts';
 
 const MOST_WORKLOADS = 40;
 const LABELS = { ok: ['green', 'ok   '], failed: ['red', 'FAIL '], unjudged: ['yellow', '?    '] } as const;
@@ -109,7 +115,7 @@ export function podListsOf({ placed, pending, notCreated, notStarted, evicted, b
 
 export function drawReport(screen: Screen, report: Report): void {
   const { addedNodes, before, after } = report;
-  screen.line([LABELS[report.result][0], describeOutcome(report)]);
+  screen.line([COLOURS[toneOfOutcome(report)], describeOutcome(report)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   if (addedNodes.length > 0) screen.line(`Added ${plural(addedNodes.length, 'node')}: ${someOf(addedNodes)}`);
   for (const line of report.autoscaling ? describeAutoscaling(report.autoscaling) : []) screen.line(`  ${line}`);

@@ -83,3 +83,5 @@ export function printJson(value: unknown): void {
 export function tell(message: string): void {
   process.stderr.write(`${message.split('\n').map(asText).join('\n')}\n`);
 }
+
+export const COLOURS = { good: 'green', unsure: 'yellow', bad: 'red' } as const;

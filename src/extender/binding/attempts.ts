@@ -1,3 +1,4 @@
+import type { PlacementRecord } from '../../model/pods/placement-record.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 
 /** bind follows within moments, so only abandoned attempts get old enough to be dropped. */
@@ -10,10 +11,15 @@ export interface Scored {
 
 export interface Attempt {
   readonly pod: Pod;
+  /** berth has let a preemption for it go ahead. */
+  readonly hasPreempted?: boolean;
+  /** Set once some node has passed the filters. */
+  readonly found?: Pick<PlacementRecord, 'fit' | 'sample' | 'refused' | 'via'>;
   /** Set once the pod was scored. */
   readonly scores?: {
     readonly topTwo: readonly Scored[];
-    readonly totalOn: (nodeName: string) => number | undefined;
+    /** By rule, with the weights applied. Undefined for a node that was not scored. */
+    readonly pointsOn: (nodeName: string) => ReadonlyMap<string, number> | undefined;
   };
 }
 

@@ -1,15 +1,14 @@
 import type { Node } from '../../model/nodes/node.ts';
 import type { PlacementRecord } from '../../model/pods/placement-record.ts';
 import type { Pod } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
 import { profileInCall } from '../../policy/schedulers.ts';
 import { deletionCostOn } from '../../scheduler/deletion-cost.ts';
 import { filterNodes } from '../../scheduler/filter.ts';
 import { deadlineOf } from '../../telemetry/timing.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { within } from '../../util/timers.ts';
-import type { Attempt } from '../binding/attempts.ts';
 import { type BindOutcome, type Binder, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
+import { recordOf } from '../binding/record.ts';
 import { type Handle, requireReady } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
@@ -41,19 +40,9 @@ async function findPod({ attempts, cluster, api, timing }: Handle, call: BindCal
   }
 }
 
-function recordOf(profile: Profile, attempt: Attempt | undefined, nodeName: string): PlacementRecord {
-  const total = attempt?.scores?.totalOn(nodeName);
-  const runnerUp = total === undefined ? undefined : attempt?.scores?.topTwo.find(({ node }) => node !== nodeName);
-  return { profile: profile.name, total, runnerUp };
-}
-
-function recheck(
-  handle: Handle,
-  pod: Pod,
-  profile: Profile,
-  nodeName: string,
-  uncached: readonly Node[],
-): string | undefined {
+/** Returns the record of the placement, or why the node no longer fits. */
+function recheck(handle: Handle, pod: Pod, nodeName: string, uncached: readonly Node[]): PlacementRecord | string {
+  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
   const wasChosen = handle.assumed?.wasChosen(pod.uid, nodeName);
   // The bind ends the reservation either way, and without it the check needs no fork.
   handle.assumed?.unreserve(pod.uid);
@@ -66,7 +55,14 @@ function recheck(
     unchecked.length > 0 ? judge(handle, pod, { ...profile, filters: unchecked }, nodes, context) : undefined;
   const [refused] = [...binding.refused.values(), ...(delegated?.refused.values() ?? [])];
   if (refused) handle.metrics.count('rejections_total', refused.use.name);
-  return nodes.length === 0 ? NO_SUCH_NODE : refused?.status.reasons.join(', ');
+  const [node] = nodes;
+  if (!node || refused) return refused?.status.reasons.join(', ') ?? NO_SUCH_NODE;
+  const record = recordOf(pod, profile, handle.attempts?.get(pod.uid), node, context);
+  return {
+    ...record,
+    advised: (handle.mode === 'advise' && record.total !== undefined) || undefined,
+    deletionCost: deletionCostOn(node, pod, profile, context.cluster),
+  };
 }
 
 async function checkAndBind(
@@ -94,12 +90,8 @@ async function checkAndBind(
   if (binder.unsettled.size >= LIMITS.concurrentBinds)
     throw new Unready(`${LIMITS.concurrentBinds} binds are under way already`);
 
-  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
-  const reason = recheck(handle, pod, profile, nodeName, uncached);
-  if (reason !== undefined) return { result: 'refused', refusal: `${nodeName} no longer fits: ${reason}` };
-  const node = handle.cluster.nodes.get(nodeName);
-  const deletionCost = node && deletionCostOn(node, pod, profile, handle.cluster);
-  const record = { ...recordOf(profile, handle.attempts?.get(uid), nodeName), deletionCost };
+  const record = recheck(handle, pod, nodeName, uncached);
+  if (typeof record === 'string') return { result: 'refused', refusal: `${nodeName} no longer fits: ${record}` };
   return fromOutcome(await binder.bind({ pod, nodeName, record, callerIsWaiting }), 'failed');
 }
 

@@ -1,3 +1,4 @@
+import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { type ConfiguredFilter, type Profile, runsInScheduler } from '../../policy/policy.ts';
 import { profileInCall } from '../../policy/schedulers.ts';
@@ -7,6 +8,8 @@ import { summarize } from '../../scheduler/summary.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
+import type { Attempt } from '../binding/attempts.ts';
+import { refusalsAmong } from '../binding/record.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { isOwnNomination } from '../requeue/nominations.ts';
@@ -116,7 +119,17 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   }
   if (state)
     unschedulable?.apply(sent, { type: 'passed', nodes: diagnosis.fitting.map(({ name }) => name) }, context.now);
-  handle.attempts?.set({ pod });
+  const hasPreempted = handle.attempts?.get(pod.uid)?.hasPreempted;
+  const isNominated = !second && first.name === sent.nominatedNodeName;
+  const tried = (): readonly NodeInfo[] => (isSample ? nodesNamed(names, context) : context.cluster.nodes.all());
+  const found: Attempt['found'] = isNominated
+    ? { via: pod !== sent ? 'steered' : hasPreempted ? 'preempted' : 'nominated' }
+    : {
+        fit: diagnosis.fitting.length,
+        sample: isSample ? names.length : undefined,
+        refused: second ? undefined : refusalsAmong(tried(), pod, profile, context),
+      };
+  handle.attempts?.set({ pod, hasPreempted, found });
   log.debug({ ...about, offered: names.length, passed: diagnosis.fitting.length }, 'filtered');
   // With one node left kube-scheduler skips prioritize, so this is the winner.
   if (!second) assumed?.reserve(pod, first.name, context.now);

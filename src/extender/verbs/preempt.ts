@@ -86,6 +86,7 @@ async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Pr
     );
   } else {
     if (state) unschedulable?.apply(pod, { type: 'preempted' }, context.now);
+    if (allowed.length > 0) handle.attempts?.set({ pod, hasPreempted: true });
     if (evictions) chargeBudgets(allowed, evictions, context);
     handle.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }

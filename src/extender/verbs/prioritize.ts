@@ -20,10 +20,16 @@ function inProportion({ nodes, totals }: Ranking): HostScore[] {
   }));
 }
 
-/** It is kept until the bind, so it holds on to a copy of the totals and not to every rule's scores. */
-function totalsOf({ nodes, totals }: Ranking): (nodeName: string) => number | undefined {
-  const copy = totals.slice();
-  return (nodeName) => copy[nodes.findIndex(({ name }) => name === nodeName)];
+/** It is kept until the bind, so it holds on to one byte for each score. */
+function pointsOf({ nodes, byRule }: Ranking): (nodeName: string) => Map<string, number> | undefined {
+  const uses = byRule.map(({ use }) => use);
+  const table = new Uint8Array(nodes.length * uses.length);
+  for (const [row, { scores }] of byRule.entries()) table.set(scores, row * nodes.length);
+  return (nodeName) => {
+    const index = nodes.findIndex(({ name }) => name === nodeName);
+    if (index < 0) return undefined;
+    return new Map(uses.map(({ name, weight }, row) => [name, weight * (table[row * nodes.length + index] ?? 0)]));
+  };
 }
 
 /** Scores the nodes, and in decide mode reserves the best. */
@@ -37,7 +43,7 @@ export function rank(
   const { ranking } = chooseAmong(pod, profile, nodes, context);
   const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
   const winner = handle.mode === 'decide' ? topTwo[0]?.node : undefined;
-  handle.attempts?.set({ pod, scores: { topTwo, totalOn: totalsOf(ranking) } });
+  handle.attempts?.set({ ...handle.attempts.get(pod.uid), pod, scores: { topTwo, pointsOn: pointsOf(ranking) } });
   handle.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
   if (winner !== undefined) handle.assumed?.reserve(pod, winner, context.now);
   return { ranking, winner };

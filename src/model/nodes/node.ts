@@ -90,3 +90,10 @@ export function keysNaming({ name, labels }: Node, selector: Selector): string[]
     .filter((key) => ownNames.includes(labels.get(key) ?? '') && !/(?:zone|region)$/.test(key));
   return keys.length > 0 && matches(selector, labels) ? keys : [];
 }
+
+/** The conditions other than Ready that say that something is wrong, such as DiskPressure. */
+export function pressuresOf({ conditions }: Node): string[] {
+  return [...conditions.keys()].filter(
+    (type) => conditions.get(type) === 'True' && /Pressure$|Unavailable$/.test(type),
+  );
+}

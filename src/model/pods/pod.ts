@@ -92,7 +92,7 @@ export const PLACEMENT_ANNOTATION = 'berth/placement';
 export const WAITING_SINCE_ANNOTATION = 'berth/waiting-since';
 
 /** Placed pods are many and are not scheduled again, so their bulky annotations are not kept. */
-const LONGEST_ANNOTATION_WHEN_PLACED = 512;
+export const LONGEST_ANNOTATION_WHEN_PLACED = 512;
 
 function readHostPorts(container: Field): readonly (HostPort | undefined)[] {
   return container.at('ports').list((item) => {

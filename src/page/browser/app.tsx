@@ -1,5 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { CostPage } from './cost-page.tsx';
+import { useScrollRestoration } from './history.ts';
 import { NodePage } from './nodes/node-page.tsx';
 import { NodesPage, OverviewPage, PendingPage } from './overview.tsx';
 import { PodPage } from './pods/pod-page.tsx';
@@ -12,6 +14,7 @@ const VIEWS = [
   { view: 'nodes', title: 'Nodes', Content: NodesPage },
   { view: 'pending', title: 'Pending pods', Content: PendingPage },
   { view: 'policy', title: 'Policy', Content: PolicyPage },
+  { view: 'cost', title: 'Cost', Content: CostPage },
 ] as const;
 
 function PodFinder(): VNode {
@@ -24,7 +27,7 @@ function PodFinder(): VNode {
     <form onSubmit={open}>
       <input
         aria-label="Pod"
-        placeholder="namespace/pod"
+        placeholder="namespace/pod or deployment/web"
         required
         value={pod}
         onInput={({ currentTarget }) => setPod(currentTarget.value)}
@@ -50,7 +53,6 @@ function Main({
     document.title = `${title} · berth`;
     if (!isFirst.current) heading.current?.focus({ preventScroll: true });
     isFirst.current = false;
-    scrollTo(0, 0);
   }, [title]);
   return (
     <main>
@@ -65,6 +67,7 @@ function Main({
 export function App(): VNode {
   const [route, refine] = useRoute();
   const { pod, node } = route;
+  useScrollRestoration();
   const current = pod || node ? undefined : (VIEWS.find(({ view }) => view === route.view) ?? VIEWS[0]);
   return (
     <>

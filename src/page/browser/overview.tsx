@@ -18,7 +18,7 @@ function RecentDecisions({ decisions }: Pick<Overview, 'decisions'>): VNode {
   if (!decisions) return <p class="soft">Only the page of berth serve has its decisions.</p>;
   if (decisions.length === 0) return <p class="soft">None yet. Only the leader is asked.</p>;
   return (
-    <Some of={decisions} first={8}>
+    <Some id="decisions" of={decisions} first={8}>
       {(shown) => (
         <ul>
           {shown.map(({ at, pod, outcome, text }) => (
@@ -73,7 +73,7 @@ export function PendingPage(address: PageProps): VNode {
   return (
     <Pending first={50} search={address.route.search}>
       <div class="controls">
-        <Search label="Search by pod, workload, cause or rule" name="search" {...address} />
+        <Search label="Search by pod, workload, cause, rule or label" name="search" {...address} />
       </div>
     </Pending>
   );

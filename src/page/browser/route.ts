@@ -24,7 +24,7 @@ export function useRoute(): [Route, Refine] {
     return () => removeEventListener('hashchange', follow);
   }, []);
   const refine: Refine = (changes) => {
-    history.replaceState(null, '', hrefOf({ ...currentRoute(), ...changes }));
+    history.replaceState(history.state, '', hrefOf({ ...currentRoute(), ...changes }));
     setRoute(currentRoute());
   };
   return [route, refine];

@@ -1,6 +1,7 @@
 // Where the data is from, and every reason not to trust it.
 import type { VNode } from 'preact';
 import type { PageStatus } from '../view.ts';
+import { Warnings } from './parts/warnings.tsx';
 import { useAge } from './use-age.ts';
 import { useAnswer } from './use-answer.ts';
 
@@ -36,9 +37,7 @@ export function StatusBar(): VNode {
           </>
         )}
       </p>
-      {data?.warnings.map((warning) => (
-        <p class="unsure">Warning: {warning}</p>
-      ))}
+      <Warnings of={data?.warnings} />
       <div class="banners" role="alert">
         {error !== undefined && (
           <p>

@@ -3,7 +3,7 @@ import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import { shareOfNode } from '../../cache/share-of-node.ts';
 import { ZONE_LABEL } from '../../model/meta.ts';
 import { poolLabelOf } from '../../model/nodes/node-pool.ts';
-import type { Node } from '../../model/nodes/node.ts';
+import { type Node, pressuresOf } from '../../model/nodes/node.ts';
 import { isInForce } from '../../model/nodes/reservation.ts';
 import { formatTaint } from '../../model/nodes/taints.ts';
 import { isHealthy } from '../../model/pods/pod.ts';
@@ -25,14 +25,14 @@ export function requireNode(name: string, { nodes }: Cluster): NodeInfo {
   return node;
 }
 
-function conditionsOf({ unschedulable, conditions, reservation, maxPods }: Node, now: number): string[] {
-  const amiss = [...conditions].filter(([type, status]) =>
-    type === 'Ready' ? status !== 'True' : status === 'True' && /Pressure$|Unavailable$/.test(type),
-  );
+function conditionsOf(node: Node, now: number): string[] {
+  const { unschedulable, conditions, reservation, maxPods } = node;
+  const ready = conditions.get('Ready') ?? 'True';
   return [
     ...(unschedulable ? ['cordoned'] : []),
     ...(maxPods === 0 ? ['no capacity'] : []),
-    ...amiss.map(([type, status]) => `${type} is ${status}`),
+    ...(ready === 'True' ? [] : [`Ready is ${ready}`]),
+    ...pressuresOf(node).map((type) => `${type} is True`),
     ...(reservation && isInForce(reservation, now) ? ['reserved by a rebalance'] : []),
   ];
 }

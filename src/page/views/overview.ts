@@ -2,6 +2,7 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import { waitingPodsOf } from '../../explain/stuck-pods.ts';
 import { ZONE_LABEL } from '../../model/meta.ts';
 import { poolLabelOf } from '../../model/nodes/node-pool.ts';
+import { pressuresOf } from '../../model/nodes/node.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { timeOf } from '../../snapshot/snapshot.ts';
 import { entryOf } from '../../util/collections.ts';
@@ -23,7 +24,7 @@ function cellOf(node: NodeInfo): NodeCell {
     ...others
   } = Object.fromEntries(fullnessOf(node).map((each) => [each.name, each.percent]));
   const isReady = node.maxPods > 0 && (object.conditions.get('Ready') ?? 'True') === 'True';
-  return [name, cpu, memory, podCount, object.unschedulable, poolLabelOf(object), isReady, others];
+  return [name, cpu, memory, podCount, object.unschedulable, poolLabelOf(object), isReady, others, pressuresOf(object)];
 }
 
 export function* overviewOf({ snapshot, policy }: OpenedCluster, source: PageSource): Steps<Overview> {

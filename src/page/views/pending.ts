@@ -27,6 +27,8 @@ function groupView({ owner, cause, pods }: StuckPods, { snapshot, schedulerNames
     tone: cause.fits ? 'unsure' : 'bad',
     cause: wait ? `${cause.text} ${wait}` : cause.text,
     rules: cause.rules,
+    auditRules: cause.auditRules ?? [],
+    details: cause.details ?? [],
     pods: pods.map(({ name }) => name),
     waited: oldest?.createdAt === undefined ? undefined : formatDuration(timeOf(snapshot) - oldest.createdAt),
   };
@@ -39,6 +41,8 @@ function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
     tone: 'bad',
     cause: describeMissing(missing),
     rules: [],
+    auditRules: [],
+    details: [],
     pods: [],
     notCreated: missing.count,
   }));

@@ -1,21 +1,21 @@
 import { NO_FIX, describeFix, describePreemption } from '../../explain/advice-text.ts';
 import { explainPodInSteps } from '../../explain/explain-pods.ts';
 import { type Cause, type Explanation, causesOf } from '../../explain/explanation.ts';
-import { type Headline, headlineOf } from '../../explain/headline.ts';
+import { DISAGREES, type Headline, headlineOf } from '../../explain/headline.ts';
 import type { Note } from '../../explain/notes.ts';
+import { describePlacement } from '../../explain/placement-text.ts';
 import { describeVerdict } from '../../explain/verdict.ts';
-import { keyOf } from '../../model/meta.ts';
 import { readPlacementRecord } from '../../model/pods/placement-record.ts';
 import { type Pod, isHealthy } from '../../model/pods/pod.ts';
 import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
 import { timeOf } from '../../snapshot/snapshot.ts';
-import { compact, countWhere } from '../../util/collections.ts';
+import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
-import { NotFound } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import { plural, someOf } from '../../util/text.ts';
 import type { CauseView, PodDetails, ScoredNode } from '../view.ts';
 import { ownerText } from './pod-lists.ts';
+import { searchPod } from './pod-search.ts';
 
 const BEST_SHOWN = 8;
 const MOST_DETAILS = 100;
@@ -47,40 +47,18 @@ function describeOwnNode({ pod, nodes }: Explanation): string {
     : `Its node still fits, and ${plural(better, 'node')} would score better.`;
 }
 
-function placementOf(pod: Pod, explanation: Explanation, now: number): PodDetails['placement'] {
-  if (explanation.pod.node === undefined) return undefined;
+function placementOf(pod: Pod, now: number): NonNullable<PodDetails['placement']> {
+  const record = readPlacementRecord(pod);
   return {
-    node: explanation.pod.node,
+    node: pod.nodeName,
     ago: pod.scheduledAt === undefined ? undefined : formatDuration(now - pod.scheduledAt),
-    record: readPlacementRecord(pod),
-    today: describeOwnNode(explanation),
+    record,
+    reasons: record ? describePlacement(record) : [],
   };
 }
 
 function isWait({ kind, blocks }: Note): boolean {
   return blocks || kind === 'gates' || kind === 'scheduler';
-}
-
-/** A name alone will do for a pod in another namespace too, if only one has it. */
-function requirePod(name: string, { snapshot: { cluster }, namespace }: OpenedCluster): Pod {
-  const key = name.includes('/') ? name : keyOf(namespace, name);
-  const exact = cluster.stores.Pod.get(key);
-  if (exact) return exact;
-  const namespaces = new Set([
-    ...cluster.placements.namespaces(),
-    ...Array.from(cluster.pendingPods, (pod) => pod.namespace),
-  ]);
-  const namesakes = compact(Array.from(namespaces, (each) => cluster.stores.Pod.get(keyOf(each, name))));
-  const [first, second] = namesakes;
-  if (!first) throw new NotFound(`there is no pod ${key}, or it has finished`);
-  if (second)
-    throw new NotFound(
-      `several pods have this name: ${someOf(
-        namesakes.map((pod) => pod.key),
-        10,
-      )}`,
-    );
-  return first;
 }
 
 /** A pod that has a node need not run. */
@@ -91,9 +69,27 @@ function headlineFor(pod: Pod, explanation: Explanation): Headline {
   return isHealthy(pod) ? { tone: 'good', text } : { tone: 'unsure', text: `${text}, but is not ready` };
 }
 
-export function* podView(opened: OpenedCluster, name: string): Steps<PodDetails> {
+export function finishedPodView(pod: Pod, { snapshot }: OpenedCluster): PodDetails {
+  return {
+    pod: pod.key,
+    owner: ownerText(pod, snapshot.workloads),
+    tone: 'unsure',
+    headline: pod.rejection === undefined ? 'has finished' : `was rejected by its kubelet: ${pod.rejection}`,
+    placement: pod.nodeName === '' ? undefined : placementOf(pod, timeOf(snapshot)),
+    summary: '',
+    about: '',
+    waitsFor: [],
+    notes: [],
+    causes: [],
+    audit: [],
+    best: [],
+    advice: [],
+  };
+}
+
+export function* podView(opened: OpenedCluster, name: string, isLive: boolean): Steps<PodDetails> {
   const { snapshot } = opened;
-  const pod = requirePod(name, opened);
+  const pod = yield* searchPod(name, opened);
   const explanation = yield* explainPodInSteps(pod, opened, schedulersOf(opened));
   const { summary, policy, profile, notes, scheduler, nodes, fixes, preemption } = explanation;
   const { tone, text: headline } = headlineFor(pod, explanation);
@@ -104,7 +100,14 @@ export function* podView(opened: OpenedCluster, name: string): Steps<PodDetails>
     tone,
     headline,
     waitsFor: notes.filter(isWait).map(({ text }) => text),
-    placement: placementOf(pod, explanation, timeOf(snapshot)),
+    meanwhile:
+      isLive && headline === DISAGREES
+        ? { headline: 'fits now, and waits for kube-scheduler to try again', notes: others }
+        : undefined,
+    placement:
+      explanation.pod.node === undefined
+        ? undefined
+        : { ...placementOf(pod, timeOf(snapshot)), today: describeOwnNode(explanation) },
     summary,
     about: `Policy: ${policy}; profile: ${profile}`,
     notes: [...(scheduler ? describeVerdict(scheduler) : []), ...others],

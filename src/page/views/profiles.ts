@@ -49,17 +49,20 @@ function filterView(use: ConfiguredFilter): RuleView {
 
 function profileView({ name, match, filters, scores, preemption, deletionCost }: Profile): ProfileView {
   const { respectDisruptionBudgets, minRuntime, protect } = preemption;
+  const protections = compact([
+    respectDisruptionBudgets ? 'preemption.respectDisruptionBudgets: true' : undefined,
+    minRuntime === undefined ? undefined : `preemption.minRuntime: ${formatDuration(minRuntime)}`,
+    protect && `preemption.protect: ${formatSelector(protect)}`,
+  ]);
   return {
     name,
     match: describeMatch(match),
     filters: filters.map(filterView),
     scores: scores.map((use) => ruleView(use, [`weight ${use.weight}`])),
-    settings: compact([
-      deletionCost ? 'deletionCost: true' : undefined,
-      respectDisruptionBudgets ? 'preemption.respectDisruptionBudgets: true' : undefined,
-      minRuntime === undefined ? undefined : `preemption.minRuntime: ${formatDuration(minRuntime)}`,
-      protect && `preemption.protect: ${formatSelector(protect)}`,
-    ]),
+    settings: [
+      ...(deletionCost ? ['deletionCost: true'] : []),
+      ...protections.map((line) => (preemption.audit ? `${line} (audit: counted, not enforced)` : line)),
+    ],
   };
 }
 

@@ -1,6 +1,6 @@
 // What the rules have refused, and which running pods break them.
-import { type Violation, checkInSteps, contextOf } from '../../check/check.ts';
-import { describeCheck, describeShares } from '../../check/text.ts';
+import { type Violation, checkInSteps, contextOf, warnIfUnused } from '../../check/check.ts';
+import { describeCheck, describeShares, toneOfCheck } from '../../check/text.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
 import { groupBy } from '../../util/collections.ts';
@@ -38,9 +38,10 @@ export function* checkView(opened: OpenedCluster, { extender }: PageSource, now:
     report: yield* checkInSteps(schedulersOf(opened), opened.snapshot.workloads, undefined, contextOf(opened)),
     at: now,
   };
-  const { ok, violations, audit, pastMaxWait, splits } = report;
+  warnIfUnused(report, opened);
+  const { violations, audit, pastMaxWait, splits } = report;
   return {
-    tone: ok ? 'good' : 'bad',
+    tone: toneOfCheck(report),
     headline: describeCheck(report),
     lists: [
       ...listOf('Violations', violations, lineOf),

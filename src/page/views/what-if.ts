@@ -1,23 +1,23 @@
 // What a drain or a rebalance would do. Both run on a fork.
 import { keyOf } from '../../model/meta.ts';
-import { belongsToNode } from '../../model/pods/pod.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { planInSteps } from '../../rebalance/plan.ts';
 import { describePlan, explainMove } from '../../rebalance/report.ts';
-import { describeOutcome } from '../../simulate/report/report.ts';
+import { type PodName, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
 import { simulateInSteps } from '../../simulate/simulate.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import type { Warn } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { PageSource } from '../source.ts';
-import type { DrainView, ReportView } from '../view.ts';
+import type { DrainView, PlanView } from '../view.ts';
+import { commandOf } from './command.ts';
 import { requireNode } from './node.ts';
 import { listOf, requirePods } from './pod-lists.ts';
 
 /** A longer plan is for the command. */
 const MOST_MOVES = 200;
 
-function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
+export function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
   if (extender?.lacksWorkloads)
     warn(
       "berth serve reads no workloads or quotas, so templates, a StatefulSet's order, a Job's retries and quotas are not judged here; berth ui judges them",
@@ -26,44 +26,55 @@ function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
 
 export function* drainView(opened: OpenedCluster, name: string, source: PageSource): Steps<DrainView> {
   requireNode(name, opened.snapshot.cluster);
-  const { cluster } = opened.snapshot;
-  requirePods(cluster);
-  if (cluster.podsOn([name]).every(belongsToNode))
-    return { tone: 'good', headline: 'Nothing would move', lists: [], workloads: [] };
+  requirePods(opened.snapshot.cluster);
   warnOfWorkloads(source, opened.warn);
   const { outcome } = yield* simulateInSteps(opened, [{ type: 'drain', nodes: [name] }]);
-  const { result, blocked, pending, notCreated, notStarted, lost, evicted, placed, workloads } = outcome;
+  const { blocked, pending, notCreated, notStarted, lost, evicted, placed, workloads } = outcome;
   for (const text of outcome.unjudged) opened.warn(`not judged: ${text}`);
-  const leaving = new Set(evicted.map((pod) => keyOf(pod.namespace, pod.name)));
-  const moved = placed.filter((pod) => leaving.has(keyOf(pod.namespace, pod.name)));
-  const stranded = pending.filter(({ preexisting }) => !preexisting);
+  const keyOfPod = (pod: PodName): string => keyOf(pod.namespace, pod.name);
+  const newNodes = new Map(placed.map((pod) => [keyOfPod(pod), pod.node]));
+  const preempted = evicted.filter(({ preemptedBy }) => preemptedBy !== undefined);
+  const moved = evicted.filter((pod) => pod.preemptedBy === undefined && newNodes.has(keyOfPod(pod)));
+  const leaving = new Set(evicted.map(keyOfPod));
   return {
-    tone: result === 'failed' ? 'bad' : result === 'unjudged' || lost.length > 0 ? 'unsure' : 'good',
-    headline: describeOutcome({ ...outcome, placed: moved, pending: stranded }),
+    tone: toneOfOutcome(outcome),
+    headline: describeOutcome(outcome),
     lists: [
       ...listOf('Blocking the drain', blocked, ({ reason }) => ({ text: reason })),
-      ...listOf('Left pending', stranded, ({ summary }) => ({ text: summary })),
+      ...listOf('Preempted', preempted, (pod) => ({
+        node: pod.node,
+        to: newNodes.get(keyOfPod(pod)),
+        text: pod.reason,
+      })),
+      ...listOf('Pending', pending, ({ summary, preexisting }) => ({
+        text: `${preexisting ? '(as before) ' : ''}${summary}`,
+      })),
       ...listOf('Not created again', notCreated, ({ reason }) => ({ text: reason })),
       ...listOf('Not started', notStarted, ({ reason }) => ({ text: reason })),
       ...listOf('Lost', lost, ({ reason }) => ({ text: reason })),
-      ...listOf('Moved', moved, ({ node }) => ({ to: node })),
+      ...listOf('Moved', moved, (pod) => ({ to: newNodes.get(keyOfPod(pod)) })),
+      ...listOf(
+        'Also placed',
+        placed.filter((pod) => !leaving.has(keyOfPod(pod))),
+        ({ node }) => ({ node }),
+      ),
     ],
     workloads: workloads.map((each) => ({ ...each, name: workloadKey(each) })),
   };
 }
 
-export function* planView(opened: OpenedCluster, source: PageSource): Steps<ReportView> {
-  const { report } = yield* planInSteps(opened, { allNamespaces: true, maxMoves: MOST_MOVES });
+export function* planView(opened: OpenedCluster, source: PageSource, asIfEnforced: boolean): Steps<PlanView> {
+  const { report } = yield* planInSteps(opened, { allNamespaces: true, maxMoves: MOST_MOVES, asIfEnforced });
   const { ok, moves, stuck } = report;
   if (moves.length > 0) warnOfWorkloads(source, opened.warn);
-  if (moves.length === MOST_MOVES)
-    opened.warn(`the page plans at most ${MOST_MOVES} moves; berth rebalance -A plans all`);
+  if (moves.length === MOST_MOVES) opened.warn(`the page plans at most ${MOST_MOVES} moves; the command plans all`);
   return {
-    tone: ok ? 'good' : 'bad',
+    tone: asIfEnforced ? 'unsure' : ok ? 'good' : 'bad',
     headline: describePlan(report),
     lists: [
       ...listOf('Moves', moves, (move) => ({ node: move.from, to: move.to, text: explainMove(move) })),
       ...listOf('Stuck', stuck, ({ node, why, reason }) => ({ node, text: `${why}, but ${reason}` })),
     ],
+    command: commandOf(source, 'rebalance', '-A', ...(asIfEnforced ? ['--as-if-enforced'] : [])),
   };
 }

@@ -17,7 +17,8 @@ import { ValidationError } from './validation-error.ts';
 /** Of the lease's life. */
 const RENEW_EVERY = 0.2;
 
-export interface ApplyOptions extends RebalanceOptions {
+export interface ApplyOptions extends Omit<RebalanceOptions, 'asIfEnforced'> {
+  readonly leaseNamespace?: string;
   readonly timeoutMs: number;
   /** With `freeNodes`: the nodes that are freed stay cordoned. */
   readonly cordon?: boolean;
@@ -41,7 +42,7 @@ export async function applyRebalance(
 ): Promise<RebalanceReport> {
   const { api } = target;
   const { timeoutMs, say } = options;
-  const lease = new Lease(api, clock);
+  const lease = new Lease(api, clock, options.leaseNamespace);
   const reservations = new Reservations(api, clock.now);
   const cordons = new Cordons(api);
   const ended = new AbortController();

@@ -10,8 +10,7 @@ import { Field } from '../../util/field.ts';
 import { ValidationError } from './validation-error.ts';
 
 const LEASES = collection('Lease', 'coordination.k8s.io/v1', 'namespaced');
-const [NAMESPACE, NAME] = ['kube-system', 'berth-rebalance'];
-const PATH = pathOf(LEASES, NAMESPACE, NAME);
+const NAME = 'berth-rebalance';
 /** Of the lease's life: a holder that has not renewed it for this long stops. */
 const RENEW_DEADLINE = 2 / 3;
 const LOOK_EVERY_MS = 500;
@@ -22,10 +21,14 @@ type LeaseApi = Pick<ApiClient, 'find' | 'write'>;
 export class Lease {
   readonly #api: LeaseApi;
   readonly #clock: TimedClock;
+  readonly #namespace: string;
+  readonly #path: string;
   readonly #identity = `${hostname()}_${randomUUID()}`;
   #renewedAt = -Infinity;
 
-  constructor(api: LeaseApi, clock: TimedClock) {
+  constructor(api: LeaseApi, clock: TimedClock, namespace = 'kube-system') {
+    this.#namespace = namespace;
+    this.#path = pathOf(LEASES, namespace, NAME);
     this.#api = api;
     this.#clock = clock;
   }
@@ -36,7 +39,9 @@ export class Lease {
     const deadline = now() + patienceMs;
     let seen = { version: '', at: 0 };
     for (; !signal.aborted; await pause(LOOK_EVERY_MS, signal)) {
-      const lease = Field.root(await this.#api.find(PATH, TIMEOUT_MS).catch(explainRefusal));
+      const lease = Field.root(
+        await this.#api.find(this.#path, TIMEOUT_MS).catch((error: unknown) => this.#explain(error)),
+      );
       const version = lease.at('metadata').at('resourceVersion').text();
       const holder = lease.at('spec').at('holderIdentity').text();
       if (version !== seen.version) seen = { version, at: now() };
@@ -78,7 +83,7 @@ export class Lease {
       { op: 'test', path: '/spec/holderIdentity', value: this.#identity },
       { op: 'replace', path: `/spec/${field}`, value },
     ];
-    return this.#api.write({ method: 'PATCH', path: PATH, body, timeoutMs: TIMEOUT_MS });
+    return this.#api.write({ method: 'PATCH', path: this.#path, body, timeoutMs: TIMEOUT_MS });
   }
 
   /** False if another run was quicker. `resourceVersion` is empty if there is no lease yet. */
@@ -92,18 +97,16 @@ export class Lease {
     const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: { name: NAME, resourceVersion }, spec };
     const request =
       resourceVersion === ''
-        ? ({ method: 'POST', path: pathOf(LEASES, NAMESPACE) } as const)
-        : ({ method: 'PATCH', path: PATH } as const);
+        ? ({ method: 'POST', path: pathOf(LEASES, this.#namespace) } as const)
+        : ({ method: 'PATCH', path: this.#path } as const);
     return this.#api.write({ ...request, body, timeoutMs: TIMEOUT_MS }).then(
       () => true,
-      (error: unknown) => (hasStatus(error, 409) ? false : explainRefusal(error)),
+      (error: unknown) => (hasStatus(error, 409) ? false : this.#explain(error)),
     );
   }
-}
 
-function explainRefusal(error: unknown): never {
-  throw (
-    accessError(error, 'get, create and patch', LEASES) ??
-    new InputError(`cannot take the lease ${NAMESPACE}/${NAME}: ${messageOf(error)}`)
-  );
+  #explain(error: unknown): never {
+    const cause = messageOf(accessError(error, 'get, create and patch', LEASES) ?? error);
+    throw new InputError(`cannot take the lease ${this.#namespace}/${NAME} (see --lease-namespace): ${cause}`);
+  }
 }

@@ -34,7 +34,8 @@ export function sideEffectOf(
 ): DestinationCause | undefined {
   const { pod, to } = move;
   const followers = followersOf(pod, before.cluster);
-  const hasOwnRules = schedulers.policy.profiles.some(({ filters }) => filters.some(mayBreak));
+  const { profiles, fallback } = schedulers.policy;
+  const hasOwnRules = [...profiles, fallback].some(({ filters }) => filters.some(mayBreak));
   if (followers.length === 0 && !hasOwnRules) return undefined;
   const after = { ...before, cluster: before.cluster.fork() };
   playMove(move, schedulers, after);

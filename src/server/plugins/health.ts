@@ -1,15 +1,18 @@
 import { getHeapStatistics } from 'node:v8';
 import type { FastifyPluginCallback, FastifyReply } from 'fastify';
 import type { LivePolicy } from '../../config/policy-file.ts';
+import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
 import { type Handle, pendingPodsOf } from '../../extender/handle.ts';
 import { isHeldBack } from '../../extender/requeue/state.ts';
 import type { Informers } from '../../kube/informers.ts';
 import { KINDS } from '../../model/kinds.ts';
-import { isBehindPolicyGate } from '../../model/pods/pod.ts';
+import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
 import type { LoadPoller } from '../../node-load/poller.ts';
 import { startFailures } from '../../rules/extra/failing-node.ts';
 import type { MetricsRegistry, Readings } from '../../telemetry/metrics.ts';
+import { largest } from '../../util/collections.ts';
 import type { Checker } from '../checker.ts';
+import type { WebhookServer } from '../webhook-server.ts';
 
 export interface Observed {
   readonly version: string;
@@ -18,16 +21,32 @@ export interface Observed {
   readonly policy: LivePolicy;
   readonly load: LoadPoller;
   readonly checker: Checker;
+  readonly webhook: Pick<WebhookServer, 'hasCertificate'> | undefined;
   readonly metrics: MetricsRegistry;
 }
 
-function readGauges({ version, handle, informers, policy, load, checker }: Observed): Readings {
+/** A pod with device claims may wait outside the queue, unmarked, until they exist. */
+function untriedPods(handle: Handle): Pod[] {
+  const { attempts, schedulers } = handle;
+  const knowsSchedulers = schedulers().names.length > 0;
+  return pendingPodsOf(handle).filter(
+    ({ uid, schedulerName, unschedulable, gates, deviceClaims }) =>
+      (knowsSchedulers || schedulerName === DEFAULT_SCHEDULER) &&
+      !unschedulable &&
+      gates.length + deviceClaims.length === 0 &&
+      !attempts?.get(uid),
+  );
+}
+
+function readGauges({ version, handle, informers, policy, load, checker, webhook }: Observed): Readings {
   const { cluster, binder, unschedulable } = handle;
   const now = handle.now();
   const heap = getHeapStatistics();
   const heldBack = unschedulable?.all().filter(({ state }) => isHeldBack(state)) ?? [];
   const gated = pendingPodsOf(handle).filter(isBehindPolicyGate);
   const waitStarts = [...heldBack.map(({ since }) => since), ...gated.map(({ waitingSince = now }) => waitingSince)];
+  const untried = untriedPods(handle).map(({ waitingSince = now }) => waitingSince);
+  const longestWait = (starts: readonly number[]): number => largest(starts.map((since) => now - since)) / 1000;
   return {
     build_info: [[version, 1]],
     ready: informers?.problem() === undefined ? 1 : 0,
@@ -39,9 +58,12 @@ function readGauges({ version, handle, informers, policy, load, checker }: Obser
     bindings_in_doubt: binder?.inDoubt ?? 0,
     waiting_pods: heldBack.length,
     gated_pods: gated.length,
-    longest_wait_seconds: waitStarts.reduce((longest, since) => Math.max(longest, now - since), 0) / 1000,
+    longest_wait_seconds: longestWait(waitStarts),
+    untried_pods: untried.length,
+    untried_wait_seconds: longestWait(untried),
     violations: checker.counts(),
     failing_nodes: startFailures({ cluster, now }).size,
+    webhook_ready: (webhook?.hasCertificate() ?? true) ? 1 : 0,
     policy_info: [[policy.current.hash, 1]],
     policy_last_reload_successful: policy.problem === undefined ? 1 : 0,
     load_sample_age_seconds: load.ages(now),

@@ -76,6 +76,7 @@ export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Step
       reason: describeRemoval(reason),
       afterSeconds: Math.round(afterMs / 1000),
       byController: reason.code === 'changed' || reason.code === 'scaledDown' || undefined,
+      preemptedBy: reason.code === 'preempted' ? reason.by : undefined,
     })),
     blocked: drains.flatMap(({ blocked }) => blocked.map(({ pod, refusal }) => ({ ...about(pod), reason: refusal }))),
     lost: recorder.lost.map(({ pod, loss }) => ({ ...about(pod), reason: describeNote(loss) })),

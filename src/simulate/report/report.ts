@@ -3,7 +3,7 @@ import type { ManifestNote } from '../../manifests/manifest-note.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { WorkloadName } from '../../model/workloads/workload.ts';
 import { countWhere } from '../../util/collections.ts';
-import { plural } from '../../util/text.ts';
+import { type Tone, plural } from '../../util/text.ts';
 import type { Autoscaling } from '../autoscale/report.ts';
 import type { Usage } from './usage.ts';
 
@@ -35,6 +35,8 @@ export interface Evicted extends PodWithReason {
   readonly afterSeconds: number;
   /** Set if it is its own controller that removes it, as in a rollout. */
   readonly byController?: true;
+  /** The pod that preempted it, as namespace/name. */
+  readonly preemptedBy?: string;
 }
 
 /** `unjudged` means that nothing is known to fail, but that berth met something that it cannot judge. */
@@ -86,6 +88,8 @@ export interface SimulationOutcome {
   readonly workloads: readonly WorkloadVerdict[];
   /** What berth cannot judge: an object whose pods are left out, or else one sentence. */
   readonly unjudged: readonly string[];
+  /** A drain was simulated without the cluster's disruption budgets, one of which may block it. */
+  readonly budgetsUnknown?: true;
 }
 
 export interface Report extends SimulationOutcome {
@@ -102,10 +106,12 @@ export function about({ namespace, name, nodeName }: Pod): Placed {
 export function describeOutcome(outcome: SimulationOutcome): string {
   const { placed, pending, evicted, notCreated, notStarted, refused, blocked, roll, unjudged } = outcome;
   const removed = countWhere(evicted, ({ byController }) => byController === true);
+  const preempted = countWhere(evicted, ({ preemptedBy }) => preemptedBy !== undefined);
   const counts = [
     `${placed.length} placed`,
     `${pending.length} pending`,
-    (removed === 0 || removed < evicted.length) && `${evicted.length - removed} evicted`,
+    (removed === 0 || removed < evicted.length) &&
+      `${evicted.length - removed} evicted${preempted > 0 ? ` (${preempted} by preemption)` : ''}`,
     removed > 0 && `${plural(removed, 'old pod')} removed`,
     notCreated.length > 0 && `${notCreated.length} not created`,
     notStarted.length > 0 && `${notStarted.length} not started`,
@@ -116,7 +122,15 @@ export function describeOutcome(outcome: SimulationOutcome): string {
     roll && `${plural(roll.replaced.length, 'node')} replaced`,
     blocked.length > 0 && (roll?.stuckOn === undefined ? 'the drain is blocked' : `the roll sticks on ${roll.stuckOn}`),
     unjudged.length > 0 && `${plural(unjudged.length, 'thing')} not judged`,
+    outcome.budgetsUnknown && 'disruption budgets not checked',
   ]
     .filter(Boolean)
     .join('; ');
+}
+
+/** A run that is ok may still cost something, or rest on less than the whole cluster. */
+export function toneOfOutcome({ result, lost, evicted, budgetsUnknown }: SimulationOutcome): Tone {
+  if (result === 'failed') return 'bad';
+  const hasCost = lost.length > 0 || evicted.some(({ preemptedBy }) => preemptedBy !== undefined);
+  return result === 'unjudged' || hasCost || budgetsUnknown ? 'unsure' : 'good';
 }

@@ -27,6 +27,20 @@ describe('steering', () => {
     ]);
   });
 
+  test('nominates ahead of the first attempt once samples keep being refused, but not at the head of the queue', async () => {
+    const queued = times(30, (index) => pod(`queued-${index}`, { cpu: '2' }));
+    const berth = setUp(['x', 'y'], ...times(4, (index) => pod(`tried-${index}`, { cpu: '9' })), ...queued);
+    await berth.fail('tried-0', ...SAMPLE);
+    expect(await berth.after(100)).toEqual([]);
+    for (const index of [1, 2, 3]) await berth.fail(`tried-${index}`, ...SAMPLE);
+    // The two nodes have room for four.
+    const writes = await berth.after(100);
+    expect(writes.map((write) => write.split(' ')[0])).toEqual(times(4, (index) => `queued-${24 + index}`));
+    expect(writes.map((write) => write.split(' ')[2]).toSorted()).toEqual(['x', 'x', 'y', 'y']);
+    const node24 = berth.pod('queued-24').nominatedNodeName;
+    expect([await berth.filter('queued-24', node24), await berth.bind('queued-24', node24)]).toEqual([[node24], '']);
+  });
+
   test('gives each place to one pod, the most important first, and keeps it from a new pod', async () => {
     const berth = setUp(['x'], large('low'), large('high', { priority: 1 }), large('new', { priority: 1 }));
     for (const name of ['low', 'high']) await berth.fail(name, ...SAMPLE);

@@ -2,15 +2,17 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { Answers } from '../../../src/page/answers.ts';
 import { createPageServer } from '../../../src/server/page-server.ts';
+import { describeOutcome } from '../../../src/simulate/report/report.ts';
 import { Background } from '../../../src/util/background.ts';
 import { pause } from '../../../src/util/timers.ts';
-import { list, node, pod, policy, times } from '../../support/objects.ts';
+import { HOST, budget, list, node, pod, policy, replica, times, workload } from '../../support/objects.ts';
 import { Scratch } from '../../support/processes.ts';
+import { Scene } from '../../support/scene.ts';
 
 async function pageOn(objects, rules = policy()) {
   const scratch = new Scratch();
   const files = { snapshot: scratch.write('dump.json', list(objects)), policy: scratch.write('policy.json', rules) };
-  const app = await createPageServer({ ...files, warn: () => undefined });
+  const app = await createPageServer({ ...files, sourceFlags: ['--policy', 'my policy.yaml'], warn: () => undefined });
   onTestFinished(() => app.close());
   return async (path) => (await app.inject(`/ui/${path}`)).json();
 }
@@ -54,6 +56,83 @@ test('a split shows its drift, and the plan mends it', async () => {
     { name: 'ReplicaSet default/web', shares: 'spot 4 (wants 50%), fixed 0 (wants 50%)', drift: 2 },
   ]);
   expect((await ask('plan')).headline).toBe('2 moves planned');
+});
+
+test('a workload stands for its stuck pod, and a finished pod is said to be one', async () => {
+  const ask = await pageOn([
+    node('n'),
+    pod('web-a', { owner: 'web', nodeName: 'n', namespace: 'shop' }),
+    pod('web-b', { owner: 'web', namespace: 'shop' }),
+    pod('done', { nodeName: 'n', status: { phase: 'Succeeded' } }),
+    workload('Deployment', 'none', 2, { priorityClassName: 'gone' }),
+    { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'other' }, value: 1 },
+  ]);
+  for (const name of ['rs/web', 'shop/replicaset/web']) expect((await ask(`pod?name=${name}`)).pod).toBe('shop/web-b');
+  expect(await ask('pod?name=pod/done')).toMatchObject({ headline: 'has finished', placement: { node: 'n' } });
+  expect((await ask('pod?name=deployment/none')).Error).toMatch(/has no pod\. 2 pods cannot be created: .*gone/);
+});
+
+test('a rule in audit is previewed: its pods, its plan, and the pending pods that it would refuse', async () => {
+  const filters = { MaxPodsPerDomain: { topologyKey: HOST, max: 1 } };
+  const rules = { ...policy({ filters }), audit: true, preemption: { minRuntime: '5m' } };
+  const pods = times(3, (index) => pod(`web-${index}`, { owner: 'web', nodeName: 'a' }));
+  const ask = await pageOn(
+    [...['a', 'b', 'c'].map((name) => node(name)), ...pods, pod('next', { owner: 'web' })],
+    rules,
+  );
+  expect(await ask('check')).toMatchObject({
+    tone: 'unsure',
+    headline: expect.stringContaining('2 pods would have to move'),
+  });
+  expect((await ask('plan')).headline).toBe('No moves');
+  expect(await ask('preview')).toMatchObject({
+    headline: 'If the rules in audit were enforced: 2 moves planned',
+    command: { line: "berth rebalance -A --as-if-enforced --policy 'my policy.yaml'" },
+  });
+  expect((await ask('pending')).groups).toMatchObject([{ rules: [], auditRules: ['MaxPodsPerDomain'] }]);
+  expect((await ask('profiles')).schedulers[0].profiles[0].settings).toEqual([
+    'preemption.minRuntime: 5m (audit: counted, not enforced)',
+  ]);
+});
+
+test('a policy that applies to no running pod is not passed in green', async () => {
+  const objects = [node('n'), pod('p', { nodeName: 'n' })];
+  const checkFor = async (namespace) =>
+    (await pageOn(objects, policy({ match: { namespaces: [namespace] } })))('check');
+  expect(await checkFor('default')).toMatchObject({ tone: 'good', warnings: [] });
+  expect(await checkFor('typo')).toMatchObject({
+    tone: 'unsure',
+    warnings: [expect.stringContaining('applies to no running pod')],
+  });
+});
+
+test('a drain says what the command says, and is not green if it preempts or knows no budgets', async () => {
+  const calm = [
+    node('old'),
+    node('new'),
+    replica('web-0', 'old', { priority: 5, cpu: '3' }),
+    pod('stuck', { cpu: '9' }),
+  ];
+  const crowded = [...calm, node('small', { cpu: '2' }), replica('low-0', 'new', { cpu: '2' }), budget('none')];
+  const drain = async (objects) => {
+    const view = await (await pageOn(objects))('drain?name=old');
+    expect(view.headline).toBe(describeOutcome(new Scene(objects).simulate([], { drain: ['old'] })));
+    return [
+      view.tone,
+      view.headline,
+      view.lists.map(({ title, lines }) => `${title}: ${lines.map((line) => line.pod).join()}`),
+    ];
+  };
+  expect(await drain(crowded)).toEqual([
+    'unsure',
+    '2 placed, 1 pending, 2 evicted (1 by preemption)',
+    ['Preempted: default/low-0', 'Pending: default/stuck', 'Moved: default/web-0'],
+  ]);
+  expect((await drain(calm)).slice(0, 2)).toEqual([
+    'unsure',
+    '1 placed, 1 pending, 1 evicted; disruption budgets not checked',
+  ]);
+  expect((await drain([...calm, budget('none')]))[0]).toBe('good');
 });
 
 test('all who ask a question share one answer, and work ends when the last has left', async () => {

@@ -47,7 +47,7 @@ function Groups({ nodes, resource, by }: HeatMapProps): VNode {
               <a
                 key={node.name}
                 href={hrefOf({ node: node.name })}
-                class={`${shadeOf(node.percent)}${node.cordoned ? ' cordoned' : ''}${node.ready ? '' : ' unready'}`}
+                class={`${shadeOf(node.percent)}${node.cordoned ? ' cordoned' : ''}${node.ready && node.pressures.length === 0 ? '' : ' unready'}`}
                 tabIndex={index === 0 ? 0 : -1}
                 aria-label={describe(node, resource)}
                 data-node={node.name}

@@ -17,12 +17,17 @@ function Drain({ name }: { readonly name: string }): VNode {
           <>
             <Findings report={drain} />
             {drain.workloads.length > 0 && <h3>Workloads ({drain.workloads.length})</h3>}
-            <Some of={drain.workloads} first={10}>
+            <Some id="workloads" of={drain.workloads} first={10}>
               {(shown) => (
                 <ul>
-                  {shown.map(({ name: workload, ok, verdict, fix }) => (
+                  {shown.map(({ name: workload, result, verdict, fix }) => (
                     <li key={workload}>
-                      <b class={ok ? undefined : 'bad'}>{workload}</b>: {verdict}
+                      {result !== 'ok' && (
+                        <b class={result === 'failed' ? 'bad' : 'unsure'}>
+                          {result === 'failed' ? 'Fails: ' : 'Not judged: '}
+                        </b>
+                      )}
+                      <b>{workload}</b>: {verdict}
                       {fix && <p class="detail">Fix: {fix}</p>}
                     </li>
                   ))}

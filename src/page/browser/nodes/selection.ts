@@ -12,6 +12,7 @@ export interface NodeRow {
   readonly pods: number;
   readonly cordoned: boolean;
   readonly ready: boolean;
+  readonly pressures: readonly string[];
   /** In percent, by resource. */
   readonly requested: ReadonlyMap<string, number>;
 }
@@ -25,13 +26,14 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 export function rowsOf({ zones }: Overview): NodeRow[] {
   return zones.flatMap(({ name: zone, nodes }) =>
-    nodes.map(([name, cpu, memory, pods, cordoned, pool, ready, others]) => ({
+    nodes.map(([name, cpu, memory, pods, cordoned, pool, ready, others, pressures]) => ({
       name,
       zone: zone || NO_ZONE,
       pool: pool || NO_POOL,
       pods,
       cordoned,
       ready,
+      pressures,
       requested: new Map(Object.entries({ cpu, memory, ...others })),
     })),
   );
@@ -62,6 +64,6 @@ export function selectNodes(
     .toSorted((a, b) => order(a, b) || byName(a.name, b.name));
 }
 
-export function statesOf({ cordoned, ready }: NodeRow): string[] {
-  return [...(cordoned ? ['cordoned'] : []), ...(ready ? [] : ['not ready'])];
+export function statesOf({ cordoned, ready, pressures }: NodeRow): string[] {
+  return [...(cordoned ? ['cordoned'] : []), ...(ready ? [] : ['not ready']), ...pressures];
 }

@@ -33,7 +33,7 @@ export function Findings({ report: { tone, headline, lists } }: { readonly repor
           <h3>
             {title} ({count})
           </h3>
-          <Some of={lines} first={10} count={count}>
+          <Some id={title} of={lines} first={10} count={count}>
             {(shown) => (
               <ul>
                 {shown.map((line) => (

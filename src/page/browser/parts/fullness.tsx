@@ -33,7 +33,7 @@ export function Scale(): VNode {
       </span>
       <span>
         <i class="shade-0 unready" />
-        not ready
+        not ready, or under pressure
       </span>
     </p>
   );

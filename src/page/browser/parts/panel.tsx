@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useAge } from '../use-age.ts';
 import type { Answer } from '../use-answer.ts';
+import { Warnings } from './warnings.tsx';
 
 /** Older than this, an answer says its age. */
 const CURRENT_MS = 8000;
@@ -19,7 +20,7 @@ function Staleness({ at, error }: Pick<Answer<unknown>, 'at' | 'error'>): VNode 
   const age = useAge(at, error === undefined ? CURRENT_MS : 0);
   if (error !== undefined)
     return <p class="bad">{age === undefined ? error : `Not current: ${error}. This is from ${age} ago.`}</p>;
-  return age === undefined ? null : <p class="soft">This is from {age} ago.</p>;
+  return age === undefined ? null : <p class="age soft">This is from {age} ago.</p>;
 }
 
 interface AnsweredProps<T> {
@@ -40,9 +41,7 @@ export function Answered<T>({ answer: { data, at, error }, children }: AnsweredP
       {data !== undefined && (
         <div class={error === undefined ? 'answer' : 'answer stale'}>
           {children(data)}
-          {data.warnings?.map((warning) => (
-            <p class="unsure">Warning: {warning}</p>
-          ))}
+          <Warnings of={data.warnings} />
         </div>
       )}
     </>

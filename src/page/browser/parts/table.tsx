@@ -12,7 +12,7 @@ interface TableProps<T> {
 /** On a narrow screen each row becomes a block, and its cells name their columns. */
 export function Table<T>({ columns, rows, keyOf, first = 20, children }: TableProps<T>): VNode {
   return (
-    <Some of={rows} first={first}>
+    <Some id={columns.join()} of={rows} first={first}>
       {(shown) => (
         <table>
           <thead>

@@ -7,20 +7,28 @@ import { Answered, Panel } from '../parts/panel.tsx';
 import { Some } from '../parts/some.tsx';
 import { useAnswer } from '../use-answer.ts';
 
+const MOST_DETAILS = 3;
+
 /** Every word must be in the group's text, or in the name of the pod. */
 function matching(groups: readonly PendingGroup[], search: string): PendingGroup[] {
   const words = search.toLowerCase().split(/\s+/);
   return groups.flatMap((group) => {
-    const text = [group.owner, group.cause, ...group.rules].join(' ').toLowerCase();
+    const text = [group.owner, group.cause, ...group.rules, ...group.auditRules, ...group.details]
+      .join(' ')
+      .toLowerCase();
     const rest = words.filter((word) => !text.includes(word));
     const pods = group.pods.filter((name) =>
       rest.every((word) => `${group.namespace}/${name}`.toLowerCase().includes(word)),
     );
-    return rest.length === 0 || pods.length > 0 ? [{ ...group, pods }] : [];
+    // Details are shown only where they are why the group was found.
+    const details = group.details.filter((detail) =>
+      words.some((word) => word !== '' && detail.toLowerCase().includes(word)),
+    );
+    return rest.length === 0 || pods.length > 0 ? [{ ...group, pods, details: details.slice(0, MOST_DETAILS) }] : [];
   });
 }
 
-function Group({ owner, namespace, tone, cause, pods, waited }: PendingGroup): VNode {
+function Group({ owner, namespace, tone, cause, auditRules, details, pods, waited }: PendingGroup): VNode {
   return (
     <li>
       <b>{owner}</b>{' '}
@@ -31,8 +39,12 @@ function Group({ owner, namespace, tone, cause, pods, waited }: PendingGroup): V
         </span>
       )}
       <p class={tone}>{cause}</p>
+      {details.map((detail) => (
+        <p class="detail">{detail}</p>
+      ))}
+      {auditRules.length > 0 && <p class="soft">If enforced, {auditRules.join(' and ')} would refuse it some nodes.</p>}
       <p class="links">
-        <Some of={pods} first={3}>
+        <Some id={`${owner} ${pods[0]}`} of={pods} first={3}>
           {(names) => names.map((name) => <PodLink key={name} pod={`${namespace}/${name}`} text={name} />)}
         </Some>
       </p>
@@ -59,7 +71,7 @@ function Groups({ groups, search, first }: PendingView & { readonly search: stri
         {plural(countIn(groups), 'pending pod')}
         {missing > 0 && ` and ${missing} that cannot be created`}, in {plural(found.length, 'group')}.
       </p>
-      <Some of={keyed(found)} first={first}>
+      <Some id="groups" of={keyed(found)} first={first}>
         {(shown) => (
           <ul class="groups">
             {shown.map(([key, group]) => (

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
 import type { CauseView, PodDetails } from '../../view.ts';
 import { NodeLink } from '../parts/links.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
@@ -10,12 +11,12 @@ function Causes({ title, causes }: { readonly title: string; readonly causes: re
   if (causes.length === 0) return null;
   return (
     <Panel title={title}>
-      <Some of={causes} first={10}>
+      <Some id={title} of={causes} first={10}>
         {(shown) =>
           shown.map(({ key, title: cause, details, detailCount }) => (
             <div key={key}>
               <h3>{cause}</h3>
-              <Some of={details} first={3} count={detailCount}>
+              <Some id={key} of={details} first={3} count={detailCount}>
                 {(lines) => lines.map((line) => <p class="detail">{line}</p>)}
               </Some>
             </div>
@@ -36,33 +37,22 @@ function Lines({ title, lines }: { readonly title: string; readonly lines: reado
   );
 }
 
-function Then({ node, ago, record }: NonNullable<PodDetails['placement']>): VNode {
+function Then({ node, ago, record, reasons }: NonNullable<PodDetails['placement']>): VNode {
   return (
     <Panel title="Why it went there">
       <p>
         It was bound to <NodeLink node={node} />
         {ago && ` ${ago} ago`}.
       </p>
-      {record ? (
-        <dl>
-          <dt>Profile</dt>
-          <dd>{record.profile}</dd>
-          <dt>Total</dt>
-          <dd>{record.total ?? 'not scored'}</dd>
-          <dt>Runner-up</dt>
-          <dd>
-            {record.runnerUp ? (
-              <>
-                <NodeLink node={record.runnerUp.node} />, with {record.runnerUp.total}
-              </>
-            ) : (
-              'none'
-            )}
-          </dd>
-        </dl>
-      ) : (
-        <p class="soft">There is no record of why. berth leaves one when it binds a pod itself.</p>
+      {reasons.map((reason) => (
+        <p>{reason}</p>
+      ))}
+      {record?.runnerUp && (
+        <p class="soft">
+          The other node: <NodeLink node={record.runnerUp.node} />
+        </p>
       )}
+      {!record && <p class="soft">There is no record of why. berth leaves one when it binds a pod itself.</p>}
     </Panel>
   );
 }
@@ -92,12 +82,14 @@ function Details({
         <div>
           <Lines title="What it waits for" lines={waitsFor} />
           {placement && <Then {...placement} />}
-          <Panel title={placement ? 'How it would fare now' : 'Whether it fits'}>
-            {placement && <p>{placement.today}</p>}
-            <p>{summary}</p>
-            {best.length > 0 && <Scores best={best} own={placement?.node} />}
-            <p class="soft">{about}</p>
-          </Panel>
+          {summary !== '' && (
+            <Panel title={placement ? 'How it would fare now' : 'Whether it fits'}>
+              {placement && <p>{placement.today}</p>}
+              <p>{summary}</p>
+              {best.length > 0 && <Scores best={best} own={placement?.node} />}
+              <p class="soft">{about}</p>
+            </Panel>
+          )}
           <Lines title="What would make it fit" lines={advice} />
           <Lines title="Notes" lines={notes} />
         </div>
@@ -110,6 +102,20 @@ function Details({
   );
 }
 
+/** Longer than kube-scheduler's longest back-off. */
+const RETRY_MS = 12_000;
+
+function CurrentDetails(pod: PodDetails): VNode {
+  const [hasWaited, setWaited] = useState(false);
+  const mayBeStale = pod.meanwhile !== undefined;
+  useEffect(() => {
+    setWaited(false);
+    const timer = mayBeStale ? setTimeout(() => setWaited(true), RETRY_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [mayBeStale]);
+  return <Details {...pod} {...(hasWaited ? {} : pod.meanwhile)} />;
+}
+
 export function PodPage({ name }: { readonly name: string }): VNode {
-  return <Answered answer={useAnswer<PodDetails>('pod', { name })}>{(pod) => <Details {...pod} />}</Answered>;
+  return <Answered answer={useAnswer<PodDetails>('pod', { name })}>{(pod) => <CurrentDetails {...pod} />}</Answered>;
 }

@@ -1,47 +1,59 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { sumOf } from '../../../util/collections.ts';
 import { plural } from '../../../util/text.ts';
-import type { CheckView, ReportView } from '../../view.ts';
+import type { CheckView, PlanView } from '../../view.ts';
+import { Command } from '../parts/command.tsx';
 import { Findings } from '../parts/findings.tsx';
+import { LONG_TIMEOUT_MS, OnRequest } from '../parts/on-request.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { Table } from '../parts/table.tsx';
 import { type Answer, useAnswer } from '../use-answer.ts';
 import { Profiles } from './profiles.tsx';
 import { Refusals } from './refusals.tsx';
 
-/** On a large cluster a plan waits its turn behind every call of kube-scheduler's. */
-const PLAN_TIMEOUT_MS = 900_000;
 /** A plan for more pods than this is worked out only when it is asked for. */
 const MOST_UNASKED = 20;
 
-function Plan(): VNode {
+function Plan({ path }: { readonly path: 'plan' | 'preview' }): VNode {
   return (
-    <Answered answer={useAnswer<ReportView>('plan', { timeoutMs: PLAN_TIMEOUT_MS })}>
+    <Answered answer={useAnswer<PlanView>(path, { timeoutMs: LONG_TIMEOUT_MS })}>
       {(plan) => (
         <>
           <Findings report={plan} />
-          <p class="soft">
-            The page changes nothing. <code>berth rebalance -A --apply</code> plans afresh and makes the moves.
-          </p>
+          <Command {...plan.command}>
+            prints this plan{path === 'plan' && ', and on a live cluster --apply makes the moves'}.
+          </Command>
         </>
       )}
     </Answered>
   );
 }
 
-function PlanIfNeeded({ check }: { readonly check: Answer<CheckView> }): VNode {
-  const [isAsked, setAsked] = useState(false);
-  const { violations = [], splits = [] } = check.data ?? {};
-  const pods = [...violations.map(([, count]) => count), ...splits.map(({ drift }) => drift)].reduce(
-    (sum, each) => sum + each,
-    0,
-  );
-  if (pods === 0) return <Answered answer={check}>{() => <p class="good">The check found no violation.</p>}</Answered>;
-  if (isAsked || pods <= MOST_UNASKED) return <Plan />;
+function Plans({ check }: { readonly check: Answer<CheckView> }): VNode {
+  const { violations = [], audit = [], splits = [] } = check.data ?? {};
+  const pods = sumOf(violations, ([, count]) => count) + sumOf(splits, ({ drift }) => drift);
+  const audited = sumOf(audit, ([, count]) => count);
   return (
-    <button type="button" onClick={() => setAsked(true)}>
-      Plan the moves
-    </button>
+    <>
+      <Panel title="Rebalance plan">
+        {pods === 0 ? (
+          <Answered answer={{ ...check, data: check.data && {} }}>
+            {() => <p class="soft">No rule in force needs a move.</p>}
+          </Answered>
+        ) : (
+          <OnRequest label="Plan the moves" isCheap={pods <= MOST_UNASKED}>
+            <Plan path="plan" />
+          </OnRequest>
+        )}
+      </Panel>
+      {audited > 0 && (
+        <Panel title="Plan as if enforced">
+          <OnRequest label="Plan the moves as if enforced" isCheap={pods + audited <= MOST_UNASKED}>
+            <Plan path="preview" />
+          </OnRequest>
+        </Panel>
+      )}
+    </>
   );
 }
 
@@ -66,26 +78,26 @@ export function PolicyPage(): VNode {
   const answer = useAnswer<CheckView>('check');
   const check = { ...answer, at: answer.at && answer.at - (answer.data?.ageMs ?? 0) };
   return (
-    <div class="columns">
-      <div>
-        <Refusals check={check.error === undefined ? check.data : undefined} />
-        <Panel title="Running pods">
-          <Answered answer={check}>
-            {(report) => (
-              <>
-                <Findings report={report} />
-                {report.splits.length > 0 && <Splits splits={report.splits} />}
-              </>
-            )}
-          </Answered>
-        </Panel>
-        <Panel title="Rebalance plan">
-          <PlanIfNeeded check={check} />
-        </Panel>
+    <>
+      <Refusals check={check.error === undefined ? check.data : undefined} />
+      <div class="columns">
+        <div>
+          <Panel title="Running pods">
+            <Answered answer={check}>
+              {(report) => (
+                <>
+                  <Findings report={report} />
+                  {report.splits.length > 0 && <Splits splits={report.splits} />}
+                </>
+              )}
+            </Answered>
+          </Panel>
+          <Plans check={check} />
+        </div>
+        <div>
+          <Profiles />
+        </div>
       </div>
-      <div>
-        <Profiles />
-      </div>
-    </div>
+    </>
   );
 }

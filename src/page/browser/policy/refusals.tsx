@@ -10,9 +10,9 @@ type Column = readonly [title: string, counts: CountsByRule | undefined];
 
 const PENDING = 'Pending pods';
 
-function pendingByRule({ groups }: PendingView): CountsByRule {
+function pendingByRule({ groups }: PendingView, which: 'rules' | 'auditRules'): CountsByRule {
   const counts = new Map<string, number>();
-  for (const { rules, pods } of groups) for (const rule of rules) increment(counts, rule, pods.length);
+  for (const group of groups) for (const rule of group[which]) increment(counts, rule, group.pods.length);
   return [...counts];
 }
 
@@ -27,7 +27,7 @@ function Counts({ columns }: { readonly columns: readonly Column[] }): VNode {
         rule,
         ...known.map(([title, counts]) => {
           const count = counts.get(rule) ?? 0;
-          return title === PENDING && count > 0 ? (
+          return title.startsWith(PENDING) && count > 0 ? (
             <a href={hrefOf({ view: 'pending', search: rule })}>{count}</a>
           ) : (
             count
@@ -49,7 +49,8 @@ export function Refusals({ check }: { readonly check: CheckView | undefined }): 
               columns={[
                 ['Refusals', counts?.refused],
                 ['Refusals in audit', counts?.audited],
-                [PENDING, pendingByRule(pending)],
+                [PENDING, pendingByRule(pending, 'rules')],
+                [`${PENDING} in audit`, pendingByRule(pending, 'auditRules')],
                 ['Violations', check?.violations],
                 ['Violations in audit', check?.audit],
               ]}

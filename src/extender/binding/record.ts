@@ -1,0 +1,62 @@
+// Gathers why a pod goes to its node, from the calls that lead to its bind.
+import type { NodeInfo } from '../../cache/node-info.ts';
+import type { ByRule, PlacementRecord } from '../../model/pods/placement-record.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import type { Profile } from '../../policy/policy.ts';
+import type { Context } from '../../rules/rule.ts';
+import { FilterRunner, isEnforced } from '../../scheduler/filter-runner.ts';
+import { filterNodes } from '../../scheduler/filter.ts';
+import { increment, sortedByRank, sumOf } from '../../util/collections.ts';
+import type { Attempt } from './attempts.ts';
+
+const MOST_RULES = 3;
+
+function largestOf(amounts: Iterable<readonly [string, number]>): ByRule | undefined {
+  const nonZero = [...amounts].filter(([, amount]) => amount !== 0);
+  const kept = sortedByRank(nonZero, ([, amount]) => [-Math.abs(amount)]).slice(0, MOST_RULES);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** kube-scheduler does not say why it left a node out of its call, so those are judged here too. */
+export function refusalsAmong(
+  nodes: readonly NodeInfo[],
+  pod: Pod,
+  profile: Profile,
+  { cluster, now }: Context,
+): ByRule | undefined {
+  const counts = new Map<string, number>();
+  for (const { use } of filterNodes(pod, profile, nodes, { cluster, now }).refused.values())
+    increment(counts, use.name);
+  return largestOf(counts);
+}
+
+function scoringOf(scores: Attempt['scores'], nodeName: string): Pick<PlacementRecord, 'total' | 'runnerUp' | 'lead'> {
+  const points = scores?.pointsOn(nodeName);
+  if (!scores || !points) return {};
+  const runnerUp = scores.topTwo.find(({ node }) => node !== nodeName);
+  const others = runnerUp && scores.pointsOn(runnerUp.node);
+  const lead = others && largestOf(Array.from(points, ([rule, own]) => [rule, own - (others.get(rule) ?? 0)]));
+  return { total: sumOf(points.values(), (each) => each), runnerUp, lead };
+}
+
+function waivedOn(node: NodeInfo, pod: Pod, { filters }: Profile, context: Context): string[] | undefined {
+  const lapsed = filters.filter((use) => !use.audit && !isEnforced(use, pod, context.now));
+  const waived = lapsed.filter((use) => new FilterRunner(pod, [use], context).check(node)).slice(0, MOST_RULES);
+  return waived.length > 0 ? waived.map(({ name }) => name) : undefined;
+}
+
+export function recordOf(
+  pod: Pod,
+  profile: Profile,
+  attempt: Attempt | undefined,
+  node: NodeInfo,
+  context: Context,
+): PlacementRecord {
+  return {
+    profile: profile.name,
+    uid: pod.uid,
+    ...attempt?.found,
+    ...scoringOf(attempt?.scores, node.name),
+    waived: waivedOn(node, pod, profile, context),
+  };
+}

@@ -1,0 +1,44 @@
+// What `berth savings` says.
+import { poolLabelOf } from '../../model/nodes/node-pool.ts';
+import { savingsInSteps } from '../../savings/savings.ts';
+import {
+  describeAmounts,
+  describeFootprint,
+  describeRelease,
+  savingsHeadline,
+  savingsNotes,
+  savingsRows,
+} from '../../savings/text.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import { sortedByRank } from '../../util/collections.ts';
+import type { Steps } from '../../util/steps.ts';
+import type { PageSource } from '../source.ts';
+import type { CostView } from '../view.ts';
+import { commandOf } from './command.ts';
+import { requirePods } from './pod-lists.ts';
+import { warnOfWorkloads } from './what-if.ts';
+
+export function* costView(opened: OpenedCluster, source: PageSource): Steps<CostView> {
+  const { cluster } = opened.snapshot;
+  requirePods(cluster);
+  warnOfWorkloads(source, opened.warn);
+  const report = yield* savingsInSteps(opened, {});
+  const labels = new Set(cluster.nodes.all().map(({ object }) => poolLabelOf(object)));
+  const canFree = report.rebalanced.nodes < report.now.nodes;
+  return {
+    headline: savingsHeadline(report),
+    policy: report.policy,
+    rows: savingsRows(report).map(({ name, values: [value = ''], meaning }) => ({ name, value, meaning })),
+    notes: savingsNotes(report),
+    pools: sortedByRank(report.pools, ({ cost }) => [-cost]).map((pool) => ({
+      name: pool.name,
+      isLabel: labels.has(pool.name),
+      size: describeFootprint(pool, report),
+      free: describeAmounts(pool.free),
+      stranded: describeAmounts(pool.stranded),
+      largestFree: describeAmounts(pool.largestFree),
+    })),
+    blockers: report.blockers.map((blocker) => ({ ...blocker, release: describeRelease(blocker, report) })),
+    command: canFree ? commandOf(source, 'rebalance', '-A', '--free-nodes') : commandOf(source, 'savings'),
+  };
+}

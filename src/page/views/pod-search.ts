@@ -1,0 +1,69 @@
+// From what was typed in the Explain box to a pod.
+import { describeMissing, findMissingPods } from '../../explain/missing-pods.ts';
+import { isStuck } from '../../explain/stuck-pods.ts';
+import { keyOf } from '../../model/meta.ts';
+import type { Pod } from '../../model/pods/pod.ts';
+import { kindNamed } from '../../model/workloads/workload-kinds.ts';
+import { type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
+import { owns } from '../../snapshot/find-workload.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import { compact, groupBy } from '../../util/collections.ts';
+import { NotFound } from '../../util/errors.ts';
+import type { Steps } from '../../util/steps.ts';
+import { someOf } from '../../util/text.ts';
+
+const PODS_PER_STEP = 2000;
+
+/** For `name`, `pod/name` or `namespace/name`. */
+export function keyOfTyped(typed: string, { namespace, snapshot }: OpenedCluster): string {
+  const name = snapshot.cluster.stores.Pod.get(typed) ? typed : typed.replace(/^(?:pods?|po)\//, '');
+  return name.includes('/') ? name : keyOf(namespace, name);
+}
+
+function theOnly<T>(found: readonly T[], nameOf: (each: T) => string, what: string): T | undefined {
+  if (found.length > 1) throw new NotFound(`several ${what} have this name: ${someOf(found.map(nameOf), 10)}`);
+  return found[0];
+}
+
+/** A stuck pod of the workload, or else any. Without a namespace, that of the page wins over the others. */
+function* podOfWorkload(kind: string, name: string, given: string | undefined, opened: OpenedCluster): Steps<Pod> {
+  const { snapshot, namespace: usual, warn } = opened;
+  const owned: Pod[] = [];
+  let seen = 0;
+  for (const pod of snapshot.cluster.stores.Pod.values()) {
+    if (!pod.terminating && owns({ kind, name, namespace: given ?? pod.namespace }, pod, snapshot)) owned.push(pod);
+    if (++seen % PODS_PER_STEP === 0) yield;
+  }
+  const wanted: WorkloadName = { kind, name, namespace: given ?? usual };
+  const byNamespace = groupBy(owned, ({ namespace }) => namespace);
+  const isHere = byNamespace.has(wanted.namespace) || snapshot.workloads.get(wanted);
+  const namespace = isHere
+    ? wanted.namespace
+    : theOnly([...byNamespace.keys()], (each) => `${each}/${kind}/${name}`, 'workloads');
+  const pods = byNamespace.get(namespace ?? '') ?? [];
+  const pod = pods.find((each) => isStuck(each, snapshot)) ?? pods[0];
+  if (pod) return pod;
+  const isIt = (each: WorkloadName): boolean => workloadKey(each) === workloadKey(wanted);
+  const [missing] = findMissingPods(snapshot, (each) => isIt(each) || isIt(snapshot.workloads.topOf(each)), warn, true);
+  throw new NotFound(`${workloadKey(wanted)} has no pod${missing ? `. ${describeMissing(missing)}` : ''}`);
+}
+
+/** A name alone will do for a pod in another namespace too, if only one has it. A workload is `[namespace/]kind/name`. */
+export function* searchPod(typed: string, opened: OpenedCluster): Steps<Pod> {
+  const { cluster } = opened.snapshot;
+  const key = keyOfTyped(typed, opened);
+  const exact = cluster.stores.Pod.get(key);
+  if (exact) return exact;
+  const [name = '', word = '', namespace] = typed.split('/').toReversed();
+  const type = kindNamed(word);
+  if (type) return yield* podOfWorkload(type.kind, name, namespace, opened);
+  const namespaces = new Set([
+    ...cluster.placements.namespaces(),
+    ...Array.from(cluster.pendingPods, (pod) => pod.namespace),
+  ]);
+  const namesakes =
+    key === typed ? [] : compact(Array.from(namespaces, (each) => cluster.stores.Pod.get(keyOf(each, name))));
+  const only = theOnly(namesakes, (pod) => pod.key, 'pods');
+  if (!only) throw new NotFound(`there is no pod ${key}, or it has finished`);
+  return only;
+}

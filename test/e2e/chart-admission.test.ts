@@ -1,0 +1,241 @@
+// Getting pods to berth, and taking it away again. `npm run test:releases` runs this on each release.
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { ROOT, withTiming } from '../support/berth.ts';
+import { Authority } from '../support/certificates.ts';
+import { HOST, type Manifest, controller, node, object, pod, workload } from '../support/objects.ts';
+import { until } from '../support/processes.ts';
+import { KUBE_MINOR, has } from '../support/programs.ts';
+import { METRICS_PORT, Release, WEBHOOK_PORT, templateOf, webhookPath } from '../support/release.ts';
+import { useStage } from '../support/stage.ts';
+
+const SERVES_POLICIES = KUBE_MINOR >= 34;
+const API_SERVER_ARGS = SERVES_POLICIES
+  ? ['--feature-gates=MutatingAdmissionPolicy=true', '--runtime-config=admissionregistration.k8s.io/v1beta1=true']
+  : [];
+const CAPPED = { filters: { MaxPodsPerDomain: { topologyKey: HOST, max: 1, groupBy: ['app'] } } };
+const GATING = { gate: { enabled: true }, admissionPolicy: { enabled: true, addGate: true } };
+
+/** The shell commands under a heading of docs/operations.md. */
+function commandsUnder(heading: string): string[] {
+  const [, section] = readFileSync(join(ROOT, 'docs/operations.md'), 'utf8').split(`# ${heading}\n`);
+  return Array.from(section.split(/^#+ [A-Z]/m)[0].matchAll(/```sh\n([^`]+)```/g), ([, script]) => script);
+}
+
+describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () => {
+  const stage = useStage(API_SERVER_ARGS);
+  let release: Release;
+  let count = 0;
+  /** One that is labelled. */
+  let namespace: string;
+
+  async function install(values, name = `berth-admission-${++count}`) {
+    release = await Release.in(stage.plane, name);
+    const { code, stderr } = await release.apply({ validation: { enabled: false }, ...values });
+    expect(code, stderr).toBe(0);
+    namespace = `chosen-by-${name}`;
+    await stage.create(object('v1', 'Namespace', namespace, { metadata: { labels: { 'berth/schedule': 'true' } } }));
+  }
+
+  const admitted = async (manifest: Manifest = pod('p', { namespace })) =>
+    (await stage.plane.api('POST', `/api/v1/namespaces/${manifest.metadata.namespace}/pods?dryRun=All`, manifest)).spec;
+  const untilInEffect = () =>
+    until('new pods to be changed', async () => (await admitted()).schedulerName !== 'default-scheduler');
+  const bundle = async () =>
+    atob((await stage.plane.api('GET', webhookPath(release.namespace))).webhooks[0].clientConfig.caBundle ?? '');
+
+  async function startReplica(use = 'webhook') {
+    const replica = await release.startReplica();
+    if (use === 'webhook') await release.routeWebhookTo(replica.port(WEBHOOK_PORT));
+    await untilInEffect();
+    return replica;
+  }
+
+  afterEach(async () => {
+    await release.stopReplicas();
+    await release.uninstall();
+  });
+
+  describe.each(SERVES_POLICIES ? ['policy', 'webhook'] : ['webhook'])('by its %s', (use) => {
+    it('names the scheduler and adds the gate on the pods that should have them, and berth removes the gate', async () => {
+      // The chart chooses by itself wherever that gives this one.
+      const admissionPolicy = { ...GATING.admissionPolicy, use: use === 'webhook' && SERVES_POLICIES ? use : '' };
+      await install({ ...GATING, admissionPolicy, schedulerName: 'packer', policy: CAPPED });
+      for (const name of [release.namespace, 'kube-system'])
+        await stage.plane.api('PATCH', `/api/v1/namespaces/${name}`, {
+          metadata: { labels: { 'berth/schedule': 'true' } },
+        });
+      const replica = await startReplica(use);
+
+      const queued = { schedulerName: 'packer', schedulingGates: [{ name: 'example.com/queue' }] };
+      expect(await admitted(pod('p', { namespace, owner: 'web' }))).toMatchObject({
+        schedulerName: 'packer',
+        schedulingGates: [{ name: 'berth/policy' }],
+      });
+      expect((await admitted(pod('p', { namespace, ...queued }))).schedulingGates).toEqual([
+        { name: 'example.com/queue' },
+        { name: 'berth/policy' },
+      ]);
+      const own = templateOf(await release.deployment()).at('spec').value;
+      const untouched = {
+        other: pod('p', { namespace, schedulerName: 'other' }),
+        daemon: pod('p', { namespace, metadata: controller('DaemonSet', 'agent') }),
+        placed: pod('p', { namespace, nodeName: 'somewhere' }),
+        unlabelled: pod('p'),
+        system: pod('p', { namespace: 'kube-system' }),
+        own: object('v1', 'Pod', 'p', { metadata: { namespace: release.namespace }, spec: own }),
+      };
+      for (const [what, manifest] of Object.entries(untouched)) {
+        const { schedulerName, schedulingGates } = await admitted(manifest);
+        expect([schedulerName, schedulingGates], what).toEqual([
+          what === 'other' ? what : 'default-scheduler',
+          undefined,
+        ]);
+      }
+
+      await stage.create(
+        node('only'),
+        ...['first', 'second'].map((name) => pod(name, { namespace, labels: { app: 'a' } })),
+      );
+      await until('a pod to be placed', async () => Object.keys(await stage.plane.placed()).length, 60);
+      expect((await replica.get(METRICS_PORT, '/metrics')).text).toMatch(/^berth_gated_pods 1$/m);
+    });
+  });
+
+  it("renews the webhook's certificate with no gap, restores its bundle, and fails open", async () => {
+    const { env } = withTiming({ certificateLifeMs: 4500, certificateCheckMs: 400 });
+    const extraEnv = Object.entries(env).map(([name, value]) => ({ name, value }));
+    await install({ admissionPolicy: { enabled: true, use: 'webhook' }, extraEnv });
+    const replica = await startReplica();
+    const first = new X509Certificate(await bundle()).toString();
+    const names = new Set<string>();
+    await until('the first certificate to expire and be dropped', async () => {
+      names.add((await admitted()).schedulerName);
+      return !(await bundle()).includes(first.trim());
+    });
+    expect([...names]).toEqual(['berth']);
+
+    await stage.plane.api('PATCH', webhookPath(release.namespace), [
+      { op: 'remove', path: '/webhooks/0/clientConfig/caBundle' },
+    ]);
+    await until('the bundle to be back', bundle);
+    await untilInEffect();
+    expect((await replica.get(WEBHOOK_PORT, '/ui', 'https')).status).toBe(404);
+
+    replica.process('berth').signal('SIGSTOP');
+    expect((await admitted()).schedulerName).toBe('default-scheduler');
+    await replica.stop();
+    expect((await admitted()).schedulerName).toBe('default-scheduler');
+  });
+
+  it("serves the webhook from cert-manager's Secret, and follows its renewal", async () => {
+    const crd = (kind: string) =>
+      object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `${kind.toLowerCase()}s.cert-manager.io`, {
+        spec: {
+          group: 'cert-manager.io',
+          scope: 'Namespaced',
+          names: { kind, plural: `${kind.toLowerCase()}s` },
+          versions: [
+            {
+              name: 'v1',
+              served: true,
+              storage: true,
+              schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+            },
+          ],
+        },
+      });
+    for (const kind of ['Issuer', 'Certificate'])
+      await stage.plane.api('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd(kind));
+    await until(
+      'the kinds to be served',
+      async () => (await stage.plane.api('GET', '/apis/cert-manager.io/v1')).resources.length === 2,
+    );
+    await install({ admissionPolicy: { enabled: true, use: 'webhook' }, tls: { certManager: { enabled: true } } });
+
+    // What cert-manager does with the Certificate that the configuration's annotation names.
+    const configuration = await stage.plane.api('GET', webhookPath(release.namespace));
+    const [where, name] = configuration.metadata.annotations['cert-manager.io/inject-ca-from'].split('/');
+    const { spec } = await stage.plane.api('GET', `/apis/cert-manager.io/v1/namespaces/${where}/certificates/${name}`);
+    const authority = new Authority('berth');
+    const issue = () => {
+      const { cert, key } = authority.server('berth', `DNS:${spec.dnsNames[0]}`);
+      return { stringData: { 'tls.crt': cert, 'tls.key': key } };
+    };
+    await stage.create(object('v1', 'Secret', spec.secretName, { metadata: { namespace: where }, ...issue() }));
+    const injection = { op: 'add', path: '/webhooks/0/clientConfig/caBundle', value: btoa(authority.root.cert) };
+    await stage.plane.api('PATCH', webhookPath(release.namespace), [injection]);
+
+    const replica = await startReplica();
+    await stage.plane.api('PATCH', `/api/v1/namespaces/${where}/secrets/${spec.secretName}`, issue());
+    await replica.syncVolumes();
+    await until('the reload', () => replica.process('berth').lines.some((line) => line.includes('TLS files reloaded')));
+    expect([(await admitted()).schedulerName, await bundle()]).toEqual(['berth', authority.root.cert]);
+  });
+
+  it('is switched off and uninstalled by the commands of the manual', async () => {
+    await install({ ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } }, 'berth');
+    const follow = async (script: string) => {
+      const { code, stderr } = await release.shell(script.replaceAll('NAMESPACE', namespace).replaceAll('NAME', 'web'));
+      expect(code, `${script}\n${stderr}`).toBe(0);
+    };
+    const installed = async () =>
+      parse((await stage.plane.api('GET', '/api/v1/namespaces/berth/configmaps/berth-policy')).data['policy.yaml']);
+    const [audit, noPolicy, ignorable, ...unknown] = commandsUnder('Switching off');
+    expect(unknown).toEqual([]);
+
+    const text = 'apiVersion: berth/v1\nkind: Policy\naudit: true\n';
+    await follow(audit.replace('policy.yaml', stage.plane.scratch.write('audited.yaml', text)));
+    expect(await installed()).toEqual(parse(text));
+    await follow(noPolicy);
+    expect(await installed()).toEqual({ apiVersion: 'berth/v1', kind: 'Policy' });
+    await release.apply({
+      validation: { enabled: false },
+      ...GATING,
+      policy: CAPPED,
+      scheduler: { delegateFilters: true },
+    });
+    await follow(noPolicy);
+    expect(await installed()).toEqual({ apiVersion: 'berth/v1', kind: 'Policy' });
+
+    await release.apply({
+      validation: { enabled: false },
+      ...GATING,
+      policy: CAPPED,
+      scheduler: { delegateFilters: true },
+    });
+    await follow(ignorable);
+    expect(
+      templateOf(await release.deployment())
+        .at('spec')
+        .at('initContainers').present,
+    ).toBe(false);
+    const replica = await release.startReplica();
+    await replica.process('berth').stop();
+    await stage.create(node('only'), pod('while-dead', { schedulerName: 'berth' }));
+    await until('a pod to be placed without berth', async () => (await stage.plane.placed())['while-dead'], 60);
+    expect(await replica.passes('kube-scheduler', 'livenessProbe')).toBe(true);
+    await replica.stop();
+
+    await stage.create(
+      workload('Deployment', 'web', 1, { namespace, schedulerName: 'berth' }),
+      pod('pending', { schedulerName: 'berth' }),
+      pod('gated', { schedulingGates: [{ name: 'other' }, { name: 'berth/policy' }] }),
+    );
+    const [stopAdmission, ...rest] = commandsUnder('Uninstalling');
+    await follow(stopAdmission);
+    expect(await installed()).toMatchObject(CAPPED);
+    await until('new pods to be left alone', async () => (await admitted()).schedulerName === 'default-scheduler');
+    for (const script of rest) await follow(script);
+    const web = await stage.plane.api('GET', `/apis/apps/v1/namespaces/${namespace}/deployments/web`);
+    expect(web.spec.template.spec.schedulerName).toBe('default-scheduler');
+    expect((await stage.plane.pods()).map(({ metadata, spec }) => [metadata.name, spec.schedulingGates])).toEqual([
+      ['gated', [{ name: 'other' }]],
+      ['while-dead', undefined],
+    ]);
+    await expect(release.deployment()).rejects.toThrow(/not found/);
+  });
+});

@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { parsePolicy } from '../../../src/policy/parse.ts';
+import { HOST, policy } from '../../support/objects.ts';
+
+const FOR_ALL = {
+  filters: {
+    MaxPodsPerDomain: { topologyKey: HOST, max: 1, maxWait: '1m' },
+    spot: { rule: 'Expression', expression: 'true', audit: true },
+  },
+  scores: { MostAllocated: { weight: 7 } },
+};
+
+const parse = (...profiles) => parsePolicy(JSON.stringify({ ...policy(...profiles), ...FOR_ALL }, null, 1), 'policy');
+const ownRules = ({ filters, scores }) => ({
+  ...Object.fromEntries(filters.filter(({ upstream }) => !upstream).map((use) => [use.name, use])),
+  packing: scores.find(({ name }) => name === 'NodeResourcesFit'),
+});
+
+test('they hold in every profile, and for the pods that none matches', () => {
+  const { profiles, fallback } = parse({ match: { namespaces: ['a'] }, defaults: false }).policy;
+  for (const profile of [...profiles, fallback])
+    expect(ownRules(profile)).toMatchObject({
+      MaxPodsPerDomain: { args: { max: 1 } },
+      spot: { audit: true },
+      packing: { weight: 7, args: { strategy: 'MostAllocated' } },
+    });
+});
+
+test('a profile changes single settings, and switches rules off', () => {
+  const changing = { match: { namespaces: ['a'] }, filters: { MaxPodsPerDomain: { max: 3 }, spot: { audit: false } } };
+  const dropping = { name: 'b', filters: { spot: false }, scores: { MostAllocated: false } };
+  const [changed, dropped] = parse({ ...changing, scores: { LeastAllocated: true } }, dropping).policy.profiles.map(
+    ownRules,
+  );
+  expect(changed).toMatchObject({
+    MaxPodsPerDomain: { args: { topologyKey: HOST, max: 3 }, maxWait: 60_000 },
+    spot: { audit: false, args: { expression: 'true' } },
+    packing: { weight: 7, args: { strategy: 'LeastAllocated' } },
+  });
+  expect([Object.keys(dropped), dropped.packing]).toEqual([['MaxPodsPerDomain', 'packing'], undefined]);
+});
+
+test('a fault in one is reported once, where it is', () => {
+  const profiles = ['a', 'b'].map((name) => `  - { name: ${name}, match: { namespaces: [${name}] } }`).join('\n');
+  const text = `apiVersion: berth/v1\nkind: Policy\nscores:\n  ImageLocality: { weight: 0 }\nprofiles:\n${profiles}`;
+  expect(parsePolicy(text, 'policy').diagnostics).toMatchObject([
+    { severity: 'error', line: 4, message: expect.stringContaining('scores.ImageLocality.weight') },
+  ]);
+});
