@@ -119,8 +119,8 @@ export class OwnCertificate {
 
   async #issue(host: string, now: number): Promise<Issued> {
     const { certificateLifeMs } = this.#runtime.timing;
-    const { generate } = await import('selfsigned');
-    const { cert, private: key } = await generate([{ name: 'commonName', value: 'berth' }], {
+    const { default: selfsigned } = await import('selfsigned');
+    const { cert, private: key } = await selfsigned.generate([{ name: 'commonName', value: 'berth' }], {
       keyType: 'ec',
       algorithm: 'sha256',
       notBeforeDate: new Date(now - BACKDATED_MS),

@@ -11,7 +11,7 @@ import { restAfter } from '../util/steps.ts';
 
 const LOOK_EVERY_MS = 1000;
 const LEAST_REST_MS = 10_000;
-/** On a large cluster it rests for longer, so that checking takes a fiftieth of berth's time. */
+/** On a large cluster it rests for longer, so that checking takes at most 2% of berth's time. */
 const PARTS_OF_TIME = 50;
 
 export class Checker {

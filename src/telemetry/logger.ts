@@ -15,6 +15,7 @@ export function createLogger(level: (typeof LOG_LEVELS)[number]): Logger {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label: string): object => ({ level: label }) },
   };
+  if (level !== 'info' && level !== 'debug') return pino(options, destination({ sync: true }));
   const output = destination({ sync: true, minLength: BATCH_BYTES, periodicFlush: FLUSH_EVERY_MS });
   process.once('exit', () => output.flushSync());
   return pino(options, output);

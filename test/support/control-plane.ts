@@ -130,7 +130,8 @@ export class ControlPlane {
   }
 
   async api<T = Manifest>(method: string, path: string, body?: unknown): Promise<T> {
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    const type =
+      method === 'PATCH' ? `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` : 'application/json';
     const response = await request(this.url + path, {
       method,
       dispatcher: trustingAgent,

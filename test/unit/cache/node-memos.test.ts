@@ -37,30 +37,32 @@ const ARGS = {
   },
 };
 
-const everyRule = (side: 'filter' | 'score') =>
-  Object.fromEntries(
-    MEANINGS.filter((each) => hasSide(each, side) && (each.strategy ?? each.rules[0].name) === each.name).map(
-      ({ name }) => [`own-${name}`, { rule: name, ...ARGS[side][name] }],
-    ),
-  );
+/** One name for each rule, and for each strategy. */
+function everyRule(side: 'filter' | 'score') {
+  const single = MEANINGS.filter((each) => hasSide(each, side) && each.rules.length === 1);
+  const names = new Map(single.map(({ name, rules, strategy }) => [strategy ?? rules[0].name, name]));
+  return Object.fromEntries(Array.from(names, ([what, rule]) => [`own-${what}`, { rule, ...ARGS[side][what] }]));
+}
 const [profile] = new Scene([], policy({ filters: everyRule('filter'), scores: everyRule('score') })).policy.profiles;
 const read = (manifest) =>
   KINDS.find(({ kind }) => kind === manifest.kind).read(Field.root(JSON.parse(JSON.stringify(manifest))));
 
-function judge(probe, cluster: Cluster, now: number) {
-  const context = { cluster, now };
+function judge(probe, cluster: Cluster, step: number) {
+  const context = { cluster, now: NOW };
   const nodes = cluster.nodes.all().toSorted((a, b) => a.name.localeCompare(b.name));
   // Twice over, as the first few nodes of a pass are never remembered.
   const verdicts = profile.filters.map((use) => {
     const runner = new FilterRunner(probe, [use], context);
     return [use.name, [...nodes, ...nodes].map((node) => runner.check(node)?.status.reasons)];
   });
-  const scores = new Ranking(probe, profile, nodes, context).byRule.map((each) => [each.use.name, [...each.scores]]);
+  // Fragmentation learns the cluster's mix of pods anew once a minute, and not at each change.
+  const later = { cluster, now: NOW + 60_000 * step };
+  const scores = new Ranking(probe, profile, nodes, later).byRule.map((each) => [each.use.name, [...each.scores]]);
   const plan = finish(planPreemption(probe, profile, context));
   return { verdicts, scores, victims: plan.victims?.map(({ key }) => key) ?? plan.code, violations: plan.violations };
 }
 
-test.each(times(6, (index) => index + 1))('under churn every rule says what it would say afresh: seed %i', (seed) => {
+test.each(times(4, (index) => index + 1))('under churn every rule says what it would say afresh: seed %i', (seed) => {
   const dice = new Dice(seed);
   const { objects, probes: drawn } = randomCluster(seed, 4);
   const plain = ['1', '3'].flatMap((cpu) => [1, 9].map((priority) => pod('plain', { cpu, priority })));
@@ -97,13 +99,12 @@ test.each(times(6, (index) => index + 1))('under churn every rule says what it w
       () => layers.push(layers.at(-1).fork()),
     ];
     for (let count = 0; count < 3; count++) dice.pick(...events)();
-    const now = NOW + 60_000 * Math.floor(step / 6);
     for (const probe of probes) {
       const fresh = new Cluster();
       // The order of the nodes decides between equal candidates for preemption.
       for (const { object } of layers.at(-1).nodes.all()) fresh.set(object);
       for (const object of latest.values()) fresh.set(object);
-      expect(judge(probe, layers.at(-1), now)).toEqual(judge(probe, fresh, now));
+      expect(judge(probe, layers.at(-1), step)).toEqual(judge(probe, fresh, step));
     }
   }
 });

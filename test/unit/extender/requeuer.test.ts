@@ -28,8 +28,8 @@ describe('steering', () => {
   });
 
   test('nominates ahead of the first attempt once samples keep being refused, but not at the head of the queue', async () => {
-    const queued = times(30, (index) => pod(`queued-${index}`, { cpu: '2' }));
-    const berth = setUp(['x', 'y'], ...times(4, (index) => pod(`tried-${index}`, { cpu: '9' })), ...queued);
+    const berth = setUp(['x', 'y'], ...times(4, (index) => pod(`tried-${index}`, { cpu: '9' })));
+    for (const name of times(30, (index) => `queued-${index}`)) berth.change(name, pod(name, { cpu: '2' }));
     await berth.fail('tried-0', ...SAMPLE);
     expect(await berth.after(100)).toEqual([]);
     for (const index of [1, 2, 3]) await berth.fail(`tried-${index}`, ...SAMPLE);

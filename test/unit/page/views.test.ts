@@ -73,11 +73,11 @@ test('a workload stands for its stuck pod, and a finished pod is said to be one'
 });
 
 test('a rule in audit is previewed: its pods, its plan, and the pending pods that it would refuse', async () => {
-  const filters = { MaxPodsPerDomain: { topologyKey: HOST, max: 1 } };
+  const filters = { MaxPodsPerDomain: { topologyKey: HOST, max: 1, groupBy: ['app'] } };
   const rules = { ...policy({ filters }), audit: true, preemption: { minRuntime: '5m' } };
-  const pods = times(3, (index) => pod(`web-${index}`, { owner: 'web', nodeName: 'a' }));
+  const pods = times(3, (index) => replica(`web-${index}`, 'a'));
   const ask = await pageOn(
-    [...['a', 'b', 'c'].map((name) => node(name)), ...pods, pod('next', { owner: 'web' })],
+    [...['a', 'b', 'c'].map((name) => node(name)), ...pods, pod('next', { labels: { app: 'web' }, cpu: '9' })],
     rules,
   );
   expect(await ask('check')).toMatchObject({

@@ -7,7 +7,7 @@ const FOR_ALL = {
     MaxPodsPerDomain: { topologyKey: HOST, max: 1, maxWait: '1m' },
     spot: { rule: 'Expression', expression: 'true', audit: true },
   },
-  scores: { MostAllocated: { weight: 7 } },
+  scores: { MostRequested: { weight: 7 } },
 };
 
 const parse = (...profiles) => parsePolicy(JSON.stringify({ ...policy(...profiles), ...FOR_ALL }, null, 1), 'policy');
@@ -28,10 +28,11 @@ test('they hold in every profile, and for the pods that none matches', () => {
 
 test('a profile changes single settings, and switches rules off', () => {
   const changing = { match: { namespaces: ['a'] }, filters: { MaxPodsPerDomain: { max: 3 }, spot: { audit: false } } };
-  const dropping = { name: 'b', filters: { spot: false }, scores: { MostAllocated: false } };
-  const [changed, dropped] = parse({ ...changing, scores: { LeastAllocated: true } }, dropping).policy.profiles.map(
-    ownRules,
-  );
+  const dropping = { name: 'b', filters: { spot: false }, scores: { MostRequested: false } };
+  const [changed, dropped] = parse(
+    { ...changing, scores: { NodeResourcesFit: { strategy: 'LeastAllocated' } } },
+    dropping,
+  ).policy.profiles.map(ownRules);
   expect(changed).toMatchObject({
     MaxPodsPerDomain: { args: { topologyKey: HOST, max: 3 }, maxWait: 60_000 },
     spot: { audit: false, args: { expression: 'true' } },

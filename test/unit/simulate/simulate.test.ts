@@ -58,7 +58,14 @@ describe('scheduling', () => {
       pod('urgent', { cpu: '3', priority: 5, nodeSelector: { [HOST]: 'a' } }),
     ]);
     expect(evicted).toEqual([
-      { namespace: 'default', name: 'r', node: 'a', reason: 'preempted by default/urgent', afterSeconds: 0 },
+      {
+        namespace: 'default',
+        name: 'r',
+        node: 'a',
+        reason: 'preempted by default/urgent',
+        preemptedBy: 'default/urgent',
+        afterSeconds: 0,
+      },
     ]);
     expect(where(placed)).toEqual({ urgent: 'a', r: 'b' });
   });
