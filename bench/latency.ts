@@ -7,7 +7,7 @@ import { Timer, callFor, quantile, summary } from './decisions.ts';
 import { WORKLOADS, nodeName, nodes, placedPod } from './fleet.ts';
 
 const [WARM_UP, ROUNDS] = [300, 600];
-const PAGE_MS = 10_000;
+const PAGE_MS = 20_000;
 
 async function compare(server: BerthServer, noop: Timer, nodeCount: number): Promise<void> {
   const timer = new Timer(server.url);
@@ -30,7 +30,6 @@ async function usePage({ url }: BerthServer): Promise<void> {
   const paths = [
     'overview',
     'pending',
-    'profiles',
     'check',
     'plan',
     `node?name=${name}`,
@@ -44,7 +43,12 @@ async function usePage({ url }: BerthServer): Promise<void> {
       await body.arrayBuffer();
     }
   };
-  await Promise.all(paths.map(keepAsking));
+  // The savings take minutes, so that question is open throughout.
+  const savings = request(`${url}/ui/cost`, { signal: AbortSignal.timeout(PAGE_MS) }).then(
+    async ({ body }) => Promise.reject(new Error(`cost answered early: ${await body.text()}`)),
+    () => undefined,
+  );
+  await Promise.all([...paths.map(keepAsking), savings]);
 }
 
 async function useExplainAndPage({ url }: BerthServer): Promise<void> {
@@ -68,7 +72,7 @@ export async function latency(): Promise<void> {
     await compare(server, new Timer(`http://127.0.0.1:${port}`), nodeCount);
     if (nodeCount === 5000) {
       const timer = new Timer(server.url);
-      console.log(`undisturbed: ${summary(await timer.during(sleep(3000), nodeCount))}`);
+      console.log(`undisturbed: ${summary(await timer.during(sleep(PAGE_MS / 2), nodeCount))}`);
       console.log(
         `while /explain and /ui are in use: ${summary(await timer.during(useExplainAndPage(server), nodeCount))}`,
       );

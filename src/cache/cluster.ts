@@ -5,7 +5,7 @@ import type { Node } from '../model/nodes/node.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
-import { NONE, NO_ENTRIES, sortedByRank } from '../util/collections.ts';
+import { NONE, NO_ENTRIES, compact, sortedByRank } from '../util/collections.ts';
 import { NodeTable } from './node-table.ts';
 import { Placements } from './placements.ts';
 import { Store } from './store.ts';
@@ -21,6 +21,8 @@ export interface NodeUse {
 
 const PENDING = 'pending';
 const WAITING_ON_NODE = 'waiting';
+const NOT_STARTED = 'not started';
+const TERMINATING = 'terminating';
 const RESERVED = 'reserved';
 const MOST_REJECTIONS = 200;
 
@@ -34,6 +36,13 @@ function poolsOf(object: KubeObject | undefined): string[] {
   return object?.kind === 'ResourceClaim' ? (object.allocation?.devices ?? []).map(({ pool }) => pool) : [];
 }
 
+/** A pod that runs is in none. */
+function groupsOfPod({ nodeName, started, waitingReason, terminating }: Pod): readonly string[] {
+  if (nodeName === '') return [PENDING];
+  if (started && !terminating) return NONE;
+  return compact([terminating ? TERMINATING : NOT_STARTED, waitingReason && WAITING_ON_NODE]);
+}
+
 type Stores = {
   readonly [K in Kind]: Store<K extends SelectorOwnerKind ? SelectorOwner : Extract<KubeObject, { kind: K }>>;
 };
@@ -41,7 +50,7 @@ type Stores = {
 function createStores(parent?: Stores): Stores {
   return {
     Node: new Store(parent?.Node, (node) => node.reservation && RESERVED),
-    Pod: new Store(parent?.Pod, (pod) => (pod.nodeName === '' ? PENDING : pod.waitingReason && WAITING_ON_NODE)),
+    Pod: new Store(parent?.Pod, groupsOfPod),
     Namespace: new Store(parent?.Namespace),
     Service: new Store(parent?.Service, (service) => service.namespace),
     ReplicationController: new Store(parent?.ReplicationController),
@@ -125,6 +134,16 @@ export class Cluster {
   /** The pods that have a node, and of which the kubelet says that a container waits to start. */
   get waitingOnNodes(): ReadonlySet<Pod> {
     return this.stores.Pod.group(WAITING_ON_NODE);
+  }
+
+  /** The pods that have a node, are still Pending there, and are not terminating. */
+  get unstartedPods(): ReadonlySet<Pod> {
+    return this.stores.Pod.group(NOT_STARTED);
+  }
+
+  /** Those that have a node. */
+  get terminatingPods(): ReadonlySet<Pod> {
+    return this.stores.Pod.group(TERMINATING);
   }
 
   get pendingPods(): ReadonlySet<Pod> {

@@ -50,7 +50,7 @@ export function isStuck(pod: Pod, snapshot: Snapshot): boolean {
 
 /** Those that want a node, and those that have one and do not start. */
 export function stuckPodsOf(snapshot: Snapshot): Pod[] {
-  return [...snapshot.cluster.stores.Pod.values()].filter((pod) => isStuck(pod, snapshot));
+  return [...snapshot.cluster.pendingPods, ...snapshot.cluster.unstartedPods].filter((pod) => isStuck(pod, snapshot));
 }
 
 function notStartedCause(pod: Pod, snapshot: Snapshot): GroupCause {

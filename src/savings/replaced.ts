@@ -4,7 +4,7 @@ import { ApiServer } from '../manifests/api-server.ts';
 import { replacementOf } from '../model/pods/replicas.ts';
 import type { NodePools } from '../policy/node-pools.ts';
 import type { Policy } from '../policy/policy.ts';
-import { nodesToKeep, workloadPodsOn } from '../rebalance/consolidation/kept-nodes.ts';
+import { hasWorkload, nodesToKeep, workloadPodsOn } from '../rebalance/consolidation/kept-nodes.ts';
 import { removePod } from '../scheduler/bind-pod.ts';
 import { startSimulation } from '../simulate/start-simulation.ts';
 import { type OpenedCluster, schedulersOf } from '../snapshot/open.ts';
@@ -54,7 +54,7 @@ export function* replaceEveryPod(
   }
   const kept = nodesToKeep(opened.snapshot.cluster);
   const needed = pools.all.flatMap(({ nodes, min }) => {
-    const byUse = groupBy(nodes, ({ name }) => kept.has(name) || workloadPodsOn(name, cluster).length > 0);
+    const byUse = groupBy(nodes, ({ name }) => kept.has(name) || hasWorkload(name, cluster));
     const inUse = byUse.get(true) ?? [];
     const spare = sortedByRank(byUse.get(false) ?? [], (node) => [pools.costOf(node)]);
     return [...inUse, ...spare.slice(0, Math.max(0, min - inUse.length))];

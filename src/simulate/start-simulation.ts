@@ -5,7 +5,7 @@ import { ApiServer } from '../manifests/api-server.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { caveatsAbout } from '../snapshot/missing-kinds.ts';
 import { timeOf } from '../snapshot/snapshot.ts';
-import type { Steps } from '../util/steps.ts';
+import { type Steps, forEachInSteps } from '../util/steps.ts';
 import { DisruptionController } from '../workloads/budgets.ts';
 import { NextPods } from '../workloads/next-pod.ts';
 import { runKubelets } from './controllers/kubelet.ts';
@@ -42,10 +42,16 @@ export function* startSimulation(api: ApiServer, options: SchedulerOptions): Ste
   cluster.load = lastingSamples(cluster, now);
 
   const initialPods = yield* workloads.podsByOwner(cluster);
+  const schedulersInUse = new Set<string>();
+  let lowestPriority = Infinity;
+  yield* forEachInSteps(cluster.stores.Pod.values(), ({ nodeName, schedulerName, priority }) => {
+    if (nodeName !== '') schedulersInUse.add(schedulerName);
+    lowestPriority = Math.min(priority, lowestPriority);
+  });
   const simulation = new Simulation(api, { cluster, now, onError });
   const recorder = new Recorder(simulation, initialPods);
   const budgets = new DisruptionController(snapshot, initialPods);
-  const scheduler = new Scheduler(simulation, budgets, options);
+  const scheduler = new Scheduler(simulation, budgets, lowestPriority, options);
   const nextPods = new NextPods(api);
   simulation.scheduler = scheduler;
   for (const { pod } of simulation.pending.values()) {
@@ -60,6 +66,6 @@ export function* startSimulation(api: ApiServer, options: SchedulerOptions): Ste
   });
   runKubelets(simulation, options.schedulers.policy);
   replaceEvictedPods(simulation, nextPods);
-  watchForUnjudged(simulation, options.schedulers);
+  watchForUnjudged(simulation, options.schedulers, schedulersInUse);
   return { simulation, scheduler, budgets, nextPods, recorder, initialPods };
 }

@@ -21,10 +21,8 @@ function schedulerCause(
   return { code: isInUse(name) ? 'otherScheduler' : 'noScheduler', name };
 }
 
-/** Call it before any pod is placed. */
-export function watchForUnjudged(simulation: Simulation, schedulers: Schedulers): void {
-  const inUse = new Set<string>();
-  for (const pod of simulation.cluster.stores.Pod.values()) if (pod.nodeName !== '') inUse.add(pod.schedulerName);
+/** `inUse` are the schedulers that have placed some pod of the cluster. */
+export function watchForUnjudged(simulation: Simulation, schedulers: Schedulers, inUse: ReadonlySet<string>): void {
   simulation.listen((event) => {
     if (event.type !== 'wanted') return;
     const { pod, hooks = NONE } = event;

@@ -7,12 +7,11 @@ import { MOST_PODS, type Workload, type WorkloadName, readWorkload, workloadKey 
 import { entryOf } from '../util/collections.ts';
 import { Field } from '../util/field.ts';
 import { LayeredMap } from '../util/layered-map.ts';
-import type { Steps } from '../util/steps.ts';
+import { type Steps, forEachInSteps } from '../util/steps.ts';
 import { type FileObject, isKind } from './documents.ts';
 import { redactWorkload } from './redact.ts';
 
 export const AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');
-const PODS_PER_STEP = 1000;
 
 export const WORKLOAD_COLLECTIONS: readonly Collection[] = [...BUILT_IN_WORKLOADS, AUTOSCALERS];
 
@@ -112,11 +111,9 @@ export class WorkloadObjects {
   /** The pods that are not terminating, by the key of their workload. */
   *podsByOwner(cluster: Cluster): Steps<Map<string, Pod[]>> {
     const groups = new Map<string, Pod[]>();
-    let seen = 0;
-    for (const pod of cluster.stores.Pod.values()) {
+    yield* forEachInSteps(cluster.stores.Pod.values(), (pod) => {
       if (!pod.terminating) entryOf(groups, workloadKey(this.ownerOf(pod)), () => []).push(pod);
-      if (++seen % PODS_PER_STEP === 0) yield;
-    }
+    });
     return groups;
   }
 

@@ -28,3 +28,14 @@ export async function pace<T>(
 export function restAfter(busyMs: number, leastMs: number, parts = 10): number {
   return Math.max(leastMs, parts * busyMs);
 }
+
+const ITEMS_PER_STEP = 1000;
+
+/** For quick work on very many items, such as all pods. */
+export function* forEachInSteps<T>(items: Iterable<T>, visit: (item: T) => void): Steps<void> {
+  let seen = 0;
+  for (const item of items) {
+    visit(item);
+    if (++seen % ITEMS_PER_STEP === 0) yield;
+  }
+}

@@ -1,4 +1,5 @@
 // What `berth savings` says.
+import { getHeapStatistics } from 'node:v8';
 import { poolLabelOf } from '../../model/nodes/node-pool.ts';
 import { savingsInSteps } from '../../savings/savings.ts';
 import {
@@ -11,6 +12,7 @@ import {
 } from '../../savings/text.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { sortedByRank } from '../../util/collections.ts';
+import { NotFound } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { PageSource } from '../source.ts';
 import type { CostView } from '../view.ts';
@@ -18,9 +20,20 @@ import { commandOf } from './command.ts';
 import { requirePods } from './pod-lists.ts';
 import { warnOfWorkloads } from './what-if.ts';
 
+/** As a multiple of the heap in use. Plans, and placing every pod anew, work on copies of the pods. */
+const MEMORY_NEEDED = 4;
+
+/** A page must not be what ends the extender. */
+function requireMemory(): void {
+  const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+  if (MEMORY_NEEDED * used > limit)
+    throw new NotFound('this berth has too little memory to spare for the savings; use berth savings or berth ui');
+}
+
 export function* costView(opened: OpenedCluster, source: PageSource): Steps<CostView> {
   const { cluster } = opened.snapshot;
   requirePods(cluster);
+  if (source.extender) requireMemory();
   warnOfWorkloads(source, opened.warn);
   const report = yield* savingsInSteps(opened, {});
   const labels = new Set(cluster.nodes.all().map(({ object }) => poolLabelOf(object)));

@@ -9,10 +9,8 @@ import { owns } from '../../snapshot/find-workload.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { compact, groupBy } from '../../util/collections.ts';
 import { NotFound } from '../../util/errors.ts';
-import type { Steps } from '../../util/steps.ts';
+import { type Steps, forEachInSteps } from '../../util/steps.ts';
 import { someOf } from '../../util/text.ts';
-
-const PODS_PER_STEP = 2000;
 
 /** For `name`, `pod/name` or `namespace/name`. */
 export function keyOfTyped(typed: string, { namespace, snapshot }: OpenedCluster): string {
@@ -29,11 +27,9 @@ function theOnly<T>(found: readonly T[], nameOf: (each: T) => string, what: stri
 function* podOfWorkload(kind: string, name: string, given: string | undefined, opened: OpenedCluster): Steps<Pod> {
   const { snapshot, namespace: usual, warn } = opened;
   const owned: Pod[] = [];
-  let seen = 0;
-  for (const pod of snapshot.cluster.stores.Pod.values()) {
+  yield* forEachInSteps(snapshot.cluster.stores.Pod.values(), (pod) => {
     if (!pod.terminating && owns({ kind, name, namespace: given ?? pod.namespace }, pod, snapshot)) owned.push(pod);
-    if (++seen % PODS_PER_STEP === 0) yield;
-  }
+  });
   const wanted: WorkloadName = { kind, name, namespace: given ?? usual };
   const byNamespace = groupBy(owned, ({ namespace }) => namespace);
   const isHere = byNamespace.has(wanted.namespace) || snapshot.workloads.get(wanted);

@@ -56,29 +56,25 @@ export class FreeSpace {
   readonly #undo: (() => void)[] = [];
   #next = 0;
 
-  /** `headroom` is the part of each pool that must stay free. */
-  constructor(
-    nodes: readonly NodeInfo[],
-    poolOf: (node: NodeInfo) => unknown,
-    isMovable: (pod: Pod) => boolean,
-    headroom: number,
-  ) {
+  /** `nodes` are those that will be added. `headroom` is the part of each pool that must stay free. */
+  constructor(nodes: readonly NodeInfo[], headroom: number) {
     this.#resources = ['cpu', 'memory', 'pods', ...new Set(nodes.flatMap((node) => [...node.requested.other.keys()]))];
     this.#headroom = headroom;
+    this.#displaced = new Float64Array(this.#resources.length);
+  }
+
+  addNode(node: NodeInfo, inPool: unknown, isMovable: (pod: Pod) => boolean): void {
     const zeros = (): Amounts => new Float64Array(this.#resources.length);
-    this.#displaced = zeros();
-    for (const node of nodes) {
-      const size = this.#amountsOf(node.allocatable, node.maxPods);
-      const free = size.slice();
-      add(free, this.#amountsOf(node.requested, node.podCount), -1);
-      const pool = entryOf(this.#pools, poolOf(node), () => ({ free: zeros(), size: zeros() }));
-      const pods = Array.from(node.placements, ({ pod }) => pod).filter(isMovable);
-      const movable = pods.map((pod) => ({ pod, demand: this.demandOf(pod) }));
-      const host = { name: node.name, size, free, pool, movable, isOpen: false, reluctance: 0 };
-      this.hosts.push(host);
-      this.#byName.set(node.name, host);
-      this.#setOpen(host, true);
-    }
+    const size = this.#amountsOf(node.allocatable, node.maxPods);
+    const free = size.slice();
+    add(free, this.#amountsOf(node.requested, node.podCount), -1);
+    const pool = entryOf(this.#pools, inPool, () => ({ free: zeros(), size: zeros() }));
+    const pods = Array.from(node.placements, ({ pod }) => pod).filter(isMovable);
+    const movable = pods.map((pod) => ({ pod, demand: this.demandOf(pod) }));
+    const host = { name: node.name, size, free, pool, movable, isOpen: false, reluctance: 0 };
+    this.hosts.push(host);
+    this.#byName.set(node.name, host);
+    this.#setOpen(host, true);
   }
 
   host(name: string): Host | undefined {

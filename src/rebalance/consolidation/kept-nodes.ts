@@ -45,7 +45,17 @@ export function nodesToKeep(cluster: Cluster): Map<string, StuckCause> {
   return kept;
 }
 
+function isWorkload(pod: Pod): boolean {
+  return !belongsToNode(pod) && !pod.terminating;
+}
+
 /** The pods that keep a node in use. */
 export function workloadPodsOn(nodeName: string, cluster: Cluster): Pod[] {
-  return cluster.podsOn([nodeName]).filter((pod) => !belongsToNode(pod) && !pod.terminating);
+  return cluster.podsOn([nodeName]).filter(isWorkload);
+}
+
+/** The same as asking whether there are such pods, for less work. */
+export function hasWorkload(name: string, cluster: Cluster): boolean {
+  for (const { pod } of cluster.nodes.get(name)?.placements ?? []) if (isWorkload(pod)) return true;
+  return false;
 }

@@ -16,7 +16,10 @@ function* proveAll(
   planning: Planning,
 ): Steps<readonly Move[] | undefined> {
   const builder = new PlanBuilder(planning);
-  for (const move of proved) builder.add(move);
+  for (const move of proved) {
+    builder.add(move);
+    yield;
+  }
   for (let left = intents; left.length > 0;) {
     const waiting: Intent[] = [];
     for (const intent of left) {

@@ -7,7 +7,7 @@ import { NodePools, sizeOf } from '../../policy/node-pools.ts';
 import { NO_ENTRIES, countWhere, groupBy, sortedByRank, sumOf } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { FreeSpace, type Host } from '../consolidation/free-space.ts';
-import { nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
+import { hasWorkload, nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import { NodeEmptier } from '../consolidation/node-emptier.ts';
 import type { StuckCause } from '../planner/causes.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
@@ -37,7 +37,7 @@ type NodeRank = (node: NodeInfo) => readonly number[];
 
 /** No one order always frees the most. */
 function ordersFor(pools: NodePools, cluster: Cluster): NodeRank[] {
-  const inUse = ({ name }: NodeInfo): number => Number(workloadPodsOn(name, cluster).length > 0);
+  const inUse = ({ name }: NodeInfo): number => Number(hasWorkload(name, cluster));
   const costOf = ({ object }: NodeInfo): number => pools.costOf(object);
   // Nodes of one type differ by a few bytes.
   const dearest = (node: NodeInfo): number => -Number((costOf(node) / (sizeOf(node.allocatable) || 1)).toPrecision(2));
@@ -68,13 +68,13 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
     rankOf,
   );
   const offered = nodes.filter((node) => isOffered(node) && !toKeep.has(node.name));
-  const space = new FreeSpace(
-    nodes.filter(({ object }) => !object.unschedulable).toReversed(),
-    (node) => pools.poolOf(node),
-    (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'),
-    headroom,
-  );
-  markLikelyToGo(offered, space, builder);
+  const hosts = nodes.filter(({ object }) => !object.unschedulable).toReversed();
+  const space = new FreeSpace(hosts, headroom);
+  for (const node of hosts) {
+    space.addNode(node, pools.poolOf(node), (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'));
+    yield;
+  }
+  yield* markLikelyToGo(offered, space, builder);
   const emptier = new NodeEmptier(builder, space);
   const filled = new Set<string>();
   for (const node of offered) {
@@ -98,7 +98,7 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
 }
 
 /** The nodes that would go if pods packed perfectly get pods last, the later in the order the sooner. */
-function markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder: PlanBuilder): void {
+function* markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder: PlanBuilder): Steps<void> {
   const undo = space.checkpoint();
   const likely: Host[] = [];
   for (const { name } of offered) {
@@ -107,6 +107,7 @@ function markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder:
     space.close(name);
     if (!space.couldHoldAll) break;
     likely.push(host);
+    yield;
   }
   undo();
   for (const [index, host] of likely.entries()) host.reluctance = likely.length - index;
@@ -142,7 +143,7 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
       -pools.totalCost(nodes.flatMap(({ name, object }) => (freed.has(name) ? object : []))),
       builder.moves.length,
     ]);
-    const gone = groupBy(best?.freed ?? [], (name) => workloadPodsOn(name, cluster).length > 0);
+    const gone = groupBy(best?.freed ?? [], (name) => hasWorkload(name, cluster));
     const kept = best?.kept ?? NO_ENTRIES;
     return {
       moves: best?.builder.moves ?? [],

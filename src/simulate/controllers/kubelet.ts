@@ -8,9 +8,8 @@ const HANGS_AFTER_MS = 600_000;
 
 function endTerminatingPods(simulation: Simulation): void {
   const { cluster, clock } = simulation;
-  for (const pod of cluster.stores.Pod.values()) {
+  for (const pod of [...cluster.terminatingPods]) {
     const left = (pod.endsAt ?? clock.now) - clock.now;
-    if (!pod.terminating || pod.nodeName === '') continue;
     if (left < -HANGS_AFTER_MS || !simulation.endsPodsOn(pod.nodeName)) simulation.neverEnding.set(pod.key, pod);
     else
       clock.after(Math.max(left, START_UP_MS), () => {
@@ -20,9 +19,9 @@ function endTerminatingPods(simulation: Simulation): void {
 }
 
 /** A pod counts as available once it has started. Only a throttle asks when it gets ready, so without one that is left out. */
-export function runKubelets(simulation: Simulation, { profiles }: Policy): void {
+export function runKubelets(simulation: Simulation, { profiles, fallback }: Policy): void {
   endTerminatingPods(simulation);
-  if (!profiles.some(({ filters }) => filters.some(({ rule }) => rule.filter?.endsByItself))) return;
+  if (![...profiles, fallback].some(({ filters }) => filters.some(({ rule }) => rule.filter?.endsByItself))) return;
   const { cluster, clock } = simulation;
   simulation.listen((event) => {
     if (event.type !== 'started') return;

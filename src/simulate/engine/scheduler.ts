@@ -37,17 +37,22 @@ export class Scheduler implements SchedulerLoop {
   readonly #failed = new FailedAttempts();
   readonly #sample = new NodeSample();
   readonly #lastAttempts = new WeakMap<Waiting, FailedAttempt>();
-  #lowestPriority = Infinity;
+  #lowestPriority: number;
   #placedAt: number;
   #tried = 0;
 
-  constructor(simulation: Simulation, budgets: DisruptionController, options: SchedulerOptions) {
+  /** `lowestPriority` is that of the cluster's pods. */
+  constructor(
+    simulation: Simulation,
+    budgets: DisruptionController,
+    lowestPriority: number,
+    options: SchedulerOptions,
+  ) {
     this.#simulation = simulation;
     this.#options = options;
     this.#budgets = budgets;
     this.#placedAt = simulation.clock.now;
-    for (const { priority } of simulation.cluster.stores.Pod.values())
-      this.#lowestPriority = Math.min(priority, this.#lowestPriority);
+    this.#lowestPriority = lowestPriority;
     simulation.listen((event) => {
       if (event.type === 'created') this.#lowestPriority = Math.min(event.pod.priority, this.#lowestPriority);
       this.#failed.onEvent(event);

@@ -73,8 +73,8 @@ export class Simulation {
     this.#context = context;
     for (const pod of sortedByRank(waitingPodsOf(context.cluster), ({ createdAt = 0 }) => [createdAt]))
       this.pending.set(pod.key, { pod: withWaitingSince(pod, undefined, context.now), preexisting: true });
-    for (const pod of context.cluster.stores.Pod.values()) {
-      const cause = pod.started || pod.terminating ? undefined : this.#whyNotStarted(pod);
+    for (const pod of context.cluster.unstartedPods) {
+      const cause = this.#whyNotStarted(pod);
       if (cause) this.notStarted.set(pod.key, { pod, cause, preexisting: true });
     }
   }

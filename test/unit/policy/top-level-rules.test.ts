@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { parsePolicy } from '../../../src/policy/parse.ts';
-import { HOST, policy } from '../../support/objects.ts';
+import { HOST, node, policy, workload } from '../../support/objects.ts';
+import { Scene } from '../../support/scene.ts';
 
 const FOR_ALL = {
   filters: {
@@ -39,6 +40,13 @@ test('a profile changes single settings, and switches rules off', () => {
     packing: { weight: 7, args: { strategy: 'LeastAllocated' } },
   });
   expect([Object.keys(dropped), dropped.packing]).toEqual([['MaxPodsPerDomain', 'packing'], undefined]);
+});
+
+test('a simulation waits out a throttle there', () => {
+  const scene = new Scene([node('a')], { ...policy(), filters: { StartupThrottle: { max: 1 } } });
+  const inProfile = new Scene([node('a')], policy({ filters: { StartupThrottle: { max: 1 } } }));
+  const web = [workload('Deployment', 'web', 3)];
+  expect(scene.simulate(web).placed).toEqual(inProfile.simulate(web).placed);
 });
 
 test('a fault in one is reported once, where it is', () => {
