@@ -3,7 +3,7 @@ const LAYERS = [
   'cli',
   'server',
   'page',
-  'admission',
+  'webhook',
   'extender',
   'savings',
   'rebalance',

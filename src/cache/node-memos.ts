@@ -13,8 +13,8 @@ export class NodeMemo<T> {
   readonly #values: (T | undefined)[];
 
   constructor(slots: number) {
-    this.#versions = new Array<object | undefined>(slots);
-    this.#values = new Array<T | undefined>(slots);
+    this.#versions = Array.from<object | undefined>({ length: slots });
+    this.#values = Array.from<T | undefined>({ length: slots });
   }
 
   has({ slot, version }: NodeInfo): boolean {

@@ -22,8 +22,8 @@ export class Topology {
     nodes: readonly NodeInfo[],
   ) {
     const slots = 1 + largest(nodes.map(({ slot }) => slot));
-    this.#names = new Array<string | undefined>(slots);
-    this.#domains = new Array<number>(slots);
+    this.#names = Array.from<string | undefined>({ length: slots });
+    this.#domains = Array.from<number>({ length: slots });
     for (const node of nodes) this.add(node);
   }
 

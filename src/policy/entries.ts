@@ -73,7 +73,7 @@ function readEntry(
 ): Entry[] {
   const value = unquoteFlag(given);
   const namesake = inherited.find(({ name, rule }) => name === key && name !== rule.name);
-  const { rule: named = namesake?.rule.name, ...settings } = isObject(value) ? value : ({} as JsonObject);
+  const { rule: named = namesake?.rule.name, ...settings }: JsonObject = isObject(value) ? value : {};
   const meaning = readMeaning(key, named, side, path, diagnostics, meanings);
   if (!meaning) return [];
   if (typeof value !== 'boolean' && !isObject(value)) {

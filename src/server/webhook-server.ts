@@ -2,7 +2,7 @@
 import { Server as HttpsServer } from 'node:https';
 import type { TlsOptions } from 'node:tls';
 import type { FastifyInstance } from 'fastify';
-import { OwnCertificate } from '../admission/own-certificate.ts';
+import { OwnCertificate } from '../webhook/own-certificate.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import { type Runtime, keepRunning } from '../telemetry/runtime.ts';
 import { InputError } from '../util/errors.ts';

@@ -170,7 +170,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     await stage.plane.api('PATCH', webhookPath(release.namespace), [injection]);
 
     const replica = await startReplica();
-    await stage.plane.api('PATCH', `/api/v1/namespaces/${where}/secrets/${spec.secretName}`, issue());
+    await stage.plane.api('PATCH', `/api/v1/namespaces/${where}/secrets/${String(spec.secretName)}`, issue());
     await replica.syncVolumes();
     await until('the reload', () => replica.process('berth').lines.some((line) => line.includes('TLS files reloaded')));
     expect([(await admitted()).schedulerName, await bundle()]).toEqual(['berth', authority.root.cert]);

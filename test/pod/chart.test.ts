@@ -85,6 +85,7 @@ describe('the chart, under a kubelet', () => {
     await until('the webhook to answer', async () => (await dryRun()).spec.schedulerName === 'berth', 180, 1000);
     await submit('unnamed', { schedulerName: undefined });
     await untilBound('unnamed');
+    expect((await read('unnamed')).spec.schedulerName).toBe('berth');
     await label(null);
     await undo();
   });

@@ -1,6 +1,6 @@
 // The routes that the API server calls for each new pod of a labelled namespace.
 import type { FastifyPluginCallback } from 'fastify';
-import { mutate } from '../../admission/mutate.ts';
+import { mutate } from '../../webhook/mutate.ts';
 import { readBody } from '../../extender/protocol/body.ts';
 import { LIMITS } from '../../extender/protocol/limits.ts';
 import type { Metrics } from '../../telemetry/metrics.ts';

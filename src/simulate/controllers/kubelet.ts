@@ -8,7 +8,7 @@ const HANGS_AFTER_MS = 600_000;
 
 function endTerminatingPods(simulation: Simulation): void {
   const { cluster, clock } = simulation;
-  for (const pod of [...cluster.terminatingPods]) {
+  for (const pod of cluster.terminatingPods) {
     const left = (pod.endsAt ?? clock.now) - clock.now;
     if (left < -HANGS_AFTER_MS || !simulation.endsPodsOn(pod.nodeName)) simulation.neverEnding.set(pod.key, pod);
     else

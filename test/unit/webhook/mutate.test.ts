@@ -1,6 +1,6 @@
 // The chart's conditions keep these pods from the webhook. It must leave them alone without those too.
 import { expect, test } from 'vitest';
-import { mutate } from '../../../src/admission/mutate.ts';
+import { mutate } from '../../../src/webhook/mutate.ts';
 import { Field } from '../../../src/util/field.ts';
 import { controller, pod } from '../../support/objects.ts';
 
