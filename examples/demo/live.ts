@@ -1,4 +1,8 @@
 // The demo behind a real kube-scheduler.
+import { describePlacement } from '../../src/explain/placement-text.ts';
+import { readPlacementRecord } from '../../src/model/pods/placement-record.ts';
+import { readPod } from '../../src/model/pods/pod.ts';
+import { Field } from '../../src/util/field.ts';
 import { readObjects } from '../../src/snapshot/documents.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
@@ -20,6 +24,11 @@ async function createCluster(plane: ControlPlane): Promise<void> {
   }
 }
 
+function whyThere(bound: Manifest): string {
+  const record = readPlacementRecord(readPod(Field.root(bound)));
+  return record ? describePlacement(record).join(' ') : '';
+}
+
 async function schedule(plane: ControlPlane, file: string): Promise<void> {
   const pods = await podsOf(file);
   for (const pod of pods) await plane.create(pod);
@@ -28,7 +37,7 @@ async function schedule(plane: ControlPlane, file: string): Promise<void> {
       const current = await plane.api('GET', objectPath(pod));
       return current.spec?.nodeName && current;
     });
-    showPod(bound, bound.spec?.nodeName, `berth/placement: ${bound.metadata.annotations?.['berth/placement']}`);
+    showPod(bound, bound.spec?.nodeName, whyThere(bound));
   }
 }
 

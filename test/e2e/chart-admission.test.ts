@@ -131,7 +131,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect((await admitted()).schedulerName).toBe('default-scheduler');
   });
 
-  it("serves the webhook from cert-manager's Secret, and follows its renewal", async () => {
+  it("serves the webhook from cert-manager's Secret, and follows its renewal", { tags: ['slow'] }, async () => {
     const crd = (kind: string) =>
       object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `${kind.toLowerCase()}s.cert-manager.io`, {
         spec: {
@@ -176,7 +176,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect([(await admitted()).schedulerName, await bundle()]).toEqual(['berth', authority.root.cert]);
   });
 
-  it('is switched off and uninstalled by the commands of the manual', async () => {
+  it('is switched off and uninstalled by the commands of the manual', { tags: ['slow'] }, async () => {
     await install({ ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } }, 'berth');
     const follow = async (script: string) => {
       const { code, stderr } = await release.shell(script.replaceAll('NAMESPACE', namespace).replaceAll('NAME', 'web'));

@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '../support/berth.ts';
@@ -13,7 +14,7 @@ describe('the demo', () => {
       const demo = new Child(process.execPath, [...DEMO, '--keep'], { cwd: ROOT });
       await demo.untilUp('the demo', async () => demo.lines.some((line) => line.endsWith('/ui')));
       const output = demo.lines.join('\n');
-      expect(output.match(/berth\/placement: \{"profile"/g)).toHaveLength(10);
+      expect(output.match(/berth bound it by the profile/g)).toHaveLength(10);
       expect(output).toMatch(/batch\/reindex +b-1 +evicted[^]*default\/analytics does not fit[^]*tolerate the taint/);
 
       expect(output).toMatch(

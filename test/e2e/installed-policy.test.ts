@@ -1,4 +1,5 @@
 // Which ConfigMap `explain` takes for the installed policy.
+/** @module-tag slow */
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';

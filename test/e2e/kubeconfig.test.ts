@@ -1,4 +1,5 @@
 // berth and kubectl get the same kubeconfig and environment, and a server says who each of them is.
+/** @module-tag slow */
 import { randomUUID } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';

@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
 import { Agent, request } from 'undici';

@@ -89,7 +89,9 @@ test('a rule in audit is previewed: its pods, its plan, and the pending pods tha
     headline: 'If the rules in audit were enforced: 2 moves planned',
     command: { line: "berth rebalance -A --as-if-enforced --policy 'my policy.yaml'" },
   });
-  expect((await ask('pending')).groups).toMatchObject([{ rules: [], auditRules: ['MaxPodsPerDomain'] }]);
+  expect((await ask('pending')).groups).toMatchObject([
+    { rules: ['NodeResourcesFit'], auditRules: ['MaxPodsPerDomain'] },
+  ]);
   expect((await ask('profiles')).schedulers[0].profiles[0].settings).toEqual([
     'preemption.minRuntime: 5m (audit: counted, not enforced)',
   ]);
