@@ -1,4 +1,5 @@
 // What both forms of the demo share.
+import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { loadManifests } from '../../src/manifests/files.ts';
 import { readSnapshot } from '../../src/snapshot/dump.ts';
@@ -7,7 +8,7 @@ import type { Manifest } from '../../test/support/objects.ts';
 import { podsFor } from '../../test/support/workload-pods.ts';
 
 export function example(name: string): string {
-  return fileURLToPath(new URL(`../${name}`, import.meta.url));
+  return relative(process.cwd(), fileURLToPath(new URL(`../${name}`, import.meta.url)));
 }
 
 export function heading(text: string): void {

@@ -177,7 +177,9 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
   });
 
   it('is switched off and uninstalled by the commands of the manual', { tags: ['slow'] }, async () => {
-    await install({ ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } }, 'berth');
+    const values = { validation: { enabled: false }, ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } };
+    const reinstall = async () => expect((await release.apply(values)).code).toBe(0);
+    await install(values, 'berth');
     const follow = async (script: string) => {
       const { code, stderr } = await release.shell(script.replaceAll('NAMESPACE', namespace).replaceAll('NAME', 'web'));
       expect(code, `${script}\n${stderr}`).toBe(0);
@@ -192,21 +194,11 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect(await installed()).toEqual(parse(text));
     await follow(noPolicy);
     expect(await installed()).toEqual({ apiVersion: 'berth/v1', kind: 'Policy' });
-    await release.apply({
-      validation: { enabled: false },
-      ...GATING,
-      policy: CAPPED,
-      scheduler: { delegateFilters: true },
-    });
+    await reinstall();
     await follow(noPolicy);
     expect(await installed()).toEqual({ apiVersion: 'berth/v1', kind: 'Policy' });
 
-    await release.apply({
-      validation: { enabled: false },
-      ...GATING,
-      policy: CAPPED,
-      scheduler: { delegateFilters: true },
-    });
+    await reinstall();
     await follow(ignorable);
     expect(
       templateOf(await release.deployment())
