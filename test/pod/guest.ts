@@ -22,7 +22,7 @@ function qemuArgs({ kernel, image }: Disk, { api, proxy, kubelet }: GuestPorts):
   const options = {
     accel: 'tcg,tb-size=1024',
     cpu: 'Nehalem',
-    smp: '1',
+    smp: '2',
     m: '4096',
     display: 'none',
     serial: 'stdio',
