@@ -15,6 +15,8 @@ const OPEN_TIMEOUT_MS = 10_000;
 const LONGEST_BACKOFF_MS = 4000;
 /** A watch that has lasted this long has worked. */
 const STEADY_MS = 10_000;
+/** No watch is asked to last under a second, so one that ends sooner was cut short. */
+const SHORTEST_WATCH_MS = 900;
 /** A list that took no longer than this is current, and needs no catching up. */
 const QUICK_LIST_MS = 1500;
 
@@ -216,16 +218,17 @@ export class Reflector {
     const { signal } = this.#requests;
     // A watch that is meant to end at once must not hang on a dead connection. A long one is checked by Informers.
     const bodyTimeoutMs = seconds > 1 ? 0 : OPEN_TIMEOUT_MS;
+    // Timed from the request: a busy berth may read the headers of a short watch only as it ends.
+    const askedAt = now();
     const lines = await this.#api.watch({ path, signal, timeoutMs: OPEN_TIMEOUT_MS, bodyTimeoutMs, lane: 'informers' });
-    const openedAt = now();
     let changes = 0;
     onOpen?.();
     for await (const line of lines) {
       if (line.trim() !== '' && this.#apply(line)) changes++;
       this.#heard();
-      if (now() - openedAt > STEADY_MS) this.#failures = 0;
+      if (now() - askedAt > STEADY_MS) this.#failures = 0;
     }
-    if (now() - openedAt < 500) throw new Error('the watch ended at once');
+    if (now() - askedAt < SHORTEST_WATCH_MS) throw new Error('the watch ended at once');
     this.#heard();
     return changes;
   }

@@ -150,6 +150,7 @@ describe.skipIf(!has('kubernetes'))('a faulty watch', () => {
     expect(await server.send('/readyz')).toEqual(refusal);
     expect((await server.send('/healthz')).status).toBe(200);
     expect(await server.send('/healthz/scheduler')).toEqual(refusal);
+    expect(await untilLogged(server, "failing kube-scheduler's liveness probe")).toMatch(why);
     expect((await filter(server, Pod, 'a')).Error).toMatch(why);
     expect(await bind(server, Pod, 'a')).toMatch(why);
     expect(await server.send('/prioritize', JSON.stringify({ Pod, NodeNames: ['a'] }))).toEqual(refusal);

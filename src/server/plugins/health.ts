@@ -78,10 +78,15 @@ function answerProbe(reply: FastifyReply, problem: string | undefined): FastifyR
 }
 
 export const health: FastifyPluginCallback<Observed> = (app, observed, done) => {
-  const { informers, metrics } = observed;
+  const { handle, informers, metrics } = observed;
   app.get('/healthz', () => 'ok\n');
   // For the liveness probe of a kube-scheduler in the same pod, whose restart gives up the lease.
-  app.get('/healthz/scheduler', (_request, reply) => answerProbe(reply, informers?.problemOfItsOwn()));
+  app.get('/healthz/scheduler', (_request, reply) => {
+    const problem = informers?.problemOfItsOwn();
+    // The kubelet reports only the status code.
+    if (problem !== undefined) handle.log.warn(`failing kube-scheduler's liveness probe: ${problem}`);
+    return answerProbe(reply, problem);
+  });
   app.get('/readyz', async (_request, reply) => answerProbe(reply, await informers?.problemAfterCatchUp()));
   app.get('/metrics', async (_request, reply) =>
     reply.type(metrics.contentType).send(await metrics.render(readGauges(observed))),

@@ -46,7 +46,8 @@ async function setUp(withoutDevices?: number) {
       const missed = isOfPods(path) ? world.pods.slice(Number(query.get('resourceVersion')) - 1) : [];
       for (const object of missed.slice(0, world.eventsPerWatch))
         stream.write(JSON.stringify({ type: 'ADDED', object }));
-      void runtime.pause(seconds * 1000).then(() => stream.end());
+      void runtime.pause(world.watchMs ?? seconds * 1000).then(() => stream.end());
+      if (world.headersMs) await runtime.pause(world.headersMs);
       return stream;
     },
   };
@@ -232,4 +233,24 @@ test('a second stall closes no connection, and berth is ready only after it has 
   ]);
   await runtime.advance(3000);
   expect([informers.problem(), podCount()]).toEqual([undefined, 1]);
+});
+
+test('a short watch whose headers are read only as it ends, as on a busy CPU, has worked', async () => {
+  const { world, runtime, informers, addPod, podCount } = await setUp();
+  world.headersMs = 1000;
+  runtime.time += 2000;
+  informers.noteCall(addPod());
+  for (let step = 0; step < 12; step++) {
+    await runtime.advance(250);
+    expect(informers.problemOfItsOwn()).toBeUndefined();
+  }
+  expect([informers.problem(), podCount()]).toEqual([undefined, 1]);
+});
+
+test('a watch that the server ends early is no proof of having caught up, even if it was slow to open', async () => {
+  const { world, runtime, informers } = await setUp();
+  Object.assign(world, { headersMs: 700, watchMs: 700 });
+  runtime.time += 2000;
+  await runtime.advance(20_000);
+  expect(informers.problem()).toContain('the watch ended at once');
 });
