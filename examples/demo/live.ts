@@ -1,7 +1,7 @@
 // The demo behind a real kube-scheduler.
 import { describePlacement } from '../../src/explain/placement-text.ts';
 import { readPlacementRecord } from '../../src/model/pods/placement-record.ts';
-import { readPod } from '../../src/model/pods/pod.ts';
+import { readPod } from '../../src/model/pods/read-pod.ts';
 import { Field } from '../../src/util/field.ts';
 import { readObjects } from '../../src/snapshot/documents.ts';
 import { BerthServer } from '../../test/support/berth.ts';

@@ -2,7 +2,8 @@
 import type { Collection } from '../model/kinds.ts';
 import { keyOf } from '../model/meta.ts';
 import { keepsOut } from '../model/nodes/taints.ts';
-import { type Pod, readPod } from '../model/pods/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { readPod } from '../model/pods/read-pod.ts';
 import { isExtendedResource } from '../model/resources/resources.ts';
 import { POD_KIND } from '../model/workloads/workload-kinds.ts';
 import type { AdmissionHook, AdmissionRequest } from '../snapshot/admission-hooks.ts';

@@ -1,7 +1,8 @@
 // Applies the manifest of a workload: what the API server would store, or why it would not.
 import { unsupportedIn } from '../model/field-coverage.ts';
 import { keyOf } from '../model/meta.ts';
-import { type Pod, readPod } from '../model/pods/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { readPod } from '../model/pods/read-pod.ts';
 import { threeWayMerge } from '../model/three-way-merge.ts';
 import { BUILT_IN_WORKLOADS, POD_KIND, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
 import { MOST_PODS, type Workload, readWorkload, specOf } from '../model/workloads/workload.ts';

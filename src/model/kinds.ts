@@ -10,7 +10,8 @@ import {
   readSelectorOwner,
 } from './groupings.ts';
 import { type Node, readNode } from './nodes/node.ts';
-import { type Pod, readPod } from './pods/pod.ts';
+import type { Pod } from './pods/pod.ts';
+import { readPod } from './pods/read-pod.ts';
 import type { Features } from './release.ts';
 import * as storage from './storage/storage.ts';
 

@@ -1,7 +1,8 @@
 // The cache drops a pod when it finishes, so one that the page is asked about is looked up.
 import type { ApiClient } from '../kube/api-client.ts';
 import { PODS, pathOf } from '../model/kinds.ts';
-import { type Pod, readPod } from '../model/pods/pod.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import { readPod } from '../model/pods/read-pod.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { Field } from '../util/field.ts';
 

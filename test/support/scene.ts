@@ -2,7 +2,7 @@
 import { parseSchedulerSetup } from '../../src/config/scheduler-setup.ts';
 import { explainInSteps } from '../../src/explain/explain.ts';
 import type { Explanation } from '../../src/explain/explanation.ts';
-import { readPod } from '../../src/model/pods/pod.ts';
+import { readPod } from '../../src/model/pods/read-pod.ts';
 import type { ReleaseChoice } from '../../src/model/release.ts';
 import { requirePolicy } from '../../src/policy/parse.ts';
 import type { Policy } from '../../src/policy/policy.ts';

@@ -4,7 +4,7 @@ import { Cluster } from '../../src/cache/cluster.ts';
 import { SelectorIndex } from '../../src/cache/selector-index.ts';
 import { explainInSteps } from '../../src/explain/explain.ts';
 import { KINDS } from '../../src/model/kinds.ts';
-import { readPod } from '../../src/model/pods/pod.ts';
+import { readPod } from '../../src/model/pods/read-pod.ts';
 import { formatAmount, parseMilli } from '../../src/model/resources/quantity.ts';
 import { parseSelector } from '../../src/model/selector-text.ts';
 import { formatSelector, matches } from '../../src/model/selector.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { AssumedPods } from '../../../src/cache/assumed-pods.ts';
 import { Cluster } from '../../../src/cache/cluster.ts';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { pod } from '../../support/objects.ts';
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Cluster } from '../../../src/cache/cluster.ts';
 import { Tally } from '../../../src/cache/topology.ts';
 import { readNode } from '../../../src/model/nodes/node.ts';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { selectorOf } from '../../../src/model/selector.ts';
 import { livePeers } from '../../../src/rules/peers.ts';
 import { Field } from '../../../src/util/field.ts';

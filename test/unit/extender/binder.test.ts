@@ -5,7 +5,7 @@ import { Cluster } from '../../../src/cache/cluster.ts';
 import { Binder } from '../../../src/extender/binding/binder.ts';
 import { ApiError } from '../../../src/kube/api-error.ts';
 import { readNode } from '../../../src/model/nodes/node.ts';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { TestRuntime } from '../../support/clock.ts';
 import { node, pod } from '../../support/objects.ts';

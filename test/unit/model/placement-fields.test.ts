@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { POD_SPEC_FIELDS } from '../../../src/model/pods/placement-fields.ts';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { pod } from '../../support/objects.ts';
 

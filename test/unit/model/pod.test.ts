@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { readPod, withWaitingSince } from '../../../src/model/pods/pod.ts';
+import { withWaitingSince } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { pod } from '../../support/objects.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { readNode } from '../../../src/model/nodes/node.ts';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { ZONE, node, pod, policy, times } from '../../support/objects.ts';
 import { NOW, Scene, ago } from '../../support/scene.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readPod } from '../../../src/model/pods/pod.ts';
+import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { deletionCostOn } from '../../../src/scheduler/deletion-cost.ts';
 import { simulateInSteps } from '../../../src/simulate/simulate.ts';
 import { Field } from '../../../src/util/field.ts';
