@@ -17,17 +17,21 @@ export class NodeMemo<T> {
     this.#values = Array.from<T | undefined>({ length: slots });
   }
 
-  has({ slot, version }: NodeInfo): boolean {
-    return this.#versions[slot] === version;
-  }
-
-  get({ slot }: NodeInfo): T | undefined {
-    return this.#values[slot];
-  }
-
-  set({ slot, version }: NodeInfo, value: T): void {
-    this.#versions[slot] = version;
-    this.#values[slot] = value;
+  /** Wraps `compute`, so that it runs once for each version of a node. A value that is not `isLasting` is not kept. */
+  around(
+    compute: (node: NodeInfo) => T,
+    isLasting: (value: T) => boolean = () => true,
+  ): (node: NodeInfo) => T | undefined {
+    return (node) => {
+      const { slot, version } = node;
+      if (this.#versions[slot] === version) return this.#values[slot];
+      const value = compute(node);
+      if (isLasting(value)) {
+        this.#versions[slot] = version;
+        this.#values[slot] = value;
+      }
+      return value;
+    };
   }
 }
 

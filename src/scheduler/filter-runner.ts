@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { FEWEST_NODES_TO_REMEMBER, NodeMemo } from '../cache/node-memos.ts';
+import { FEWEST_NODES_TO_REMEMBER, type NodeMemo } from '../cache/node-memos.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../policy/policy.ts';
 import { type Context, type NodeFilter, type Phase, type Status, unresolvable } from '../rules/rule.ts';
@@ -27,7 +27,7 @@ interface Prepared {
   readonly filter: NodeFilter;
   /** Set if the rule refuses the whole pod. */
   readonly refusal: string | undefined;
-  memo: NodeMemo<Status | undefined> | undefined;
+  statusOn: (node: NodeInfo) => Status | undefined;
 }
 
 /** Whether a filter may hold this pod back now. */
@@ -44,7 +44,7 @@ export function enforcedFilters(uses: readonly ConfiguredFilter[], pod: Pod, now
 }
 
 function prepared(use: ConfiguredFilter, filter: NodeFilter, refusal?: string): Prepared {
-  return { use, filter, refusal, memo: undefined };
+  return { use, filter, refusal, statusOn: (node) => filter.check(node) };
 }
 
 function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context): Prepared[] {
@@ -65,16 +65,9 @@ function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context):
   return refusals.length + early.length === 0 ? filters : [...refusals, ...early, ...filters];
 }
 
-function statusOn(node: NodeInfo, { filter, memo }: Prepared): Status | undefined {
-  if (memo?.has(node)) return memo.get(node);
-  const status = filter.check(node);
-  if (!status?.byName) memo?.set(node, status);
-  return status;
-}
-
 function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus | undefined {
   for (const each of filters) {
-    const status = statusOn(node, each);
+    const status = each.statusOn(node);
     if (status) return { use: each.use, status };
   }
   return undefined;
@@ -158,12 +151,15 @@ export class FilterRunner {
   }
 
   #ownRefusal(node: NodeInfo): RuleStatus | undefined {
-    if (++this.#checked === FEWEST_NODES_TO_REMEMBER) {
-      for (const each of this.#filters)
-        if (each.filter.reads !== undefined)
-          each.memo = this.#context.cluster.nodes.memo([each.use], each.filter.reads);
-    }
+    if (++this.#checked === FEWEST_NODES_TO_REMEMBER) this.#startRemembering();
     return firstRefusal(this.#filters, node);
+  }
+
+  #startRemembering(): void {
+    for (const each of this.#filters.filter(({ filter }) => filter.reads !== undefined)) {
+      const memo = this.#context.cluster.nodes.memo<Status | undefined>([each.use], each.filter.reads);
+      each.statusOn = memo.around(each.statusOn, (status) => !status?.byName);
+    }
   }
 
   /** The node and the filters on a fork in which the node's nominated pods are placed, if it has any that count. */

@@ -1,5 +1,5 @@
 import type { NodeInfo } from '../cache/node-info.ts';
-import { FEWEST_NODES_TO_REMEMBER, NodeMemo } from '../cache/node-memos.ts';
+import { FEWEST_NODES_TO_REMEMBER, type NodeMemo } from '../cache/node-memos.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Profile, ConfiguredScore } from '../policy/policy.ts';
 import type { Scores } from '../rules/normalize.ts';
@@ -11,14 +11,16 @@ export interface Ranked {
   readonly total: number;
 }
 
-function scoreEach(nodes: readonly NodeInfo[], scorer: Scorer, memo: NodeMemo<number> | undefined, into: Scores): void {
+function scoreEach(
+  nodes: readonly NodeInfo[],
+  scorer: Scorer,
+  memo: NodeMemo<number | undefined> | undefined,
+  into: Scores,
+): void {
+  const compute = (node: NodeInfo): number | undefined => scorer.score(node);
+  const scoreOf = memo?.around(compute, (score) => score !== undefined) ?? compute;
   let index = 0;
-  for (const node of nodes) {
-    const isKnown = memo?.has(node);
-    const score = isKnown ? memo?.get(node) : scorer.score(node);
-    if (!isKnown && score !== undefined) memo?.set(node, score);
-    into[index++] = score ?? 0;
-  }
+  for (const node of nodes) into[index++] = scoreOf(node) ?? 0;
 }
 
 function addWeighted(totals: Scores, scores: Scores, weight: number): void {

@@ -88,10 +88,11 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
     [...budget.disruptedPods.keys()],
   ]);
   const memo = dryRun.runner.memo<Candidate | undefined>(victimsOn, [pod.priority, now, budgets]);
+  const compute = (node: NodeInfo): Candidate | undefined =>
+    node.exists ? victimsOn(node, pod, dryRun, context) : undefined;
+  const candidateOn = memo?.around(compute) ?? compute;
   for (const node of [...resolvable.slice(offset), ...resolvable.slice(0, offset)]) {
-    const isKnown = memo?.has(node);
-    const candidate = isKnown ? memo?.get(node) : node.exists ? victimsOn(node, pod, dryRun, context) : undefined;
-    if (!isKnown) memo?.set(node, candidate);
+    const candidate = candidateOn(node);
     if (candidate) candidates.push(candidate);
     hasHarmless ||= candidate?.violations === 0;
     if (candidates.length >= enough && hasHarmless) break;
