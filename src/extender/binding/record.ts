@@ -1,7 +1,7 @@
 // Gathers why a pod goes to its node, from the calls that lead to its bind.
 import type { NodeInfo } from '../../cache/node-info.ts';
 import type { ByRule, PlacementRecord } from '../../model/pods/placement-record.ts';
-import type { Pod } from '../../model/pods/pod.ts';
+import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
 import type { Context } from '../../rules/rule.ts';
 import { FilterRunner, isEnforced } from '../../scheduler/filter-runner.ts';
@@ -17,17 +17,34 @@ function largestOf(amounts: Iterable<readonly [string, number]>): ByRule | undef
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
-/** kube-scheduler does not say why it left a node out of its call, so those are judged here too. */
-export function refusalsAmong(
-  nodes: readonly NodeInfo[],
+/** kube-scheduler does not say why it left a node out of its call, so without a `sample` every node is judged here. */
+function refusalsOf(
   pod: Pod,
   profile: Profile,
+  sample: readonly NodeInfo[] | undefined,
   { cluster, now }: Context,
 ): ByRule | undefined {
   const counts = new Map<string, number>();
-  for (const { use } of filterNodes(pod, profile, nodes, { cluster, now }).refused.values())
+  for (const { use } of filterNodes(pod, profile, sample ?? cluster.nodes.all(), { cluster, now }).refused.values())
     increment(counts, use.name);
   return largestOf(counts);
+}
+
+/** What to record of a filter call in which `fit` nodes passed. `sample` is set if the call offered only a sample. */
+export function fitOf(
+  pod: Pod,
+  profile: Profile,
+  fit: number,
+  sample: readonly NodeInfo[] | undefined,
+  context: Context,
+): Attempt['found'] {
+  // A DaemonSet's pod has no choice of nodes, and its rollout would judge every node for each.
+  const isWorthExplaining = fit === 1 && !belongsToNode(pod);
+  return {
+    fit,
+    sample: sample?.length,
+    refused: isWorthExplaining ? refusalsOf(pod, profile, sample, context) : undefined,
+  };
 }
 
 function scoringOf(scores: Attempt['scores'], nodeName: string): Pick<PlacementRecord, 'total' | 'runnerUp' | 'lead'> {

@@ -25,7 +25,5 @@ export function podsToSteerAhead(handle: Pick<Handle, 'cluster' | 'schedulers' |
   });
   // The sort is stable, and the watch brought the pods in the order in which kube-scheduler got them.
   queued.sort((a, b) => b.priority - a.priority);
-  return queued
-    .slice(HEAD_OF_QUEUE)
-    .filter(({ uid, nominatedNodeName }) => nominatedNodeName === '' && !unschedulable?.get(uid));
+  return queued.slice(HEAD_OF_QUEUE).filter(({ nominatedNodeName }) => nominatedNodeName === '');
 }

@@ -1,6 +1,7 @@
 // kube-scheduler cannot know when berth would change its answer, or which node outside its sample berth would accept.
 // So berth looks at the pods that it turned away, and patches one when another attempt would get further.
 import { STEERING_MS } from '../../cache/assumed-pods.ts';
+import type { NodeInfo } from '../../cache/node-info.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Profile } from '../../policy/policy.ts';
@@ -106,23 +107,22 @@ export class Requeuer {
 
   /** One patch now saves a failed attempt, its event and its back-off. */
   *#steerAhead(): Steps<void> {
-    const { api, cluster, schedulers, unschedulable, now } = this.#handle;
+    const { cluster, schedulers, unschedulable, now } = this.#handle;
     const narrow = unschedulable.samples.profiles(now());
     if (narrow.length === 0) return;
     for (const pod of podsToSteerAhead(this.#handle)) {
       if (this.#inFlight >= MOST_PATCHES_IN_FLIGHT) break;
-      const profile = profileInCall(pod, schedulers(), cluster);
+      // Calls and watch events come between the steps.
       const isUnchanged = cluster.stores.Pod.get(pod.key) === pod && !cluster.placements.of(pod.uid);
-      if (!narrow.includes(profile.name) || !isUnchanged || unschedulable.get(pod.uid)) continue;
+      if (!isUnchanged || unschedulable.get(pod.uid)) continue;
+      const profile = profileInCall(pod, schedulers(), cluster);
+      if (!narrow.includes(profile.name)) continue;
       const { state } = unschedulable.add(pod, now(), { kind: 'queued' });
       const context = { cluster: clusterFor(pod, this.#handle), now: now() };
       const nodes = nodesToSteerTo(pod, state, profile, context);
       const isRare = nodes.length < RARE_SHARE * cluster.nodes.size;
       const best = isRare ? chooseAmong(pod, profile, nodes, context).best?.name : undefined;
-      if (best !== undefined) {
-        const event = { type: 'steered', node: best, candidates: nodes.map(({ name }) => name) } as const;
-        this.#patch(pod, event, `few nodes fit it, such as ${best}`, (at) => nominate(api, pod, best, at));
-      }
+      if (best !== undefined) this.#steer(pod, best, nodes, `few nodes fit it, such as ${best}`);
       yield;
     }
   }
@@ -191,7 +191,7 @@ export class Requeuer {
       const why = `it would now fit ${best}`;
       // A standby replica adopts pods too, and must not nominate: it does not know what the leader has reserved.
       if (phase.kind === 'adopted') return this.#patch(pod, { type: 'woken' }, why, (at) => touch(api, pod, at));
-      return this.#patch(pod, { type: 'steered', node: best, candidates }, why, (at) => nominate(api, pod, best, at));
+      return this.#steer(pod, best, candidates, why);
     }
     // kube-scheduler keeps room for a nomination, and does not always clear one that has failed.
     if (isOwnNomination(pod, state, cluster, now())) {
@@ -207,16 +207,15 @@ export class Requeuer {
   }
 
   /** The best node that fits, and all that do. */
-  #chooseNode({ state }: UnschedulablePod, pod: Pod, profile: Profile): [string | undefined, string[]] {
+  #chooseNode({ state }: UnschedulablePod, pod: Pod, profile: Profile): [string | undefined, NodeInfo[]] {
     if (state.refusedAt === undefined && state.phase.kind !== 'adopted') return [undefined, []];
     const context = { cluster: clusterFor(pod, this.#handle), now: this.#handle.now() };
     const nodes = nodesToSteerTo(pod, state, profile, context);
-    const names = nodes.map(({ name }) => name);
-    if (names.includes(pod.nominatedNodeName)) return [pod.nominatedNodeName, names];
+    if (nodes.some(({ name }) => name === pod.nominatedNodeName)) return [pod.nominatedNodeName, nodes];
     // Victims are ending for this pod, and moving its nomination would waste them.
     if (nodes.length === 0 || hasJustEvicted(state, context.now) || isMakingRoom(pod, context.cluster))
-      return [undefined, names];
-    return [chooseAmong(pod, profile, nodes, context).best?.name, names];
+      return [undefined, nodes];
+    return [chooseAmong(pod, profile, nodes, context).best?.name, nodes];
   }
 
   *#whyPreemptAgain(phase: RequeuePhase, pod: Pod, profile: Profile): Steps<string | undefined> {
@@ -235,6 +234,11 @@ export class Requeuer {
       yield;
     }
     return undefined;
+  }
+
+  #steer(pod: Pod, node: string, fitting: readonly NodeInfo[], why: string): void {
+    const candidates = fitting.map(({ name }) => name);
+    this.#patch(pod, { type: 'steered', node, candidates }, why, (at) => nominate(this.#handle.api, pod, node, at));
   }
 
   #patch(pod: Pod, event: Event, why: string, send: (at: string) => Promise<Field>): void {

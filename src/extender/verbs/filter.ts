@@ -1,4 +1,3 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { type ConfiguredFilter, type Profile, runsInScheduler } from '../../policy/policy.ts';
 import { profileInCall } from '../../policy/schedulers.ts';
@@ -9,7 +8,7 @@ import type { Runtime } from '../../telemetry/runtime.ts';
 import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import type { Attempt } from '../binding/attempts.ts';
-import { refusalsAmong } from '../binding/record.ts';
+import { fitOf } from '../binding/record.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { isOwnNomination } from '../requeue/nominations.ts';
@@ -90,7 +89,8 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const pod = isOwnNomination(sent, state, handle.cluster, handle.now()) ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
   const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
-  const diagnosis = judge(handle, pod, profile, nodesNamed(names, context), context);
+  const offered = nodesNamed(names, context);
+  const diagnosis = judge(handle, pod, profile, offered, context);
   const audited = auditNodes(pod, profile, diagnosis.fitting, context);
   const about = { pod: pod.key, profile: profile.name };
   count(handle, diagnosis, audited);
@@ -121,14 +121,9 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
     unschedulable?.apply(sent, { type: 'passed', nodes: diagnosis.fitting.map(({ name }) => name) }, context.now);
   const hasPreempted = handle.attempts?.get(pod.uid)?.hasPreempted;
   const isNominated = !second && first.name === sent.nominatedNodeName;
-  const tried = (): readonly NodeInfo[] => (isSample ? nodesNamed(names, context) : context.cluster.nodes.all());
   const found: Attempt['found'] = isNominated
     ? { via: pod !== sent ? 'steered' : hasPreempted ? 'preempted' : 'nominated' }
-    : {
-        fit: diagnosis.fitting.length,
-        sample: isSample ? names.length : undefined,
-        refused: second ? undefined : refusalsAmong(tried(), pod, profile, context),
-      };
+    : fitOf(pod, profile, diagnosis.fitting.length, isSample ? offered : undefined, context);
   handle.attempts?.set({ pod, hasPreempted, found });
   log.debug({ ...about, offered: names.length, passed: diagnosis.fitting.length }, 'filtered');
   // With one node left kube-scheduler skips prioritize, so this is the winner.

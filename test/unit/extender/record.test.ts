@@ -27,6 +27,16 @@ test('the only node that fit, with what refused those that kube-scheduler left o
   ]);
 });
 
+test("a DaemonSet's pod has no choice, so no other node is judged for it", async () => {
+  const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'agent', uid: 'agent', controller: true }];
+  const berth = new TestExtender([
+    node('a'),
+    node('tiny', { cpu: '1' }),
+    pod('p', { cpu: '2', metadata: { ownerReferences } }),
+  ]);
+  expect(await reasons(berth, ['a'], 'a')).toEqual(['It was the only node that fit.']);
+});
+
 test.for([
   ['decide', 'a', 'a', 'It beat b by 100 points, 100 against 0, on liked (+100).'],
   ['advise', 'a', 'b', 'kube-scheduler chose it. berth preferred a by 100 points, for liked (+100).'],
