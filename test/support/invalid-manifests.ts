@@ -48,6 +48,7 @@ export const INVALID_MANIFESTS: readonly (readonly [field: string, manifest: Man
   ['completions', job({ completionMode: 'Indexed', parallelism: 2 })],
   ['schedule', cronJob('0 25 * * *')],
   ['schedule', cronJob('0 0 3 * * *')],
+  ['hostname', web({ hostname: 'Not_A_Name' })],
   ['activeDeadlineSeconds', web({ activeDeadlineSeconds: 5 })],
   ['gpu', web({ requests: { 'example.com/gpu': '1' } })],
   ['gpu', web({ limits: { 'example.com/gpu': '500m' } })],
@@ -90,6 +91,7 @@ export const VALID_MANIFESTS: readonly Manifest[] = [
     { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec('') }] },
     'StatefulSet',
   ),
+  web({ hostname: 'Not_A_Name', subdomain: 'Nor_This' }, {}, 'StatefulSet'),
 ];
 
 const SAFE = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };

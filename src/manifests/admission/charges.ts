@@ -93,6 +93,12 @@ export function podCharge(pod: Pod): Charge {
   return { namespace, subject: 'it', usage, scopes };
 }
 
+/** What a quota stops counting once a pod's grace period is over, even if the pod and its claims stay. */
+export function lapsingCharge(pod: Pod): Charge {
+  const charge = podCharge(pod);
+  return { ...charge, usage: new Map([...charge.usage].filter(([name]) => name !== 'count/pods')) };
+}
+
 /** With the claims that come and go with the pod. */
 export function chargesOf(pod: Pod, { stores }: Cluster): Charge[] {
   const volumes = pod.claims.flatMap(({ key, ephemeral }) =>

@@ -85,9 +85,12 @@ export function validatePodSpec(spec: Field, claimNames: readonly string[]): voi
   validateSpread(spec.at('topologySpreadConstraints').items());
   requireWithin(spec.at('activeDeadlineSeconds'), 1);
   for (const key of words('runAsUser runAsGroup fsGroup')) requireWithin(spec.at('securityContext').at(key), 0);
-  for (const key of ['hostname', 'subdomain']) if (spec.at(key).text() !== '') requireDnsLabel(spec.at(key));
   if (spec.at('dnsPolicy').choice(['ClusterFirst', 'ClusterFirstWithHostNet', 'Default', 'None'], '') === 'None')
     spec.at('dnsConfig').at('nameservers').required();
   if (spec.at('nodeName').text() !== '' && spec.at('schedulingGates').items().length > 0)
     spec.at('nodeName').fail('cannot be set while the pod has scheduling gates');
+}
+
+export function validateHostNames(spec: Field): void {
+  for (const key of ['hostname', 'subdomain']) if (spec.at(key).text() !== '') requireDnsLabel(spec.at(key));
 }

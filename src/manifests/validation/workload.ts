@@ -6,7 +6,7 @@ import { type Workload, specOf } from '../../model/workloads/workload.ts';
 import { Field } from '../../util/field.ts';
 import { quote, words } from '../../util/text.ts';
 import { requireSubdomain, requireWithin, validateExpressions, validateMetadata } from './names.ts';
-import { validatePodSpec } from './pod-spec.ts';
+import { validateHostNames, validatePodSpec } from './pod-spec.ts';
 
 /** The bounds of a schedule's five fields. Months and weekdays may have names too. */
 const CRON_FIELDS = [
@@ -117,6 +117,8 @@ export function validateWorkload(workload: Workload): void {
       template.at('spec'),
       claimTemplates.map((claim) => claim.at('metadata').at('name').text()),
     );
+    // A StatefulSet's controller overwrites both.
+    if (kind !== 'StatefulSet') validateHostNames(template.at('spec'));
   }
   if (!BUILT_IN_WORKLOADS.includes(type)) return;
   claimTemplates.forEach(validateClaim);

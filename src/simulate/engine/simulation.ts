@@ -2,6 +2,7 @@
 // scheduler take turns.
 import { Cluster } from '../../cache/cluster.ts';
 import { waitingPodsOf } from '../../explain/stuck-pods.ts';
+import { lapsingCharge } from '../../manifests/admission/charges.ts';
 import { ApiServer, type NewPod } from '../../manifests/api-server.ts';
 import { isDown } from '../../model/nodes/node.ts';
 import { type Pod, isHealthy, withWaitingSince } from '../../model/pods/pod.ts';
@@ -221,10 +222,11 @@ export class Simulation {
   #remove(pod: Pod): PodState {
     if (this.notCreated.delete(pod.key)) return 'wanted';
     if (this.neverEnding.has(pod.key) && pod.terminating) return 'terminating';
-    this.api.quotas.charge(pod, -1);
+    const neverEnds = !this.pending.has(pod.key) && !this.endsPodsOn(pod.nodeName);
+    this.api.quotas.charge(neverEnds ? lapsingCharge(pod) : pod, -1);
     removePod(pod, this.cluster);
     if (this.pending.delete(pod.key)) return 'pending';
-    if (!this.endsPodsOn(pod.nodeName)) {
+    if (neverEnds) {
       // A replacement takes the pod's key, so the one that stays gets another.
       this.cluster.set({ ...renamedPod(pod, `${pod.name} (terminating)`), terminating: true });
       this.neverEnding.set(pod.key, pod);

@@ -35,6 +35,16 @@ describe('a pod on a dead node never ends', () => {
     ]);
   });
 
+  test.each([
+    ['pods', 'ok'],
+    ['count/pods', 'failed'],
+  ])('and a full quota on %s makes a rollout %s', (name, result) => {
+    const rest = { strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } };
+    const quota = object('v1', 'ResourceQuota', 'team', { spec: { hard: { [name]: '2' } } });
+    const old = running(web(2, {}, rest), ['a', 'dead'], unready);
+    expect(run([...nodes, quota, ...old], [web(2, NEXT, rest)]).result).toBe(result);
+  });
+
   test('so its drain hangs, unless the node is out of service', () => {
     const objects = [...nodes, ...running(web(1), ['dead'])];
     expect(run(objects, [], { drain: ['dead'] }).blocked).toMatchObject([
