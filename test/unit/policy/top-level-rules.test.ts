@@ -1,4 +1,6 @@
+import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
+import { policyJsonSchema } from '../../../src/policy/json-schema.ts';
 import { parsePolicy } from '../../../src/policy/parse.ts';
 import { HOST, node, policy, workload } from '../../support/objects.ts';
 import { Scene } from '../../support/scene.ts';
@@ -40,6 +42,17 @@ test('a profile changes single settings, and switches rules off', () => {
     packing: { weight: 7, args: { strategy: 'LeastAllocated' } },
   });
   expect([Object.keys(dropped), dropped.packing]).toEqual([['MaxPodsPerDomain', 'packing'], undefined]);
+});
+
+test('the JSON Schema takes such changes only where there are top-level rules', () => {
+  const isValid = new Ajv({ strict: false, validateFormats: false }).compile(policyJsonSchema());
+  const changing = policy({ filters: { MaxPodsPerDomain: { max: 3 }, spot: { audit: false } } });
+  const misspelt = policy({ filters: { MaxPodsPerDomain: { mux: 3 } } });
+  expect([{ ...changing, ...FOR_ALL }, changing, { ...misspelt, ...FOR_ALL }].map((each) => isValid(each))).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
 
 test('a simulation waits out a throttle there', () => {
