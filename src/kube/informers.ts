@@ -52,6 +52,11 @@ export class Informers {
     );
   }
 
+  /** Sets the one listener to pods that are created while berth watches. */
+  onNewPod(listener: (key: string) => void): void {
+    this.#pods.onAdded = listener;
+  }
+
   /** Why berth cannot answer, if it cannot. */
   problem(): string | undefined {
     // A call that waited out a stall may be handled before the next check.

@@ -47,6 +47,8 @@ export class Reflector {
   failedAt = -Infinity;
   /** Since when the cache may lack events: always until the first list, and Infinity while it is current. */
   behindSince = -Infinity;
+  /** Hears the key of each object that the watch shows as new, once the cache has it. */
+  onAdded: ((key: string) => void) | undefined;
   readonly #api: ReflectorApi;
   readonly #cluster: Cluster;
   readonly #runtime: Runtime;
@@ -244,8 +246,9 @@ export class Reflector {
       const [code, message] = [object.at('code').integer(), object.at('message').text()];
       throw code === 429 ? new ApiError(code, message, 1000) : new MustRelist(message);
     }
-    if (type === 'ADDED' || type === 'MODIFIED') this.#store(object.value);
-    else if (type === 'DELETED') onDelete(this.#cluster, this.info, object.value, this.#onUnreadable);
+    const key = type === 'ADDED' || type === 'MODIFIED' ? this.#store(object.value) : undefined;
+    if (type === 'ADDED' && key !== undefined) this.onAdded?.(key);
+    if (type === 'DELETED') onDelete(this.#cluster, this.info, object.value, this.#onUnreadable);
     this.version = versionOf(object) ?? this.version;
     return type !== 'BOOKMARK';
   }

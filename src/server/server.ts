@@ -27,6 +27,7 @@ import { DEFAULT_TIMING, type Timing } from '../telemetry/timing.ts';
 import { Background } from '../util/background.ts';
 import { pause, within } from '../util/timers.ts';
 import { packageVersion } from '../util/version.ts';
+import { missedPodCounter } from '../webhook/missed-pods.ts';
 import { newApp } from './app.ts';
 import { Checker } from './checker.ts';
 import { Explainer } from './explainer.ts';
@@ -52,6 +53,8 @@ export interface ServerOptions extends ClusterChoice, ReleaseChoice {
   readonly tls?: TlsFiles;
   /** Serve the admission webhook, which gives pods the one name in `schedulerNames`. */
   readonly webhook?: WebhookCertificate;
+  /** A label selector for the namespaces that the webhook is registered for. berth counts the new pods that it misses there. */
+  readonly webhookNamespaces?: string;
   /** Names by which a plain loopback listener may be called, besides localhost and addresses. */
   readonly allowedHosts?: readonly string[];
   /** By default nothing is logged. */
@@ -108,6 +111,8 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const explainer = new Explainer(handle, background, takenAt);
   const checker = new Checker(handle, schedulers, background);
   const webhook = options.webhook && (await createWebhookServer(options.webhook, schedulerNames, api, runtime));
+  if (options.webhookNamespaces !== undefined)
+    informers?.onNewPod(missedPodCounter(options.webhookNamespaces, cluster, runtime));
   const { metrics } = runtime;
   const observed = { version: packageVersion(), handle, informers, policy, load, checker, webhook, metrics };
   const source: PageSource = {

@@ -35,7 +35,11 @@ const COUNTERS = {
   holds_expired_total: { help: 'Reservations that no bind came for.' },
   wakeups_total: { help: 'Waiting pods that berth had retried.', label: 'result', values: ['sent', 'failed'] },
   gate_removals_total: { help: 'Removals of the gate berth/policy.', label: 'result', values: ['sent', 'failed'] },
-  admissions_total: { help: 'Calls of the admission webhook.', label: 'result', values: ['ok', 'invalid'] },
+  admissions_total: {
+    help: 'New pods that the admission webhook was called for, or missed.',
+    label: 'result',
+    values: ['ok', 'invalid', 'missed'],
+  },
   watch_failures_total: { help: 'Lists and watches that failed.', label: 'kind' },
   unreadable_objects_total: { help: 'Objects from the API server with a field that could not be read.', label: 'kind' },
   policy_reloads_total: { help: 'Changes of the policy file.', label: 'result', values: ['ok', 'error'] },

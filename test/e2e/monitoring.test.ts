@@ -46,8 +46,16 @@ const CASES = {
     firing: [series('ready', '1+0x10 0+0x50'), series('ready', '1+0x60', { namespace: 'other' })],
   },
   BerthSchedulerDown: {
-    quiet: [series('untried_wait_seconds', '0+60x60'), calls('filter', 'ok', 600)],
-    firing: [series('untried_wait_seconds', '0+60x60'), calls('filter', 'ok', 0), calls('explain', 'ok', 5)],
+    quiet: [series('untried_wait_seconds', '0+60x60'), series('ready', '1+0x60'), calls('filter', 'ok', 600)],
+    firing: [
+      series('untried_wait_seconds', '0+60x60'),
+      series('ready', '1+0x60'),
+      // A replica that has listed no pods knows of none.
+      series('untried_wait_seconds', '0+0x60', { pod: 'b' }),
+      series('ready', '0+0x60', { pod: 'b' }),
+      calls('filter', 'ok', 0),
+      calls('explain', 'ok', 5),
+    ],
     description: 'A pod has waited 30m 0s with no attempt to schedule it.',
   },
   BerthCallsFailing: {
@@ -71,6 +79,13 @@ const CASES = {
   BerthWebhookUntrusted: {
     quiet: [series('webhook_ready', '1+0x24 0+0x30')],
     firing: [series('webhook_ready', '0+0x60'), series('webhook_ready', '1+0x60', { pod: 'b' })],
+  },
+  BerthWebhookBypassed: {
+    quiet: [
+      series('admissions_total', '0 1+0x60', { result: 'missed' }),
+      series('admissions_total', '0+5x60', { result: 'ok' }),
+    ],
+    firing: [series('admissions_total', '0+0x20 1+0x40', { result: 'missed' })],
   },
   BerthPodHeldBack: {
     quiet: [series('longest_wait_seconds', '0+0x20 60+60x40')],

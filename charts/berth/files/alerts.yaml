@@ -10,7 +10,7 @@
 - alert: BerthSchedulerDown
   # Only the leader knows which pods are being bound. Calls mean that the queue is long, and moves.
   expr: |-
-    min by (namespace, job) (berth_untried_wait_seconds{RELEASE}) > 120
+    min by (namespace, job) (berth_untried_wait_seconds{RELEASE} and berth_ready{RELEASE} == 1) > 120
       unless sum by (namespace, job) (rate(berth_requests_total{RELEASE, verb!="explain"}[2m])) > 0
   for: 3m
   labels:
@@ -54,6 +54,15 @@
   annotations:
     summary: berth cannot publish the certificate of its admission webhook.
     description: New pods of the labelled namespaces may go to the default scheduler.
+- alert: BerthWebhookBypassed
+  # Every replica sees the same pods.
+  expr: max by (namespace, job) (increase(berth_admissions_total{RELEASE, result="missed"}[15m])) > 0
+  for: 1m
+  labels:
+    severity: warning
+  annotations:
+    summary: New pods of a labelled namespace went to the default scheduler.
+    description: The API server did not reach berth's webhook, so the policy does not apply to those pods.
 - alert: BerthPodHeldBack
   expr: max by (namespace, job) (berth_longest_wait_seconds{RELEASE}) > 900
   for: 5m

@@ -105,6 +105,7 @@ args:
   {{- if $issuer }}
   - '--webhook-host={{ .Values.bindAddress }}'
   - --webhook-port={{ include "berth.webhookPort" . }}
+  - '--webhook-namespaces={{ .Values.admissionPolicy.namespaceLabel }}=true,kubernetes.io/metadata.name notin ({{ include "berth.namespace" . }},kube-system)'
   {{- end }}
   {{- if eq $issuer "berth" }}
   - --webhook-configuration={{ include "berth.globalName" . }}
@@ -135,6 +136,13 @@ ports:
     path: {{ $path }}
     port: {{ $.Values.metrics.port }}
   {{- with get $.Values $probe }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- end }}
+{{- if $issuer }}
+{{- /* The API server calls a terminating pod until its endpoint is gone. */}}
+lifecycle:
+  preStop:
+    sleep:
+      seconds: 5
 {{- end }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}

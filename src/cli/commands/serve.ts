@@ -13,7 +13,10 @@ import { timingFromEnvironment } from '../timing.ts';
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
 const HEAP_GROWTH_PERCENT = 30;
 
-interface Flags extends Pick<ServerOptions, 'kubeconfig' | 'context' | 'policy' | 'schedulerConfig'> {
+interface Flags extends Pick<
+  ServerOptions,
+  'kubeconfig' | 'context' | 'policy' | 'schedulerConfig' | 'webhookNamespaces'
+> {
   readonly snapshot?: readonly string[];
   readonly mode: Mode;
   readonly host: string;
@@ -49,7 +52,8 @@ function webhookCertificate(flags: Flags): ServerOptions['webhook'] {
     webhookCertFile: cert,
     webhookKeyFile: key,
   } = flags;
-  if ((webhookHost ?? webhookPort ?? configuration ?? cert ?? key) === undefined) return undefined;
+  if ((webhookHost ?? webhookPort ?? flags.webhookNamespaces ?? configuration ?? cert ?? key) === undefined)
+    return undefined;
   if (webhookPort !== undefined && configuration !== undefined) return { configuration };
   if (webhookPort !== undefined && cert !== undefined && key !== undefined) return { cert, key, clientCa: undefined };
   throw new InputError(
@@ -114,6 +118,7 @@ export function serveCommand(): Command {
     ).conflicts(['webhookCertFile', 'webhookKeyFile']),
     option('--webhook-cert-file <file>', "or else the webhook's certificate, in PEM"),
     option('--webhook-key-file <file>', 'its key'),
+    option('--webhook-namespaces <selector>', 'count the new pods of these namespaces that the webhook has missed'),
     option('--insecure', 'allow an address other than loopback without mutual TLS'),
     option('--allowed-host <name>', 'a name other than localhost by which plain loopback may be called').argParser(
       repeated,
