@@ -13,10 +13,11 @@ import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
 import { claimCharge } from './admission/charges.ts';
-import { type OnUnknownClass, accountOf, admit, append, assignScheduler } from './admission/defaults.ts';
+import { type OnUnknownClass, accountOf, admit, append } from './admission/defaults.ts';
 import { claimSizeRefusal, podSizeRefusal } from './admission/limits.ts';
 import { enforcesPodSecurity, podSecurityRefusal } from './admission/pod-security.ts';
 import { Quotas } from './admission/quota.ts';
+import { assignedFields } from './admission/scheduler-name.ts';
 import { type NewClaim, claimFrom, storeClaim } from './claims.ts';
 import { DryRuns } from './dry-run/dry-runs.ts';
 
@@ -76,7 +77,7 @@ export class ApiServer {
     };
     admit(json, admission, source === 'manifest' ? this.#onUnknownClass : note);
     const hooks = source === 'server' ? NONE : this.hooksSeeing(POD_KIND, json, 'CREATE');
-    for (const { assigns } of hooks) if (assigns) assignScheduler(json, assigns);
+    for (const { assigns } of hooks) if (assigns) Object.assign(spec.object(), assignedFields(json, assigns));
     const read = readPod(json);
     if (source === 'server') return { pod: read };
 

@@ -27,14 +27,20 @@ export interface AdmissionRequest {
 
 type Match = (request: AdmissionRequest) => boolean;
 
+/** What berth's own admission policy or webhook gives a new pod. */
+export interface Assignment {
+  readonly schedulerName: string;
+  readonly hasGate: boolean;
+}
+
 export interface AdmissionHook {
   /** Such as "the ValidatingAdmissionPolicy pinned". */
   readonly title: string;
   readonly mutates: boolean;
   readonly createdAt: number;
   readonly sees: Match;
-  /** Set for the policy of berth's own chart, whose effect berth knows. */
-  readonly assigns?: { readonly schedulerName: string; readonly hasGate: boolean };
+  /** Set for those of berth's own chart, whose effect berth knows. */
+  readonly assigns?: Assignment;
 }
 
 /** A binding without rules leaves those to its policy. Match conditions are CEL, and are taken to hold. */
@@ -54,7 +60,16 @@ function readMatch(field: Field, rulesKey: string): Match {
   };
 }
 
-function readAssignment(policy: Field): AdmissionHook['assigns'] {
+/** A webhook's configuration does not say what it does, so the chart notes that. */
+function assignmentOfWebhook(configuration: Field): Assignment | undefined {
+  const annotations = configuration.at('metadata').at('annotations');
+  const schedulerName = isOfChart(configuration) ? annotations.at('berth/scheduler-name').text() : '';
+  return schedulerName === ''
+    ? undefined
+    : { schedulerName, hasGate: annotations.at('berth/adds-gate').value === 'true' };
+}
+
+function assignmentOfPolicy(policy: Field): Assignment | undefined {
   const mutations = isOfChart(policy) ? JSON.stringify(policy.at('spec').at('mutations').value ?? null) : '';
   const [, schedulerName] = /schedulerName', value: '([^']+)'/.exec(mutations) ?? [];
   return schedulerName === undefined ? undefined : { schedulerName, hasGate: mutations.includes(POLICY_GATE) };
@@ -82,11 +97,13 @@ export class AdmissionHooks {
     if (kind.endsWith('Configuration')) {
       this.#webhooks.set(
         key,
-        object.at('webhooks').list((each) => ({ ...hook, sees: readMatch(each, 'rules') })),
+        object
+          .at('webhooks')
+          .list((each) => ({ ...hook, sees: readMatch(each, 'rules'), assigns: assignmentOfWebhook(object) })),
       );
     } else if (kind.endsWith('Policy')) {
       const sees = readMatch(spec.at('matchConstraints'), 'resourceRules');
-      this.#policies.set(key, { ...hook, sees, assigns: readAssignment(object) });
+      this.#policies.set(key, { ...hook, sees, assigns: assignmentOfPolicy(object) });
     } else if (hook.mutates || spec.at('validationActions').texts().includes('Deny')) {
       const policy = `${kind.replace(/Binding$/, '')} ${spec.at('policyName').text()}`;
       this.#bindings.set(key, { ...hook, policy, sees: readMatch(spec.at('matchResources'), 'resourceRules') });

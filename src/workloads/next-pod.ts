@@ -10,7 +10,7 @@ import { renamedPod, replacementOf } from '../model/pods/replicas.ts';
 import type { Workload } from '../model/workloads/workload.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { FieldError } from '../util/field.ts';
-import { admittedFields, injectedFields } from './admitted.ts';
+import { admittedFields, injectedFields, nextSchedulerOf } from './admitted.ts';
 
 /** Why a replacement would not be like the pod that it replaces. */
 export type TemplateChange =
@@ -128,7 +128,9 @@ export class NextPods {
     if (!preview) return { pod: copy };
     const { pod: made, refusal } = preview;
     const part = stricterPart(made, pod);
-    const next = part ? { ...copy, ...admittedFields(made, pod), ...pinOf(copy) } : copy;
+    const next = part
+      ? { ...copy, ...admittedFields(made, pod), ...pinOf(copy) }
+      : { ...copy, schedulerName: nextSchedulerOf(made, pod) };
     const replacement = { pod: next, refusal, hooks: hooksUntriedBy(pod, preview.hooks, true) };
     if (made.nodeName !== '')
       return { ...replacement, pod: { ...next, nodeName: made.nodeName }, change: { code: 'templateNamesNode' } };
@@ -146,7 +148,8 @@ export class NextPods {
         ? undefined
         : this.#factoryOf(controller, undefined)?.preview(pod.name, index);
     if (!made) return { pod: copy };
-    const { uid, controller: owner, createdAt, waitingSince, schedulerName } = copy;
+    const { uid, controller: owner, createdAt, waitingSince } = copy;
+    const schedulerName = nextSchedulerOf(made.pod, pod);
     return {
       pod: { ...made.pod, uid, controller: owner, createdAt, waitingSince, schedulerName },
       refusal: made.refusal,

@@ -4,10 +4,15 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "berth.globalName" $ }}
   labels: {{- include "berth.labels" (list $) | nindent 4 }}
-  {{- if eq $issuer "cert-manager" }}
   annotations:
+    # berth's commands read these two, to know what the webhook does to a pod.
+    berth/scheduler-name: {{ $.Values.schedulerName | quote }}
+    berth/adds-gate: {{ $.Values.admissionPolicy.addGate | default false | quote }}
+    # AKS would otherwise edit the namespaceSelector, and Helm's next apply would conflict with that.
+    admissions.enforcer/disabled: 'true'
+    {{- if eq $issuer "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ include "berth.namespace" $ }}/{{ include "berth.fullname" $ }}-server
-  {{- end }}
+    {{- end }}
 webhooks:
   - name: {{ include "berth.serviceHost" $ }}
     # A pod on the default scheduler is better than no pod.

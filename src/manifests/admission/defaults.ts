@@ -1,13 +1,9 @@
 // What the API server does to a new pod before any scheduler sees it. It works on a copy of the JSON.
-import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
-import { readController } from '../../model/meta.ts';
 import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../../model/nodes/taints.ts';
 import { PREFERRED, REQUIRED } from '../../model/pods/affinity.ts';
 import { peakOf, readContainerAmounts } from '../../model/pods/pod-resources.ts';
-import { POLICY_GATE } from '../../model/pods/pod.ts';
 import { quantitiesOf } from '../../model/resources/limit-range.ts';
 import { readMilliList } from '../../model/resources/resources.ts';
-import type { AdmissionHook } from '../../snapshot/admission-hooks.ts';
 import type { AdmissionObjects } from '../../snapshot/admission-objects.ts';
 import type { Field, JsonObject } from '../../util/field.ts';
 import { didYouMean } from '../../util/spelling.ts';
@@ -153,17 +149,4 @@ export function admit(pod: Field, objects: AdmissionObjects, onUnknown: OnUnknow
 
 export function accountOf(spec: Field): string {
   return spec.at('serviceAccountName').text(spec.at('serviceAccount').text('default'));
-}
-
-/** As the admission policy of berth's chart does. */
-export function assignScheduler(pod: Field, { schedulerName, hasGate }: NonNullable<AdmissionHook['assigns']>): void {
-  const spec = pod.at('spec');
-  const isAsked = [DEFAULT_SCHEDULER, schedulerName].includes(spec.at('schedulerName').text(DEFAULT_SCHEDULER));
-  if (!isAsked || spec.at('nodeName').text() !== '' || readController(pod.at('metadata'))?.kind === 'DaemonSet') return;
-  spec.object().schedulerName = schedulerName;
-  const isGated = spec
-    .at('schedulingGates')
-    .items()
-    .some((gate) => gate.at('name').value === POLICY_GATE);
-  if (hasGate && !isGated) append(spec, 'schedulingGates', { name: POLICY_GATE });
 }

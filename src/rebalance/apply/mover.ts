@@ -86,13 +86,13 @@ async function tryToEvict(
   const refusal = await evict(first.pod, run, { dryRun: true });
   if (refusal !== undefined) return refusal;
 
-  const { pod, to } = first;
+  const { pod, replacement, to } = first;
   const siblings = new Set(cluster.placements.siblingsOf(pod).map((each) => each.pod.uid));
   const owner = { namespace: pod.namespace, uid: pod.controller?.uid ?? '' };
   const holder = { ...owner, pods: countHeld(owner, to, cluster) + 1 };
-  const id = asksBerth(pod, run.schedulers) ? randomUUID() : undefined;
+  const id = asksBerth(replacement, run.schedulers) ? randomUUID() : undefined;
   await run.reservations.set(new Map([...standing, [to, { priority: pod.priority, holder, id }]]));
-  if (id !== undefined) await awaitAcknowledgement(run, pod, to, id);
+  if (id !== undefined) await awaitAcknowledgement(run, replacement, to, id);
 
   const move = await prove(intent, run);
   if (typeof move === 'string') return move;
@@ -122,9 +122,9 @@ async function awaitPlacing(eviction: Eviction, run: RunContext): Promise<Pod> {
   return waitFor(run, `the replacement of ${pod.key} has no node`, newcomer, patienceMs);
 }
 
-async function awaitEnd({ pod, to }: Move, { uid, key, nodeName }: Pod, run: RunContext): Promise<void> {
+async function awaitEnd({ pod, replacement, to }: Move, { uid, key, nodeName }: Pod, run: RunContext): Promise<void> {
   const { placements, nodes } = run.current.cluster;
-  if (asksBerth(pod, run.schedulers) ? nodeName !== to : nodeName === pod.nodeName) {
+  if (asksBerth(replacement, run.schedulers) ? nodeName !== to : nodeName === pod.nodeName) {
     const advice = nodes.get(to) ? '; check that its scheduler asks berth' : ', which is gone';
     throw new ValidationError(`the replacement of ${pod.key} went to ${nodeName}, not ${to}${advice}`);
   }

@@ -54,7 +54,7 @@ export class MoveSimulation {
     this.#without = { ...before, cluster: cluster.fork(), onUnjudged: (what) => (this.#unsupported = what) };
     removePod(pod, this.#without.cluster);
     this.#replacement = planning.nextPods.replacing(pod, now).pod;
-    this.#profile = profileOf(pod, planning.schedulers, cluster);
+    this.#profile = profileOf(this.#replacement, planning.schedulers, cluster);
     this.#counts = planning.groupsOf(pod).map((group) => group.countIn(cluster));
     this.#serves = placement && goal.servedBy(placement, before);
     this.#preferences = hasPreferences(pod) ? new Preferences(pod, planning.schedulers, before) : undefined;
@@ -96,7 +96,7 @@ export class MoveSimulation {
   }
 
   get #isSteered(): boolean {
-    return asksBerth(this.#pod, this.#planning.schedulers);
+    return asksBerth(this.#replacement, this.#planning.schedulers);
   }
 
   #helps(isOpen: NodeTest = () => true): NodeTest {
@@ -111,7 +111,7 @@ export class MoveSimulation {
     if (!best) return { cause: { code: 'fitsNowhere', summary: summarize(diagnosis) } };
     const ties = ranking.nodes.filter((_, index) => ranking.totals[index] === best.total).map(({ name }) => name);
     for (const node of ties) {
-      if (!helps(node)) return { cause: { code: 'notSteered', scheduler: this.#pod.schedulerName, node } };
+      if (!helps(node)) return { cause: { code: 'notSteered', scheduler: this.#replacement.schedulerName, node } };
       const move = this.#moveTo(node);
       if ('cause' in move) return move;
     }

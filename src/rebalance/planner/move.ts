@@ -46,6 +46,6 @@ export function playMove(
   const { cluster } = context;
   removePod(pod, cluster);
   const node = cluster.nodes.get(to);
-  const placed = node && bindPod(replacement, node, profileOf(pod, schedulers, cluster), context);
+  const placed = node && bindPod(replacement, node, profileOf(replacement, schedulers, cluster), context);
   if (placed) cluster.set({ ...placed, started: pod.started, ready: pod.ready ?? true });
 }

@@ -19,12 +19,12 @@ export const webhook: FastifyPluginCallback<WebhookOptions> = (app, { schedulerN
     metrics.count('admissions_total', 'invalid');
     return error instanceof InputError ? reply.code(400).send({ Error: messageOf(error) }) : reply.send(error);
   });
-  for (const [path, addsGate] of [
+  for (const [path, hasGate] of [
     ['/mutate', false],
     ['/mutate/gated', true],
   ] as const) {
     app.post(path, { bodyLimit: LIMITS.smallBodyBytes }, ({ body }) => {
-      const answer = mutate(readBody(Buffer.isBuffer(body) ? body : Buffer.of()).call, { schedulerName, addsGate });
+      const answer = mutate(readBody(Buffer.isBuffer(body) ? body : Buffer.of()).call, { schedulerName, hasGate });
       metrics.count('admissions_total', 'ok');
       return answer;
     });

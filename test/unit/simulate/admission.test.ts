@@ -1,5 +1,6 @@
 // What the API server would refuse, and what berth admits that it cannot tell.
 import { describe, expect, test } from 'vitest';
+import { rebalance } from '../../../src/rebalance/plan.ts';
 import { redact } from '../../../src/snapshot/redact.ts';
 import { claimTemplate, deviceClass, exactly, slice } from '../../support/device-objects.ts';
 import { INVALID_MANIFESTS, POD_SECURITY_CASES, VALID_MANIFESTS } from '../../support/invalid-manifests.ts';
@@ -343,6 +344,40 @@ test("the chart's admission policy hands pods to berth, and berth's gate holds a
     placed([], { schedulingGates: [{ name: 'berth/policy' }] }),
   ]).toEqual([3, 2, 0]);
   expect(placed([], { schedulerName: 'berth', schedulingGates: [{ name: 'berth/policy' }] })).toBe(2);
+});
+
+describe("the chart's webhook", () => {
+  const webhook = object('admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', 'berth.berth', {
+    metadata: { labels: { 'helm.sh/chart': 'berth-1' }, annotations: { 'berth/scheduler-name': 'berth' } },
+    webhooks: [{ rules: [{ apiGroups: [''], resources: ['pods'], operations: ['CREATE'] }] }],
+  });
+  const capped = policy({ filters: { MaxPodsPerDomain: { topologyKey: 'kubernetes.io/hostname', max: 1 } } });
+  const ofBerth = { schedulerNames: ['berth'] };
+  const sceneOf = (objects, hasWebhook) =>
+    new Scene([...nodes, ...objects, ...(hasWebhook ? asSnapshot([webhook]) : [])], capped);
+
+  test('hands new pods to berth, and leaves nothing unjudged', () => {
+    const report = sceneOf([], true).simulate([web({}, {}, 2)], ofBerth);
+    expect([report.result, sceneOf([], true).simulate([web({}, {}, 3)], ofBerth).pending.length]).toEqual(['ok', 1]);
+  });
+
+  test.each([false, true])('gets the successors of pods that the default scheduler placed: %s', (hasWebhook) => {
+    const old = running(web({}, {}, 2), ['a', 'b']);
+    const pendingAfter = (manifests, changes = {}) =>
+      sceneOf(old, hasWebhook).simulate(manifests, { ...ofBerth, ...changes }).pending.length > 0;
+    expect([
+      pendingAfter([], { drain: ['a'] }),
+      pendingAfter([web({}, {}, 3)]),
+      pendingAfter([web({ container: { image: 'nginx:2' } }, {}, 3)]),
+    ]).toEqual([hasWebhook, hasWebhook, hasWebhook]);
+  });
+
+  test('has a plan steer such a successor, within the policy', () => {
+    const freed = (objects) =>
+      rebalance({ ...sceneOf(objects, true).opened, ...ofBerth }, { freeNodes: true }).freedNodes.length;
+    const other = running(workload('Deployment', 'other', 1), ['b']);
+    expect([freed([...running(web(), ['a']), ...other]), freed(running(web({}, {}, 2), ['a', 'b']))]).toEqual([1, 0]);
+  });
 });
 
 describe('--peak', () => {

@@ -7,7 +7,7 @@ import { controller, pod } from '../../support/objects.ts';
 function answerTo(options, rest = {}) {
   const object = pod('p', options);
   const request = { uid: 'u', operation: 'CREATE', namespace: object.metadata.namespace, object, ...rest };
-  return mutate(Field.root({ request }), { schedulerName: 'berth', addsGate: true }).response;
+  return mutate(Field.root({ request }), { schedulerName: 'berth', hasGate: true }).response;
 }
 
 test.for([
