@@ -13,7 +13,8 @@ export function lastingFilters({ filters }: Profile): ConfiguredFilter[] {
 }
 
 export function enforcementOf(use: ConfiguredFilter, { pod, since }: Placement): Enforcement {
-  return use.audit ? 'audit' : isEnforced(use, pod, since) ? 'enforced' : 'pastMaxWait';
+  if (!isEnforced({ ...use, audit: false }, pod, since)) return 'pastMaxWait';
+  return use.audit ? 'audit' : 'enforced';
 }
 
 export function filtersWithEnforcement(

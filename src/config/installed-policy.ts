@@ -98,8 +98,12 @@ export async function findInstalledFiles(api: ApiClient, warn: Warn): Promise<In
 }
 
 /** Where the chart's CronJob takes the Lease of a rebalance, if it has one. A run by hand must take the same Lease. */
-export async function findLeaseNamespace(api: ApiClient): Promise<string | undefined> {
-  const withCronJob = [...(await trustedConfigMaps(api, () => undefined)).values()].filter(
+export async function findLeaseNamespace(api: ApiClient, warn: Warn): Promise<string | undefined> {
+  const onUnreadable = (): void =>
+    warn(
+      "you may not read the installed chart, so this run may not take turns with its CronJob; name that one's namespace with --lease-namespace",
+    );
+  const withCronJob = [...(await trustedConfigMaps(api, onUnreadable)).values()].filter(
     (configMap) => configMap.at('metadata').at('annotations').at('berth/rebalance-lease').present,
   );
   const [first, second] = new Set(withCronJob.map((configMap) => readIdentity(configMap, true).namespace));

@@ -3,7 +3,7 @@ import { NodePools } from '../policy/node-pools.ts';
 import { asIfEnforced } from '../policy/policy.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
 import { about } from '../simulate/report/report.ts';
-import { findPod } from '../snapshot/find-pod.ts';
+import { findPod, withoutPodKind } from '../snapshot/find-pod.ts';
 import { warnOfMissingBudgets } from '../snapshot/missing-kinds.ts';
 import type { OpenedCluster } from '../snapshot/open.ts';
 import { InputError } from '../util/errors.ts';
@@ -61,7 +61,7 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
     throw new InputError('give only one of --for, --free-nodes and --soft');
   if (!options.freeNodes && (options.pool ?? options.headroom) !== undefined)
     throw new InputError('--pool and --headroom need --free-nodes');
-  const pending = options.for === undefined ? undefined : findPod(options.for.replace(/^(?:pods?|po)\//, ''), opened);
+  const pending = options.for === undefined ? undefined : findPod(withoutPodKind(options.for), opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
   const strategy = pending
@@ -76,13 +76,14 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
   const result = yield* strategy(planning);
   const { stuck = [], room, nodes } = result;
   const moves = yield* collapseMoves(result.moves, planning);
-  if (moves.length > 0) warnOfMissingBudgets(cluster, 'a move', warn);
+  const budgetsUnknown = (moves.length > 0 && warnOfMissingBudgets(cluster, 'a move', warn)) || undefined;
   if (nodes && nodes.freed.length + nodes.empty.length > 0 && !cluster.kinds.has('PersistentVolume'))
     warn('berth was given no PersistentVolume objects, so it cannot tell whether a node holds a local volume');
   const report = {
     ok: stuck.length === 0,
     policy: opened.policy.source,
     asIfEnforced: options.asIfEnforced || undefined,
+    budgetsUnknown,
     moves: moves.map(describeMove),
     stuck: stuck.map(describeStuck),
     room: room && { ...about(room.pod), node: room.node },

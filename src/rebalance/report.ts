@@ -6,7 +6,7 @@ import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { NO_RESOURCES } from '../model/resources/resources.ts';
 import { roundCost } from '../policy/node-pools.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
-import { plural } from '../util/text.ts';
+import { type Tone, plural } from '../util/text.ts';
 import { workloadPodsOn } from './consolidation/kept-nodes.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
@@ -51,6 +51,8 @@ export interface RebalanceReport {
   readonly policy: string;
   /** It is what the plan would be if the filters in audit were enforced. */
   readonly asIfEnforced?: true;
+  /** It has moves, and berth was given no disruption budgets. */
+  readonly budgetsUnknown?: true;
   /** In order. After --apply, those whose replacement got a node. */
   readonly moves: readonly PlannedMove[];
   readonly stuck: readonly Stuck[];
@@ -136,4 +138,9 @@ export function describePlan(report: RebalanceReport): string {
     .filter(Boolean)
     .join('; ');
   return asIfEnforced ? `If the rules in audit were enforced: ${counts.replace(/^No/, 'no')}` : counts;
+}
+
+/** A plan with nothing stuck may still be a preview, or rest on less than the whole cluster. */
+export function toneOfPlan({ ok, asIfEnforced, budgetsUnknown }: RebalanceReport): Tone {
+  return !ok ? 'bad' : (asIfEnforced ?? budgetsUnknown) ? 'unsure' : 'good';
 }

@@ -4,6 +4,11 @@ import { InputError } from '../util/errors.ts';
 import { didYouMean } from '../util/spelling.ts';
 import type { OpenedCluster } from './open.ts';
 
+/** kubectl takes `pod/name` for `name`. */
+export function withoutPodKind(typed: string): string {
+  return typed.replace(/^(?:pods?|po)\//, '');
+}
+
 /** By `name` or `namespace/name`. */
 export function findPod(name: string, { snapshot, namespace }: OpenedCluster): Pod {
   const pods = snapshot.cluster.stores.Pod;

@@ -123,3 +123,23 @@ test.each([
     (await openCluster({ snapshot: dump, schedulerConfig: scratch.write('config.yaml', save(text)) })).schedulerNames,
   ).toEqual(['mine']);
 });
+
+test('what only a preview or an idle policy passes is not marked as ok', async () => {
+  const capped = policy({ filters: { MaxPodsPerDomain: { topologyKey: HOST, max: 2 } } });
+  const audited = scratch.write('audited.yaml', { ...capped, audit: true });
+  const idle = scratch.write('idle.yaml', policy({ match: { namespaces: ['typo'] } }));
+  const ask = (command, file, ...flags) => berth([command, '--snapshot', dump, '--policy', file, ...flags]);
+  const [ofAudited, ofIdle, preview, applied] = await Promise.all([
+    ask('check', audited, '-o', 'markdown'),
+    ask('check', idle, '-o', 'markdown'),
+    ask('rebalance', audited, '--as-if-enforced'),
+    ask('rebalance', audited, '--as-if-enforced', '--apply'),
+  ]);
+  for (const { stdout } of [ofAudited, ofIdle]) expect(stdout).toMatch(/^### ⚠️ berth check/);
+  expect(ofIdle.stderr).toContain('applies to no running pod');
+  expect(preview.stdout).toContain('If the rules in audit were enforced: 1 move planned');
+  expect(applied).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/--as-if-enforced.*cannot be used with.*--apply/),
+  });
+});

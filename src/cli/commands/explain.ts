@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { type Explanation, explain, loadManifests } from '../../index.ts';
 import type { Manifests } from '../../manifests/files.ts';
+import { withoutPodKind } from '../../snapshot/find-pod.ts';
 import type { PodScope } from '../../snapshot/scope.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import {
@@ -53,7 +54,7 @@ async function explainPods(given: string | undefined, flags: Flags): Promise<voi
   if (server && (given ?? filename) === undefined)
     throw new InputError("with --server, give either a pod's name or -f FILE");
   requireOneReader(flags);
-  const name = given?.replace(/^(?:pods?|po)\//, '');
+  const name = given && withoutPodKind(given);
   const manifests = await loadManifests(filename ?? []);
   const explanations = server
     ? await explainThere(server, name, manifests, flags, createWarn())

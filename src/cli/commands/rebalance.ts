@@ -63,7 +63,7 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
   const runtime = { now: Date.now, pause, timing, metrics: NO_METRICS, log: createLogger('silent') };
   return withApi(flags, async (api) => {
     const target = await liveTarget(api, source, runtime);
-    const leaseNamespace = flags.leaseNamespace ?? (await findLeaseNamespace(api));
+    const leaseNamespace = flags.leaseNamespace ?? (await findLeaseNamespace(api, source.warn));
     return applyRebalance(
       { ...target, open: () => progress.during('Reading the cluster', target.open()) },
       { ...options, leaseNamespace },

@@ -4,14 +4,13 @@ import { headlineOf } from '../../explain/headline.ts';
 import { describeVerdict } from '../../explain/verdict.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { plural, someOf } from '../../util/text.ts';
-import type { Screen, Span } from './terminal.ts';
+import { COLOURS, type Screen, type Span } from './terminal.ts';
 
 const BEST_NODES = 3;
 const BAR_WIDTH = 24;
 const MOST_CAUSES = 12;
 const MOST_IN_FULL = 3;
 const DETAIL_LINES = 16;
-const COLOURS = { good: 'green', unsure: 'yellow', bad: 'red' } as const;
 
 function verdictOf(explanation: Explanation): Span {
   const { tone, text } = headlineOf(explanation);

@@ -1,10 +1,10 @@
 // The reports of simulate, check and capacity for a pull request: the verdict first, and the details folded.
 import type { CheckReport } from '../../check/check.ts';
-import { describeShares } from '../../check/text.ts';
+import { describeShares, toneOfCheck } from '../../check/text.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
 import type { Capacity } from '../../simulate/capacity.ts';
-import { type Report, describeOutcome } from '../../simulate/report/report.ts';
+import { type Report, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
 import { describeRollout } from '../../simulate/report/sentences.ts';
 import { countWhere, sortedByRank } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
@@ -14,6 +14,7 @@ import type { PodListing } from './pod-list.ts';
 import { EXIT_FOLLOWS_POLICY, nameOfNote, podListsOf, refusedObjects, usageRows } from './simulate-view.ts';
 
 const ICONS = { ok: '✅', failed: '❌', unjudged: '⚠️' } as const;
+const TONE_ICONS = { good: ICONS.ok, unsure: ICONS.unjudged, bad: ICONS.failed } as const;
 const WORDS = { ok: 'ok', failed: 'fails', unjudged: 'not judged' } as const;
 
 function rowsOf({ groups }: PodListing): string[][] {
@@ -50,7 +51,7 @@ function writeVerdicts(page: Markdown, { workloads, refused, unjudged }: Report)
 }
 
 export function writeReport(page: Markdown, report: Report, compared: Report | undefined): void {
-  page.heading(`${ICONS[report.result]} berth simulate: ${WORDS[report.result]}`);
+  page.heading(`${TONE_ICONS[toneOfOutcome(report)]} berth simulate: ${WORDS[report.result]}`);
   page.paragraph('Pods', describeOutcome(report));
   writeVerdicts(page, report);
   page.paragraph('Policy', report.policy);
@@ -69,7 +70,7 @@ export function writeReport(page: Markdown, report: Report, compared: Report | u
 }
 
 export function writeCheck(page: Markdown, report: CheckReport, namespace: string | undefined): void {
-  page.heading(`${ICONS[report.ok ? 'ok' : 'failed']} berth check: ${checkHeadline(report, namespace)}`);
+  page.heading(`${TONE_ICONS[toneOfCheck(report)]} berth check: ${checkHeadline(report, namespace)}`);
   const [violations, ...others] = violationListsOf(report);
   page.table(['Pods', 'Violation'], rowsOf(violations));
   page.paragraph('Policy', report.policy);

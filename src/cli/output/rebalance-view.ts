@@ -1,9 +1,9 @@
 import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
-import { type FreedNode, type RebalanceReport, describePlan, explainMove } from '../../rebalance/report.ts';
+import { type FreedNode, type RebalanceReport, describePlan, explainMove, toneOfPlan } from '../../rebalance/report.ts';
 import { someOf } from '../../util/text.ts';
 import { drawPods, drawRest, podList } from './pod-list.ts';
-import type { Screen, Span } from './terminal.ts';
+import { COLOURS, type Screen, type Span } from './terminal.ts';
 
 const MOST_ROWS = 50;
 const MOST_KEPT_NODES = 10;
@@ -28,7 +28,7 @@ function freedRow({ name, pool, allocatable: { cpu, memory }, pods, staying }: F
 /** `limit` is the most moves that --apply would make. */
 export function drawRebalance(screen: Screen, report: RebalanceReport, limit: number): void {
   const { moves, stuck, freedNodes = [], emptyNodes = [], keptNodes = [], applied, stopped } = report;
-  screen.line([report.ok ? 'green' : 'red', describePlan(report)]);
+  screen.line([COLOURS[toneOfPlan(report)], describePlan(report)]);
   if (stopped !== undefined) screen.line(['red', `Stopped: ${stopped}`]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   drawTable(

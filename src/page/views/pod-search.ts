@@ -5,6 +5,7 @@ import { keyOf } from '../../model/meta.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { kindNamed } from '../../model/workloads/workload-kinds.ts';
 import { type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
+import { withoutPodKind } from '../../snapshot/find-pod.ts';
 import { owns } from '../../snapshot/find-workload.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import { compact, groupBy } from '../../util/collections.ts';
@@ -14,7 +15,7 @@ import { someOf } from '../../util/text.ts';
 
 /** For `name`, `pod/name` or `namespace/name`. */
 export function keyOfTyped(typed: string, { namespace, snapshot }: OpenedCluster): string {
-  const name = snapshot.cluster.stores.Pod.get(typed) ? typed : typed.replace(/^(?:pods?|po)\//, '');
+  const name = snapshot.cluster.stores.Pod.get(typed) ? typed : withoutPodKind(typed);
   return name.includes('/') ? name : keyOf(namespace, name);
 }
 

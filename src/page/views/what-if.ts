@@ -2,12 +2,13 @@
 import { keyOf } from '../../model/meta.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { planInSteps } from '../../rebalance/plan.ts';
-import { describePlan, explainMove } from '../../rebalance/report.ts';
+import { describePlan, explainMove, toneOfPlan } from '../../rebalance/report.ts';
 import { type PodName, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
 import { simulateInSteps } from '../../simulate/simulate.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import type { Warn } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
+import type { Tone } from '../../util/text.ts';
 import type { PageSource } from '../source.ts';
 import type { DrainView, PlanView } from '../view.ts';
 import { commandOf } from './command.ts';
@@ -24,6 +25,11 @@ export function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
     );
 }
 
+/** Without the workloads, berth cannot tell whether an evicted pod comes back as it is. */
+function toneFrom({ extender }: PageSource, tone: Tone, evictions: number): Tone {
+  return tone === 'good' && evictions > 0 && extender?.lacksWorkloads ? 'unsure' : tone;
+}
+
 export function* drainView(opened: OpenedCluster, name: string, source: PageSource): Steps<DrainView> {
   requireNode(name, opened.snapshot.cluster);
   requirePods(opened.snapshot.cluster);
@@ -37,7 +43,7 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
   const moved = evicted.filter((pod) => pod.preemptedBy === undefined && newNodes.has(keyOfPod(pod)));
   const leaving = new Set(evicted.map(keyOfPod));
   return {
-    tone: toneOfOutcome(outcome),
+    tone: toneFrom(source, toneOfOutcome(outcome), evicted.length),
     headline: describeOutcome(outcome),
     lists: [
       ...listOf('Blocking the drain', blocked, ({ reason }) => ({ text: reason })),
@@ -65,11 +71,11 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
 
 export function* planView(opened: OpenedCluster, source: PageSource, asIfEnforced: boolean): Steps<PlanView> {
   const { report } = yield* planInSteps(opened, { allNamespaces: true, maxMoves: MOST_MOVES, asIfEnforced });
-  const { ok, moves, stuck } = report;
+  const { moves, stuck } = report;
   if (moves.length > 0) warnOfWorkloads(source, opened.warn);
   if (moves.length === MOST_MOVES) opened.warn(`the page plans at most ${MOST_MOVES} moves; the command plans all`);
   return {
-    tone: asIfEnforced ? 'unsure' : ok ? 'good' : 'bad',
+    tone: toneFrom(source, toneOfPlan(report), moves.length),
     headline: describePlan(report),
     lists: [
       ...listOf('Moves', moves, (move) => ({ node: move.from, to: move.to, text: explainMove(move) })),

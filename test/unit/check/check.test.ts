@@ -112,6 +112,7 @@ describe('check', () => {
     };
     expect(lists(never({ maxWait: '10m' }))).toEqual([false, ['prompt'], [], ['late']]);
     expect(lists(never({ audit: true }))).toEqual([true, [], ['prompt', 'late'], []]);
+    expect(lists(never({ audit: true, maxWait: '10m' }))).toEqual([true, [], ['prompt'], ['late']]);
     expect(lists(cap(1, { maxWait: '10m' }))).toEqual([true, [], [], ['late']]);
   });
 

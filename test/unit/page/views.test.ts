@@ -7,6 +7,7 @@ import { Background } from '../../../src/util/background.ts';
 import { pause } from '../../../src/util/timers.ts';
 import { HOST, budget, list, node, pod, policy, replica, times, workload } from '../../support/objects.ts';
 import { Scratch } from '../../support/processes.ts';
+import { running } from '../../support/running.ts';
 import { Scene } from '../../support/scene.ts';
 
 async function pageOn(objects, rules = policy()) {
@@ -63,11 +64,13 @@ test('a workload stands for its stuck pod, and a finished pod is said to be one'
     node('n'),
     pod('web-a', { owner: 'web', nodeName: 'n', namespace: 'shop' }),
     pod('web-b', { owner: 'web', namespace: 'shop' }),
+    ...running(workload('Deployment', 'api', 2), ['n', '']),
     pod('done', { nodeName: 'n', status: { phase: 'Succeeded' } }),
     workload('Deployment', 'none', 2, { priorityClassName: 'gone' }),
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'other' }, value: 1 },
   ]);
   for (const name of ['rs/web', 'shop/replicaset/web']) expect((await ask(`pod?name=${name}`)).pod).toBe('shop/web-b');
+  expect((await ask('pod?name=deployment/api')).pod).toBe('default/api-h-1');
   expect(await ask('pod?name=pod/done')).toMatchObject({ headline: 'has finished', placement: { node: 'n' } });
   expect((await ask('pod?name=deployment/none')).Error).toMatch(/has no pod\. 2 pods cannot be created: .*gone/);
 });
@@ -94,6 +97,16 @@ test('a rule in audit is previewed: its pods, its plan, and the pending pods tha
   ]);
   expect((await ask('profiles')).schedulers[0].profiles[0].settings).toEqual([
     'preemption.minRuntime: 5m (audit: counted, not enforced)',
+  ]);
+});
+
+test('a plan is green only if the budgets are known', async () => {
+  const rules = policy({ filters: { MaxPodsPerDomain: { topologyKey: HOST, max: 1, groupBy: ['app'] } } });
+  const objects = [node('a'), node('b'), replica('web-0', 'a'), replica('web-1', 'a')];
+  const planOn = async (more) => (await pageOn([...objects, ...more], rules))('plan');
+  expect([await planOn([]), await planOn([budget('none')])]).toMatchObject([
+    { headline: '1 move planned', tone: 'unsure' },
+    { headline: '1 move planned', tone: 'good' },
   ]);
 });
 
