@@ -8,6 +8,14 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [list, watch]
+  # To explain and score pods with device claims.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch]
+  # For GroupFit.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   # For NodeLoad without Prometheus.
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

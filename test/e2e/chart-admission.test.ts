@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { ROOT, withTiming } from '../support/berth.ts';
+import { ROOT, berth, withTiming } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
 import { HOST, type Manifest, controller, node, object, pod, workload } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
@@ -96,10 +96,12 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
         ]);
       }
 
-      await stage.create(
-        node('only'),
-        ...['first', 'second'].map((name) => pod(name, { namespace, labels: { app: 'a' } })),
-      );
+      await stage.create(node('only'));
+      const web = stage.plane.scratch.write('web.json', workload('Deployment', 'web', 2, { namespace }));
+      const forecast = await berth(['simulate', '--kubeconfig', stage.plane.kubeconfig, '-f', web, '-o', 'json']);
+      expect(JSON.parse(forecast.stdout)).toMatchObject({ result: 'failed', placed: [{ node: 'only' }], unjudged: [] });
+
+      await stage.create(...['first', 'second'].map((name) => pod(name, { namespace, labels: { app: 'a' } })));
       await until('a pod to be placed', async () => Object.keys(await stage.plane.placed()).length, 60);
       expect((await replica.get(METRICS_PORT, '/metrics')).text).toMatch(/^berth_gated_pods 1$/m);
     });
@@ -129,6 +131,39 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect((await admitted()).schedulerName).toBe('default-scheduler');
     await replica.stop();
     expect((await admitted()).schedulerName).toBe('default-scheduler');
+  });
+
+  it('has two replicas share the bundle, and counts the pods that miss the webhook', { tags: ['slow'] }, async () => {
+    const { env } = withTiming({ certificateCheckMs: 400 });
+    const extraEnv = Object.entries(env).map(([name, value]) => ({ name, value }));
+    await install({ admissionPolicy: { enabled: true, use: 'webhook' }, extraEnv });
+    const replicas = await Promise.all([release.startReplica(), release.startReplica()]);
+    const metrics = async () => (await replicas[0].get(METRICS_PORT, '/metrics')).text;
+    expect((await bundle()).match(/BEGIN CERTIFICATE/g)).toHaveLength(2);
+    for (const replica of replicas) {
+      await release.routeWebhookTo(replica.port(WEBHOOK_PORT));
+      await until('this replica to be called', async () => {
+        const { schedulerName } = await admitted();
+        return (
+          schedulerName === 'berth' &&
+          /admissions_total{result="ok"} [1-9]/.test((await replica.get(METRICS_PORT, '/metrics')).text)
+        );
+      });
+    }
+    await stage.create(pod('taken', { namespace }));
+
+    await stage.plane.api('DELETE', webhookPath(release.namespace));
+    await until('new pods to be left alone', async () => (await admitted()).schedulerName === 'default-scheduler');
+    await stage.create(
+      pod('unlabelled'),
+      pod('placed', { namespace, nodeName: 'somewhere' }),
+      pod('daemon', { namespace, metadata: controller('DaemonSet', 'agent') }),
+    );
+    await stage.create(pod('missed', { namespace }));
+    const hasLogged = (line: string) => line.includes(`"pod":"${namespace}/missed"`);
+    await until('the pod to be noticed', () => replicas[0].process('berth').lines.some(hasLogged));
+    expect(await metrics()).toMatch(/^berth_admissions_total{result="missed"} 1$/m);
+    await until('the lost configuration to be noticed', async () => /^berth_webhook_ready 0$/m.test(await metrics()));
   });
 
   it("serves the webhook from cert-manager's Secret, and follows its renewal", { tags: ['slow'] }, async () => {
@@ -180,8 +215,8 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     const values = { validation: { enabled: false }, ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } };
     const reinstall = async () => expect((await release.apply(values)).code).toBe(0);
     await install(values, 'berth');
-    const follow = async (script: string) => {
-      const { code, stderr } = await release.shell(script.replaceAll('NAMESPACE', namespace).replaceAll('NAME', 'web'));
+    const follow = async (script: string, name = 'web') => {
+      const { code, stderr } = await release.shell(script.replaceAll('NAMESPACE', namespace).replaceAll('NAME', name));
       expect(code, `${script}\n${stderr}`).toBe(0);
     };
     const installed = async () =>
@@ -207,26 +242,38 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     ).toBe(false);
     const replica = await release.startReplica();
     await replica.process('berth').stop();
-    await stage.create(node('only'), pod('while-dead', { schedulerName: 'berth' }));
+    await until('new pods to get no gate', async () => !(await admitted()).schedulingGates);
+    await stage.create(node('only'), pod('while-dead', { namespace, schedulerName: 'berth' }));
     await until('a pod to be placed without berth', async () => (await stage.plane.placed())['while-dead'], 60);
     expect(await replica.passes('kube-scheduler', 'livenessProbe')).toBe(true);
     await replica.stop();
 
     await stage.create(
       workload('Deployment', 'web', 1, { namespace, schedulerName: 'berth' }),
+      workload('Deployment', 'queued', 1, {
+        namespace,
+        schedulerName: 'berth',
+        schedulingGates: [{ name: 'berth/policy' }],
+      }),
       pod('pending', { schedulerName: 'berth' }),
       pod('gated', { schedulingGates: [{ name: 'other' }, { name: 'berth/policy' }] }),
     );
-    const [stopAdmission, ...rest] = commandsUnder('Uninstalling');
+    const [stopAdmission, editTemplate, ...rest] = commandsUnder('Uninstalling');
     await follow(stopAdmission);
     expect(await installed()).toMatchObject(CAPPED);
     await until('new pods to be left alone', async () => (await admitted()).schedulerName === 'default-scheduler');
+    for (const name of ['web', 'queued']) {
+      await follow(editTemplate, name);
+      const { spec } = await stage.plane.api('GET', `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`);
+      expect([spec.template.spec.schedulerName, spec.template.spec.schedulingGates], name).toEqual([
+        'default-scheduler',
+        undefined,
+      ]);
+    }
     for (const script of rest) await follow(script);
-    const web = await stage.plane.api('GET', `/apis/apps/v1/namespaces/${namespace}/deployments/web`);
-    expect(web.spec.template.spec.schedulerName).toBe('default-scheduler');
     expect((await stage.plane.pods()).map(({ metadata, spec }) => [metadata.name, spec.schedulingGates])).toEqual([
-      ['gated', [{ name: 'other' }]],
       ['while-dead', undefined],
+      ['gated', [{ name: 'other' }]],
     ]);
     await expect(release.deployment()).rejects.toThrow(/not found/);
   });

@@ -8,8 +8,9 @@ import { ROOT } from './berth.ts';
 import { limitsPage } from './limits-page.ts';
 
 const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {
-  extra: 'Off until a profile names them. Those that count pods count assumed ones too, so they hold during a burst.',
-  upstream: 'On by default, in this order, and equal to kube-scheduler 1.34 in verdict, reason and score.',
+  extra: 'Off until the policy names them. Those that count pods count assumed ones too, so they hold during a burst.',
+  upstream:
+    "On by default, in this order. They follow [your kube-scheduler's release](your-cluster.md#the-release) in verdict, reason and score.",
   shorthand: 'Names for several filters at once, or for one scoring strategy.',
   classic: 'Kubernetes has removed these. They are off until a profile names them.',
   tutorial:
