@@ -6,6 +6,8 @@ import { afterEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { ROOT, berth, withTiming } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
+import { objectPath } from '../support/control-plane.ts';
+import { startControllers } from '../support/controllers.ts';
 import { HOST, type Manifest, controller, node, object, pod, workload } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
 import { KUBE_MINOR, has } from '../support/programs.ts';
@@ -164,6 +166,43 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     await until('the pod to be noticed', () => replicas[0].process('berth').lines.some(hasLogged));
     expect(await metrics()).toMatch(/^berth_admissions_total{result="missed"} 1$/m);
     await until('the lost configuration to be noticed', async () => /^berth_webhook_ready 0$/m.test(await metrics()));
+  });
+
+  it('has a rebalance hold the successors of earlier pods to the policy', { tags: ['slow'] }, async () => {
+    await install({ admissionPolicy: { enabled: true, use: 'webhook' }, policy: CAPPED });
+    stage.keep(startControllers(stage.plane));
+    await stage.create(object('v1', 'Namespace', 'shop'));
+    await stage.create(node('old'), node('new'), workload('Deployment', 'web', 2, { namespace: 'shop' }));
+    const pods = async () => (await stage.plane.pods()).filter(({ metadata }) => metadata.namespace === 'shop');
+    await until('the pods to be created', async () => (await pods()).length === 2);
+    for (const each of await pods()) {
+      const binding = object('v1', 'Binding', each.metadata.name, {
+        metadata: { namespace: 'shop' },
+        target: { name: 'old' },
+      });
+      await stage.plane.api('POST', `${objectPath(each)}/binding`, binding);
+    }
+    await startReplica();
+    await stage.plane.api('PATCH', '/api/v1/namespaces/shop', { metadata: { labels: { 'berth/schedule': 'true' } } });
+    await stage.plane.api('PATCH', '/api/v1/nodes/old?fieldManager=kubectl-taint', {
+      spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
+    });
+
+    const { stdout, stderr } = await berth([
+      'rebalance',
+      '-n',
+      'shop',
+      '--apply',
+      '-o',
+      'json',
+      '--kubeconfig',
+      stage.plane.kubeconfig,
+    ]);
+    expect(JSON.parse(stdout), stderr).toMatchObject({ moves: [{ to: 'new' }], stuck: [{ code: 'fitsNowhere' }] });
+    expect((await pods()).map(({ spec }) => `${spec.schedulerName} ${spec.nodeName}`).toSorted()).toEqual([
+      'berth new',
+      'default-scheduler old',
+    ]);
   });
 
   it("serves the webhook from cert-manager's Secret, and follows its renewal", { tags: ['slow'] }, async () => {

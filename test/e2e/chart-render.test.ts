@@ -109,6 +109,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       expect(pick(manifests, 'Service', 'berth').spec.ports).toMatchObject([{ port: 443, targetPort: 10_250 }]);
       expect(pick(manifests, 'NetworkPolicy').spec.ingress).toContainEqual({ ports: [{ port: 10_250 }] });
       expect(manifests.filter(({ metadata }) => metadata.namespace === 'kube-system')).toEqual([]);
+      expect(podOf(manifests).spec.initContainers[0].lifecycle.preStop.sleep.seconds).toBeGreaterThan(0);
       expect(await once()).toEqual(manifests);
     },
   );

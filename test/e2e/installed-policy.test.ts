@@ -73,6 +73,15 @@ describe.skipIf(!has('kubernetes') || !has('helm'))('the installed policy', () =
     );
   });
 
+  test('that a rebalance may not read makes it warn that it may not share the Lease of the CronJob', async () => {
+    await install({ rebalance: { enabled: true } });
+    const rules = role.rules.filter(({ resources }) => !resources.includes('configmaps'));
+    const kubeconfig = stage.plane.kubeconfigFor({ token: await stage.plane.tokenFor('blind', rules) });
+    const ownPolicy = stage.plane.scratch.write('own.yaml', policy());
+    const { stderr } = await berth(['rebalance', '--apply', '--policy', ownPolicy, '--kubeconfig', kubeconfig]);
+    expect(stderr).toMatch(/warning: .*may not take turns with its CronJob.*--lease-namespace/);
+  });
+
   test('goes into a snapshot, without its addresses', async () => {
     const nodeLoad = { prometheus: { url: 'http://secret.example:9090' } };
     await install({ policy: { ...policy({ filters: { Expression: { expression: 'false' } } }), nodeLoad } });

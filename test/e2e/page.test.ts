@@ -234,6 +234,9 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
       /Blocking the drain \(1\) default\/db-0.*Pending \(1\) default\/big-0.*Moved \(1\) default\/web-0 to new.*Fails: ReplicaSet default\/big.*berth serve reads no workloads/,
     );
     expect(await stage.plane.placed()).toEqual({ 'big-0': 'old', 'db-0': 'old', 'web-0': 'old' });
+
+    for (const name of ['db-0', 'big-0']) await stage.plane.remove(pod(name));
+    await expectText(panel('If it were drained').locator('.unsure').first(), '1 placed, 0 pending, 1 evicted');
   });
 
   test('shows the profiles, what each rule refuses, the violations and the plan', async () => {
