@@ -101,7 +101,7 @@ export async function findInstalledFiles(api: ApiClient, warn: Warn): Promise<In
 export async function findLeaseNamespace(api: ApiClient, warn: Warn): Promise<string | undefined> {
   const onUnreadable = (): void =>
     warn(
-      "you may not read the installed chart, so this run may not take turns with its CronJob; name that one's namespace with --lease-namespace",
+      "without the right to read the installed chart, berth cannot tell which Lease the chart's CronJob takes; pass --lease-namespace",
     );
   const withCronJob = [...(await trustedConfigMaps(api, onUnreadable)).values()].filter(
     (configMap) => configMap.at('metadata').at('annotations').at('berth/rebalance-lease').present,

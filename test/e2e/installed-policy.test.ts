@@ -79,7 +79,7 @@ describe.skipIf(!has('kubernetes') || !has('helm'))('the installed policy', () =
     const kubeconfig = stage.plane.kubeconfigFor({ token: await stage.plane.tokenFor('blind', rules) });
     const ownPolicy = stage.plane.scratch.write('own.yaml', policy());
     const { stderr } = await berth(['rebalance', '--apply', '--policy', ownPolicy, '--kubeconfig', kubeconfig]);
-    expect(stderr).toMatch(/warning: .*may not take turns with its CronJob.*--lease-namespace/);
+    expect(stderr).toMatch(/warning: .*cannot tell which Lease.*--lease-namespace/);
   });
 
   test('goes into a snapshot, without its addresses', async () => {
