@@ -199,7 +199,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
       stage.plane.kubeconfig,
     ]);
     expect(JSON.parse(stdout), stderr).toMatchObject({ moves: [{ to: 'new' }], stuck: [{ code: 'fitsNowhere' }] });
-    expect((await pods()).map(({ spec }) => `${spec.schedulerName} ${spec.nodeName}`).toSorted()).toEqual([
+    expect((await pods()).map(({ spec }) => [spec.schedulerName, spec.nodeName].join(' ')).toSorted()).toEqual([
       'berth new',
       'default-scheduler old',
     ]);
