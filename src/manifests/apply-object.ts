@@ -1,5 +1,5 @@
 // Applies an object that is no workload.
-import { readResourceClaim } from '../model/devices/devices.ts';
+import { readResourceClaim } from '../model/devices/resource-claims.ts';
 import { KINDS, collection, groupOf } from '../model/kinds.ts';
 import { keyOf, readIdentity } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';

@@ -1,5 +1,6 @@
 import type { Field } from '../util/field.ts';
 import * as devices from './devices/devices.ts';
+import * as claims from './devices/resource-claims.ts';
 import {
   type Namespace,
   type PodDisruptionBudget,
@@ -30,8 +31,8 @@ export type KubeObject =
   | storage.VolumeAttachment
   | devices.DeviceClass
   | devices.ResourceSlice
-  | devices.ResourceClaim
-  | devices.ResourceClaimTemplate;
+  | claims.ResourceClaim
+  | claims.ResourceClaimTemplate;
 
 export type Kind = KubeObject['kind'];
 
@@ -89,10 +90,10 @@ export const KINDS: readonly KindInfo[] = [
   { ...collection('VolumeAttachment', STORAGE, 'cluster'), read: storage.readAttachment },
   { ...collection('DeviceClass', RESOURCE, 'cluster'), read: devices.readDeviceClass, optional: true },
   { ...collection('ResourceSlice', RESOURCE, 'cluster'), read: devices.readResourceSlice, optional: true },
-  { ...collection('ResourceClaim', RESOURCE, 'namespaced'), read: devices.readResourceClaim, optional: true },
+  { ...collection('ResourceClaim', RESOURCE, 'namespaced'), read: claims.readResourceClaim, optional: true },
   {
     ...collection('ResourceClaimTemplate', RESOURCE, 'namespaced'),
-    read: devices.readResourceClaimTemplate,
+    read: claims.readResourceClaimTemplate,
     optional: true,
   },
 ];

@@ -1,6 +1,6 @@
 // What each object counts towards a ResourceQuota.
 import { Cluster } from '../../cache/cluster.ts';
-import type { ClaimSpec } from '../../model/devices/devices.ts';
+import type { ClaimSpec } from '../../model/devices/resource-claims.ts';
 import { type Collection, collection, groupOf } from '../../model/kinds.ts';
 import { keyOf } from '../../model/meta.ts';
 import type { Pod } from '../../model/pods/pod.ts';

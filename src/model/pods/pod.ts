@@ -1,5 +1,5 @@
 import { NONE } from '../../util/collections.ts';
-import type { DeviceClaimUse } from '../devices/devices.ts';
+import type { DeviceClaimUse } from '../devices/resource-claims.ts';
 import type { Identity, Owner } from '../meta.ts';
 import { nodeNamed } from '../nodes/node-selector.ts';
 import type { Toleration } from '../nodes/taints.ts';

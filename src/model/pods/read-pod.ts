@@ -1,6 +1,6 @@
 import { compact } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
-import { readDeviceClaimUses } from '../devices/devices.ts';
+import { readDeviceClaimUses } from '../devices/resource-claims.ts';
 import { BERTH_MANAGER, NOMINATION_FIELD, lastWriteOf } from '../managed-fields.ts';
 import { type Identity, keyOf, readAnnotations, readController, readIdentity } from '../meta.ts';
 import { readToleration } from '../nodes/taints.ts';

@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, Device, DeviceRequest, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Device } from '../../model/devices/devices.ts';
+import type { Alternative, DeviceRequest, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import type { Features } from '../../model/release.ts';
 import { DeviceUse, hasCapacityFor } from './device-use.ts';
 import { type Pool, devicesOn, selects, taintAgainst } from './inventory.ts';

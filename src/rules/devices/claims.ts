@@ -1,7 +1,8 @@
 // The device claims of a pod: those that it names, and the one that its extended resources stand for.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { ClaimSpec, DeviceClaimUse, DeviceClass, ResourceClaim } from '../../model/devices/devices.ts';
+import type { DeviceClass } from '../../model/devices/devices.ts';
+import type { ClaimSpec, DeviceClaimUse, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import { keyOf } from '../../model/meta.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';

@@ -1,7 +1,8 @@
 // What is taken of some devices. A whole device, a share of one and a partition are all the same thing here: amounts
 // that are drawn from something limited.
 import { consumedOf } from '../../model/devices/capacity.ts';
-import type { Alternative, Device } from '../../model/devices/devices.ts';
+import type { Device } from '../../model/devices/devices.ts';
+import type { Alternative } from '../../model/devices/resource-claims.ts';
 import type { MilliList } from '../../model/resources/resources.ts';
 import { NO_ENTRIES, entryOf, increment, largest } from '../../util/collections.ts';
 

@@ -2,7 +2,8 @@
 import { Cluster, inPool } from '../../cache/cluster.ts';
 import { NodeInfo } from '../../cache/node-info.ts';
 import type { DeviceTaintRule } from '../../model/devices/device-taints.ts';
-import type { Alternative, Device, ResourceClaim, ResourceSlice } from '../../model/devices/devices.ts';
+import type { Device, ResourceSlice } from '../../model/devices/devices.ts';
+import type { Alternative, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import { matchesNodeSelector } from '../../model/nodes/node-selector.ts';
 import { type Taint, isTolerated } from '../../model/nodes/taints.ts';
 import type { Features } from '../../model/release.ts';

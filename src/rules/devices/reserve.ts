@@ -1,7 +1,7 @@
 // What kube-scheduler and the claim controller do to a pod's device claims when the pod comes and goes.
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Allocation, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Allocation, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import { nodeNamed } from '../../model/nodes/node-selector.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import { type Choice, allocate } from './allocator.ts';

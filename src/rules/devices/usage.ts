@@ -1,7 +1,8 @@
 // What is left of a node's devices, for scores. They go by each request's first choice, and leave constraints out.
 import { Cluster } from '../../cache/cluster.ts';
 import { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, Device, DeviceClass, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Device, DeviceClass } from '../../model/devices/devices.ts';
+import type { Alternative, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import type { Pod } from '../../model/pods/pod.ts';
 import type { Features } from '../../model/release.ts';
 import { NONE, entryOf } from '../../util/collections.ts';

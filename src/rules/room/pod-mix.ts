@@ -1,7 +1,7 @@
 // The shapes of the pods that a cluster runs.
 import { Cluster } from '../../cache/cluster.ts';
 import { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative } from '../../model/devices/devices.ts';
+import type { Alternative } from '../../model/devices/resource-claims.ts';
 import type { Node } from '../../model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
 import { isExtendedResource } from '../../model/resources/resources.ts';

@@ -1,7 +1,7 @@
 // What is free on a node, and how many pods of a shape that would hold.
 import { Cluster } from '../../cache/cluster.ts';
 import { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative } from '../../model/devices/devices.ts';
+import type { Alternative } from '../../model/devices/resource-claims.ts';
 import { NO_RESOURCES, isExtendedResource } from '../../model/resources/resources.ts';
 import { NONE, entryOf } from '../../util/collections.ts';
 import { FreeDevices, type Grants } from '../devices/usage.ts';

@@ -1,6 +1,6 @@
 // What a pod needs of a node, apart from the other pods there.
 import { Cluster } from '../../cache/cluster.ts';
-import type { Alternative } from '../../model/devices/devices.ts';
+import type { Alternative } from '../../model/devices/resource-claims.ts';
 import type { Node } from '../../model/nodes/node.ts';
 import { keepsOut } from '../../model/nodes/taints.ts';
 import type { Pod } from '../../model/pods/pod.ts';

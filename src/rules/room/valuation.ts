@@ -1,7 +1,7 @@
 // What the free room of each node is worth to a mix of pods, and how much of that a pod would take.
 import { Cluster } from '../../cache/cluster.ts';
 import { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative } from '../../model/devices/devices.ts';
+import type { Alternative } from '../../model/devices/resource-claims.ts';
 import { belongsToNode } from '../../model/pods/pod.ts';
 import { type Resources, amountsOf, isExtendedResource } from '../../model/resources/resources.ts';
 import { entryOf, increment } from '../../util/collections.ts';

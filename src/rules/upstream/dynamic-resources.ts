@@ -1,6 +1,7 @@
 import { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Alternative, Device, ResourceClaim } from '../../model/devices/devices.ts';
+import type { Device } from '../../model/devices/devices.ts';
+import type { Alternative, ResourceClaim } from '../../model/devices/resource-claims.ts';
 import { describeMismatch, matchesNodeSelector } from '../../model/nodes/node-selector.ts';
 import { formatTaint } from '../../model/nodes/taints.ts';
 import type { Features } from '../../model/release.ts';
