@@ -4,14 +4,12 @@ import { defineConfig } from 'vitest/config';
 const common = {
   setupFiles: ['test/support/file-setup.ts'],
   isolate: false,
-  tags: [{ name: 'slow', description: 'Only in `npm run test:all`, so that `npm test` stays under ten minutes.' }],
 };
 
 export default defineConfig({
   test: {
     // End-to-end tests mostly wait, so more workers than cores pay off. With more still, two cores miss berth's deadlines.
     maxWorkers: 3,
-    tags: common.tags,
     projects: [
       // Not part of `npm test`: it needs root and buildah.
       { test: { name: 'image', include: ['test/image/*.test.ts'], ...common, testTimeout: 600_000 } },

@@ -124,6 +124,10 @@ rebalance:
   args: [--all-namespaces]
   # Whether it may move a workload's only ready pod.
   allowDowntime: false
+  # With --free-nodes: whether a workload may end in fewer zones, or mostly in one zone or on one node.
+  allowLessSpread: false
+  # With --free-nodes: whether more of a workload's pods may end on spot nodes.
+  allowToSpot: false
   # Empty means those of the berth container. It reads the cluster twice, so on a large one give it twice the memory.
   resources: {}
 

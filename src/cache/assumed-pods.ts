@@ -1,3 +1,4 @@
+import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_TIMING } from '../telemetry/timing.ts';
 import type { Cluster } from './cluster.ts';
@@ -6,6 +7,9 @@ import type { Cluster } from './cluster.ts';
 export const STEERING_MS = 60_000;
 /** kube-scheduler waits up to ten minutes for volumes before it binds. */
 const LONG_LIFE_MS = { provisioning: 660_000, steered: 2 * STEERING_MS };
+
+/** kube-scheduler binds a gang of its own as soon as it has tried the last member, or not at all. */
+const GANG_LIFE_MS = 1000;
 
 interface Reservation {
   readonly pod: Pod;
@@ -70,17 +74,35 @@ export class AssumedPods {
     this.#reserved.delete(uid);
   }
 
-  /** Returns how many reservations ran out. */
+  /** Ends the reservations whose attempt has failed or is too long ago. Returns how many ran out. */
   expire(now: number, reservationMs = DEFAULT_TIMING.reservationMs): number {
+    const gangOf = ({ namespace, podGroupName }: Pod): string => keyOf(namespace, podGroupName);
+    const lastTried = new Map<string, number>();
+    for (const { pod, since } of this.#reserved.values())
+      if (pod.podGroupName !== '') lastTried.set(gangOf(pod), Math.max(since, lastTried.get(gangOf(pod)) ?? since));
     let expired = 0;
-    for (const [uid, { since, kind }] of this.#reserved) {
-      const isAssumed = this.has(uid);
+    for (const [uid, { pod, since, kind }] of this.#reserved) {
+      // kube-scheduler does not write a verdict again, so nothing shows that a waiting gang has failed once more.
+      const isGangGivenUp =
+        kind === 'chosen' && pod.unschedulable && now - (lastTried.get(gangOf(pod)) ?? now) >= GANG_LIFE_MS;
+      const isOver = !this.has(uid) || isGangGivenUp || (kind !== 'steered' && this.#isRefusedSince(pod));
       const lifeMs = kind !== 'chosen' && this.#isPending(uid) ? LONG_LIFE_MS[kind] : reservationMs;
-      if (isAssumed && now - since < lifeMs) continue;
-      if (isAssumed) expired++;
+      if (!isOver && now - since < lifeMs) continue;
+      if (!isOver) expired++;
       this.forget(uid);
     }
     return expired;
+  }
+
+  /** Whether kube-scheduler has marked the pod as unschedulable since it sent this version of it. */
+  #isRefusedSince(sent: Pod): boolean {
+    const current = this.#cluster.stores.Pod.get(sent.key);
+    return (
+      current?.uid === sent.uid &&
+      Number(current.resourceVersion) > Number(sent.resourceVersion) &&
+      current.unschedulable !== undefined &&
+      current.unschedulable.message !== sent.unschedulable?.message
+    );
   }
 
   #reserve(reservation: Reservation, nodeName: string): void {

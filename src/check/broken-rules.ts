@@ -6,6 +6,7 @@ import type { ConfiguredFilter } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { FilterRunner } from '../scheduler/filter-runner.ts';
 import { missingKindsFor } from '../snapshot/missing-kinds.ts';
+import { isUnsettled, passesIfLabelsReturn } from './lasting-labels.ts';
 import { withLastingTaints } from './lasting-taints.ts';
 
 export interface BrokenRule {
@@ -31,18 +32,21 @@ export function passesInPlace(
 function reasonOf(pod: Pod, use: ConfiguredFilter, node: NodeInfo, context: Context): string | undefined {
   if (use.distribute) {
     const label = missingLabel(pod, use, node, context.cluster);
-    return label && `the node has no label ${label}`;
+    return label === undefined || isUnsettled(node, label, context) ? undefined : `the node has no label ${label}`;
   }
   let hasFailed = false;
   const onError = (rule: string, problem: string): void => {
     hasFailed = true;
     context.onError?.(rule, problem);
   };
-  const [first] = new FilterRunner(pod, [use], { ...context, onError, phase: 'running' }).details(
-    withLastingTaints(node, context),
-  );
+  const lasting = withLastingTaints(node, context);
+  const [first] = new FilterRunner(pod, [use], { ...context, onError, phase: 'running' }).details(lasting);
   // A rule that cannot be evaluated is no ground to evict a pod.
-  return first && !hasFailed ? `${first.reason} (${first.detail})` : undefined;
+  if (!first || hasFailed) return undefined;
+  const quiet = new FilterRunner(pod, [use], { ...context, onError: undefined, phase: 'running' });
+  return passesIfLabelsReturn(lasting, (each) => quiet.passes(each), context)
+    ? undefined
+    : `${first.reason} (${first.detail})`;
 }
 
 /** One for each of the rules that would refuse the pod its own node. */

@@ -14,7 +14,7 @@ import { type Steps, finish } from '../util/steps.ts';
 import { someOf } from '../util/text.ts';
 import type { Enforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
-import { TAINT_PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
+import { PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
 import { describePreference, unmetPreferences } from './preferences.ts';
 import { scanPods } from './scan.ts';
 import { violationsIn } from './violations.ts';
@@ -58,6 +58,10 @@ export interface CheckReport {
 export interface CheckOptions extends Pick<PodScope, 'allNamespaces'> {
   /** The keys of taints that are no reason to move. */
   readonly ignoreTaint?: readonly string[];
+  /** The keys of labels whose change counts at once, although a controller sets them. */
+  readonly settledLabel?: readonly string[];
+  /** @internal */
+  readonly onUnsettledLabel?: Context['onUnsettledLabel'];
 }
 
 function splitOf({ group, counts, excess }: GroupCount, workloads: WorkloadObjects): Split {
@@ -111,7 +115,7 @@ export function* checkInSteps(
 /** @internal Its errors become warnings, as does what makes its answers less sure. */
 export function contextOf(
   { snapshot, schedulerNames, warn }: OpenedCluster,
-  { ignoreTaint }: CheckOptions = {},
+  { ignoreTaint, settledLabel, onUnsettledLabel }: CheckOptions = {},
 ): Context {
   const { cluster } = snapshot;
   const seen = new Set(
@@ -119,16 +123,26 @@ export function contextOf(
   );
   if (seen.size > 1)
     warn(`the policy is applied to the pods of ${someOf([...seen])}; name those that ask berth with --scheduler-name`);
+  const unsettled = new Set<string>();
   const context: Context = {
     cluster,
     now: timeOf(snapshot),
     ignoredTaints: ignoreTaint,
+    settledLabels: settledLabel,
+    onUnsettledLabel(node, key) {
+      onUnsettledLabel?.(node, key);
+      if (unsettled.has(key)) return;
+      unsettled.add(key);
+      warn(
+        `a controller may have changed the label ${key} of nodes such as ${node.name} only for a moment, so it counts once rebalance --apply has seen that for ${formatDuration(PATIENCE_MS)}, or with --settled-label ${key}`,
+      );
+    },
     onError: (rule, problem) => warn(`${rule} could not be evaluated: ${problem}`),
   };
   const fresh = nodesWithFreshTaints(context).map(({ name }) => name);
   if (fresh.length > 0)
     warn(
-      `a controller has just changed the taints of ${someOf(fresh)}, so they count only after ${formatDuration(TAINT_PATIENCE_MS)}`,
+      `a controller has just changed the taints of ${someOf(fresh)}, so they count only after ${formatDuration(PATIENCE_MS)}`,
     );
   return context;
 }

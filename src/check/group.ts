@@ -38,8 +38,8 @@ export class GroupCount {
   readonly surplus: DomainCounts;
   /** The fewest pods that must move. */
   readonly excess: number;
-  /** Those that have members, and are in no domain. */
-  readonly uncountedNodes: NodeInfo[] = [];
+  /** Those that have members, whether or not they are in a domain. */
+  readonly nodes: NodeInfo[] = [];
   readonly #cluster: Cluster;
   readonly #query: PodQuery | undefined;
   readonly #gains = new Map<string, number>();
@@ -54,7 +54,7 @@ export class GroupCount {
     for (const [nodeName, count] of this.#query ? cluster.placements.countByNode(this.#query) : []) {
       const [node, domain] = [cluster.nodes.get(nodeName), this.domainOf(nodeName)];
       if (domain !== undefined) increment(counts, domain, count);
-      else if (node) this.uncountedNodes.push(node);
+      if (node) this.nodes.push(node);
     }
     this.counts = counts;
     this.surplus = group.distribution.surplus(counts);

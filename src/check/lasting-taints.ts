@@ -1,12 +1,13 @@
 // Which taints are a reason for a running pod to move. Controllers taint a node for a moment, as when an agent restarts.
 import { NodeInfo } from '../cache/node-info.ts';
+import { isByHand } from '../model/managed-fields.ts';
 import type { Node } from '../model/nodes/node.ts';
 import { type Taint, isPassing, keepsOut } from '../model/nodes/taints.ts';
 import { isStatic } from '../model/pods/pod.ts';
 import type { Context } from '../rules/rule.ts';
 
-/** A controller's taint counts once it has stood this long. */
-export const TAINT_PATIENCE_MS = 3_600_000;
+/** What a controller has done to a node counts once it has stood this long. */
+export const PATIENCE_MS = 3_600_000;
 
 function neverCounts(taint: Taint, { ignoredTaints }: Context): boolean {
   return ignoredTaints?.includes(taint.key) === true || isPassing(taint);
@@ -14,8 +15,8 @@ function neverCounts(taint: Taint, { ignoredTaints }: Context): boolean {
 
 /** A taint from kubectl is somebody's decision. A dump that does not say who wrote them goes by the keys alone. */
 function areSettled({ taintsWritten }: Node, now: number): boolean {
-  if (!taintsWritten || /^kubectl(?:-|$)/.test(taintsWritten.manager)) return true;
-  return now - (taintsWritten.at ?? now) >= TAINT_PATIENCE_MS;
+  if (!taintsWritten || isByHand(taintsWritten)) return true;
+  return now - (taintsWritten.at ?? now) >= PATIENCE_MS;
 }
 
 /** The node as a running pod is judged on it: with only the taints that last. */

@@ -2,14 +2,18 @@
 import { Cluster } from '../cache/cluster.ts';
 import { NodeInfo } from '../cache/node-info.ts';
 import { ownerKey } from '../cache/placements.ts';
+import { SelectorIndex } from '../cache/selector-index.ts';
+import { matchesNodeTerm } from '../model/nodes/node-selector.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { replacementOf } from '../model/pods/replicas.ts';
 import { type Schedulers, profileOf } from '../policy/schedulers.ts';
 import type { Context } from '../rules/rule.ts';
 import { distributionsOf } from '../rules/upstream/pod-topology-spread.ts';
 import { fitTest } from '../scheduler/schedule-pod.ts';
-import { groupBy } from '../util/collections.ts';
+import { entryOf, groupBy } from '../util/collections.ts';
 import { Group } from './group.ts';
+import { isUnsettled } from './lasting-labels.ts';
+import { hasLastingExcess } from './violations.ts';
 
 /** A soft rule of the pod's own. */
 export type Preference =
@@ -33,59 +37,120 @@ export function hasPreferences(pod: Pod): boolean {
   return hasTerms(pod) || pod.spread.some(({ hard }) => !hard);
 }
 
+/** Finds the soft spreads that count a pod, whichever pods ask for them. */
+export class SoftSpreads {
+  readonly #byNamespace = new Map<string, SelectorIndex<Pod>>();
+
+  constructor(cluster: Cluster) {
+    const withSpread = podsWithPreferences(cluster, undefined).filter(({ spread }) => spread.some(({ hard }) => !hard));
+    for (const pod of new Map(withSpread.map((each) => [ownerKey(each) ?? each.key, each])).values())
+      for (const { selector } of pod.spread.filter(({ hard }) => !hard))
+        entryOf(this.#byNamespace, pod.namespace, () => new SelectorIndex()).add(selector, pod);
+  }
+
+  /** One pod of each controller whose soft spread may select `pod`. */
+  askersAbout({ namespace, labels }: Pod): Pod[] {
+    return [...new Set(this.#byNamespace.get(namespace)?.candidates(labels))];
+  }
+}
+
+/** How much better a node would meet one soft rule than the pod's own node does. */
+interface Measure {
+  readonly preference: Preference;
+  /** Equal for replicas that any other node would serve alike. */
+  readonly level: number | undefined;
+  readonly gainOn: (to: NodeInfo) => number;
+}
+
 /** One placed pod. It is good until the cluster changes. */
 export class Preferences {
   /** The cluster with the pod on no node. */
   readonly without: Context;
   /** Equal for replicas that any other node would serve alike. */
   readonly key: string;
-  readonly #gains: readonly (readonly [Preference, (to: NodeInfo) => number])[];
+  readonly #pod: Pod;
+  readonly #schedulers: Schedulers;
+  readonly #before: Context;
+  readonly #own: readonly Measure[];
+  /** The soft rules of other pods that are about this one. */
+  #others: readonly Measure[] | undefined;
 
-  constructor(pod: Pod, { stock }: Schedulers, before: Context) {
-    const { cluster } = before;
-    this.without = { ...before, cluster: cluster.without([pod]) };
-    const own = this.without.cluster.nodes.get(pod.nodeName);
-    const counts = distributionsOf(
-      pod,
-      pod.spread.filter(({ hard }) => !hard),
-      cluster,
-    )
-      .map((distribution) => new Group('', undefined, distribution, pod, cluster))
-      .filter((group) => group.includes(pod))
-      .map((group) => group.countIn(cluster));
-    // These count even where a policy has switched their scores off.
-    const scored = (own && hasTerms(pod) ? stock.fallback.scores : []).flatMap(({ name, prepare }) => {
-      const preference = SCORED.get(name);
-      const scorer = preference && prepare(pod, this.without, this.without.cluster.nodes.all());
-      return own && preference && scorer ? { preference, scorer, here: scorer.score(own) ?? 0 } : [];
-    });
-    this.#gains = [
-      ...scored.map(
-        ({ preference, scorer, here }) => [preference, (to: NodeInfo) => (scorer.score(to) ?? 0) - here] as const,
-      ),
-      ...counts.map(
-        (count) =>
-          [
-            { code: 'spread', topologyKey: count.group.distribution.topologyKey },
-            (to: NodeInfo) => count.gain(pod.nodeName, to.name),
-          ] as const,
-      ),
-    ];
-    const levels = counts.map((count) => count.counts.get(count.domainOf(pod.nodeName) ?? ''));
-    this.key = JSON.stringify([ownerKey(pod) ?? pod.key, scored.map(({ here }) => here), levels]);
+  constructor(pod: Pod, schedulers: Schedulers, before: Context) {
+    this.#pod = pod;
+    this.#schedulers = schedulers;
+    this.#before = before;
+    this.without = { ...before, cluster: before.cluster.without([pod]) };
+    this.#own = [...(hasTerms(pod) ? this.#affinities() : []), ...this.#spreadsOf(pod)];
+    this.key = JSON.stringify([ownerKey(pod) ?? pod.key, this.#own.map(({ level }) => level)]);
+  }
+
+  /** Whether a node that meets its own rules better has been judged by those of other pods too. */
+  get dependsOnOthers(): boolean {
+    return this.#others !== undefined && this.#others.length > 0;
   }
 
   worseOn(node: NodeInfo): Preference[] {
-    return this.#gains.flatMap(([preference, gainOn]) => (gainOn(node) < 0 ? preference : []));
+    return this.#own.flatMap(({ preference, gainOn }) => (gainOn(node) < 0 ? preference : []));
   }
 
   /**
-   * One that the node meets better, if it meets none worse. A spread gains only while it is past its maxSkew, and an
-   * affinity counts for the pods on both sides, so moves for the better come to an end.
+   * One that the node meets better, if no soft rule of any pod is then met worse. So the sum of all spreads' excess and
+   * all unmet weights falls with each move, and moves cannot go round in a circle.
    */
-  betterOn(node: NodeInfo): Preference | undefined {
-    const [better] = this.#gains.find(([, gainOn]) => gainOn(node) > 0) ?? [];
-    return better && this.worseOn(node).length === 0 ? better : undefined;
+  betterOn(node: NodeInfo, spreads: SoftSpreads): Preference | undefined {
+    const better = this.#own.find(({ gainOn }) => gainOn(node) > 0);
+    if (!better || this.worseOn(node).length > 0 || this.#hasUnsettledLabel()) return undefined;
+    const pod = this.#pod;
+    this.#others ??= [
+      ...(hasTerms(pod) ? [] : this.#affinities()),
+      ...spreads
+        .askersAbout(pod)
+        .flatMap((other) =>
+          other.uid === pod.uid || (pod.controller && ownerKey(other) === ownerKey(pod)) ? [] : this.#spreadsOf(other),
+        ),
+    ];
+    return this.#others.every(({ gainOn }) => gainOn(node) >= 0) ? better.preference : undefined;
+  }
+
+  #hasUnsettledLabel(): boolean {
+    const own = this.#before.cluster.nodes.get(this.#pod.nodeName);
+    const unmet = this.#pod.nodePreferences.filter(({ term }) => own && !matchesNodeTerm(term, own.object));
+    return unmet.some(({ term }) => term.labels.some(({ key }) => own && isUnsettled(own, key, this.#before)));
+  }
+
+  /** These count even where a policy has switched their scores off. Pod affinity has the terms of both sides. */
+  #affinities(): Measure[] {
+    const { nodes } = this.without.cluster;
+    const own = nodes.get(this.#pod.nodeName);
+    return this.#schedulers.stock.fallback.scores.flatMap(({ name, prepare }) => {
+      const preference = SCORED.get(name);
+      const scorer = own && preference && prepare(this.#pod, this.without, nodes.all());
+      if (!scorer) return [];
+      const level = scorer.score(own) ?? 0;
+      return { preference, level, gainOn: (to) => (scorer.score(to) ?? 0) - level };
+    });
+  }
+
+  /** Those of the soft spreads of `asker` that count the pod. One gains only while it is past its maxSkew. */
+  #spreadsOf(asker: Pod): Measure[] {
+    const { cluster } = this.#before;
+    const from = this.#pod.nodeName;
+    return distributionsOf(
+      asker,
+      asker.spread.filter(({ hard }) => !hard),
+      cluster,
+    )
+      .map((distribution) => new Group('', undefined, distribution, asker, cluster))
+      .filter((group) => group.includes(this.#pod))
+      .map((group) => {
+        const count = group.countIn(cluster);
+        const isLasting = count.excess === 0 || hasLastingExcess(count, this.#before);
+        return {
+          preference: { code: 'spread', topologyKey: group.distribution.topologyKey },
+          level: count.counts.get(count.domainOf(from) ?? ''),
+          gainOn: (to) => Math.min(count.gain(from, to.name), isLasting ? Infinity : 0),
+        };
+      });
   }
 }
 
@@ -101,6 +166,7 @@ export function findBetterNode(
   pod: Pod,
   schedulers: Schedulers,
   context: Context,
+  spreads: SoftSpreads,
   known: Set<string>,
 ): UnmetPreference | undefined {
   const preferences = new Preferences(pod, schedulers, context);
@@ -108,12 +174,12 @@ export function findBetterNode(
   const { without } = preferences;
   let fits: ((node: NodeInfo) => boolean) | undefined;
   for (const node of without.cluster.nodes.all()) {
-    const preference = node.name === pod.nodeName ? undefined : preferences.betterOn(node);
+    const preference = node.name === pod.nodeName ? undefined : preferences.betterOn(node, spreads);
     if (!preference) continue;
     fits ??= fitTest(replacementOf(pod, context.now), profileOf(pod, schedulers, context.cluster), without);
     if (fits(node)) return { pod, preference, betterOn: node.name };
   }
-  known.add(preferences.key);
+  if (!preferences.dependsOnOthers) known.add(preferences.key);
   return undefined;
 }
 
@@ -135,11 +201,11 @@ export function unmetPreferences(
   namespace: string | undefined,
   context: Context,
 ): UnmetPreference[] {
-  const known = new Set<string>();
+  const [spreads, known] = [new SoftSpreads(context.cluster), new Set<string>()];
   const byOwner = groupBy(podsWithPreferences(context.cluster, namespace), (pod) => ownerKey(pod) ?? pod.key);
   return [...byOwner.values()].flatMap((pods) => {
     for (const pod of pods) {
-      const found = findBetterNode(pod, schedulers, context, known);
+      const found = findBetterNode(pod, schedulers, context, spreads, known);
       if (found) return found;
     }
     return [];

@@ -1,5 +1,5 @@
 // From a scan to the fewest pods that must go.
-import type { Placement } from '../cache/node-info.ts';
+import { NodeInfo, type Placement } from '../cache/node-info.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
@@ -9,6 +9,7 @@ import type { Steps } from '../util/steps.ts';
 import { rulesBrokenBy } from './broken-rules.ts';
 import { type Enforcement, enforcementOf, filtersWithEnforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
+import { isUnsettled, passesIfLabelsReturn } from './lasting-labels.ts';
 import { withLastingTaints } from './lasting-taints.ts';
 import { type Scan, leavingRank } from './scan.ts';
 
@@ -61,14 +62,16 @@ function surplusWhere(
   });
 }
 
-/** A spread that honours taints leaves out the members on a tainted node, and is even again once the taint has gone. */
-export function hasLastingExcess(count: GroupCount, context: Context): boolean {
-  return (
-    count.excess > 0 &&
-    !count.uncountedNodes.some(
-      (node) => count.group.distribution.domainOf(withLastingTaints(node, context)) !== undefined,
-    )
-  );
+/** The members on a node are counted elsewhere, or not at all, while it has a passing taint or has lost a label. */
+export function hasLastingExcess({ group, excess, nodes }: GroupCount, context: Context): boolean {
+  const { distribution } = group;
+  const isCountedAmiss = (node: NodeInfo): boolean => {
+    const lasting = withLastingTaints(node, context);
+    const hasDomain = (each: NodeInfo): boolean => distribution.domainOf(each) !== undefined;
+    if (isUnsettled(node, distribution.topologyKey, context)) return true;
+    return !hasDomain(node) && (hasDomain(lasting) || passesIfLabelsReturn(lasting, hasDomain, context));
+  };
+  return excess > 0 && !nodes.some(isCountedAmiss);
 }
 
 /** `named` are the UIDs of the pods that must go anyway. They are named first, after any that maxWait let in. */

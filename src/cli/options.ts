@@ -69,10 +69,14 @@ export function sourceOptions(): Option[] {
   ];
 }
 
-export function ignoreTaintOption(): Option {
-  return new Option('--ignore-taint <key>', 'a taint that is no reason to move; repeat it for more').argParser(
-    repeated,
-  );
+export function reasonOptions(): Option[] {
+  return [
+    new Option('--ignore-taint <key>', 'a taint that is no reason to move; repeat it for more'),
+    new Option(
+      '--settled-label <key>',
+      "a controller's label whose change is a reason to move at once; repeat it for more",
+    ),
+  ].map((each) => each.argParser(repeated));
 }
 
 export function headroomOption(): Option {
@@ -80,6 +84,17 @@ export function headroomOption(): Option {
   return new Option('--headroom <percent>', 'free no node if its pool would have less than this free').argParser(
     (text) => percentage(text.replace(/%$/, '')),
   );
+}
+
+export function waiverOptions(): Option[] {
+  return [
+    new Option('--downtime', "also stop a workload's only ready pod"),
+    new Option(
+      '--less-spread',
+      'to free nodes, also leave a workload in fewer zones, or mostly in one zone or on one node',
+    ),
+    new Option('--to-spot', "to free nodes, also put more of a workload's pods on spot nodes"),
+  ];
 }
 
 export function deleteEmptyDirsOption(): Option {

@@ -1,4 +1,5 @@
 // Takes in new pods and claims as the API server would: completed by admission, or refused.
+import { DEFAULT_SCHEDULER } from '../config/scheduler-document.ts';
 import type { Collection } from '../model/kinds.ts';
 import { keyOf } from '../model/meta.ts';
 import { keepsOut } from '../model/nodes/taints.ts';
@@ -27,6 +28,8 @@ export interface NewPod {
   readonly refusal?: string;
   /** The webhooks and policies that see it, and whose answer berth does not have. */
   readonly hooks?: readonly AdmissionHook[];
+  /** The webhook or policy of berth's chart that gave it its scheduler. */
+  readonly assignedBy?: AdmissionHook;
 }
 
 /**
@@ -77,6 +80,7 @@ export class ApiServer {
     };
     admit(json, admission, source === 'manifest' ? this.#onUnknownClass : note);
     const hooks = source === 'server' ? NONE : this.hooksSeeing(POD_KIND, json, 'CREATE');
+    const isUnassigned = spec.at('schedulerName').text(DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER;
     for (const { assigns } of hooks) if (assigns) Object.assign(spec.object(), assignedFields(json, assigns));
     const read = readPod(json);
     if (source === 'server') return { pod: read };
@@ -87,6 +91,7 @@ export class ApiServer {
     return {
       pod,
       hooks: hooks.filter(({ assigns }) => !assigns),
+      assignedBy: isUnassigned ? hooks.find(({ assigns }) => assigns?.schedulerName === pod.schedulerName) : undefined,
       refusal:
         unknownClass ??
         this.namespaceRefusal(pod.namespace) ??

@@ -7,6 +7,7 @@ import { renamedPod } from '../model/pods/replicas.ts';
 import { selectorOf } from '../model/selector.ts';
 import type { Workload } from '../model/workloads/workload.ts';
 import { acceptsNode } from '../rules/upstream/node-affinity.ts';
+import { AdmissionHooks } from '../snapshot/admission-hooks.ts';
 import { NONE } from '../util/collections.ts';
 import { Field } from '../util/field.ts';
 import type { ApiServer, NewPod, PodSource } from './api-server.ts';
@@ -61,6 +62,10 @@ export class PodFactory {
     return this.#source === 'server';
   }
 
+  get hooks(): AdmissionHooks {
+    return this.#api.snapshot.admission.hooks;
+  }
+
   /** The pod as the API server would store it. This changes nothing. */
   preview(name: string, index = 0): NewPod & { readonly json: Field } {
     return this.#locate(() => {
@@ -73,7 +78,7 @@ export class PodFactory {
   /** The same, with its claims and the object that owns it added to the cluster. */
   make(name: string, index = 0): NewPod {
     if (this.#model) return { ...this.#model, pod: renamedPod(this.#model.pod, name) };
-    const { pod, json, refusal, hooks } = this.preview(name, index);
+    const { pod, json, refusal, hooks, assignedBy } = this.preview(name, index);
     const { namespace, claimTemplates, type } = this.#workload;
     this.#addOwner();
     const claims = this.#locate(() => [
@@ -94,7 +99,7 @@ export class PodFactory {
         }),
     ]);
     const refusals = this.#locate(() => claims.map((claim) => this.#api.createClaim(claim)));
-    const made = { pod, hooks, refusal: refusal ?? refusals.find(Boolean) };
+    const made = { pod, hooks, assignedBy, refusal: refusal ?? refusals.find(Boolean) };
     if (claims.length === 0 && type.like !== 'StatefulSet') this.#model = made;
     return made;
   }

@@ -7,6 +7,8 @@ export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const BETA_ZONE_LABEL = 'failure-domain.beta.kubernetes.io/zone';
 export const BETA_REGION_LABEL = 'failure-domain.beta.kubernetes.io/region';
+export const ARCH_LABEL = 'kubernetes.io/arch';
+export const OS_LABEL = 'kubernetes.io/os';
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export interface Identity {
@@ -66,6 +68,11 @@ export function readAnnotations(metadata: Field, longest = Infinity): Labels {
   return kept.length === all.size ? all : kept.length === 0 ? NO_ENTRIES : new Map(kept);
 }
 
+/** Whether berth's own chart made the object that has these labels. */
+export function hasChartLabel(labels: Labels): boolean {
+  return labels.get('helm.sh/chart')?.startsWith('berth-') ?? false;
+}
+
 export function isOfChart(object: Field): boolean {
-  return object.at('metadata').at('labels').at('helm.sh/chart').text().startsWith('berth-');
+  return hasChartLabel(object.at('metadata').at('labels').textMap());
 }

@@ -1,4 +1,5 @@
 import type { FastifyPluginCallback } from 'fastify';
+import { WAIVERS, type Waivers, withWaivers } from '../rebalance/waivers.ts';
 import type { OpenedCluster } from '../snapshot/open.ts';
 import type { Runtime } from '../telemetry/runtime.ts';
 import type { Background } from '../util/background.ts';
@@ -26,17 +27,17 @@ interface PageOptions {
   readonly runtime: Clock & Pick<Runtime, 'log'>;
 }
 
-/** `name` is that of the query, or empty. */
-type View = (opened: OpenedCluster, name: string) => Steps<object>;
+/** `name` and `waivers` are those of the query. */
+type View = (opened: OpenedCluster, name: string, waivers: Waivers) => Steps<object>;
 
 interface RouteOptions {
   readonly judges: boolean;
   readonly otherwise?: (opened: OpenedCluster, name: string) => Promise<object | undefined>;
 }
 
-function* withWarnings(view: View, opened: OpenedCluster, name: string): Steps<object> {
+function* withWarnings(view: View, opened: OpenedCluster, name: string, waivers: Waivers): Steps<object> {
   const warnings: string[] = [];
-  const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name);
+  const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name, waivers);
   return { ...found, warnings };
 }
 
@@ -66,10 +67,11 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
       if (judges && problem !== undefined && currentAt === undefined)
         throw new Unready(`berth is not ready: ${problem}`);
       const name = Field.root(query).at('name').text();
+      const waivers = WAIVERS.filter((waiver) => Field.root(query).at(waiver).text() === 'true');
       const opened = source.opened();
-      const work = (): Steps<object> => withWarnings(view, opened, name);
+      const work = (): Steps<object> => withWarnings(view, opened, name, withWaivers(waivers));
       const ask = (): Promise<SharedAnswer> =>
-        answers.to(`${path} ${opened.policy.hash} ${name}`, work, () => reply.raw.destroyed);
+        answers.to(`${path} ${opened.policy.hash} ${waivers.join()} ${name}`, work, () => reply.raw.destroyed);
       const { json, at } = await ask().catch(async (error: unknown) => {
         const found = error instanceof NotFound ? await otherwise?.(opened, name) : undefined;
         if (!found) throw error;
@@ -110,8 +112,10 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
   route('pending', pendingView, { judges: true });
   route('drain', (opened, name) => drainView(opened, name, source), { judges: true });
   route('check', (opened) => checkView(opened, source, runtime.now()), { judges: true });
-  route('plan', (opened) => planView(opened, source, false), { judges: true });
-  route('preview', (opened) => planView(opened, source, true), { judges: true });
-  route('cost', (opened) => costView(opened, source), { judges: true });
+  route('plan', (opened, _, waivers) => planView(opened, source, waivers), { judges: true });
+  route('preview', (opened, _, waivers) => planView(opened, source, { ...waivers, asIfEnforced: true }), {
+    judges: true,
+  });
+  route('cost', (opened, _, waivers) => costView(opened, source, waivers), { judges: true });
   done();
 };

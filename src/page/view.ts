@@ -58,6 +58,8 @@ export interface PodList {
   readonly title: string;
   readonly count: number;
   readonly lines: readonly PodLine[];
+  /** No line of it may be folded away. */
+  readonly isWhole?: boolean;
 }
 
 /** What a drain, a check or a plan comes to. */
@@ -83,6 +85,8 @@ export interface CostView {
   readonly policy: string;
   readonly rows: readonly { readonly name: string; readonly value: string; readonly meaning: string }[];
   readonly notes: readonly string[];
+  /** What each waiver that is not given would save besides. */
+  readonly waivers: readonly { readonly flags: string; readonly saving: string }[];
   readonly pools: readonly {
     readonly name: string;
     /** The page's nodes can be filtered by this name. */

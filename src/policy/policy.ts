@@ -130,6 +130,11 @@ export function runsInScheduler({ upstream, delegated }: ConfiguredFilter): bool
   return upstream && !delegated;
 }
 
+/** Without the filters whose refusals end by themselves, such as a throttle. */
+export function withoutPassingFilters(profile: Profile): Profile {
+  return { ...profile, filters: profile.filters.filter(({ rule }) => !rule.filter?.endsByItself) };
+}
+
 /** The policy as it would be if no filter were in audit. */
 export function asIfEnforced(policy: Policy): Policy {
   const enforce = (profile: Profile): Profile => ({

@@ -21,7 +21,10 @@ const RESERVATION: ConfiguredFilter = {
   maxWait: undefined,
 };
 
-export function asksBerth({ schedulerName }: Pod, { names }: Pick<Schedulers, 'names'>): boolean {
+export function asksBerth(
+  { schedulerName }: Pick<Pod, 'schedulerName'>,
+  { names }: Pick<Schedulers, 'names'>,
+): boolean {
   return names.length === 0 || names.includes(schedulerName);
 }
 

@@ -7,17 +7,20 @@ import { keyOf } from '../model/meta.ts';
 import type { OpenedCluster } from '../snapshot/open.ts';
 import type { PodScope } from '../snapshot/scope.ts';
 import { plural } from '../util/text.ts';
-import { rebalance } from './plan.ts';
+import { rebalance } from './rebalance.ts';
+import type { RebalanceReport } from './report.ts';
 
 /** A plan takes several passes over the cluster. */
 const MOST_PLANS = 3;
 
 function movesNote({ pod: { namespace, name } }: Explanation, opened: OpenedCluster): Note[] {
-  const { room, moves } = rebalance(
-    { ...opened, warn: () => undefined },
-    { for: keyOf(namespace, name), allNamespaces: true },
-  );
-  const text = `Moving ${plural(moves.length, 'pod')} would make room on ${room?.node}: berth rebalance -A --for ${namespace}/${name}`;
+  const planWith = (downtime: boolean): RebalanceReport =>
+    rebalance({ ...opened, warn: () => undefined }, { for: keyOf(namespace, name), allNamespaces: true, downtime });
+  const waived = planWith(true);
+  const safe = waived.moves.some(({ downtime }) => downtime) ? planWith(false) : waived;
+  const [{ room, moves }, flags] = safe.room ? [safe, []] : [waived, ['--downtime']];
+  const command = ['berth rebalance -A --for', keyOf(namespace, name), ...flags].join(' ');
+  const text = `Moving ${plural(moves.length, 'pod')} would make room on ${room?.node}: ${command}`;
   return room && moves.length > 0 ? [{ kind: 'moves', text, blocks: false }] : [];
 }
 

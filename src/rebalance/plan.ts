@@ -1,4 +1,5 @@
 import { warnOfEmpty } from '../check/check.ts';
+import type { Node } from '../model/nodes/node.ts';
 import { NodePools } from '../policy/node-pools.ts';
 import { asIfEnforced } from '../policy/policy.ts';
 import type { Schedulers } from '../policy/schedulers.ts';
@@ -6,16 +7,22 @@ import { about } from '../simulate/report/report.ts';
 import { findPod, withoutPodKind } from '../snapshot/find-pod.ts';
 import { warnOfMissingBudgets } from '../snapshot/missing-kinds.ts';
 import type { OpenedCluster } from '../snapshot/open.ts';
+import { forkSnapshot, timeOf } from '../snapshot/snapshot.ts';
 import { InputError } from '../util/errors.ts';
-import { type Steps, finish } from '../util/steps.ts';
+import type { Steps } from '../util/steps.ts';
+import { plural } from '../util/text.ts';
+import { withPendingPlaced } from './consolidation/awaited-room.ts';
+import type { StuckCause } from './planner/causes.ts';
 import { collapseMoves } from './planner/collapse-moves.ts';
+import { playMove } from './planner/move.ts';
 import { type PlanLimits, startPlanning } from './planner/planning.ts';
 import { type RebalanceReport, describeMove, describeNodes, describeStuck } from './report.ts';
 import { type ConsolidationOptions, consolidationStrategy } from './strategies/consolidation.ts';
 import { pendingPodStrategy } from './strategies/pending-pod.ts';
 import { softStrategy } from './strategies/soft.ts';
-import type { StrategyResult } from './strategies/strategy.ts';
+import type { PlanStrategy, StrategyResult } from './strategies/strategy.ts';
 import { violationsStrategy } from './strategies/violations.ts';
+import type { Waiver } from './waivers.ts';
 
 export interface RebalanceOptions extends PlanLimits {
   /** A pending pod to make room for, as `name` or `namespace/name`. */
@@ -27,6 +34,8 @@ export interface RebalanceOptions extends PlanLimits {
   readonly headroom?: number;
   /** With `freeNodes`: hears how many nodes are freed so far, and by how many moves. */
   readonly onProgress?: (freed: number, moves: number) => void;
+  /** @internal With `freeNodes`: a plan may have more than `maxMoves`, if it takes that to free one node. */
+  readonly freesOneNodeAtLeast?: boolean;
   /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
   readonly soft?: boolean;
   /** Plan as if the filters in audit were enforced. Such a plan is never applied. */
@@ -35,7 +44,13 @@ export interface RebalanceOptions extends PlanLimits {
 
 /** @internal */
 export interface Plan extends StrategyResult {
+  /** The cluster that was planned on. For `freeNodes`, its pending pods have the room that they will get. */
+  readonly opened: OpenedCluster;
   readonly schedulers: Schedulers;
+  /** The waivers for whose lack some move was refused. */
+  readonly missed: ReadonlySet<Waiver>;
+  /** Why it has no move, although there is something to do. */
+  readonly stopped?: string;
   readonly report: RebalanceReport;
 }
 
@@ -48,6 +63,43 @@ export function consolidationOptionsOf(
   const pools = new NodePools(policy.nodePools, snapshot.cluster);
   const offered = new Set(pool.flatMap((name) => pools.named(name).nodes.map((node) => node.name)));
   return { isOffered: ({ name }) => pool.length === 0 || offered.has(name), headroom: headroom / 100, onProgress };
+}
+
+function* planWith(
+  strategy: PlanStrategy,
+  opened: OpenedCluster,
+  options: RebalanceOptions,
+  namespace: string | undefined,
+): Steps<Omit<Plan, 'report'>> {
+  const planning = yield* startPlanning(opened, options, namespace);
+  const result = yield* strategy(planning);
+  const { schedulers, availability } = planning;
+  return {
+    ...result,
+    opened,
+    schedulers,
+    missed: availability.missed,
+    moves: yield* collapseMoves(result.moves, planning),
+  };
+}
+
+/** A node is freed whole or not at all, so a limit that is too low for any node would end in silence. */
+function* planToFree(
+  given: OpenedCluster,
+  options: RebalanceOptions,
+  namespace: string | undefined,
+): Steps<Omit<Plan, 'report'>> {
+  const consolidation = consolidationOptionsOf(options, given);
+  const opened = yield* withPendingPlaced(given);
+  const plan = yield* planWith(consolidationStrategy(consolidation), opened, options, namespace);
+  const isLimit = (cause: StuckCause): boolean =>
+    (cause.code === 'podStays' ? cause.cause : cause).code === 'moveLimit';
+  if (plan.moves.length > 0 || !options.maxMoves || ![...(plan.nodes?.kept.values() ?? [])].some(isLimit)) return plan;
+  const forOneNode = consolidationStrategy({ ...consolidation, onlyOneNode: true });
+  const longer = yield* planWith(forOneNode, opened, { ...options, maxMoves: undefined }, namespace);
+  if (longer.moves.length === 0 || options.freesOneNodeAtLeast) return longer;
+  const stopped = `the first node takes ${plural(longer.moves.length, 'move')} to free, and --max-moves is ${options.maxMoves}`;
+  return { ...plan, stopped };
 }
 
 /** @internal */
@@ -64,23 +116,17 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
   const pending = options.for === undefined ? undefined : findPod(withoutPodKind(options.for), opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
-  const strategy = pending
-    ? pendingPodStrategy(pending)
-    : options.freeNodes
-      ? consolidationStrategy(consolidationOptionsOf(options, opened))
-      : options.soft
-        ? softStrategy
-        : violationsStrategy;
+  const strategy = pending ? pendingPodStrategy(pending) : options.soft ? softStrategy : violationsStrategy;
+  const plan: Omit<Plan, 'report'> = yield* options.freeNodes
+    ? planToFree(opened, options, namespace)
+    : planWith(strategy, opened, options, namespace);
 
-  const planning = yield* startPlanning(opened, options, namespace);
-  const result = yield* strategy(planning);
-  const { stuck = [], room, nodes } = result;
-  const moves = yield* collapseMoves(result.moves, planning);
+  const { moves, stuck = [], room, nodes, stopped } = plan;
   const budgetsUnknown = (moves.length > 0 && warnOfMissingBudgets(cluster, 'a move', warn)) || undefined;
   if (nodes && nodes.freed.length + nodes.empty.length > 0 && !cluster.kinds.has('PersistentVolume'))
     warn('berth was given no PersistentVolume objects, so it cannot tell whether a node holds a local volume');
   const report = {
-    ok: stuck.length === 0,
+    ok: stuck.length === 0 && stopped === undefined,
     policy: opened.policy.source,
     asIfEnforced: options.asIfEnforced || undefined,
     budgetsUnknown,
@@ -88,11 +134,21 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
     stuck: stuck.map(describeStuck),
     room: room && { ...about(room.pod), node: room.node },
     ...(nodes && describeNodes(nodes, cluster)),
+    stopped,
   };
-  return { ...result, moves, schedulers: planning.schedulers, report };
+  return { ...plan, report };
 }
 
-/** Plans moves, and changes nothing. By default they end the violations that `check` finds, and restore splits. */
-export function rebalance(opened: OpenedCluster, options: RebalanceOptions = {}): RebalanceReport {
-  return finish(planInSteps(opened, options)).report;
+/** @internal The nodes that can be removed after the plan, with those that are empty already. */
+export function nodesToRemove({ nodes, opened }: Plan): Node[] {
+  const names = [...(nodes?.freed ?? []), ...(nodes?.empty ?? [])];
+  return names.flatMap((name) => opened.snapshot.cluster.nodes.get(name)?.object ?? []);
+}
+
+/** @internal A fork of the cluster that was planned on, in which the moves are made. */
+export function* afterMoves({ opened, moves, schedulers }: Plan): Steps<OpenedCluster> {
+  const snapshot = forkSnapshot(opened.snapshot);
+  const context = { cluster: snapshot.cluster, now: timeOf(snapshot) };
+  for (const move of moves) yield playMove(move, schedulers, context);
+  return { ...opened, snapshot, warn: () => undefined };
 }

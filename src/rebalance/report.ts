@@ -4,14 +4,16 @@ import { describePreference } from '../check/preferences.ts';
 import { keyOf } from '../model/meta.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { NO_RESOURCES } from '../model/resources/resources.ts';
-import { roundCost } from '../policy/node-pools.ts';
+import { formatCost, roundCost } from '../policy/node-pools.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
+import { countWhere } from '../util/collections.ts';
 import { type Tone, plural } from '../util/text.ts';
 import { workloadPodsOn } from './consolidation/kept-nodes.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
 import { describeCause, describeReason } from './sentences.ts';
 import type { StrategyResult, StuckPod } from './strategies/strategy.ts';
+import { WAIVERS, WAIVER_FLAGS, type Waiver } from './waivers.ts';
 
 export interface PlannedMove extends PodName {
   readonly from: string;
@@ -19,6 +21,8 @@ export interface PlannedMove extends PodName {
   readonly why: string;
   /** It leaves the pod's workload with no ready pod for a time. */
   readonly downtime: boolean;
+  /** The waivers without which it would not be made. */
+  readonly waivers: readonly Waiver[];
   /** The pod's soft rules that the new node meets less well. */
   readonly unmetPreferences: readonly string[];
   /** After --apply: the name of the pod that took its place. */
@@ -45,6 +49,23 @@ export interface FreedNode {
   readonly staying: readonly string[];
 }
 
+/** How much more a plan with these waivers has, than the one without. */
+export interface WaiverSaving {
+  readonly waivers: readonly Waiver[];
+  readonly nodes: number;
+  readonly cost: number;
+  readonly moves: number;
+}
+
+export interface StressResult {
+  /** The zone that is lost. */
+  readonly zone?: string;
+  /** How many more pods are pending than now. */
+  readonly pending: number;
+  /** Theirs, as `Kind namespace/name`. */
+  readonly workloads: readonly string[];
+}
+
 export interface RebalanceReport {
   /** Whether nothing is stuck: the command then exits with 0. */
   readonly ok: boolean;
@@ -63,10 +84,14 @@ export interface RebalanceReport {
   /** Those that hold nothing already. */
   readonly emptyNodes?: readonly FreedNode[];
   readonly keptNodes?: readonly ({ readonly name: string } & Pick<Stuck, 'code' | 'reason'>)[];
+  /** These two are given with --free-nodes, but not after --apply. */
+  readonly withWaivers?: readonly WaiverSaving[];
+  /** `after` is once the freed and empty nodes are removed. A cluster without zones or autoscalers lacks that part. */
+  readonly pendingIf?: { readonly [Stress in 'zoneLost' | 'peak']?: Record<'before' | 'after', StressResult> };
   readonly applied?: true;
   /** After --apply --cordon: the freed nodes are cordoned. */
   readonly cordoned?: true;
-  /** Why --apply ended early. */
+  /** Why --apply ended early, or why --max-moves leaves no move. */
   readonly stopped?: string;
 }
 
@@ -74,7 +99,7 @@ export function describeMove({
   pod: { namespace, name, nodeName },
   to,
   goal,
-  downtime,
+  waivers,
   unmetPreferences,
 }: Move): PlannedMove {
   const why = describeReason(goal.reason);
@@ -84,7 +109,8 @@ export function describeMove({
     from: nodeName,
     to,
     why,
-    downtime,
+    downtime: waivers.includes('downtime'),
+    waivers,
     unmetPreferences: unmetPreferences.map(describePreference),
   };
 }
@@ -119,10 +145,44 @@ export function describeNodes(
   };
 }
 
+const HARMS: Readonly<Record<Waiver, string>> = {
+  downtime: 'with downtime',
+  lessSpread: 'with less spread',
+  toSpot: 'to a spot node',
+};
+
 /** Its reason, and what it costs. */
-export function explainMove({ why, downtime, unmetPreferences }: PlannedMove): string {
-  const costs = [...(downtime ? ['with downtime'] : []), ...unmetPreferences.map((each) => `against its ${each}`)];
+export function explainMove({ why, waivers, unmetPreferences }: PlannedMove): string {
+  const costs = [...waivers.map((each) => HARMS[each]), ...unmetPreferences.map((each) => `against its ${each}`)];
   return costs.length === 0 ? why : `${why} (${costs.join('; ')})`;
+}
+
+/** Undefined for a plan without moves. */
+export function describePlanCost({ moves }: RebalanceReport): string | undefined {
+  if (moves.length === 0) return undefined;
+  const pods = new Set(moves.map(({ namespace, name }) => keyOf(namespace, name))).size;
+  const harms = WAIVERS.flatMap((waiver) => {
+    const count = countWhere(moves, ({ waivers }) => waivers.includes(waiver));
+    return count > 0 ? `${plural(count, 'move')} ${HARMS[waiver]} (${WAIVER_FLAGS[waiver]})` : [];
+  });
+  return `It restarts ${plural(pods, 'pod')}${harms.length > 0 ? `: ${harms.join(', ')}` : ', and no move needs a waiver'}.`;
+}
+
+/** The moves under their titles. Those that need a waiver come first, and are never cut short. */
+export function moveListsOf({ moves }: RebalanceReport): { title: string; moves: PlannedMove[]; isWhole: boolean }[] {
+  const waived = moves.filter(({ waivers }) => waivers.length > 0);
+  const others = moves.filter(({ waivers }) => waivers.length === 0);
+  return [
+    { title: 'Moves that need a waiver', moves: waived, isWhole: true },
+    { title: waived.length > 0 ? 'Other moves' : 'Moves', moves: others, isWhole: false },
+  ];
+}
+
+export function describeWaiverSaving({ nodes, cost, moves }: WaiverSaving): string {
+  if (cost === 0) return 'nothing more';
+  const more = (count: number, noun: string): string =>
+    plural(Math.abs(count), `${count < 0 ? 'fewer' : 'more'} ${noun}`);
+  return `${formatCost(cost)} more of the cost: ${more(nodes, 'node')}, by ${more(moves, 'move')}`;
 }
 
 export function describePlan(report: RebalanceReport): string {

@@ -2,6 +2,7 @@
 import { describePreference } from '../check/preferences.ts';
 import { plural } from '../util/text.ts';
 import { NO_CONTROLLER } from '../workloads/eviction.ts';
+import { JOINING_MS } from './consolidation/kept-nodes.ts';
 import type { MoveReason, StuckCause } from './planner/causes.ts';
 
 export function describeReason(reason: MoveReason): string {
@@ -23,6 +24,12 @@ const STRICTER = {
   nodeSelector: 'has another nodeSelector',
   nodeAffinity: 'has another node affinity',
   podTerms: 'has more affinity terms',
+};
+
+const LESS_SPREAD = {
+  fewerZones: 'be in fewer zones',
+  oneZone: 'have more than half of its pods in one zone',
+  oneNode: 'have more than half of its pods on one node',
 };
 
 export function describeCause(cause: StuckCause): string {
@@ -54,8 +61,6 @@ export function describeCause(cause: StuckCause): string {
       return 'an eviction is a failure to its Job, which may have too few retries left';
     case 'critical':
       return 'it is critical to the cluster';
-    case 'downtime':
-      return "it is its workload's only ready pod, and --no-downtime is set";
     case 'unreadySibling':
       return `${cause.pod}, which is no older, is not ready, so a replacement may not get ready either`;
     case 'missingReplicas':
@@ -77,10 +82,23 @@ export function describeCause(cause: StuckCause): string {
     }
     case 'templateNamesNode':
       return 'its template names its node';
+    case 'unknownScheduler':
+      return `webhooks may give its replacement to ${cause.names.join(' or ')}, and berth cannot tell which`;
     case 'templateGate':
       return `its replacement would wait behind the scheduling gate ${cause.gate}`;
     case 'unreadableTemplate':
       return `berth cannot read its template: ${cause.detail}`;
+
+    case 'downtime':
+      return "it is its workload's only ready pod; --downtime allows that";
+    case 'lessSpread':
+      return `its workload would ${LESS_SPREAD[cause.harm]}; --less-spread allows that`;
+    case 'toSpot':
+      return 'its workload would have more pods on spot nodes; --to-spot allows that';
+    case 'groupMember':
+      return `it only works together with the other pods of the gang ${cause.group}`;
+    case 'otherPlatform':
+      return `nothing shows that it runs on ${cause.platform}, as no pod of its workload does and its affinity does not name that`;
 
     case 'notNeeded':
       return 'it does not need to move any more';
@@ -130,7 +148,9 @@ export function describeCause(cause: StuckCause): string {
     case 'localVolume':
       return `it holds the local volume ${cause.volume} of the claim ${cause.claim}`;
     case 'nominated':
-      return `the pending pod ${cause.pod} is nominated for it`;
+      return `the pending pod ${cause.pod} will get room on it`;
+    case 'justJoined':
+      return `it joined in the last ${JOINING_MS / 60_000} minutes, so the pods that it came for may still be starting`;
     case 'podStays':
       return `${cause.pod} stays: ${describeCause(cause.cause)}`;
 

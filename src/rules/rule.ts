@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
+import type { Node } from '../model/nodes/node.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Features } from '../model/release.ts';
 import type { Distribute } from './distribution.ts';
@@ -25,6 +26,10 @@ export interface Context {
   readonly phase?: Phase;
   /** The keys of the taints that are no reason for a running pod to move. */
   readonly ignoredTaints?: readonly string[];
+  /** The keys of the labels whose change is a reason to move at once, although a controller sets them. */
+  readonly settledLabels?: readonly string[];
+  /** Hears of a label that would be a reason to move, if it were known to stay as it is. */
+  readonly onUnsettledLabel?: (node: Node, key: string) => void;
   /** The nominated pods that count as placed just now. */
   readonly nominees?: readonly Pod[];
   /** Hears of a rule that could not be evaluated. */

@@ -1,11 +1,8 @@
 // What keeps the most cost in place once the possible moves are made, and what would release it.
-import { contextOf } from '../check/check.ts';
 import { type NodePools, roundCost } from '../policy/node-pools.ts';
-import type { Plan, RebalanceOptions } from '../rebalance/plan.ts';
+import { type Plan, type RebalanceOptions, afterMoves, nodesToRemove } from '../rebalance/plan.ts';
 import type { StuckCause } from '../rebalance/planner/causes.ts';
-import { playMove } from '../rebalance/planner/move.ts';
 import { describeCause } from '../rebalance/sentences.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
 import { groupBy, sortedByRank } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import { releaseOf } from './releases.ts';
@@ -101,21 +98,12 @@ class BlockerSearch {
   }
 }
 
-export function* findBlockers(
-  opened: OpenedCluster,
-  options: RebalanceOptions,
-  { moves, nodes, schedulers }: Plan,
-): Steps<Blocker[]> {
+export function* findBlockers(options: RebalanceOptions, plan: Plan): Steps<Blocker[]> {
+  const { nodes } = plan;
   if (!nodes) return [];
-  const after = new Trial(opened, options);
-  const context = contextOf(after.opened);
-  for (const move of moves) {
-    playMove(move, schedulers, context);
-    yield;
-  }
+  const after = new Trial(yield* afterMoves(plan), options);
+  for (const node of nodesToRemove(plan)) after.cluster.set({ ...node, unschedulable: true });
   const gone = new Set([...nodes.freed, ...nodes.empty]);
-  for (const { name, object } of opened.snapshot.cluster.nodes.all())
-    if (gone.has(name)) after.cluster.set({ ...object, unschedulable: true });
   const kept = [...nodes.kept].filter(([, { code }]) => code !== 'controlPlane' && code !== 'headroom');
   return yield* new BlockerSearch(after, gone, nodes.pools).find(kept);
 }

@@ -1,11 +1,11 @@
 // The least that a cluster's pods could cost on its nodes, whatever the rules are. It is the dual of the linear program
 // "buy parts of nodes until every resource is covered": any prices for the resources give a valid bound.
-import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { amountOf, amountsOf } from '../model/resources/resources.ts';
 import { type NodePools, roundCost } from '../policy/node-pools.ts';
 import { nodesToKeep, workloadPodsOn } from '../rebalance/consolidation/kept-nodes.ts';
+import type { Context } from '../rules/rule.ts';
 import { countWhere, groupBy, increment, largest, sumOf } from '../util/collections.ts';
 import type { Steps } from '../util/steps.ts';
 import type { Footprint } from './report.ts';
@@ -79,7 +79,8 @@ function* bestBound(pools: readonly PoolOffer[], resources: number): Steps<numbe
   return best;
 }
 
-export function* boundOf(cluster: Cluster, pools: NodePools): Steps<Footprint> {
+export function* boundOf(context: Context, pools: NodePools): Steps<Footprint> {
+  const { cluster } = context;
   const nodes = cluster.nodes.all();
   const demand = new Map<string, number>();
   for (const { name } of nodes) {
@@ -88,7 +89,7 @@ export function* boundOf(cluster: Cluster, pools: NodePools): Steps<Footprint> {
         if (amount > 0) increment(demand, resource, amount);
     yield;
   }
-  const kept = nodesToKeep(cluster);
+  const kept = nodesToKeep(context);
   const priced: PoolOffer[] = [];
   for (const [pool, members] of groupBy(nodes, (node) => pools.poolOf(node))) {
     const offers: Offer[] = [];

@@ -2,12 +2,14 @@
 import { contextOf } from '../check/check.ts';
 import { type Preference, describePreference } from '../check/preferences.ts';
 import { changedProfile, describeChanges, proveChanges } from '../explain/fixes.ts';
+import { hasChartLabel } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { replacementOf } from '../model/pods/replicas.ts';
 import { matches } from '../model/selector.ts';
 import type { Profile } from '../policy/policy.ts';
 import { profileOf } from '../policy/schedulers.ts';
 import type { StuckCause } from '../rebalance/planner/causes.ts';
+import { WAIVER_FLAGS } from '../rebalance/waivers.ts';
 import { nodeResourcesFit } from '../rules/upstream/node-resources-fit.ts';
 import { removePod } from '../scheduler/bind-pod.ts';
 import { runnerFor } from '../scheduler/filter.ts';
@@ -124,9 +126,18 @@ function* releaseOfPod(pod: Pod, cause: StuckCause, trial: Trial): Steps<Release
         withoutPreference(each, cause.preference),
       );
     case 'notSteered': {
+      // berth must never wait for itself, or for what it runs on.
+      if (hasChartLabel(pod.labels) || pod.namespace === 'kube-system') return undefined;
       const [schedulerName = ''] = schedulerNames;
       return ofReplicas(pod, `set schedulerName: ${schedulerName} for ${name}`, (each) => ({ ...each, schedulerName }));
     }
+    case 'downtime':
+    case 'lessSpread':
+    case 'toSpot':
+      return {
+        description: `give ${WAIVER_FLAGS[cause.code]}`,
+        apply: (changed) => void (changed.options = { ...changed.options, [cause.code]: true }),
+      };
     case 'noRemainingNode':
     case 'fitsNowhere':
       return yield* fixFor(pod, name, trial);

@@ -52,7 +52,7 @@ export function* replaceEveryPod(
     }
     for (const key of unplaced) staying.add(key);
   }
-  const kept = nodesToKeep(opened.snapshot.cluster);
+  const kept = nodesToKeep({ cluster: opened.snapshot.cluster, now: timeOf(opened.snapshot) });
   const needed = pools.all.flatMap(({ nodes, min }) => {
     const byUse = groupBy(nodes, ({ name }) => kept.has(name) || hasWorkload(name, cluster));
     const inUse = byUse.get(true) ?? [];

@@ -1,4 +1,6 @@
 // What `savings` answers. Amounts are in the units of simulate's report: millicores, bytes and counts.
+import type { WaiverSaving } from '../rebalance/report.ts';
+import type { Waiver } from '../rebalance/waivers.ts';
 
 export interface Footprint {
   readonly nodes: number;
@@ -49,5 +51,9 @@ export interface SavingsReport extends PolicySavings {
   readonly bound: Footprint;
   readonly pools: readonly PoolUse[];
   readonly blockers: readonly Blocker[];
+  /** Those that `rebalanced` was planned with. */
+  readonly waivers: readonly Waiver[];
+  /** What each of the others would save beyond `rebalanced`. */
+  readonly withWaivers: readonly WaiverSaving[];
   readonly compared?: PolicySavings;
 }

@@ -36,6 +36,8 @@ export interface Assignment {
 export interface AdmissionHook {
   /** Such as "the ValidatingAdmissionPolicy pinned". */
   readonly title: string;
+  /** That of a webhook's configuration, as webhooks run in the order of those. It is empty for a policy, which runs first. */
+  readonly order: string;
   readonly mutates: boolean;
   readonly createdAt: number;
   readonly sees: Match;
@@ -88,12 +90,18 @@ export class AdmissionHooks {
   }
 
   add(kind: string, object: Field): void {
-    const key = `${kind} ${readIdentity(object, false).name}`;
+    const { name } = readIdentity(object, false);
+    const key = `${kind} ${name}`;
     const createdAt = object.at('metadata').at('creationTimestamp').time();
     // One that a manifest brings is for other people's objects, and cannot answer before its own pods run.
     if (createdAt === undefined && object.origin === 'manifest') return;
     const spec = object.at('spec');
-    const hook = { title: `the ${key}`, mutates: kind.startsWith('Mutating'), createdAt: createdAt ?? 0 };
+    const hook = {
+      title: `the ${key}`,
+      order: kind.endsWith('Configuration') ? name : '',
+      mutates: kind.startsWith('Mutating'),
+      createdAt: createdAt ?? 0,
+    };
     if (kind.endsWith('Configuration')) {
       this.#webhooks.set(
         key,
@@ -108,6 +116,13 @@ export class AdmissionHooks {
       const policy = `${kind.replace(/Binding$/, '')} ${spec.at('policyName').text()}`;
       this.#bindings.set(key, { ...hook, policy, sees: readMatch(spec.at('matchResources'), 'resourceRules') });
     }
+  }
+
+  /** Whether berth's chart gives some pods this scheduler. */
+  assigns(schedulerName: string): boolean {
+    return [...[...this.#webhooks.values()].flat(), ...this.#policies.values()].some(
+      ({ assigns }) => assigns?.schedulerName === schedulerName,
+    );
   }
 
   seeing(request: AdmissionRequest): AdmissionHook[] {

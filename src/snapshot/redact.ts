@@ -1,7 +1,8 @@
 // What a snapshot keeps of each object. Fields are kept by name, so a new one that holds a secret stays out.
 import type { Collection } from '../model/kinds.ts';
-import { TAINTS_FIELD, lastWriteOf } from '../model/managed-fields.ts';
+import { LABELS_FIELD, TAINTS_FIELD, entryOfWrite, writesOf } from '../model/managed-fields.ts';
 import { LAST_APPLIED, isOfChart } from '../model/meta.ts';
+import { readLabelWrites } from '../model/nodes/node.ts';
 import {
   CLAIM_TEMPLATE,
   IN_TREE_DISKS,
@@ -10,6 +11,7 @@ import {
   TEMPLATE_SPEC_SHAPE,
   fields,
 } from '../model/pods/placement-fields.ts';
+import { GROUP_ANNOTATIONS } from '../model/pods/pod-group.ts';
 import { lastAppliedOf, threeWayMerge } from '../model/three-way-merge.ts';
 import { digestOf, immutableDigests } from '../model/workloads/template-digest.ts';
 import { BUILT_IN_WORKLOADS, type WorkloadKind } from '../model/workloads/workload-kinds.ts';
@@ -110,7 +112,7 @@ function pickFields(value: JsonObject, shape: Shape): JsonObject {
 function redactMetadata(value: unknown, keeps: (annotation: string) => boolean): JsonObject {
   const metadata = isObject(value) ? value : {};
   const annotations = Object.entries(isObject(metadata.annotations) ? metadata.annotations : {}).filter(
-    ([key]) => READ_BY_BERTH.test(key) || keeps(key),
+    ([key]) => READ_BY_BERTH.test(key) || GROUP_ANNOTATIONS.includes(key) || keeps(key),
   );
   return {
     ...pickFields(metadata, METADATA),
@@ -165,12 +167,16 @@ export function redactWorkload(type: WorkloadKind, object: Field, moreAnnotation
   };
 }
 
-/** Of a node's managed fields, only who last wrote its taints. */
-function writerOfTaints(node: JsonObject): JsonObject[] | undefined {
-  const write = lastWriteOf(TAINTS_FIELD, Field.root(node).at('metadata'));
-  const [spec, taints] = TAINTS_FIELD;
-  const time = write?.at === undefined ? undefined : new Date(write.at).toISOString();
-  return write && [{ manager: write.manager, time, fieldsV1: { [spec]: { [taints]: {} } } }];
+/** Of a node's managed fields, only who last wrote its taints, and the labels that controllers have written. */
+function writersOf(node: JsonObject): JsonObject[] | undefined {
+  const metadata = Field.root(node).at('metadata');
+  const entries = [
+    ...writesOf(TAINTS_FIELD, metadata)
+      .slice(0, 1)
+      .map((write) => entryOfWrite(TAINTS_FIELD, write)),
+    ...readLabelWrites(metadata).map((write) => entryOfWrite(LABELS_FIELD, write)),
+  ];
+  return entries.length > 0 ? entries : undefined;
 }
 
 export function redact(
@@ -186,7 +192,7 @@ export function redact(
     kind,
     metadata: {
       ...redactMetadata(object.metadata, keeps),
-      managedFields: kind === 'Node' ? writerOfTaints(object) : undefined,
+      managedFields: kind === 'Node' ? writersOf(object) : undefined,
     },
     ...pickFields(object, SHAPES[kind] ?? {}),
   };

@@ -53,6 +53,10 @@ export class WorkloadObjects {
     return this.#byKey.size;
   }
 
+  get hasAutoscalers(): boolean {
+    return this.#ranges.size > 0;
+  }
+
   get(name: WorkloadName): Workload | undefined {
     return this.#byKey.get(workloadKey(name));
   }

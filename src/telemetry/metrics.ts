@@ -34,7 +34,11 @@ const COUNTERS = {
   audit_preemption_vetoes_total: { help: 'Candidates that a setting in audit would have vetoed.', label: 'cause' },
   holds_expired_total: { help: 'Reservations that no bind came for.' },
   wakeups_total: { help: 'Waiting pods that berth had retried.', label: 'result', values: ['sent', 'failed'] },
-  gate_removals_total: { help: 'Removals of the gate berth/policy.', label: 'result', values: ['sent', 'failed'] },
+  gate_removals_total: {
+    help: 'Removals of the gate berth/policy; other_scheduler is for a pod whose scheduler does not ask berth.',
+    label: 'result',
+    values: ['sent', 'other_scheduler', 'failed'],
+  },
   admissions_total: {
     help: 'New pods that the admission webhook was called for, or missed.',
     label: 'result',

@@ -1,5 +1,6 @@
 // What the chart's MutatingAdmissionPolicy does, for clusters that do not serve that API.
 import { assignedFields } from '../manifests/admission/scheduler-name.ts';
+import { GATED_FOR_ANNOTATION } from '../model/pods/pod.ts';
 import type { Assignment } from '../snapshot/admission-hooks.ts';
 import type { Field, JsonObject } from '../util/field.ts';
 
@@ -8,11 +9,17 @@ function patchFor(request: Field, assignment: Assignment): JsonObject[] {
   const pod = request.at('object');
   const isNewPod = request.at('operation').text() === 'CREATE' && pod.at('kind').text() === 'Pod';
   if (!isNewPod || request.at('namespace').text() === 'kube-system') return [];
-  return Object.entries(assignedFields(pod, assignment)).map(([key, value]) => ({
-    op: 'add',
-    path: `/spec/${key}`,
-    value,
-  }));
+  const fields = assignedFields(pod, assignment);
+  const patch = Object.entries(fields).map(([key, value]) => ({ op: 'add', path: `/spec/${key}`, value }));
+  if (!('schedulingGates' in fields)) return patch;
+  const annotations = {
+    ...pod
+      .at('metadata')
+      .at('annotations')
+      .optional((given) => given.object()),
+    [GATED_FOR_ANNOTATION]: assignment.schedulerName,
+  };
+  return [...patch, { op: 'add', path: '/metadata/annotations', value: annotations }];
 }
 
 /** Answers an AdmissionReview. It never denies a request. */

@@ -1,6 +1,5 @@
 // A running pod has what its template asks for, and what webhooks added to that. The next pod gets both.
 import { isDeepStrictEqual } from 'node:util';
-import { DEFAULT_SCHEDULER } from '../config/scheduler-document.ts';
 import { type Pod, belongsToNode } from '../model/pods/pod.ts';
 import { type Resources, amountOf, amountsOf, largerOf, withAmount } from '../model/resources/resources.ts';
 
@@ -9,11 +8,6 @@ function bothAffinities(made: Pod, running: Pod): Pod['nodeAffinity'] {
   if (belongsToNode(running)) return a;
   if (!a || !b || isDeepStrictEqual(a, b)) return a ?? b;
   return a.flatMap((x) => b.map((y) => ({ labels: [...x.labels, ...y.labels], fields: [...x.fields, ...y.fields] })));
-}
-
-/** A webhook may have named the running pod's scheduler, or its namespace may have been given to berth since. */
-export function nextSchedulerOf(made: Pod, running: Pod): string {
-  return (running.schedulerName === DEFAULT_SCHEDULER ? made : running).schedulerName;
 }
 
 /** The fields of `made` that change once it has what `running` was given. */
@@ -41,7 +35,6 @@ export function admittedFields(made: Pod, running: Pod): Partial<Pod> {
     tolerations: longer('tolerations'),
     hostPorts: longer('hostPorts'),
     images: longer('images'),
-    schedulerName: nextSchedulerOf(made, running),
     priority,
     priorityClassName,
     mayPreempt,
@@ -77,6 +70,5 @@ export function injectedFields(made: Pod, running: Pod, base: Pod): Partial<Pod>
       ...made.nodeSelector,
     ]),
     tolerations: beyond(made.tolerations, running.tolerations, base.tolerations),
-    schedulerName: made.schedulerName === base.schedulerName ? nextSchedulerOf(made, running) : made.schedulerName,
   };
 }

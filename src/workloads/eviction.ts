@@ -20,11 +20,12 @@ export type EvictionCost =
 
 export const NO_CONTROLLER = 'it has no controller, so nothing makes it again';
 
+export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 /** Those of cluster-autoscaler, Karpenter and descheduler, each with the value that forbids nothing. */
 const DO_NOT_EVICT = new Map([
   [SAFE_TO_EVICT, 'true'],
-  ['karpenter.sh/do-not-disrupt', 'false'],
+  [DO_NOT_DISRUPT, 'false'],
   ['karpenter.sh/do-not-evict', 'false'],
   ['descheduler.alpha.kubernetes.io/prefer-no-eviction', undefined],
 ]);

@@ -10,13 +10,15 @@ import { renamedPod, replacementOf } from '../model/pods/replicas.ts';
 import type { Workload } from '../model/workloads/workload.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { FieldError } from '../util/field.ts';
-import { admittedFields, injectedFields, nextSchedulerOf } from './admitted.ts';
+import { admittedFields, injectedFields } from './admitted.ts';
+import { nextSchedulerOf } from './next-scheduler.ts';
 
 /** Why a replacement would not be like the pod that it replaces. */
 export type TemplateChange =
   | { readonly code: 'newerTemplate' }
   | { readonly code: 'stricterTemplate'; readonly part: StricterPart }
   | { readonly code: 'templateNamesNode' }
+  | { readonly code: 'unknownScheduler'; readonly names: readonly string[] }
   | { readonly code: 'templateGate'; readonly gate: string }
   | { readonly code: 'unreadableTemplate'; readonly detail: string };
 
@@ -42,6 +44,7 @@ export function replicaMaker(factory: PodFactory, like: Pod | undefined): Replic
     if (!like || factory.isAdmitted) return made;
     shared ??= {
       ...admittedFields(made.pod, like),
+      schedulerName: nextSchedulerOf(made, like, factory.hooks) ?? like.schedulerName,
       annotations: new Map([...annotationsBeforeBinding(like), ...made.pod.annotations]),
     };
     const hasMoreLabels = [...like.labels.keys()].some((key) => !made.pod.labels.has(key));
@@ -108,7 +111,11 @@ export class NextPods {
     let shared: Partial<Pod> | undefined;
     return (name, index) => {
       const made = factory.make(name, index);
-      shared ??= injectedFields(made.pod, outdated, base);
+      const keepsScheduler = made.pod.schedulerName === base.schedulerName;
+      shared ??= {
+        ...injectedFields(made.pod, outdated, base),
+        ...(keepsScheduler && { schedulerName: this.#schedulerOf(made, outdated) ?? outdated.schedulerName }),
+      };
       return { ...made, pod: { ...made.pod, ...shared }, hooks: hooksUntriedBy(outdated, made.hooks, false) };
     };
   }
@@ -117,6 +124,10 @@ export class NextPods {
     const factory = this.#previews.has(controller) ? undefined : this.#factoryOf(controller, pod);
     if (factory) this.#previews.set(controller, factory.preview(pod.name));
     return this.#previews.get(controller);
+  }
+
+  #schedulerOf(made: NewPod, running: Pod): string | undefined {
+    return nextSchedulerOf(made, running, this.#api.snapshot.admission.hooks);
   }
 
   #factoryOf(workload: Workload, like: Pod | undefined): PodFactory | undefined {
@@ -128,15 +139,20 @@ export class NextPods {
     if (!preview) return { pod: copy };
     const { pod: made, refusal } = preview;
     const part = stricterPart(made, pod);
-    const next = part
-      ? { ...copy, ...admittedFields(made, pod), ...pinOf(copy) }
-      : { ...copy, schedulerName: nextSchedulerOf(made, pod) };
+    const schedulerName = this.#schedulerOf(preview, pod);
+    const next = {
+      ...copy,
+      ...(part && { ...admittedFields(made, pod), ...pinOf(copy) }),
+      schedulerName: schedulerName ?? pod.schedulerName,
+    };
     const replacement = { pod: next, refusal, hooks: hooksUntriedBy(pod, preview.hooks, true) };
     if (made.nodeName !== '')
       return { ...replacement, pod: { ...next, nodeName: made.nodeName }, change: { code: 'templateNamesNode' } };
     // Whatever let the running pod through its gate is taken to do so again.
     const [gate] = otherGates(made);
     if (gate !== undefined) return { ...replacement, change: { code: 'templateGate', gate } };
+    if (schedulerName === undefined)
+      return { ...replacement, change: { code: 'unknownScheduler', names: [pod.schedulerName, made.schedulerName] } };
     return { ...replacement, change: part && { code: 'stricterTemplate', part } };
   }
 
@@ -149,7 +165,7 @@ export class NextPods {
         : this.#factoryOf(controller, undefined)?.preview(pod.name, index);
     if (!made) return { pod: copy };
     const { uid, controller: owner, createdAt, waitingSince } = copy;
-    const schedulerName = nextSchedulerOf(made.pod, pod);
+    const schedulerName = this.#schedulerOf(made, pod) ?? pod.schedulerName;
     return {
       pod: { ...made.pod, uid, controller: owner, createdAt, waitingSince, schedulerName },
       refusal: made.refusal,

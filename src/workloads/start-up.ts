@@ -1,5 +1,6 @@
 // Why a pod that has a node does not start there.
 import { Cluster } from '../cache/cluster.ts';
+import { OS_LABEL } from '../model/meta.ts';
 import { type Node, isDown } from '../model/nodes/node.ts';
 import { type Taint, formatTaint, isTolerated } from '../model/nodes/taints.ts';
 import { type Pod, isCritical } from '../model/pods/pod.ts';
@@ -46,8 +47,7 @@ export function whyNotStarted(pod: Pod, cluster: Cluster): StartCause | undefine
   if (!object) return undefined;
   const node = object.name;
   if (isDown(object)) return { code: 'nodeDown', node };
-  if (pod.os !== '' && (object.labels.get('kubernetes.io/os') ?? pod.os) !== pod.os)
-    return { code: 'otherOs', os: pod.os, node };
+  if (pod.os !== '' && (object.labels.get(OS_LABEL) ?? pod.os) !== pod.os) return { code: 'otherOs', os: pod.os, node };
   const condition = pressureOn(object, pod);
   if (condition !== undefined) return { code: 'nodePressure', condition, node };
   const taint = object.taints.find((each) => each.effect === 'NoExecute' && !isTolerated(each, pod.tolerations));

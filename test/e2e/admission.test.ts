@@ -17,7 +17,7 @@ import {
   workload,
 } from '../support/objects.ts';
 import { Child, until } from '../support/processes.ts';
-import { findProgram, has, program } from '../support/programs.ts';
+import { hasProgram, has, program } from '../support/programs.ts';
 import { manifestsOf } from '../support/scene.ts';
 import { useStage } from '../support/stage.ts';
 import { claimSpec } from '../support/storage-objects.ts';
@@ -121,7 +121,7 @@ describe.skipIf(!has('kubernetes'))('beside the real', () => {
     }
   });
 
-  test.skipIf(!findProgram('kube-controller-manager'))('controllers', async () => {
+  test.skipIf(!hasProgram('kube-controller-manager'))('controllers', async () => {
     const nodes = [
       node('a'),
       node('b', { unschedulable: true }),

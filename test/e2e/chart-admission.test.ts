@@ -135,7 +135,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect((await admitted()).schedulerName).toBe('default-scheduler');
   });
 
-  it('has two replicas share the bundle, and counts the pods that miss the webhook', { tags: ['slow'] }, async () => {
+  it('has two replicas share the bundle, and counts the pods that miss the webhook', async () => {
     const { env } = withTiming({ certificateCheckMs: 400 });
     const extraEnv = Object.entries(env).map(([name, value]) => ({ name, value }));
     await install({ admissionPolicy: { enabled: true, use: 'webhook' }, extraEnv });
@@ -168,7 +168,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     await until('the lost configuration to be noticed', async () => /^berth_webhook_ready 0$/m.test(await metrics()));
   });
 
-  it('has a rebalance hold the successors of earlier pods to the policy', { tags: ['slow'] }, async () => {
+  it('has a rebalance hold the successors of earlier pods to the policy', async () => {
     await install({ admissionPolicy: { enabled: true, use: 'webhook' }, policy: CAPPED });
     stage.keep(startControllers(stage.plane));
     await stage.create(object('v1', 'Namespace', 'shop'));
@@ -205,7 +205,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     ]);
   });
 
-  it("serves the webhook from cert-manager's Secret, and follows its renewal", { tags: ['slow'] }, async () => {
+  it("serves the webhook from cert-manager's Secret, and follows its renewal", async () => {
     const crd = (kind: string) =>
       object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `${kind.toLowerCase()}s.cert-manager.io`, {
         spec: {
@@ -250,7 +250,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))("the chart's admission", () 
     expect([(await admitted()).schedulerName, await bundle()]).toEqual(['berth', authority.root.cert]);
   });
 
-  it('is switched off and uninstalled by the commands of the manual', { tags: ['slow'] }, async () => {
+  it('is switched off and uninstalled by the commands of the manual', async () => {
     const values = { validation: { enabled: false }, ...GATING, policy: CAPPED, scheduler: { delegateFilters: true } };
     const reinstall = async () => expect((await release.apply(values)).code).toBe(0);
     await install(values, 'berth');

@@ -156,34 +156,30 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     expect([await mayPatchNodes('berth-rebalance'), await mayPatchNodes('berth')]).toEqual([true, false]);
   });
 
-  it(
-    'keeps the old policy when the hook refuses the new one, and leaves no rights behind',
-    { tags: ['slow'] },
-    async () => {
-      await install(NO_HOOK);
-      const policy = () => stage.plane.api('GET', `/api/v1/namespaces/${release.namespace}/configmaps/berth-policy`);
-      const before = await policy();
-      const refused = await release.apply({ policy: { profiles: [{ name: 'all', filters: { NodePort: true } }] } });
-      expect(refused.code).toBe(1);
-      expect(refused.stderr).toMatch(/pre-upgrade hooks failed/);
-      expect(refused.hookLog).toMatch(/unknown rule .NodePort./);
-      expect(await policy()).toEqual(before);
-      expect((await release.apply({ policy: { audit: true } })).code).toBe(0);
-      expect((await policy()).data).toEqual({ 'policy.yaml': expect.stringContaining('audit: true') });
+  it('keeps the old policy when the hook refuses the new one, and leaves no rights behind', async () => {
+    await install(NO_HOOK);
+    const policy = () => stage.plane.api('GET', `/api/v1/namespaces/${release.namespace}/configmaps/berth-policy`);
+    const before = await policy();
+    const refused = await release.apply({ policy: { profiles: [{ name: 'all', filters: { NodePort: true } }] } });
+    expect(refused.code).toBe(1);
+    expect(refused.stderr).toMatch(/pre-upgrade hooks failed/);
+    expect(refused.hookLog).toMatch(/unknown rule .NodePort./);
+    expect(await policy()).toEqual(before);
+    expect((await release.apply({ policy: { audit: true } })).code).toBe(0);
+    expect((await policy()).data).toEqual({ 'policy.yaml': expect.stringContaining('audit: true') });
 
-      const grants = async () => {
-        const kinds = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'];
-        const all = await Promise.all(kinds.map((kind) => stage.plane.list('rbac.authorization.k8s.io/v1', kind)));
-        return all.flat().filter(({ metadata }) => JSON.stringify(metadata).includes(release.namespace));
-      };
-      expect((await grants()).map(({ metadata }) => metadata.namespace)).not.toContain('kube-system');
-      expect(await grants()).toHaveLength(6);
-      expect((await release.uninstall()).code).toBe(0);
-      expect(await grants()).toEqual([]);
-    },
-  );
+    const grants = async () => {
+      const kinds = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'];
+      const all = await Promise.all(kinds.map((kind) => stage.plane.list('rbac.authorization.k8s.io/v1', kind)));
+      return all.flat().filter(({ metadata }) => JSON.stringify(metadata).includes(release.namespace));
+    };
+    expect((await grants()).map(({ metadata }) => metadata.namespace)).not.toContain('kube-system');
+    expect(await grants()).toHaveLength(6);
+    expect((await release.uninstall()).code).toBe(0);
+    expect(await grants()).toEqual([]);
+  });
 
-  it('fails over, and a replica whose berth is gone gives up the lease', { tags: ['slow'] }, async () => {
+  it('fails over, and a replica whose berth is gone gives up the lease', async () => {
     await install({ ...NO_HOOK, ...SHORT_LEASE });
     await stage.create(times(5, (index) => node(`node-${index}`, { cpu: '4' })));
     const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${release.namespace}/leases/berth`;
@@ -227,43 +223,35 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
       return holderIdentity ? { uid: lease?.metadata.uid, holderIdentity, acquireTime, leaseTransitions } : undefined;
     };
 
-    it(
-      'goes with the release, and a kube-scheduler that still runs cannot make it again',
-      { tags: ['slow'] },
-      async () => {
-        await install({ ...NO_HOOK, ...SHORT_LEASE });
-        const scheduler = (await release.startReplica()).process('kube-scheduler');
-        await until('a leader', term);
-        const { code, stderr } = await release.uninstall();
+    it('goes with the release, and a kube-scheduler that still runs cannot make it again', async () => {
+      await install({ ...NO_HOOK, ...SHORT_LEASE });
+      const scheduler = (await release.startReplica()).process('kube-scheduler');
+      await until('a leader', term);
+      const { code, stderr } = await release.uninstall();
+      expect(code, stderr).toBe(0);
+      expect(await leases()).toEqual([]);
+      // It tries to renew until its deadline, and then exits.
+      await scheduler.ended;
+      expect(await leases()).toEqual([]);
+    });
+
+    it('keeps its holder through upgrades and rollbacks, also from a chart that did not know it', async () => {
+      const earlier = new Scratch().path;
+      cpSync(CHART, earlier, { recursive: true, filter: (path) => !path.endsWith('lease-hook.yaml') });
+      release = await Release.in(stage.plane, `berth-${++count}`);
+      expect((await release.apply(NO_HOOK, earlier)).code).toBe(0);
+      await release.startReplica();
+      const before = await until('a leader', term);
+
+      const upgrade = () => release.apply(NO_HOOK);
+      for (const step of [upgrade, upgrade, () => release.rollBack(1), () => release.rollBack(2)]) {
+        const { code, stderr } = await step();
         expect(code, stderr).toBe(0);
-        expect(await leases()).toEqual([]);
-        // It tries to renew until its deadline, and then exits.
-        await scheduler.ended;
-        expect(await leases()).toEqual([]);
-      },
-    );
-
-    it(
-      'keeps its holder through upgrades and rollbacks, also from a chart that did not know it',
-      { tags: ['slow'] },
-      async () => {
-        const earlier = new Scratch().path;
-        cpSync(CHART, earlier, { recursive: true, filter: (path) => !path.endsWith('lease-hook.yaml') });
-        release = await Release.in(stage.plane, `berth-${++count}`);
-        expect((await release.apply(NO_HOOK, earlier)).code).toBe(0);
-        await release.startReplica();
-        const before = await until('a leader', term);
-
-        const upgrade = () => release.apply(NO_HOOK);
-        for (const step of [upgrade, upgrade, () => release.rollBack(1), () => release.rollBack(2)]) {
-          const { code, stderr } = await step();
-          expect(code, stderr).toBe(0);
-          expect(await term()).toEqual(before);
-        }
-        expect((await release.uninstall()).code).toBe(0);
-        expect(await leases()).toEqual([]);
-      },
-    );
+        expect(await term()).toEqual(before);
+      }
+      expect((await release.uninstall()).code).toBe(0);
+      expect(await leases()).toEqual([]);
+    });
 
     it('need not exist for an uninstall to pass', async () => {
       await install(NO_HOOK);

@@ -7,7 +7,7 @@ import { Authority } from '../support/certificates.ts';
 import { parseManifests } from '../support/helm.ts';
 import { node, pod } from '../support/objects.ts';
 import { Scratch, freePort, run } from '../support/processes.ts';
-import { KUBE_VERSION, findProgram, has, program } from '../support/programs.ts';
+import { KUBE_VERSION, hasProgram, has, program } from '../support/programs.ts';
 import { Scheduler } from '../support/scheduler.ts';
 import { useStage } from '../support/stage.ts';
 
@@ -37,7 +37,7 @@ async function staticPod() {
   );
 }
 
-describe.skipIf(!has('kubernetes') || !findProgram('kubeadm'))('the kubeadm example', () => {
+describe.skipIf(!has('kubernetes') || !hasProgram('kubeadm'))('the kubeadm example', () => {
   const authority = new Authority('kubernetes');
   const stage = useStage([`--client-ca-file=${authority.root.certFile}`]);
 

@@ -8,7 +8,7 @@ import { collectionPath, objectPath } from '../support/control-plane.ts';
 import { INVALID_MANIFESTS, POD_SECURITY_CASES, VALID_MANIFESTS } from '../support/invalid-manifests.ts';
 import { list, node, object, pod, workload } from '../support/objects.ts';
 import { run, until } from '../support/processes.ts';
-import { findProgram, program } from '../support/programs.ts';
+import { hasProgram, program } from '../support/programs.ts';
 import { running, withMetadata } from '../support/running.ts';
 import { manifestsOf } from '../support/scene.ts';
 import { useStage } from '../support/stage.ts';
@@ -21,7 +21,7 @@ const namesIn = ({ modelled, unsupported, irrelevant }) => [
 ];
 const listedBy = async (name, pattern) => pattern.exec((await run(program(name), ['--help'])).stdout)[1].split(', ');
 
-describe.skipIf(!findProgram('kube-controller-manager'))('what a simulation judges', () => {
+describe.skipIf(!hasProgram('kube-controller-manager'))('what a simulation judges', () => {
   const stage = useStage();
   const isAccepted = (manifest) =>
     stage.plane.api('POST', `${collectionPath(manifest)}?dryRun=All`, manifest).then(

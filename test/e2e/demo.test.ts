@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '../support/berth.ts';

@@ -1,5 +1,4 @@
 // What explain and simulate predict, against what then happens in a real cluster.
-/** @module-tag slow */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

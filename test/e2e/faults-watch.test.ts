@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { describe, expect, test } from 'vitest';
 import { CONNECTIONS } from '../../src/kube/api-client.ts';
 import { type Call, FaultProxy, bindingOf, listOf, watchOf } from '../support/fault-proxy.ts';

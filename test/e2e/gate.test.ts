@@ -9,7 +9,7 @@ import { ControlPlane, objectPath } from '../support/control-plane.ts';
 import { startControllers } from '../support/controllers.ts';
 import { list, object, pod, times } from '../support/objects.ts';
 import { inParallel, run, until } from '../support/processes.ts';
-import { findProgram, program } from '../support/programs.ts';
+import { hasProgram, program } from '../support/programs.ts';
 import { randomRelease } from '../support/random-release.ts';
 import { Scheduler, stockConfig } from '../support/scheduler.ts';
 
@@ -212,7 +212,7 @@ async function play(cases) {
   return { wrong, results: forecasts.map(({ result }) => result) };
 }
 
-describe.skipIf(!findProgram('kube-controller-manager'))('simulate', () => {
+describe.skipIf(!hasProgram('kube-controller-manager'))('simulate', () => {
   const batches = groupBy(
     times(SEEDS, (index) => FIRST + index),
     (seed) => seed - ((seed - FIRST) % AT_ONCE),

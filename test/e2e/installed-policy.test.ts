@@ -1,5 +1,4 @@
 // Which ConfigMap `explain` takes for the installed policy.
-/** @module-tag slow */
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';

@@ -1,5 +1,4 @@
 // berth and kubectl get the same kubeconfig and environment, and a server says who each of them is.
-/** @module-tag slow */
 import { randomUUID } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -13,14 +12,14 @@ import type { ClusterChoice } from '../../src/kube/kubeconfig.ts';
 import { BERTH, berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
 import { Scratch, freePort, run } from '../support/processes.ts';
-import { findProgram, has, program } from '../support/programs.ts';
+import { hasProgram, has, program } from '../support/programs.ts';
 import { type WhoAmI, startWhoAmI } from '../support/who-am-i.ts';
 
 const V1 = 'client.authentication.k8s.io/v1';
 const REVIEWS = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
 const base64 = (text: string) => Buffer.from(text).toString('base64');
 
-describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', () => {
+describe.skipIf(!has('kubernetes') || !hasProgram('kubectl'))('a kubeconfig', () => {
   const root = new Authority('root');
   const intermediate = new Authority('intermediate', root);
   const carol = root.client('carol');
@@ -210,7 +209,7 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
     },
   );
 
-  test.skipIf(process.platform !== 'linux' || !findProgram('script')).for([
+  test.skipIf(process.platform !== 'linux' || !hasProgram('script')).for([
     ['IfAvailable', 'true typed'],
     ['Always', 'true typed'],
     ['Never', 'false '],
@@ -328,7 +327,7 @@ describe.skipIf(!has('kubernetes') || !findProgram('kubectl'))('a kubeconfig', (
   test.for(['no', 'an empty'])('in a pod with %s kubeconfig, the service account is used', async (which, { skip }) => {
     const isolated = (script: string) =>
       run('unshare', ['-rm', 'sh', '-ec', `mount -t tmpfs none /var/run\n${script}`]);
-    skip(!findProgram('unshare') || (await isolated('')).code !== 0, 'it needs a mount namespace');
+    skip(!hasProgram('unshare') || (await isolated('')).code !== 0, 'it needs a mount namespace');
     for (const [name, content] of Object.entries({ token, 'ca.crt': root.root.cert, namespace: 'home' }))
       folder.write(name, content);
     setEnv({ KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: new URL(server.url).port });

@@ -1,5 +1,4 @@
 // NodeLoad against a real Prometheus, which scrapes an exporter of the test's own.
-/** @module-tag slow */
 import { readFileSync } from 'node:fs';
 import { type RequestListener, type Server, createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';

@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { beforeAll, describe, expect, test } from 'vitest';
 import { BerthServer } from '../support/berth.ts';
 import { SOON, expectText, useBrowser } from '../support/browser.ts';

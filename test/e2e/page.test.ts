@@ -58,63 +58,55 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await expectText(page.locator('.headline'), 'kube-scheduler disagrees');
   });
 
-  test(
-    'says what a pod waits for, never shows one answer under another name, and goes back',
-    { tags: ['slow'] },
-    async () => {
-      await stage.create(
-        node('n'),
-        pod('gated', { schedulingGates: [{ name: 'example.com/quota' }] }),
-        pod('foreign', { schedulerName: 'volcano' }),
-      );
-      const server = await stage.startWithConfig();
-      const { page, panel } = await open(server.url);
-      const main = page.getByRole('main');
-      await expectText(panel('Pending pods'), /schedulerName is volcano/);
-      await link(page, 'gated').click();
-      await expectText(page.locator('.headline.bad'), 'It is held up');
-      await expectText(panel('What it waits for'), 'example.com/quota');
+  test('says what a pod waits for, never shows one answer under another name, and goes back', async () => {
+    await stage.create(
+      node('n'),
+      pod('gated', { schedulingGates: [{ name: 'example.com/quota' }] }),
+      pod('foreign', { schedulerName: 'volcano' }),
+    );
+    const server = await stage.startWithConfig();
+    const { page, panel } = await open(server.url);
+    const main = page.getByRole('main');
+    await expectText(panel('Pending pods'), /schedulerName is volcano/);
+    await link(page, 'gated').click();
+    await expectText(page.locator('.headline.bad'), 'It is held up');
+    await expectText(panel('What it waits for'), 'example.com/quota');
 
-      const held = [];
-      await page.route('**/ui/pod?name=*foreign', (route) => void held.push(route), { times: 1 });
-      await page.getByLabel('Pod', { exact: true }).fill('default/foreign');
-      await page.keyboard.press('Enter');
-      await expectText(main, /^Pod default\/foreign Loading…$/);
-      await expect.poll(() => held.length, SOON).toBe(1);
-      await held[0].continue();
-      await expectText(page.locator('.headline.unsure'), 'waits for another scheduler');
-      await expectText(panel('What it waits for'), 'Its schedulerName is volcano');
+    const held = [];
+    await page.route('**/ui/pod?name=*foreign', (route) => void held.push(route), { times: 1 });
+    await page.getByLabel('Pod', { exact: true }).fill('default/foreign');
+    await page.keyboard.press('Enter');
+    await expectText(main, /^Pod default\/foreign Loading…$/);
+    await expect.poll(() => held.length, SOON).toBe(1);
+    await held[0].continue();
+    await expectText(page.locator('.headline.unsure'), 'waits for another scheduler');
+    await expectText(panel('What it waits for'), 'Its schedulerName is volcano');
 
-      await page.goBack();
-      await expectText(main, 'It is held up');
-      await page.goBack();
-      await expectText(panel('Nodes'), '1 node, shaded by');
-    },
-  );
+    await page.goBack();
+    await expectText(main, 'It is held up');
+    await page.goBack();
+    await expectText(panel('Nodes'), '1 node, shaded by');
+  });
 
-  test(
-    'warns within seconds of a stopped berth, with the age of the data, and of a broken policy',
-    { tags: ['slow'] },
-    async () => {
-      await stage.create(node('n'));
-      const server = await stage.berth({ policy: policy() });
-      const { page } = await open(server.url);
-      const [alert, status] = [page.getByRole('alert'), page.locator('.status')];
-      await expectText(status, /^Live/);
-      server.child.signal('SIGSTOP');
-      await expect
-        .poll(() => alert.innerText(), { timeout: 10_000 })
-        .toMatch(/berth does not answer\. The data is \d+s old/);
-      expect(await status.innerText()).not.toContain('Live');
-      server.child.signal('SIGCONT');
-      await expectText(status, /^Live/);
+  test('warns within seconds of a stopped berth, with the age of the data, and of a broken policy', async () => {
+    await stage.create(node('n'));
+    const server = await stage.berth({ policy: policy() });
+    const { page } = await open(server.url);
+    const [alert, status] = [page.getByRole('alert'), page.locator('.status')];
+    await expectText(status, /^Live/);
+    server.child.signal('SIGSTOP');
+    await expect
+      .poll(() => alert.innerText(), { timeout: 10_000 })
+      .toMatch(/berth does not answer\. The data is \d+s old/);
+    expect(await status.innerText()).not.toContain('Live');
+    server.child.signal('SIGCONT');
+    await expectText(status, /^Live/);
 
-      stage.writePolicy(policy({ filters: { MaxPodsPerDomian: {} } }));
-      await expectText(alert, /The policy is broken.*MaxPodsPerDomian/);
-      stage.writePolicy(policy());
-      await expectText(alert, /^$/);
-    },
-  );
+    stage.writePolicy(policy({ filters: { MaxPodsPerDomian: {} } }));
+    await expectText(alert, /The policy is broken.*MaxPodsPerDomian/);
+    stage.writePolicy(policy());
+    await expectText(alert, /^$/);
+  });
 
   test('groups pending pods by workload and cause, and finds each of over 100', async () => {
     const replicas = (owner, count, rest) => times(count, (index) => pod(`${owner}-${index}`, { owner, ...rest }));
@@ -159,59 +151,55 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     await expectText(page.getByRole('main'), /^Pod default\/train-last It does not fit/);
   });
 
-  test(
-    'sorts and filters nodes, and keeps the focus and the line of figures through a refresh',
-    { tags: ['slow'] },
-    async () => {
-      const labelled = (name, zone, pool, rest = {}) =>
-        node(name, { labels: { [ZONE]: zone, 'karpenter.sh/nodepool': pool }, ...rest });
-      const on = (nodeName, cpu, name = `on-${nodeName}`) => pod(name, { nodeName, cpu });
-      await stage.create(labelled('a1', 'a', 'web'), labelled('a2', 'a', 'web'), labelled('b1', 'b', 'web'));
-      await stage.create(
-        labelled('b2', 'b', 'gpu', { capacity: { 'example.com/gpu': '2' } }),
-        on('a2', '1'),
-        on('b1', '3'),
-      );
-      const server = await stage.berth();
-      const { page } = await open(server.url, '#view=nodes');
-      const listed = page.locator('td:first-child');
-      const choose = (label, value) => page.getByLabel(label, { exact: true }).selectOption(value);
-      await expectText(listed, /^a1 a2 b1 b2$/);
-      const conditions = [{ type: 'DiskPressure', status: 'True' }];
-      await stage.plane.api('PATCH', '/api/v1/nodes/b2/status', { status: { conditions } });
-      await expectText(page.getByRole('row', { name: 'b2' }), 'DiskPressure');
-      for (const [label, value, expected] of [
-        ['Fullness', '50', /^b1$/],
-        ['Zone', 'a', /^a1 a2$/],
-        ['Pool', 'gpu', /^b2$/],
-        ['Resource', 'example.com/gpu', /^b2$/],
-      ] as const) {
-        await choose(label, value);
-        await expectText(listed, expected);
-        await choose(label, { index: 0 });
-      }
-      await choose('Sort by', 'fullest');
-      // As in browsers that cannot move an element without taking the focus from it.
-      await page.addInitScript('delete Element.prototype.moveBefore');
-      await page.reload();
-      await expectText(listed, /^b1 a2 a1 b2$/);
+  test('sorts and filters nodes, and keeps the focus and the line of figures through a refresh', async () => {
+    const labelled = (name, zone, pool, rest = {}) =>
+      node(name, { labels: { [ZONE]: zone, 'karpenter.sh/nodepool': pool }, ...rest });
+    const on = (nodeName, cpu, name = `on-${nodeName}`) => pod(name, { nodeName, cpu });
+    await stage.create(labelled('a1', 'a', 'web'), labelled('a2', 'a', 'web'), labelled('b1', 'b', 'web'));
+    await stage.create(
+      labelled('b2', 'b', 'gpu', { capacity: { 'example.com/gpu': '2' } }),
+      on('a2', '1'),
+      on('b1', '3'),
+    );
+    const server = await stage.berth();
+    const { page } = await open(server.url, '#view=nodes');
+    const listed = page.locator('td:first-child');
+    const choose = (label, value) => page.getByLabel(label, { exact: true }).selectOption(value);
+    await expectText(listed, /^a1 a2 b1 b2$/);
+    const conditions = [{ type: 'DiskPressure', status: 'True' }];
+    await stage.plane.api('PATCH', '/api/v1/nodes/b2/status', { status: { conditions } });
+    await expectText(page.getByRole('row', { name: 'b2' }), 'DiskPressure');
+    for (const [label, value, expected] of [
+      ['Fullness', '50', /^b1$/],
+      ['Zone', 'a', /^a1 a2$/],
+      ['Pool', 'gpu', /^b2$/],
+      ['Resource', 'example.com/gpu', /^b2$/],
+    ] as const) {
+      await choose(label, value);
+      await expectText(listed, expected);
+      await choose(label, { index: 0 });
+    }
+    await choose('Sort by', 'fullest');
+    // As in browsers that cannot move an element without taking the focus from it.
+    await page.addInitScript('delete Element.prototype.moveBefore');
+    await page.reload();
+    await expectText(listed, /^b1 a2 a1 b2$/);
 
-      // Each of the two cells is overtaken once, as either may be the one that is moved.
-      const focused = () => page.evaluate('document.activeElement.dataset.node');
-      await page.locator('[data-node=a2]').focus();
-      await page.keyboard.press('ArrowRight');
-      await expectText(page.locator('.pointed'), 'a1: cpu 0%');
-      await stage.create(on('a1', '2'));
-      await expectText(listed, /^b1 a1 a2 b2$/);
-      await expectText(page.locator('.pointed'), 'a1: cpu 50%');
-      expect(await focused()).toBe('a1');
-      await stage.create(on('a2', '3', 'more'));
-      await expectText(listed, /^a2 b1 a1 b2$/);
-      expect(await focused()).toBe('a1');
-      await page.keyboard.press('Enter');
-      await expectText(page.getByRole('heading', { level: 1 }), 'Node a1');
-    },
-  );
+    // Each of the two cells is overtaken once, as either may be the one that is moved.
+    const focused = () => page.evaluate('document.activeElement.dataset.node');
+    await page.locator('[data-node=a2]').focus();
+    await page.keyboard.press('ArrowRight');
+    await expectText(page.locator('.pointed'), 'a1: cpu 0%');
+    await stage.create(on('a1', '2'));
+    await expectText(listed, /^b1 a1 a2 b2$/);
+    await expectText(page.locator('.pointed'), 'a1: cpu 50%');
+    expect(await focused()).toBe('a1');
+    await stage.create(on('a2', '3', 'more'));
+    await expectText(listed, /^a2 b1 a1 b2$/);
+    expect(await focused()).toBe('a1');
+    await page.keyboard.press('Enter');
+    await expectText(page.getByRole('heading', { level: 1 }), 'Node a1');
+  });
 
   test('shows what a node holds, and what draining it would do', async () => {
     const running = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };

@@ -85,58 +85,50 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     await until('the gauge to fall', async () => (await gauge()) === 0);
   });
 
-  it(
-    'undoes its reservation when it is interrupted, and that of a killed run when it runs again',
-    { tags: ['slow'] },
-    async () => {
-      const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
-      const stoppedBy = async (signal) => {
-        const args = await onceReserved(1, () => child.signal(signal));
-        const child = stage.keep(
-          new Child(
-            process.execPath,
-            [BERTH, 'rebalance', ...flags(...args, ...withPolicy)],
-            withTiming({ leaseMs: 3000 }),
-          ),
-        );
-        return { code: await child.ended, output: child.lines.join() };
-      };
-      const before = await stage.plane.placed();
-      const { code, output } = await stoppedBy('SIGTERM');
-      expect([code, output, await reserved()]).toEqual([1, expect.stringContaining('it was interrupted'), []]);
-      expect(await stage.plane.placed()).toEqual(before);
+  it('undoes its reservation when it is interrupted, and that of a killed run when it runs again', async () => {
+    const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
+    const stoppedBy = async (signal) => {
+      const args = await onceReserved(1, () => child.signal(signal));
+      const child = stage.keep(
+        new Child(
+          process.execPath,
+          [BERTH, 'rebalance', ...flags(...args, ...withPolicy)],
+          withTiming({ leaseMs: 3000 }),
+        ),
+      );
+      return { code: await child.ended, output: child.lines.join() };
+    };
+    const before = await stage.plane.placed();
+    const { code, output } = await stoppedBy('SIGTERM');
+    expect([code, output, await reserved()]).toEqual([1, expect.stringContaining('it was interrupted'), []]);
+    expect(await stage.plane.placed()).toEqual(before);
 
-      await stoppedBy('SIGKILL');
-      const [left] = await reserved();
-      expect(Date.parse(JSON.parse(left.metadata.annotations[RESERVATION]).expires) - Date.now()).toBeLessThan(60_000);
-      expect((await answer('--apply', ...withPolicy)).code).toBe(0);
-      expect([perZone(await stage.plane.placed()), await reserved()]).toEqual([{ a: 1, b: 1 }, []]);
-    },
-  );
+    await stoppedBy('SIGKILL');
+    const [left] = await reserved();
+    expect(Date.parse(JSON.parse(left.metadata.annotations[RESERVATION]).expires) - Date.now()).toBeLessThan(60_000);
+    expect((await answer('--apply', ...withPolicy)).code).toBe(0);
+    expect([perZone(await stage.plane.placed()), await reserved()]).toEqual([{ a: 1, b: 1 }, []]);
+  });
 
-  it(
-    'evicts nothing if it is interrupted while it takes the lease, and outlasts one failed renewal',
-    { tags: ['slow'] },
-    async () => {
-      const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
-      const before = await stage.plane.placed();
-      const proxy = await FaultProxy.start(stage.plane);
-      const args = ['--apply', '--kubeconfig', proxy.kubeconfig, ...withPolicy];
-      const interrupt = async (call) => {
-        child.signal('SIGINT');
-        await until('the signal to be heard', () => child.lines.join().includes('interrupted'));
-        await call.pass();
-      };
-      proxy.on(({ url }) => url.pathname.includes('/leases'), interrupt, 1);
-      const child = stage.keep(new Child(process.execPath, [BERTH, 'rebalance', ...flags(...args)]));
-      expect([await child.ended, child.lines.join()]).toEqual([1, expect.stringContaining('it was interrupted')]);
-      expect(await stage.plane.placed()).toEqual(before);
+  it('evicts nothing if it is interrupted while it takes the lease, and outlasts one failed renewal', async () => {
+    const { withPolicy } = await lopsided(capOf(1), 2, [workload('Deployment', 'web', 2)]);
+    const before = await stage.plane.placed();
+    const proxy = await FaultProxy.start(stage.plane);
+    const args = ['--apply', '--kubeconfig', proxy.kubeconfig, ...withPolicy];
+    const interrupt = async (call) => {
+      child.signal('SIGINT');
+      await until('the signal to be heard', () => child.lines.join().includes('interrupted'));
+      await call.pass();
+    };
+    proxy.on(({ url }) => url.pathname.includes('/leases'), interrupt, 1);
+    const child = stage.keep(new Child(process.execPath, [BERTH, 'rebalance', ...flags(...args)]));
+    expect([await child.ended, child.lines.join()]).toEqual([1, expect.stringContaining('it was interrupted')]);
+    expect(await stage.plane.placed()).toEqual(before);
 
-      const isRenewal = ({ body }) => String(body).includes('/spec/renewTime');
-      const fault = proxy.on(isRenewal, (call) => call.refuse(500, 'etcd is slow'), 1);
-      expect([(await answer(...args)).code, fault.calls.length]).toEqual([0, 1]);
-    },
-  );
+    const isRenewal = ({ body }) => String(body).includes('/spec/renewTime');
+    const fault = proxy.on(isRenewal, (call) => call.refuse(500, 'etcd is slow'), 1);
+    expect([(await answer(...args)).code, fault.calls.length]).toEqual([0, 1]);
+  });
 
   it('evicts nothing while the running berth has another policy', async () => {
     await lopsided(capOf(2), 2, [workload('Deployment', 'web', 2)]);
@@ -149,27 +141,23 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     expect([await stage.plane.placed(), await reserved()]).toEqual([before, []]);
   });
 
-  it(
-    'tells a webhook of a dry run, and ends its run although nobody reads its output',
-    { tags: ['slow'] },
-    async () => {
-      const { withPolicy } = await lopsided(capOf(2), 4, [workload('Deployment', 'web', 4)]);
-      const dryRuns = [];
-      await startWebhook(stage, 'pods/eviction', ({ dryRun }) => void dryRuns.push(dryRun));
-      const command = [process.execPath, BERTH, 'rebalance', ...flags('--apply', ...withPolicy)];
-      const { stdout } = await run('sh', ['-c', '"$@" 2>&1 | head -1', 'sh', ...command]);
-      const lease = await stage.plane.api(
-        'GET',
-        '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-rebalance',
-      );
-      expect([stdout, dryRuns]).toEqual([expect.stringContaining('[1/2] moving'), [true, false, true, false]]);
-      expect([perZone(await stage.plane.placed()), await reserved(), lease.spec.holderIdentity]).toEqual([
-        { a: 2, b: 2 },
-        [],
-        '',
-      ]);
-    },
-  );
+  it('tells a webhook of a dry run, and ends its run although nobody reads its output', async () => {
+    const { withPolicy } = await lopsided(capOf(2), 4, [workload('Deployment', 'web', 4)]);
+    const dryRuns = [];
+    await startWebhook(stage, 'pods/eviction', ({ dryRun }) => void dryRuns.push(dryRun));
+    const command = [process.execPath, BERTH, 'rebalance', ...flags('--apply', ...withPolicy)];
+    const { stdout } = await run('sh', ['-c', '"$@" 2>&1 | head -1', 'sh', ...command]);
+    const lease = await stage.plane.api(
+      'GET',
+      '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-rebalance',
+    );
+    expect([stdout, dryRuns]).toEqual([expect.stringContaining('[1/2] moving'), [true, false, true, false]]);
+    expect([perZone(await stage.plane.placed()), await reserved(), lease.spec.holderIdentity]).toEqual([
+      { a: 2, b: 2 },
+      [],
+      '',
+    ]);
+  });
 
   it("leaves a controller's fresh taint alone, and acts on one from kubectl", async () => {
     await stage.create(
@@ -186,7 +174,40 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
       'a2',
       'retired:NoSchedule',
     ]);
-    expect((await answer()).moves).toMatchObject([{ from: 'a2', to: 'b1' }]);
+    expect((await answer('--downtime')).moves).toMatchObject([{ from: 'a2', to: 'b1' }]);
+  });
+
+  it('leaves the pods of a node alone whose label a controller has removed, and notes since when', async () => {
+    await stage.create(zoned('a1', 'b1'), pod('p', { nodeName: 'a1', owner: 'p', nodeSelector: { gpu: 'yes' } }));
+    const label = (name, gpu) =>
+      stage.plane.api('PATCH', `/api/v1/nodes/${name}?fieldManager=agent`, { metadata: { labels: { gpu } } });
+    for (const [name, gpu] of [
+      ['a1', 'yes'],
+      ['b1', 'yes'],
+      ['a1', null],
+    ])
+      await label(name, gpu);
+    expect(await answer('--downtime', '--apply')).toMatchObject({ code: 0, moves: [] });
+    const { metadata } = await stage.plane.api('GET', '/api/v1/nodes/a1');
+    expect(Object.keys(JSON.parse(metadata.annotations['berth/missing-labels']))).toEqual(['gpu']);
+    expect((await answer('--downtime', '--settled-label', 'gpu')).moves).toMatchObject([{ from: 'a1', to: 'b1' }]);
+  });
+
+  it("undoes a killed run's cordon, but not once an operator has cordoned that node", async () => {
+    const left = { metadata: { annotations: { 'berth/emptying': 'true' } }, spec: { unschedulable: true } };
+    await stage.create(
+      zoned('a1', 'a2'),
+      ['a1', 'a2'].map((nodeName) => pod(nodeName, { nodeName })),
+    );
+    for (const name of ['a1', 'a2']) await stage.plane.api('PATCH', `/api/v1/nodes/${name}?fieldManager=berth`, left);
+    for (const verb of ['uncordon', 'cordon'])
+      await run(program('kubectl'), ['--kubeconfig', stage.plane.kubeconfig, verb, 'a2']);
+    await answer('--apply');
+    const nodes = await stage.plane.list('v1', 'Node');
+    expect(nodes.map(({ metadata, spec }) => [spec.unschedulable, metadata.annotations])).toEqual([
+      [undefined, undefined],
+      [true, undefined],
+    ]);
   });
 
   it('stops before a move that the cluster no longer allows', async () => {
@@ -202,33 +223,29 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     expect([await stage.plane.placed(), await reserved()]).toEqual([before, []]);
   });
 
-  it(
-    'keeps freed nodes empty while it works, and wakes a pod that an expired reservation held back',
-    { tags: ['slow'] },
-    async () => {
-      stage.keep(startControllers(stage.plane));
-      await stage.create(zoned('a1', 'a2', 'a3'), workload('Deployment', 'web', 3));
-      const server = await stage.startWithConfig();
-      await stage.settle(3);
-      const args = await onceReserved(2, async () => {
-        const isKept = async (name) =>
-          (await filter(server, pod('probe', { metadata: { uid: 'probe' } }), name)).NodeNames.length === 0;
-        for (const { metadata } of await reserved())
-          await until('berth to see the reservation', () => isKept(metadata.name));
-        await stage.create(pod('latecomer'));
-        await stage.settle(4);
-      });
-      expect(await answer('--free-nodes', ...args)).toMatchObject({ code: 0, freedNodes: [{}, {}] });
-      const placed = await stage.settle(4);
-      expect(new Set(Object.values(placed)).size).toBe(1);
+  it('keeps freed nodes empty while it works, and wakes a pod that an expired reservation held back', async () => {
+    stage.keep(startControllers(stage.plane));
+    await stage.create(zoned('a1', 'a2', 'a3'), workload('Deployment', 'web', 3));
+    const server = await stage.startWithConfig();
+    await stage.settle(3);
+    const args = await onceReserved(2, async () => {
+      const isKept = async (name) =>
+        (await filter(server, pod('probe', { metadata: { uid: 'probe' } }), name)).NodeNames.length === 0;
+      for (const { metadata } of await reserved())
+        await until('berth to see the reservation', () => isKept(metadata.name));
+      await stage.create(pod('latecomer'));
+      await stage.settle(4);
+    });
+    expect(await answer('--free-nodes', '--less-spread', ...args)).toMatchObject({ code: 0, freedNodes: [{}, {}] });
+    const placed = await stage.settle(4);
+    expect(new Set(Object.values(placed)).size).toBe(1);
 
-      const expires = Date.now() + 3000;
-      const annotations = { [RESERVATION]: JSON.stringify({ expires: new Date(expires) }) };
-      await stage.create(node('kept', { annotations }), pod('held', { nodeSelector: { [HOST]: 'kept' } }));
-      await until('the pod to be placed', async () => (await stage.plane.placed()).held);
-      expect(Date.now()).toBeGreaterThan(expires);
-    },
-  );
+    const expires = Date.now() + 3000;
+    const annotations = { [RESERVATION]: JSON.stringify({ expires: new Date(expires) }) };
+    await stage.create(node('kept', { annotations }), pod('held', { nodeSelector: { [HOST]: 'kept' } }));
+    await until('the pod to be placed', async () => (await stage.plane.placed()).held);
+    expect(Date.now()).toBeGreaterThan(expires);
+  });
 
   it('keeps a split through a scale-down, and leaves the cost that a user set', async () => {
     const scores = { CapacitySplit: { label: ZONE, shares: { a: 70, b: 30 }, weight: 20 } };

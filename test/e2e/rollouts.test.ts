@@ -6,7 +6,7 @@ import { objectPath } from '../support/control-plane.ts';
 import { startControllers } from '../support/controllers.ts';
 import { HOST, list, node, object, podTerm, required, times, workload } from '../support/objects.ts';
 import { until } from '../support/processes.ts';
-import { findProgram } from '../support/programs.ts';
+import { hasProgram } from '../support/programs.ts';
 import { Scheduler, stockConfig, verdictOn } from '../support/scheduler.ts';
 import { useStage } from '../support/stage.ts';
 
@@ -62,7 +62,7 @@ function manifestOf(namespace: string, version: 'old' | 'new') {
   return workload(kind, 'web', count, { ...template, ...(version === 'new' && next) }, spec);
 }
 
-describe.skipIf(!findProgram('kube-controller-manager'))('simulate -f', () => {
+describe.skipIf(!hasProgram('kube-controller-manager'))('simulate -f', () => {
   const stage = useStage();
   const namespaces = Object.keys(CASES);
   const forecast = async (version) =>

@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { describe, expect, it } from 'vitest';
 import { berth } from '../support/berth.ts';
 import { startControllers } from '../support/controllers.ts';

@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
 import { Agent, request } from 'undici';

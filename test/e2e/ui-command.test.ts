@@ -1,5 +1,4 @@
 // `berth ui`, in Chromium, on a real API server and on a dump.
-/** @module-tag slow */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -1,5 +1,4 @@
 // Calls past each limit, and fuzzed ones, against a server whose heap is capped.
-/** @module-tag slow */
 import { connect } from 'node:net';
 import * as fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';

@@ -1,5 +1,4 @@
 // The commands within limits on their memory.
-/** @module-tag slow */
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';

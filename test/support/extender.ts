@@ -27,6 +27,8 @@ interface Options {
   readonly policy?: unknown;
   readonly scheduler?: SchedulerSetup;
   readonly kubeVersion?: string;
+  /** The schedulers that ask berth. By default all. */
+  readonly names?: readonly string[];
 }
 
 function mergePatch(target: unknown, patch: unknown): unknown {
@@ -54,7 +56,7 @@ export class TestExtender {
 
   constructor(
     objects: readonly Manifest[],
-    { mode = 'decide', policy: rules = policy(), scheduler, kubeVersion }: Options = {},
+    { mode = 'decide', policy: rules = policy(), scheduler, kubeVersion, names = [] }: Options = {},
   ) {
     const stopped = new AbortController();
     onTestFinished(() => stopped.abort());
@@ -75,6 +77,7 @@ export class TestExtender {
     const options = { now, pause, log, metrics, timing, cluster, mode, api, schedulers: () => this.#schedulers };
     this.handle = createHandle(options, stopped.signal);
     this.#scheduler = scheduler;
+    this.#schedulers = { ...this.#schedulers, names };
     this.setPolicy(rules);
     for (const object of objects) if (object.kind === 'Pod') this.change(object.metadata.name, object);
     runLoops(this.handle, stopped.signal);

@@ -57,7 +57,17 @@ export function program(name: string): string {
   return path;
 }
 
+/** For a test that is skipped without the program. CI may skip none, so there it throws. */
+export function hasProgram(name: string): boolean {
+  if (process.env.CI === 'true') program(name);
+  return findProgram(name) !== undefined;
+}
+
 export function has(bundle: Bundle): boolean {
+  return BUNDLES[bundle].programs.every(hasProgram);
+}
+
+function isInstalled(bundle: Bundle): boolean {
   return BUNDLES[bundle].programs.every((name) => findProgram(name) !== undefined);
 }
 
@@ -65,10 +75,10 @@ export function has(bundle: Bundle): boolean {
 export async function install(bundle: Bundle, say: (line: string) => void): Promise<boolean> {
   const { packages } = BUNDLES[bundle];
   const installer = ['micromamba', 'mamba', 'conda'].map(findProgram).find(Boolean);
-  if (has(bundle) || installer === undefined || packages.length === 0) return has(bundle);
+  if (isInstalled(bundle) || installer === undefined || packages.length === 0) return isInstalled(bundle);
   say(`Installing ${packages.join(', ')} from conda-forge into ${prefixOf(bundle)}`);
   const args = ['create', '--yes', '--quiet', '--prefix', prefixOf(bundle), '--override-channels', '-c', 'conda-forge'];
   const { code, stderr } = await run(installer, [...args, ...packages]);
   if (code !== 0) say(`That failed: ${stderr.trim().split('\n').slice(-3).join(' ')}`);
-  return has(bundle);
+  return isInstalled(bundle);
 }

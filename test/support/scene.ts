@@ -94,3 +94,6 @@ export class Scene {
     return simulate({ ...this.opened, ...changes }, { manifests: manifestsOf(manifests), ...changes });
   }
 }
+
+/** For tests of something other than availability, whose workloads have as few pods as will do. */
+export const WAIVED = { downtime: true, lessSpread: true, toSpot: true };

@@ -1,5 +1,5 @@
 // Small random clusters with rules of their own arithmetic, so that a plan can be judged without berth's rules.
-import { rebalance } from '../../src/rebalance/plan.ts';
+import { rebalance } from '../../src/rebalance/rebalance.ts';
 import { countWhere } from '../../src/util/collections.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';
@@ -41,6 +41,7 @@ interface Host {
   readonly cpu: number;
   readonly isSpot: boolean;
   readonly isTainted: boolean;
+  readonly arch?: string;
   readonly hazard?: 'passingTaint' | 'controlPlane';
 }
 
@@ -53,7 +54,7 @@ export class SmallCluster {
   readonly pods: { readonly name: string; readonly app: App }[] = [];
   readonly start: Host[] = [];
 
-  constructor(seed: number, { hasSplits = false, hasHazards = false, size = 1 } = {}) {
+  constructor(seed: number, { hasSplits = false, hasHazards = false, hasArchitectures = false, size = 1 } = {}) {
     const dice = new Dice(seed);
     this.hosts = times(size * dice.between(3, 5), (index) => ({
       name: `n${index}`,
@@ -62,6 +63,7 @@ export class SmallCluster {
       isSpot: dice.pick(true, false),
       isTainted: dice.between(1, 8) === 1,
       ...(hasHazards && { hazard: dice.maybe(30, () => dice.pick('passingTaint', 'controlPlane')) }),
+      ...(hasArchitectures && { arch: dice.pick('amd64', 'amd64', 'arm64') }),
     }));
     this.apps = dice.several(size * 3, (index) => ({
       name: `app${index}`,
@@ -99,12 +101,13 @@ export class SmallCluster {
 
   objects(layout: Layout): Manifest[] {
     return [
-      ...this.hosts.map(({ name, zone, cpu, isSpot, isTainted, hazard }) =>
+      ...this.hosts.map(({ name, zone, cpu, isSpot, isTainted, arch, hazard }) =>
         node(name, {
           cpu: String(cpu),
           labels: {
             [ZONE]: zone,
             spot: String(isSpot),
+            'kubernetes.io/arch': arch,
             'node-role.kubernetes.io/control-plane': hazard === 'controlPlane' ? '' : undefined,
           },
           taints: [isTainted && 'kept', hazard === 'passingTaint' && 'node.cilium.io/agent-not-ready'].flatMap((key) =>

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { check } from '../../src/check/check.ts';
 import { formatReservation } from '../../src/model/nodes/reservation.ts';
 import { explain } from '../../src/rebalance/explain-with-moves.ts';
-import { rebalance } from '../../src/rebalance/plan.ts';
+import { rebalance } from '../../src/rebalance/rebalance.ts';
 import { capacity } from '../../src/simulate/capacity.ts';
 import { simulateInSteps } from '../../src/simulate/simulate.ts';
 import { finish } from '../../src/util/steps.ts';

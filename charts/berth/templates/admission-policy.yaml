@@ -20,7 +20,11 @@ spec:
     {{- if .Values.admissionPolicy.addGate }}
     - patchType: ApplyConfiguration
       applyConfiguration:
-        expression: "Object{spec: Object.spec{schedulingGates: [Object.spec.schedulingGates{name: 'berth/policy'}]}}"
+        expression: >-
+          Object{
+            metadata: Object.metadata{annotations: {'berth/gated-for': '{{ .Values.schedulerName }}'}},
+            spec: Object.spec{schedulingGates: [Object.spec.schedulingGates{name: 'berth/policy'}]}
+          }
     {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/{{ $version }}

@@ -37,8 +37,10 @@ spec:
                 - --apply
                 - --lease-namespace={{ include "berth.namespace" . }}
                 - --policy=/etc/berth/policy/policy.yaml
-                {{- if not $rebalance.allowDowntime }}
-                - --no-downtime
+                {{- range $value, $flag := dict "allowDowntime" "--downtime" "allowLessSpread" "--less-spread" "allowToSpot" "--to-spot" }}
+                {{- if get $rebalance $value }}
+                - {{ $flag }}
+                {{- end }}
                 {{- end }}
                 {{- if .Values.scheduler.enabled }}
                 - --scheduler-name={{ .Values.schedulerName }}

@@ -12,7 +12,7 @@ spec:
         failureThreshold: 60
     - name: berth
       # Your build. A static pod cannot use a pull Secret.
-      image: berth:0.2.0
+      image: berth:0.3.0
       args:
         - serve
         - --kubeconfig=/etc/kubernetes/scheduler.conf

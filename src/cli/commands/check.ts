@@ -3,9 +3,9 @@ import { type CheckOptions, check } from '../../check/check.ts';
 import { loadPolicy } from '../../config/policy-file.ts';
 import {
   allNamespacesOption,
-  ignoreTaintOption,
   namespaceOption,
   outputOption,
+  reasonOptions,
   sourceOptions,
   withOptions,
 } from '../options.ts';
@@ -35,7 +35,7 @@ export function checkCommand(): Command {
     namespaceOption('the namespace to check'),
     allNamespacesOption(),
     ...sourceOptions(),
-    ignoreTaintOption(),
+    ...reasonOptions(),
     new Option('--compare <policy>', 'an older policy: list only the violations that it does not have'),
     outputOption('markdown'),
   ]).action(checkPods);

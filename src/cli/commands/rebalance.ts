@@ -4,7 +4,8 @@ import { withApi } from '../../kube/api-client.ts';
 import { MOST_PODS } from '../../model/workloads/workload.ts';
 import { applyRebalance } from '../../rebalance/apply/apply.ts';
 import { liveTarget } from '../../rebalance/apply/live-target.ts';
-import { type RebalanceOptions, planInSteps } from '../../rebalance/plan.ts';
+import type { RebalanceOptions } from '../../rebalance/plan.ts';
+import { rebalanceInSteps } from '../../rebalance/rebalance.ts';
 import type { RebalanceReport } from '../../rebalance/report.ts';
 import { createLogger } from '../../telemetry/logger.ts';
 import { NO_METRICS } from '../../telemetry/metrics.ts';
@@ -18,11 +19,12 @@ import {
   deleteEmptyDirsOption,
   duration,
   headroomOption,
-  ignoreTaintOption,
   namespaceOption,
   outputOption,
+  reasonOptions,
   repeated,
   sourceOptions,
+  waiverOptions,
   wholeNumber,
   withOptions,
 } from '../options.ts';
@@ -57,7 +59,14 @@ function interruption(): AbortSignal {
 
 async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport> {
   const { maxMoves = USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
-  const options = { ...flags, maxMoves, timeoutMs, signal: interruption(), say: tell };
+  const options = {
+    ...flags,
+    maxMoves,
+    freesOneNodeAtLeast: flags.maxMoves === undefined,
+    timeoutMs,
+    signal: interruption(),
+    say: tell,
+  };
   const source = await openOptionsOf(flags, progress);
   const timing = { ...DEFAULT_TIMING, ...timingFromEnvironment() };
   const runtime = { now: Date.now, pause, timing, metrics: NO_METRICS, log: createLogger('silent') };
@@ -85,7 +94,7 @@ async function runRebalance(flags: Flags): Promise<void> {
   };
   const report = flags.apply
     ? await apply(flags, progress)
-    : progress.through(() => doing, planInSteps(await openFromFlags(flags, progress), { ...flags, onProgress })).report;
+    : progress.through(() => doing, rebalanceInSteps(await openFromFlags(flags, progress), { ...flags, onProgress }));
   process.exitCode = report.ok ? 0 : 1;
   if (flags.output === 'json') printJson(report);
   else print((screen) => drawRebalance(screen, report, flags.maxMoves ?? USUAL_MOST_MOVES));
@@ -109,10 +118,12 @@ export function rebalanceCommand(): Command {
     ),
     new Option('--as-if-enforced', 'plan as if the filters in audit were enforced').conflicts('apply'),
     deleteEmptyDirsOption(),
-    new Option('--max-moves <count>', `the most moves; with --apply, by default ${USUAL_MOST_MOVES}`).argParser(
-      wholeNumber(0, MOST_PODS),
-    ),
-    new Option('--no-downtime', 'leave out moves that would leave a workload with no ready pod for a time'),
+    new Option(
+      '--max-moves <count>',
+      `the most moves; with --apply, by default ${USUAL_MOST_MOVES}, or as many as one node takes`,
+    ).argParser(wholeNumber(0, MOST_PODS)),
+    ...waiverOptions(),
+    new Option('--no-downtime', 'take back an earlier --downtime'),
     new Option('--apply', 'evict the pods, one at a time').conflicts('snapshot'),
     new Option(
       '--timeout <duration>',
@@ -123,7 +134,7 @@ export function rebalanceCommand(): Command {
       "with --apply: where the Lease is that lets one run at a time; by default that of the chart's CronJob, or else kube-system",
     ),
     ...sourceOptions(),
-    ignoreTaintOption(),
+    ...reasonOptions(),
     outputOption(),
   ]).action(runRebalance);
 }

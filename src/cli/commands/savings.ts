@@ -1,16 +1,22 @@
 import { Command, Option } from 'commander';
 import { loadPolicy } from '../../index.ts';
+import { flagsOf, waiversIn } from '../../rebalance/waivers.ts';
 import { packingPolicyText } from '../../savings/packing-policy.ts';
 import type { SavingsReport } from '../../savings/report.ts';
-import type { SavingsOptions } from '../../savings/savings.ts';
-import { savingsInSteps } from '../../savings/savings.ts';
+import { type SavingsOptions, savingsInSteps } from '../../savings/savings.ts';
 import { commandLine } from '../../util/shell.ts';
-import { deleteEmptyDirsOption, headroomOption, outputOption, sourceOptions, withOptions } from '../options.ts';
+import {
+  deleteEmptyDirsOption,
+  headroomOption,
+  outputOption,
+  sourceOptions,
+  waiverOptions,
+  withOptions,
+} from '../options.ts';
 import { Progress } from '../output/progress.ts';
 import { drawSavings } from '../output/savings-view.ts';
 import { print, printJson } from '../output/terminal.ts';
-import type { SourceFlags } from '../sources.ts';
-import { openFromFlags, requireOneReader, sourceWords } from '../sources.ts';
+import { type SourceFlags, openFromFlags, requireOneReader, sourceWords } from '../sources.ts';
 
 interface Flags extends SourceFlags, Omit<SavingsOptions, 'compare'> {
   readonly compare?: string;
@@ -21,6 +27,7 @@ function nextCommand({ now, rebalanced, replaced, triedPacking }: SavingsReport,
   const limits = [
     ...(flags.headroom === undefined ? [] : ['--headroom', String(flags.headroom)]),
     ...(flags.deleteEmptydirData ? ['--delete-emptydir-data'] : []),
+    ...flagsOf(waiversIn(flags)),
   ];
   if (rebalanced.nodes < now.nodes)
     return commandLine(['berth', 'rebalance', '-A', '--free-nodes', ...limits, ...sourceWords(flags)]);
@@ -53,6 +60,7 @@ export function savingsCommand(): Command {
     new Option('--print-policy', 'only print the packing policy that is tried when none is given').conflicts('compare'),
     headroomOption(),
     deleteEmptyDirsOption(),
+    ...waiverOptions(),
     ...sourceOptions(),
     outputOption(),
   ]).action(showSavings);

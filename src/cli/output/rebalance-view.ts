@@ -1,6 +1,19 @@
 import { keyOf } from '../../model/meta.ts';
 import { formatAmount } from '../../model/resources/quantity.ts';
-import { type FreedNode, type RebalanceReport, describePlan, explainMove, toneOfPlan } from '../../rebalance/report.ts';
+import {
+  type FreedNode,
+  type PlannedMove,
+  type RebalanceReport,
+  type StressResult,
+  type WaiverSaving,
+  describePlan,
+  describePlanCost,
+  describeWaiverSaving,
+  explainMove,
+  moveListsOf,
+  toneOfPlan,
+} from '../../rebalance/report.ts';
+import { flagsOf } from '../../rebalance/waivers.ts';
 import { someOf } from '../../util/text.ts';
 import { drawPods, drawRest, podList } from './pod-list.ts';
 import { COLOURS, type Screen, type Span } from './terminal.ts';
@@ -25,17 +38,48 @@ function freedRow({ name, pool, allocatable: { cpu, memory }, pods, staying }: F
   ];
 }
 
+function moveRow(move: PlannedMove): Span[] {
+  return [['cyan', keyOf(move.namespace, move.name)], `${move.from} -> ${move.to}`, explainMove(move)];
+}
+
+function drawStress(screen: Screen, pendingIf: RebalanceReport['pendingIf']): void {
+  if (!pendingIf) return;
+  const describe = ({ zone, pending, workloads }: StressResult): string =>
+    `${pending}${zone ? ` without ${zone}` : ''}${pending > 0 ? ` (${someOf(workloads, 2)})` : ''}`;
+  const row = (title: string, results: typeof pendingIf.peak, otherwise: string): Span[] =>
+    results
+      ? [
+          title,
+          describe(results.before),
+          [results.after.pending > results.before.pending ? 'yellow' : 'green', describe(results.after)],
+        ]
+      : [title, ['dim', otherwise]];
+  screen.heading('Pods that are pending if no node is added');
+  screen.table([
+    ['', ['dim', 'today'], ['dim', 'once the nodes are removed']],
+    row('the largest zone is lost', pendingIf.zoneLost, 'no second zone'),
+    row('at --peak', pendingIf.peak, 'no autoscaler'),
+  ]);
+}
+
+export function drawWaivers(screen: Screen, savings: readonly WaiverSaving[] = []): void {
+  if (savings.every(({ cost }) => cost === 0)) return;
+  screen.heading('What a waiver would save besides');
+  screen.table(savings.map((each) => [['bold', flagsOf(each.waivers).join(' ')], describeWaiverSaving(each)]));
+}
+
 /** `limit` is the most moves that --apply would make. */
 export function drawRebalance(screen: Screen, report: RebalanceReport, limit: number): void {
   const { moves, stuck, freedNodes = [], emptyNodes = [], keptNodes = [], applied, stopped } = report;
   screen.line([COLOURS[toneOfPlan(report)], describePlan(report)]);
+  const cost = describePlanCost(report);
+  if (cost !== undefined) screen.line(moves.some(({ waivers }) => waivers.length > 0) ? ['yellow', cost] : cost);
   if (stopped !== undefined) screen.line(['red', `Stopped: ${stopped}`]);
   screen.line(['dim', `Policy: ${report.policy}`]);
-  drawTable(
-    screen,
-    'Moves',
-    moves.map((move) => [['cyan', keyOf(move.namespace, move.name)], `${move.from} -> ${move.to}`, explainMove(move)]),
-  );
+  drawStress(screen, report.pendingIf);
+  drawWaivers(screen, report.withWaivers);
+  for (const { title, moves: some, isWhole } of moveListsOf(report))
+    drawTable(screen, title, some.map(moveRow), isWhole ? Infinity : MOST_ROWS);
   drawTable(screen, applied ? 'Freed' : 'Nodes to free', freedNodes.map(freedRow));
   drawTable(screen, 'Empty already', emptyNodes.map(freedRow));
   drawTable(
@@ -56,7 +100,7 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
     : moves.length > 0 &&
       (report.asIfEnforced
         ? 'Nothing was changed. To make these moves, take the rules out of audit first.'
-        : `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves.`);
+        : `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves${moves.length > limit && freedNodes.length > 0 ? ', or as many as the first node takes' : ''}.`);
   if (!advice) return;
   screen.gap();
   screen.line(['dim', advice]);

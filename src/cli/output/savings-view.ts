@@ -10,6 +10,7 @@ import {
 import { sortedByRank } from '../../util/collections.ts';
 import { plural } from '../../util/text.ts';
 import { drawRest } from './pod-list.ts';
+import { drawWaivers } from './rebalance-view.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_POOLS = 8;
@@ -25,6 +26,7 @@ export function drawSavings(screen: Screen, report: SavingsReport, next: string)
     ...savingsRows(report).map(({ name, values, meaning }): Span[] => [['bold', name], ...values, ['dim', meaning]]),
   ]);
   for (const note of savingsNotes(report)) screen.line(['dim', `  ${note}`]);
+  drawWaivers(screen, report.withWaivers);
 
   screen.heading('Pools');
   const pools = sortedByRank(report.pools, ({ cost }) => [-cost]);

@@ -1,9 +1,16 @@
 // Removes the scheduling gate berth/policy from one pod for each place that the policy has.
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { PODS } from '../../model/kinds.ts';
-import { POLICY_GATE, type Pod, WAITING_SINCE_ANNOTATION, isBehindPolicyGate } from '../../model/pods/pod.ts';
-import { profileInCall } from '../../policy/schedulers.ts';
+import {
+  GATED_FOR_ANNOTATION,
+  POLICY_GATE,
+  type Pod,
+  WAITING_SINCE_ANNOTATION,
+  isBehindPolicyGate,
+} from '../../model/pods/pod.ts';
+import { asksBerth, profileInCall } from '../../policy/schedulers.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
+import { sortedByRank } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
@@ -37,13 +44,30 @@ export class Gatekeeper {
     for (let restMs = ROUND_MS; !signal.aborted; await pause(restMs, signal)) {
       if (informers?.problem() !== undefined) continue;
       const pending = pendingPodsOf(this.#handle);
-      this.#forgetAllBut(new Set(pending.map(({ uid }) => uid)));
-      const { value: pods, busyMs } = await pace(this.#choose(pending), pause);
+      const astray = this.#podsOfOtherSchedulers();
+      this.#forgetAllBut(new Set([...pending, ...astray].map(({ uid }) => uid)));
+      const { value: chosen, busyMs } = await pace(this.#choose(pending), pause);
+      const pods = [...chosen, ...sortedByRank(astray, ({ uid }) => [Number(this.#unpatchable.has(uid))])].slice(
+        0,
+        MOST_PATCHES_PER_ROUND,
+      );
       const results = await Promise.all(pods.map((pod) => this.#release(pod)));
       await this.#recordWaits(pending);
       if (pods.length > 0 && !results.includes(true)) restMs = REST_AFTER_FAILURE_MS;
       else restMs = pods.length < MOST_PATCHES_PER_ROUND ? restAfter(busyMs, ROUND_MS) : 1;
     }
+  }
+
+  /** A webhook that runs after berth's may give a gated pod to another scheduler. Nothing else would remove the gate. */
+  #podsOfOtherSchedulers(): Pod[] {
+    const known = this.#handle.schedulers();
+    const isOwn = ({ annotations }: Pod): boolean => {
+      const schedulerName = annotations.get(GATED_FOR_ANNOTATION);
+      return schedulerName === undefined || asksBerth({ schedulerName }, known);
+    };
+    return [...this.#handle.cluster.pendingPods].filter(
+      (pod) => pod.gates.includes(POLICY_GATE) && !pod.terminating && !asksBerth(pod, known) && isOwn(pod),
+    );
   }
 
   #forgetAllBut(pending: ReadonlySet<string>): void {
@@ -106,10 +130,10 @@ export class Gatekeeper {
 
   /** Resolves with whether it worked. */
   async #release(pod: Pod): Promise<boolean> {
-    const { api, log, metrics, decisions, now } = this.#handle;
+    const { api, schedulers, log, metrics, decisions, now } = this.#handle;
     try {
       await removeGate(api, pod);
-      metrics.count('gate_removals_total', 'sent');
+      metrics.count('gate_removals_total', asksBerth(pod, schedulers()) ? 'sent' : 'other_scheduler');
       decisions.add({ at: now(), pod: pod.key, outcome: 'woken', text: `the gate ${POLICY_GATE} was removed` });
       log.info({ pod: pod.key }, 'removed the gate');
       return true;

@@ -1,7 +1,7 @@
 // berth's writes to a pending pod. Each returns the pod as it is afterwards.
 import type { ApiClient } from '../../kube/api-client.ts';
 import { PODS, pathOf } from '../../model/kinds.ts';
-import { type Pod, WAITING_SINCE_ANNOTATION } from '../../model/pods/pod.ts';
+import { type Pod, WAITING_SINCE_ANNOTATION, otherGates } from '../../model/pods/pod.ts';
 import { Field, type JsonObject } from '../../util/field.ts';
 
 export const WAKE_ANNOTATION = 'berth/woken-at';
@@ -39,9 +39,12 @@ export function recordWaitingSince(api: Api, pod: Pod): Promise<Field> {
   return patch(api, pod, { metadata: waitingSince(pod) });
 }
 
-/** For a pod that has no other gate. None can be added to a pod that exists. */
+/** The version keeps it from writing back another gate that has gone meanwhile. */
 export function removeGate(api: Api, pod: Pod): Promise<Field> {
-  return patch(api, pod, { metadata: waitingSince(pod), spec: { schedulingGates: null } }, '');
+  const others = otherGates(pod).map((name) => ({ name }));
+  const [metadata, schedulingGates] =
+    others.length > 0 ? [{ uid: pod.uid, resourceVersion: pod.resourceVersion }, others] : [waitingSince(pod), null];
+  return patch(api, pod, { metadata, spec: { schedulingGates } }, '');
 }
 
 /**

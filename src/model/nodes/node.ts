@@ -1,7 +1,16 @@
 import { compact } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
-import { TAINTS_FIELD, type Write, lastWriteOf } from '../managed-fields.ts';
-import { HOSTNAME_LABEL, type Identity, readAnnotations, readIdentity } from '../meta.ts';
+import {
+  CORDON_FIELD,
+  type KeysWrite,
+  LABELS_FIELD,
+  TAINTS_FIELD,
+  type Write,
+  isByHand,
+  lastWriteOf,
+  writesOf,
+} from '../managed-fields.ts';
+import { BETA_ZONE_LABEL, HOSTNAME_LABEL, type Identity, ZONE_LABEL, readAnnotations, readIdentity } from '../meta.ts';
 import { type Resources, readMilliList, roundUp } from '../resources/resources.ts';
 import { type Labels, type Selector, matches } from '../selector.ts';
 import { type Reservation, readReservation } from './reservation.ts';
@@ -16,6 +25,10 @@ export interface Node extends Identity {
   readonly taints: readonly Taint[];
   /** The last write to any of the taints, if it has some and that is known. */
   readonly taintsWritten?: Write;
+  /** The labels that controllers have set since it registered. */
+  readonly labelsWritten?: readonly KeysWrite[];
+  /** The manager that cordoned it, if that is known. */
+  readonly cordonedBy?: string;
   readonly allocatable: Resources;
   readonly maxPods: number;
   /** Condition type to status. */
@@ -33,6 +46,15 @@ function readImages(field: Field): Map<string, number> {
     for (const name of image.at('names').texts()) sizes.set(name, image.at('sizeBytes').integer());
   }
   return sizes;
+}
+
+/** Whoever registered the node, as a kubelet does, has set its hostname label, and takes none of its labels back. */
+export function readLabelWrites(metadata: Field): readonly KeysWrite[] {
+  return compact(
+    writesOf(LABELS_FIELD, metadata).filter(
+      (write) => !isByHand(write) && write.manager !== 'kubelet' && !write.keys.includes(HOSTNAME_LABEL),
+    ),
+  );
 }
 
 export function readNode(object: Field): Node {
@@ -54,6 +76,8 @@ export function readNode(object: Field): Node {
     unschedulable: spec.at('unschedulable').flag(),
     taints,
     taintsWritten: taints.length > 0 ? lastWriteOf(TAINTS_FIELD, metadata) : undefined,
+    labelsWritten: readLabelWrites(metadata),
+    cordonedBy: spec.at('unschedulable').flag() ? lastWriteOf(CORDON_FIELD, metadata)?.manager : undefined,
     allocatable: roundUp(allocatable),
     maxPods,
     conditions: new Map(status.at('conditions').list((item) => [item.at('type').text(), item.at('status').text()])),
@@ -61,6 +85,11 @@ export function readNode(object: Field): Node {
     addresses: status.at('addresses').list((item) => item.at('address').text()),
     declaredFeatures: status.at('declaredFeatures').texts(),
   };
+}
+
+/** Empty if no label tells. */
+export function zoneOf({ labels }: Node): string {
+  return labels.get(ZONE_LABEL) ?? labels.get(BETA_ZONE_LABEL) ?? '';
 }
 
 /** Kubernetes keeps a taint in step with the cordon. */
@@ -96,4 +125,18 @@ export function pressuresOf({ conditions }: Node): string[] {
   return [...conditions.keys()].filter(
     (type) => conditions.get(type) === 'True' && /Pressure$|Unavailable$/.test(type),
   );
+}
+
+/** Providers agree on the word, and on nothing else: it is the value of some labels, and the end of the key of others. */
+const SPOT_VALUE = /^(?:(?:ec2)?spot|preemptible)$/i;
+const SPOT_KEY = /(?:^|[/-])(?:spot|preemptible|interruptible)(?:-instance|-worker)?$/;
+
+/** The keys of the labels that say that the cloud may take the node back at any time. Empty for any other node. */
+export function spotLabelsOf({ labels }: Node): string[] {
+  return [...labels]
+    .filter(
+      ([key, value]) =>
+        key !== HOSTNAME_LABEL && (SPOT_VALUE.test(value) || (SPOT_KEY.test(key) && ['', 'true'].includes(value))),
+    )
+    .map(([key]) => key);
 }

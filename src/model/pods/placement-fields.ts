@@ -59,6 +59,8 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   topologySpreadConstraints: {},
   schedulerName: { parsedAs: ['schedulerName'] },
   schedulingGates: {},
+  schedulingGroup: {},
+  workloadRef: {},
   priority: { parsedAs: ['priority'] },
   priorityClassName: {},
   preemptionPolicy: {},

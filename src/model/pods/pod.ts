@@ -55,6 +55,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly os: string;
   readonly fsGroup: number | undefined;
   readonly gates: readonly string[];
+  /** The PodGroup of Kubernetes' own that it belongs to. Empty if it names none. */
+  readonly podGroupName: string;
   readonly deviceClaims: readonly DeviceClaimUse[];
   /** What a node must list in `status.declaredFeatures`. */
   readonly neededFeatures: readonly string[];
@@ -82,6 +84,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
 export const ANY_IP = '0.0.0.0';
 /** A scheduling gate that berth removes when the policy has a place for the pod. */
 export const POLICY_GATE = 'berth/policy';
+/** Names the scheduler whose berth is to remove that gate, for a cluster that runs several. */
+export const GATED_FOR_ANNOTATION = 'berth/gated-for';
 export const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
 export const PLACEMENT_ANNOTATION = 'berth/placement';
 /** Kubernetes does not record when a pod's scheduling gates were removed, so berth does. */

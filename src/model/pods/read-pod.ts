@@ -69,6 +69,16 @@ function readWaitingReason(status: Field): string | undefined {
     .find((reason) => reason !== '' && reason !== 'PodInitializing');
 }
 
+/** 1.35 names the group through a Workload. */
+function readPodGroupName(spec: Field): string {
+  const inWorkload = (reference: Field): string =>
+    ['name', 'podGroup', 'podGroupReplicaKey']
+      .map((key) => reference.at(key).text())
+      .filter(Boolean)
+      .join('-');
+  return spec.at('workloadRef').optional(inWorkload) ?? spec.at('schedulingGroup').at('podGroupName').text();
+}
+
 export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
   const metadata = object.at('metadata');
   const spec = object.at('spec');
@@ -149,6 +159,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
       .at('fsGroup')
       .optional((group) => group.integer()),
     gates,
+    podGroupName: readPodGroupName(spec),
     deviceClaims: readDeviceClaimUses(spec, status),
     neededFeatures: readNeededFeatures(spec, initContainers.concat(containers)),
     unknownField: nodeName === '' ? findUnknownField(spec.value) : undefined,

@@ -7,6 +7,7 @@ import { LONG_TIMEOUT_MS, OnRequest } from './parts/on-request.tsx';
 import { Answered, Panel } from './parts/panel.tsx';
 import { Some } from './parts/some.tsx';
 import { Table } from './parts/table.tsx';
+import { useWaivers } from './parts/waivers.tsx';
 import { hrefOf } from './route.ts';
 import { useAnswer } from './use-answer.ts';
 
@@ -30,7 +31,7 @@ function Blocker({ subject, reason, pods, nodes, release }: CostView['blockers']
   );
 }
 
-function Savings({ headline, policy, rows, notes, pools, blockers, command }: CostView): VNode {
+function Savings({ headline, policy, rows, notes, waivers, pools, blockers, command }: CostView): VNode {
   return (
     <>
       <Panel title="Savings">
@@ -41,6 +42,11 @@ function Savings({ headline, policy, rows, notes, pools, blockers, command }: Co
         {[`Pods are placed anew under ${policy}.`, ...notes].map((note) => (
           <p class="soft">{note}</p>
         ))}
+        {waivers.length > 0 && (
+          <Table columns={['Waiver', 'Would save besides']} rows={waivers} keyOf={({ flags }) => flags}>
+            {({ flags, saving }) => [flags, saving]}
+          </Table>
+        )}
         <Command {...command}>is the next step.</Command>
       </Panel>
       <Panel title="Pools">
@@ -71,8 +77,14 @@ function Savings({ headline, policy, rows, notes, pools, blockers, command }: Co
 }
 
 function Cost(): VNode {
-  const answer = useAnswer<CostView>('cost', { timeoutMs: LONG_TIMEOUT_MS });
-  return <Answered answer={answer}>{(cost) => <Savings {...cost} />}</Answered>;
+  const [waivers, boxes] = useWaivers();
+  const answer = useAnswer<CostView>('cost', { waivers, timeoutMs: LONG_TIMEOUT_MS });
+  return (
+    <>
+      {boxes}
+      <Answered answer={answer}>{(cost) => <Savings {...cost} />}</Answered>
+    </>
+  );
 }
 
 export function CostPage(): VNode {

@@ -1,5 +1,6 @@
 // Asks berth a question, and again for as long as the answer is on the screen.
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import type { Waiver } from '../../rebalance/waivers.ts';
 
 const REFRESH_MS = 2000;
 /** A connection may die without a word. */
@@ -37,8 +38,21 @@ function useKeptFocus(): void {
   });
 }
 
-export function useAnswer<T>(path: string, { name = '', timeoutMs = TIMEOUT_MS } = {}): Answer<T> {
-  const url = name === '' ? `ui/${path}` : `ui/${path}?${new URLSearchParams({ name }).toString()}`;
+interface AnswerOptions {
+  readonly name?: string;
+  readonly waivers?: readonly Waiver[];
+  readonly timeoutMs?: number;
+}
+
+export function useAnswer<T>(
+  path: string,
+  { name = '', waivers = [], timeoutMs = TIMEOUT_MS }: AnswerOptions = {},
+): Answer<T> {
+  const query = new URLSearchParams([
+    ...(name === '' ? [] : [['name', name]]),
+    ...waivers.map((each) => [each, 'true']),
+  ]);
+  const url = query.size === 0 ? `ui/${path}` : `ui/${path}?${query.toString()}`;
   const [latest, setLatest] = useState<{ readonly url: string; readonly answer: Answer<T> }>();
   useKeptFocus();
   useEffect(() => {

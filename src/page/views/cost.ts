@@ -1,6 +1,8 @@
 // What `berth savings` says.
 import { getHeapStatistics } from 'node:v8';
 import { poolLabelOf } from '../../model/nodes/node-pool.ts';
+import { describeWaiverSaving } from '../../rebalance/report.ts';
+import { type Waivers, flagsOf, waiversIn } from '../../rebalance/waivers.ts';
 import { savingsInSteps } from '../../savings/savings.ts';
 import {
   describeAmounts,
@@ -30,12 +32,12 @@ function requireMemory(): void {
     throw new NotFound('this berth has too little memory to spare for the savings; use berth savings or berth ui');
 }
 
-export function* costView(opened: OpenedCluster, source: PageSource): Steps<CostView> {
+export function* costView(opened: OpenedCluster, source: PageSource, waivers: Waivers): Steps<CostView> {
   const { cluster } = opened.snapshot;
   requirePods(cluster);
   if (source.extender) requireMemory();
   warnOfWorkloads(source, opened.warn);
-  const report = yield* savingsInSteps(opened, {});
+  const report = yield* savingsInSteps(opened, waivers);
   const labels = new Set(cluster.nodes.all().map(({ object }) => poolLabelOf(object)));
   const canFree = report.rebalanced.nodes < report.now.nodes;
   return {
@@ -43,6 +45,10 @@ export function* costView(opened: OpenedCluster, source: PageSource): Steps<Cost
     policy: report.policy,
     rows: savingsRows(report).map(({ name, values: [value = ''], meaning }) => ({ name, value, meaning })),
     notes: savingsNotes(report),
+    waivers: report.withWaivers.map((each) => ({
+      flags: flagsOf(each.waivers).join(' '),
+      saving: describeWaiverSaving(each),
+    })),
     pools: sortedByRank(report.pools, ({ cost }) => [-cost]).map((pool) => ({
       name: pool.name,
       isLabel: labels.has(pool.name),
@@ -52,6 +58,10 @@ export function* costView(opened: OpenedCluster, source: PageSource): Steps<Cost
       largestFree: describeAmounts(pool.largestFree),
     })),
     blockers: report.blockers.map((blocker) => ({ ...blocker, release: describeRelease(blocker, report) })),
-    command: canFree ? commandOf(source, 'rebalance', '-A', '--free-nodes') : commandOf(source, 'savings'),
+    command: commandOf(
+      source,
+      ...(canFree ? ['rebalance', '-A', '--free-nodes'] : ['savings']),
+      ...flagsOf(waiversIn(waivers)),
+    ),
   };
 }

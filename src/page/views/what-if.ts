@@ -2,10 +2,12 @@
 import { keyOf } from '../../model/meta.ts';
 import { workloadKey } from '../../model/workloads/workload.ts';
 import { planInSteps } from '../../rebalance/plan.ts';
-import { describePlan, explainMove, toneOfPlan } from '../../rebalance/report.ts';
+import { describePlan, describePlanCost, explainMove, moveListsOf, toneOfPlan } from '../../rebalance/report.ts';
+import { type Waivers, flagsOf, waiversIn } from '../../rebalance/waivers.ts';
 import { type PodName, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
 import { simulateInSteps } from '../../simulate/simulate.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
+import { compact } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { Tone } from '../../util/text.ts';
@@ -69,18 +71,33 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
   };
 }
 
-export function* planView(opened: OpenedCluster, source: PageSource, asIfEnforced: boolean): Steps<PlanView> {
-  const { report } = yield* planInSteps(opened, { allNamespaces: true, maxMoves: MOST_MOVES, asIfEnforced });
+export function* planView(
+  opened: OpenedCluster,
+  source: PageSource,
+  options: Waivers & { readonly asIfEnforced?: true },
+): Steps<PlanView> {
+  const { report } = yield* planInSteps(opened, { ...options, allNamespaces: true, maxMoves: MOST_MOVES });
   const { moves, stuck } = report;
   if (moves.length > 0) warnOfWorkloads(source, opened.warn);
   if (moves.length === MOST_MOVES) opened.warn(`the page plans at most ${MOST_MOVES} moves; the command plans all`);
   return {
     tone: toneFrom(source, toneOfPlan(report), moves.length),
-    headline: describePlan(report),
+    headline: compact([describePlan(report), describePlanCost(report)]).join('. '),
     lists: [
-      ...listOf('Moves', moves, (move) => ({ node: move.from, to: move.to, text: explainMove(move) })),
+      ...moveListsOf(report).flatMap(({ title, moves: some, isWhole }) =>
+        listOf(title, some, (move) => ({ node: move.from, to: move.to, text: explainMove(move) })).map((list) => ({
+          ...list,
+          isWhole,
+        })),
+      ),
       ...listOf('Stuck', stuck, ({ node, why, reason }) => ({ node, text: `${why}, but ${reason}` })),
     ],
-    command: commandOf(source, 'rebalance', '-A', ...(asIfEnforced ? ['--as-if-enforced'] : [])),
+    command: commandOf(
+      source,
+      'rebalance',
+      '-A',
+      ...(options.asIfEnforced ? ['--as-if-enforced'] : []),
+      ...flagsOf(waiversIn(options)),
+    ),
   };
 }

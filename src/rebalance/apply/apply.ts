@@ -1,18 +1,22 @@
 // One run of `berth rebalance --apply`: take the lease, plan, move, and leave nothing behind.
 import { setMaxListeners } from 'node:events';
-import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { Node } from '../../model/nodes/node.ts';
+import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
 import type { TimedClock } from '../../telemetry/runtime.ts';
-import { NO_ENTRIES } from '../../util/collections.ts';
+import { MultiMap, NO_ENTRIES } from '../../util/collections.ts';
 import { messageOf, onceEach } from '../../util/errors.ts';
 import { pace } from '../../util/steps.ts';
+import { hasWorkload } from '../consolidation/kept-nodes.ts';
 import { type RebalanceOptions, planInSteps } from '../plan.ts';
 import type { RebalanceReport } from '../report.ts';
 import { carryOut } from './carry-out.ts';
 import { Cordons } from './cordons.ts';
 import { Lease } from './lease.ts';
+import { noteMissingLabels } from './missing-labels.ts';
 import { Reservations } from './reservations.ts';
 import type { ApplyApi, CurrentCluster } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
+import { podThatNeeds } from './waiting-pods.ts';
 
 /** Of the lease's life. */
 const RENEW_EVERY = 0.2;
@@ -67,20 +71,28 @@ export async function applyRebalance(
 
     let opened = await target.open();
     if (cordons.adopt(opened.snapshot.cluster)) {
-      await cordons.settle(opened.snapshot.cluster, say);
+      const { cluster } = opened.snapshot;
+      const isNeeded = podThatNeeds(cordons.names, schedulersOf(opened), { cluster, now: clock.now() }) !== undefined;
+      await cordons.settle((name) => !isNeeded && !hasWorkload(name, cluster), cluster, say);
       opened = await target.open();
     }
-    const { value: plan } = await pace(planInSteps(opened, options), clock.pause);
+    const missed = new MultiMap<string, string>();
+    const onUnsettledLabel = ({ name }: Node, key: string): void => missed.add(name, key);
+    const { value: plan } = await pace(planInSteps(opened, { ...options, onUnsettledLabel }), clock.pause);
+    await noteMissingLabels(api, missed, { cluster: opened.snapshot.cluster, now: clock.now() }, say);
     reservations.adopt(opened.snapshot.cluster.reservedNodes);
     if (plan.moves.length === 0) return { ...plan.report, applied: true };
     const { schedulers } = plan;
     const current = target.watch(opened, signal);
     const run = { ...clock, api, current, schedulers, limits: options, lease, reservations, timeoutMs, signal };
-    const report = await carryOut(plan, run, options.cordon ? cordons : undefined, say).finally(() =>
-      // A cache that is not current cannot show that a node is empty.
-      cordons.settle(current.problem() === undefined ? current.cluster : opened.snapshot.cluster, say),
-    );
-    return { ...report, cordoned: options.cordon || undefined };
+    let report: RebalanceReport | undefined;
+    try {
+      report = await carryOut(plan, run, options.cordon ? cordons : undefined, say);
+      return { ...report, cordoned: options.cordon || undefined };
+    } finally {
+      const freed = new Set(report?.freedNodes?.map(({ name }) => name));
+      await cordons.settle((name) => freed.has(name), current.cluster, say);
+    }
   } finally {
     ended.abort();
     await renewing;

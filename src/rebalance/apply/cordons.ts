@@ -3,10 +3,10 @@ import type { Cluster } from '../../cache/cluster.ts';
 import type { ApiClient } from '../../kube/api-client.ts';
 import { accessError, hasStatus } from '../../kube/api-error.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
+import { BERTH_MANAGER } from '../../model/managed-fields.ts';
 import type { Node } from '../../model/nodes/node.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/field.ts';
-import { workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import { ValidationError } from './validation-error.ts';
 
 /** On a node while it is being emptied, so that the next run can tell a killed run's cordon from an operator's. */
@@ -27,6 +27,10 @@ export class Cordons {
     return this.#own.size > 0;
   }
 
+  get names(): ReadonlySet<string> {
+    return this.#own;
+  }
+
   /** A cordon that is there already is somebody else's, and stays as it is. */
   async cordon({ name, unschedulable }: Node): Promise<void> {
     if (this.#own.has(name) || unschedulable) return;
@@ -39,12 +43,13 @@ export class Cordons {
     });
   }
 
-  /** The empty nodes stay cordoned, and the others take pods again. */
-  async settle(cluster: Cluster, say: (line: string) => void): Promise<void> {
+  /** The freed nodes stay cordoned, and the others take pods again, unless somebody else has cordoned them since. */
+  async settle(isFreed: (name: string) => boolean, { nodes }: Cluster, say: (line: string) => void): Promise<void> {
     for (const name of this.#own) {
-      const isEmpty = workloadPodsOn(name, cluster).length === 0;
-      await this.#patch(name, null, isEmpty ? {} : { unschedulable: null }).then(
-        () => isEmpty || say(`uncordoned ${name}, which could not be emptied`),
+      const { cordonedBy = BERTH_MANAGER } = nodes.get(name)?.object ?? {};
+      const stays = cordonedBy !== BERTH_MANAGER || isFreed(name);
+      await this.#patch(name, null, stays ? {} : { unschedulable: null }).then(
+        () => stays || say(`uncordoned ${name}, which is still needed`),
         (error: unknown) => say(`${name} may still be cordoned: ${messageOf(error)}; the next run sees to it`),
       );
     }

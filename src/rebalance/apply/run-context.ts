@@ -34,11 +34,13 @@ export interface RunContext extends TimedClock {
   /** How long any one thing is waited for. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
+  /** Throws if the run must stop, whatever it is waiting for. */
+  readonly check?: () => void;
 }
 
 /** Resolves with the first value that `look` has. `what` is the thing that did not happen, if it does not. */
 export async function waitFor<T>(
-  { current, now, pause, signal, timeoutMs }: RunContext,
+  { current, now, pause, signal, timeoutMs, check }: RunContext,
   what: string,
   look: () => T | undefined | Promise<T | undefined>,
   patienceMs = timeoutMs,
@@ -46,6 +48,7 @@ export async function waitFor<T>(
   for (const deadline = now() + patienceMs; ; await pause(LOOK_EVERY_MS, signal)) {
     signal.throwIfAborted();
     const problem = current.problem();
+    if (problem === undefined) check?.();
     const found = problem === undefined ? await look() : undefined;
     if (found !== undefined) return found;
     if (now() > deadline) throw new ValidationError(`${problem ?? what} after ${formatDuration(patienceMs)}`);

@@ -166,18 +166,18 @@ export class FreeSpace {
   }
 
   /** The names of the nodes with room, best first. Most callers stop at the first, so the rest is sorted only then. */
-  *bestFirst(demand: Demand): Iterable<string> {
+  *bestFirst(demand: Demand, passes: (name: string) => boolean): Iterable<string> {
     let best: Host | undefined;
     let [least, sure] = [Infinity, 0];
     this.visit((host) => {
       if (!this.hasRoom(host, demand)) return true;
       const waste = wasteOn(host, demand);
-      if (waste < least) [best, least] = [host, waste];
-      return host.reluctance > 0 || ++sure < ENOUGH_HOSTS;
+      if (waste < least && passes(host.name)) [best, least] = [host, waste];
+      return !best || host.reluctance > 0 || ++sure < ENOUGH_HOSTS;
     });
     if (!best) return;
     yield best.name;
-    const others = this.hosts.filter((host) => host !== best && this.hasRoom(host, demand));
+    const others = this.hosts.filter((host) => host !== best && this.hasRoom(host, demand) && passes(host.name));
     const ranked = others.map((host) => ({ host, waste: wasteOn(host, demand) }));
     for (const { host } of ranked.toSorted((a, b) => a.waste - b.waste)) yield host.name;
   }

@@ -1,12 +1,15 @@
 // What keeps a node: its pods, or something for which it is never offered for removal, however empty it is.
 import { Cluster } from '../../cache/cluster.ts';
+import { NodeInfo } from '../../cache/node-info.ts';
 import { HOSTNAME_LABEL } from '../../model/meta.ts';
 import { isControlPlane, keysNaming } from '../../model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
+import type { Context } from '../../rules/rule.ts';
+import { DO_NOT_DISRUPT } from '../../workloads/eviction.ts';
 import type { StuckCause } from '../planner/causes.ts';
 
 /** With these, cluster-autoscaler and Karpenter leave a node alone. */
-const KEEP_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
+const KEEP_ANNOTATIONS = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', DO_NOT_DISRUPT];
 
 /** A volume that has a claim holds data, whether or not a pod uses it just now. */
 function localVolumes({ stores, nodes }: Cluster): Map<string, StuckCause> {
@@ -31,16 +34,31 @@ function localVolumes({ stores, nodes }: Cluster): Map<string, StuckCause> {
   return found;
 }
 
+/** As long as cluster-autoscaler and Karpenter give a new node to become useful. */
+export const JOINING_MS = 900_000;
+
+function whyKept({ name, object, placements }: NodeInfo, { cluster, now }: Context): StuckCause | undefined {
+  const annotation = KEEP_ANNOTATIONS.find((key) => object.annotations.get(key) === 'true');
+  if (isControlPlane(object)) return { code: 'controlPlane' };
+  if (annotation !== undefined) return { code: 'keepAnnotation', annotation };
+  const [nominee] = cluster.nominations.group(name);
+  if (nominee) return { code: 'nominated', pod: nominee.key };
+  for (const { pod, assumed } of placements) {
+    if (assumed) return { code: 'nominated', pod: pod.key };
+    // Karpenter lets any pod keep its node this way. cluster-autoscaler ignores its own annotation on these pods.
+    if (belongsToNode(pod) && !pod.terminating && (pod.annotations.get(DO_NOT_DISRUPT) ?? 'false') !== 'false')
+      return { code: 'podStays', pod: pod.key, cause: { code: 'doNotEvict', annotation: DO_NOT_DISRUPT } };
+  }
+  const isNew = now - (object.createdAt ?? -Infinity) < JOINING_MS;
+  return isNew && !hasWorkload(name, cluster) ? { code: 'justJoined' } : undefined;
+}
+
 /** By node name. */
-export function nodesToKeep(cluster: Cluster): Map<string, StuckCause> {
-  const kept = localVolumes(cluster);
-  for (const { name, object } of cluster.nodes.all()) {
-    const { annotations } = object;
-    const annotation = KEEP_ANNOTATIONS.find((key) => annotations.get(key) === 'true');
-    const [nominee] = cluster.nominations.group(name);
-    if (isControlPlane(object)) kept.set(name, { code: 'controlPlane' });
-    else if (annotation !== undefined) kept.set(name, { code: 'keepAnnotation', annotation });
-    else if (nominee) kept.set(name, { code: 'nominated', pod: nominee.key });
+export function nodesToKeep(context: Context): Map<string, StuckCause> {
+  const kept = localVolumes(context.cluster);
+  for (const node of context.cluster.nodes.all()) {
+    const cause = whyKept(node, context);
+    if (cause) kept.set(node.name, cause);
   }
   return kept;
 }

@@ -56,11 +56,12 @@ function wayOn(
   return leaving.length === 0 ? undefined : { node: host.name, leaving, unplaced, slack };
 }
 
-/** The most promising first. With `mayNest`, a pod may leave that needs room made for it in turn. */
+/** The most promising first. `isAllowed` holds for every pod that moves. With `mayNest`, a pod may leave that needs room made for it in turn. */
 export function waysFor(
   wanted: Demand,
   space: FreeSpace,
   isAllowed: (node: string) => boolean,
+  suitsPod: (node: string) => boolean,
   mayNest: boolean,
 ): Way[] {
   const places = new Map<Demand, Host[]>();
@@ -75,7 +76,7 @@ export function waysFor(
   space.visit((host) => {
     const hasPlace = (demand: Demand): boolean =>
       entryOf(places, demand, () => twoPlacesFor(demand)).some((each) => each !== host);
-    const way = isAllowed(host.name) && wayOn(host, wanted, hasPlace, mayNest);
+    const way = isAllowed(host.name) && suitsPod(host.name) && wayOn(host, wanted, hasPlace, mayNest);
     if (way) ways.push(way);
     return ++seen < ENOUGH_HOSTS || (ways.length === 0 && seen < MOST_HOSTS);
   });

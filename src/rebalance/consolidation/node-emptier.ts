@@ -78,7 +78,10 @@ export class NodeEmptier {
 
   *#move(pod: Pod, goal: Goal, builder: PlanBuilder, depth: number): Steps<StuckCause | undefined> {
     const demand = this.#space.demandOf(pod);
-    const found = builder.tryToMove(pod, goal, { isOpen: this.#isOpen, order: this.#space.bestFirst(demand) });
+    const found = builder.tryToMove(pod, goal, {
+      isOpen: this.#isOpen,
+      order: (passes) => this.#space.bestFirst(demand, passes),
+    });
     yield;
     if ('to' in found) {
       this.#space.move(pod, found.to);
@@ -87,7 +90,7 @@ export class NodeEmptier {
     if (depth === 0 || this.#searchesLeft-- <= 0 || !asksBerth(pod, builder.planning.schedulers)) return found.cause;
     const isAllowed = (name: string): boolean => name !== pod.nodeName && this.#isOpen(name);
     let tried = 0;
-    for (const way of waysFor(demand, this.#space, isAllowed, depth > 1)) {
+    for (const way of waysFor(demand, this.#space, isAllowed, found.isSafe ?? isAllowed, depth > 1)) {
       if (!wouldFit(pod, way, builder)) continue;
       if (yield* this.#take(way, pod, goal, builder, depth)) return undefined;
       if (++tried === WAYS_TRIED) break;
@@ -105,7 +108,7 @@ export class NodeEmptier {
     this.#taken.delete(node);
     const host = this.#space.host(node);
     isClear &&= host !== undefined && this.#space.hasRoom(host, this.#space.demandOf(pod));
-    if (!isClear || 'cause' in attempt.tryToMove(pod, goal, { order: [node] })) {
+    if (!isClear || 'cause' in attempt.tryToMove(pod, goal, { order: (passes) => [node].filter(passes) })) {
       undo();
       return false;
     }

@@ -17,12 +17,21 @@ export type EvictionCause =
   | EvictionCost
   | TemplateChange
   | {
-      readonly code:
-        'protected' | 'terminating' | 'otherNamespace' | 'critical' | 'downtime' | 'statefulSetOrder' | 'jobRetries';
+      readonly code: 'protected' | 'terminating' | 'otherNamespace' | 'critical' | 'statefulSetOrder' | 'jobRetries';
     }
   | { readonly code: 'budget' | 'createFailure' | 'refused' | 'missingKind'; readonly detail: string }
-  | { readonly code: 'unreadySibling'; readonly pod: string }
+  | { readonly code: 'unreadySibling' | 'nominated'; readonly pod: string }
   | { readonly code: 'missingReplicas'; readonly count: number };
+
+/** How a move would make its workload easier to lose. The code is that of the waiver which allows it. */
+export type HarmCause =
+  | { readonly code: 'downtime' | 'toSpot' }
+  | { readonly code: 'lessSpread'; readonly harm: 'fewerZones' | 'oneZone' | 'oneNode' };
+
+export type AvailabilityCause =
+  | HarmCause
+  | { readonly code: 'groupMember'; readonly group: string }
+  | { readonly code: 'otherPlatform'; readonly platform: string };
 
 /** About the nodes that it could go to. */
 export type DestinationCause =
@@ -49,15 +58,15 @@ export type StrategyCause =
       readonly node: string;
       readonly cause: StuckCause;
     }
-  | { readonly code: 'controlPlane' | 'headroom' }
+  | { readonly code: 'controlPlane' | 'headroom' | 'justJoined' }
   | { readonly code: 'poolMinimum'; readonly pool: string; readonly min: number }
   | { readonly code: 'keepAnnotation'; readonly annotation: string }
   | { readonly code: 'localVolume'; readonly volume: string; readonly claim: string }
-  | { readonly code: 'nominated'; readonly pod: string }
   | { readonly code: 'podStays'; readonly pod: string; readonly cause: StuckCause };
 
 export type StuckCause =
   | EvictionCause
+  | AvailabilityCause
   | DestinationCause
   | StrategyCause
   | { readonly code: 'moveLimit'; readonly limit: number }

@@ -9,19 +9,17 @@ import { DisruptionController } from '../../workloads/budgets.ts';
 import { whyPinned } from '../../workloads/eviction.ts';
 import { NextPods, waitsForEarlierPod } from '../../workloads/next-pod.ts';
 import type { EvictionCause } from './causes.ts';
-import type { Goal } from './move.ts';
+import { type Goal, isOptional } from './move.ts';
 
 interface Scope {
   readonly policy: Policy;
   /** The only one whose pods may move, if there is one. */
   readonly namespace: string | undefined;
-  readonly allowsDowntime: boolean;
   readonly deletesEmptyDirs: boolean;
   readonly now: number;
 }
 
 interface Health {
-  readonly ready: number;
   readonly newestUnready: Pod | undefined;
   /** How many fewer pods there are than it wants. */
   readonly missing: number;
@@ -54,24 +52,21 @@ export class EvictionCheck {
   whyStays(pod: Pod, urgency: Goal['urgency']): EvictionCause | undefined {
     if (this.#mayGo.has(pod)) return undefined;
     const cause = this.#findCause(pod, urgency);
-    if (!cause && urgency === 'saving') this.#mayGo.add(pod);
+    if (!cause && isOptional(urgency)) this.#mayGo.add(pod);
     return cause;
-  }
-
-  causesDowntime(pod: Pod): boolean {
-    return isHealthy(pod) && this.#healthOf(pod).ready <= 1;
   }
 
   #findCause(pod: Pod, urgency: Goal['urgency']): EvictionCause | undefined {
     const { cluster } = this.#snapshot;
     const { policy, namespace = pod.namespace } = this.#scope;
+    if (pod.nodeName === '') return { code: 'nominated', pod: pod.key };
     if (pod.terminating) return { code: 'terminating' };
     if (pod.namespace !== namespace) return { code: 'otherNamespace' };
     const withDetail = (code: 'budget' | 'missingKind', detail: string | undefined): EvictionCause | undefined =>
       detail === undefined ? undefined : { code, detail };
     return (
       whyPinned(pod, policy, cluster, this.#scope.deletesEmptyDirs) ??
-      (urgency === 'saving' && isCritical(pod) ? { code: 'critical' } : undefined) ??
+      (isOptional(urgency) && isCritical(pod) ? { code: 'critical' } : undefined) ??
       this.#whyNotMadeAgain(pod) ??
       withDetail('missingKind', missingKindsFor(pod, cluster).missingKinds[0]) ??
       withDetail('budget', this.#budgets.refusalOf(pod)) ??
@@ -109,8 +104,7 @@ export class EvictionCheck {
     const { createdAt = 0 } = this.#snapshot.cluster.placements.of(pod.uid)?.pod ?? pod;
     if (newestUnready && (newestUnready.createdAt ?? Infinity) >= createdAt)
       return { code: 'unreadySibling', pod: newestUnready.key };
-    if (missing > 0) return { code: 'missingReplicas', count: missing };
-    return !this.#scope.allowsDowntime && this.causesDowntime(pod) ? { code: 'downtime' } : undefined;
+    return missing > 0 ? { code: 'missingReplicas', count: missing } : undefined;
   }
 
   #healthOf(pod: Pod): Health {
@@ -120,7 +114,6 @@ export class EvictionCheck {
       const pods = this.#podsByOwner.get(workloadKey(owner)) ?? [];
       const unready = pods.filter((each) => !isHealthy(each));
       return {
-        ready: pods.length - unready.length,
         newestUnready: sortedByRank(unready, ({ createdAt = Number.MAX_SAFE_INTEGER }) => [-createdAt])[0],
         missing: (workloads.get(owner)?.replicas ?? 0) - pods.length,
       };

@@ -9,9 +9,10 @@ import { removePod } from '../../scheduler/bind-pod.ts';
 import { NodeSample } from '../../scheduler/node-sample.ts';
 import { ScheduleResult, fitTest, schedulePod } from '../../scheduler/schedule-pod.ts';
 import { summarize } from '../../scheduler/summary.ts';
-import { groupBy } from '../../util/collections.ts';
+import { NONE, groupBy } from '../../util/collections.ts';
+import type { AvailabilityCost, MoveJudge } from './availability.ts';
 import type { StuckCause } from './causes.ts';
-import type { Goal, Intent, Move } from './move.ts';
+import { type Goal, type Intent, type Move, isOptional } from './move.ts';
 import type { Planning } from './planning.ts';
 import { sideEffectOf } from './side-effects.ts';
 
@@ -19,16 +20,18 @@ export interface Refused {
   readonly cause: StuckCause;
   /** Another replica that leaves the same domains would fare alike. */
   readonly holdsForReplicas?: boolean;
+  /** After a search in a given order: the nodes that would leave its workload no easier to lose. */
+  readonly isSafe?: NodeTest;
 }
 
 export interface Search {
   /** Whether the plan allows the node. By default it allows all. */
   readonly isOpen?: (nodeName: string) => boolean;
-  /** The nodes to try, best first. By default the pod's scores decide. */
-  readonly order?: Iterable<string>;
+  /** Those of the nodes to try that pass a test, best first. By default the pod's scores decide. */
+  readonly order?: (passes: NodeTest) => Iterable<string>;
 }
 
-type NodeTest = (nodeName: string) => boolean;
+export type NodeTest = (nodeName: string) => boolean;
 
 /** One pod, taken off its node on a fork. It is good until the cluster changes. */
 export class MoveSimulation {
@@ -42,9 +45,10 @@ export class MoveSimulation {
   readonly #counts: readonly GroupCount[];
   readonly #serves: NodeTest | undefined;
   readonly #preferences: Preferences | undefined;
+  readonly #availability: MoveJudge;
   #unsupported: string | undefined;
 
-  constructor(pod: Pod, goal: Goal, planning: Planning, before: Context) {
+  constructor({ pod, goal, baseline }: Omit<Intent, 'to'>, planning: Planning, before: Context) {
     const { cluster, now } = before;
     const placement = cluster.placements.of(pod.uid);
     this.#pod = pod;
@@ -56,6 +60,12 @@ export class MoveSimulation {
     this.#replacement = planning.nextPods.replacing(pod, now).pod;
     this.#profile = profileOf(this.#replacement, planning.schedulers, cluster);
     this.#counts = planning.groupsOf(pod).map((group) => group.countIn(cluster));
+    const splits = this.#counts.flatMap(({ group }) => (group.filter ? [] : group.distribution.topologyKey));
+    this.#availability = planning.availability.judge(
+      { pod, replacement: this.#replacement, goal, baseline },
+      splits,
+      cluster,
+    );
     this.#serves = placement && goal.servedBy(placement, before);
     this.#preferences = hasPreferences(pod) ? new Preferences(pod, planning.schedulers, before) : undefined;
   }
@@ -75,7 +85,7 @@ export class MoveSimulation {
   find({ isOpen, order }: Search = {}): Move | Refused {
     if (!this.#isSteered) return this.#foretell(isOpen);
     const helps = this.#helps(isOpen);
-    if (order) return this.#firstMove(this.#fitting(order, helps)) ?? { cause: { code: 'noRemainingNode' } };
+    if (order) return this.#firstInOrder(order, helps);
 
     const accepts = ({ name }: NodeInfo): boolean => helps(name);
     const nodes = this.#without.cluster.nodes.all().filter(({ name }) => name !== this.#pod.nodeName);
@@ -93,6 +103,26 @@ export class MoveSimulation {
         holdsForReplicas: ![...diagnosis.refused.values()].some(({ status }) => status.byName),
       }
     );
+  }
+
+  /** Only if no safe node will do is the best of all nodes judged, to tell what is in the way. */
+  #firstInOrder(order: NonNullable<Search['order']>, helps: NodeTest): Move | Refused {
+    const isSafe: NodeTest = (name) => this.#costOn(name).cause === undefined;
+    const found = this.#firstMove(this.#fitting(order(isSafe), helps));
+    if (found) return 'to' in found ? found : { ...found, isSafe };
+    const [unsafe] = this.#fitting(
+      order((name) => !isSafe(name)),
+      helps,
+    );
+    return {
+      cause: (unsafe === undefined ? undefined : this.#costOn(unsafe).cause) ?? { code: 'noRemainingNode' },
+      isSafe,
+    };
+  }
+
+  #costOn(name: string): AvailabilityCost {
+    const node = this.#without.cluster.nodes.get(name);
+    return node ? this.#availability.on(node.object) : { waivers: NONE };
   }
 
   get #isSteered(): boolean {
@@ -148,9 +178,11 @@ export class MoveSimulation {
 
   /** For a node that the replacement fits. */
   #moveTo(to: string): Move | Refused {
-    const { schedulers, competingPods, evictions } = this.#planning;
+    const { schedulers, competingPods } = this.#planning;
     const [pod, replacement, goal] = [this.#pod, this.#replacement, this.#goal];
     if (this.#unsupported !== undefined) return { cause: { code: 'unsupported', what: this.#unsupported } };
+    const { waivers, cause: harm } = this.#costOn(to);
+    if (harm) return { cause: harm };
     const worse = this.#counts.find(
       (count) => (count.group.filter !== undefined || goal.urgency !== 'required') && count.gain(pod.nodeName, to) < 0,
     );
@@ -158,10 +190,10 @@ export class MoveSimulation {
     const node = this.#without.cluster.nodes.get(to);
     const unmetPreferences = (node && this.#preferences?.worseOn(node)) ?? [];
     const [preference] = unmetPreferences;
-    if (preference && goal.urgency === 'saving') return { cause: { code: 'losesPreference', preference } };
+    if (preference && isOptional(goal.urgency)) return { cause: { code: 'losesPreference', preference } };
     const competing = competingPods.against({ pod: replacement, to, vacated: pod.nodeName }, this.#without);
     if (competing) return { cause: { code: 'competingPod', pod: competing.key } };
-    const move = { pod, replacement, to, goal, unmetPreferences, downtime: evictions.causesDowntime(pod) };
+    const move = { pod, replacement, to, goal, unmetPreferences, waivers, baseline: this.#availability.baseline };
     const cause = sideEffectOf(move, schedulers, this.#before);
     return cause ? { cause } : move;
   }

@@ -4,6 +4,8 @@ import type { Pod } from '../../model/pods/pod.ts';
 import { type Schedulers, profileOf } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { bindPod, removePod } from '../../scheduler/bind-pod.ts';
+import type { Waiver } from '../waivers.ts';
+import type { Baseline } from './availability.ts';
 import type { MoveReason } from './causes.ts';
 
 /** What a move is for. */
@@ -12,11 +14,16 @@ export interface Goal {
   /**
    * - `required`: a hard rule or a pending pod, which is worth letting a split drift.
    * - `preferred`: a split.
-   * - `saving`: money or a soft rule, which is not worth a critical pod's restart or another soft rule.
+   * - `soft`: a soft rule, which is not worth a critical pod's restart or another soft rule.
+   * - `saving`: money, which is not worth those either, nor a workload that is easier to lose.
    */
-  readonly urgency: 'required' | 'preferred' | 'saving';
+  readonly urgency: 'required' | 'preferred' | 'soft' | 'saving';
   /** Which nodes would serve it, as the cluster is before the move. Undefined if there is no need to move any more. */
   servedBy(placement: Placement, context: Context): ((nodeName: string) => boolean) | undefined;
+}
+
+export function isOptional(urgency: Goal['urgency']): boolean {
+  return urgency === 'soft' || urgency === 'saving';
 }
 
 export interface Intent {
@@ -26,13 +33,15 @@ export interface Intent {
   readonly goal: Goal;
   /** For a pod that berth cannot steer: the nodes that the plan allows it, if not all. */
   readonly allowed?: readonly string[];
+  /** For a saving: how its workload lay when the plan began. */
+  readonly baseline?: Baseline;
 }
 
 /** An intent that has been proved. */
 export interface Move extends Intent {
   readonly replacement: Pod;
-  /** It leaves the pod's workload with no ready pod for a time. */
-  readonly downtime: boolean;
+  /** Those without which it would be refused. */
+  readonly waivers: readonly Waiver[];
   /** Those that the new node meets less well than the old. */
   readonly unmetPreferences: readonly Preference[];
 }

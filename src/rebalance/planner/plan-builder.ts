@@ -41,19 +41,19 @@ export class PlanBuilder {
   /** Why the pod cannot move, wherever there may be room. */
   whyStays(pod: Pod, urgency: Goal['urgency'] = 'required'): StuckCause | undefined {
     if (this.timesMoved(pod) >= MOST_MOVES_OF_A_POD) return { code: 'movedTooOften' };
-    return this.planning.evictions.whyStays(pod, urgency);
+    return this.planning.evictions.whyStays(pod, urgency) ?? this.planning.availability.whyStays(pod);
   }
 
   /** Adds a move of the pod, if one can be proved. */
   tryToMove(pod: Pod, goal: Goal, search?: Search): Move | Refused {
-    const found = this.#judge(pod, goal, (simulation) => simulation.find(search));
+    const found = this.#judge({ pod, goal }, (simulation) => simulation.find(search));
     if ('to' in found) this.add(found);
     return found;
   }
 
   /** The same proof, for a destination that is given. It adds nothing. */
   prove(intent: Intent): Move | Refused {
-    return this.#judge(intent.pod, intent.goal, (simulation) => simulation.prove(intent));
+    return this.#judge(intent, (simulation) => simulation.prove(intent));
   }
 
   add(move: Move): void {
@@ -67,10 +67,10 @@ export class PlanBuilder {
     for (const move of moves) this.add(move);
   }
 
-  #judge(pod: Pod, goal: Goal, decide: (simulation: MoveSimulation) => Move | Refused): Move | Refused {
-    const cause = this.whyStays(pod, goal.urgency);
+  #judge(intent: Omit<Intent, 'to'>, decide: (simulation: MoveSimulation) => Move | Refused): Move | Refused {
+    const cause = this.whyStays(intent.pod, intent.goal.urgency);
     if (cause) return { cause };
     if (this.movesLeft <= 0) return { cause: { code: 'moveLimit', limit: this.planning.maxMoves } };
-    return decide(new MoveSimulation(pod, goal, this.planning, this.context));
+    return decide(new MoveSimulation(intent, this.planning, this.context));
   }
 }

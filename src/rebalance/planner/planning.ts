@@ -12,14 +12,14 @@ import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
 import { entryOf, groupBy } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { NextPods } from '../../workloads/next-pod.ts';
+import type { Waivers } from '../waivers.ts';
+import { Availability } from './availability.ts';
 import { CompetingPods } from './competing-pods.ts';
 import { EvictionCheck } from './eviction-check.ts';
 
-export interface PlanLimits extends CheckOptions {
+export interface PlanLimits extends CheckOptions, Waivers {
   /** By default there is no limit. */
   readonly maxMoves?: number;
-  /** If false, no move may leave a workload with no ready pod. */
-  readonly downtime?: boolean;
   /** As in `kubectl drain`: an emptyDir keeps no pod in place. */
   readonly deleteEmptydirData?: boolean;
 }
@@ -31,6 +31,7 @@ export interface Planning {
   readonly schedulers: Schedulers;
   readonly competingPods: CompetingPods;
   readonly evictions: EvictionCheck;
+  readonly availability: Availability;
   readonly nextPods: NextPods;
   readonly maxMoves: number;
   readonly sample: NodeSample;
@@ -50,7 +51,7 @@ function groupFinder(groups: readonly Group[]): Planning['groupsOf'] {
 }
 
 /** Runs take turns, so any reservation is this run's own, or a killed one's. */
-function withoutReservations(context: Context): Context {
+export function withoutReservations(context: Context): Context {
   if (context.cluster.reservedNodes.size === 0) return context;
   const cluster = context.cluster.fork();
   for (const node of context.cluster.reservedNodes) cluster.set({ ...node, reservation: undefined });
@@ -72,7 +73,6 @@ export function* startPlanning(
   const scope = {
     policy: schedulers.policy,
     namespace,
-    allowsDowntime: limits.downtime ?? true,
     deletesEmptyDirs: limits.deleteEmptydirData ?? false,
     now: start.now,
   };
@@ -82,6 +82,7 @@ export function* startPlanning(
     schedulers,
     competingPods: new CompetingPods(schedulers),
     evictions: new EvictionCheck(snapshot, podsByOwner, nextPods, scope),
+    availability: new Availability(snapshot, podsByOwner, limits),
     nextPods,
     maxMoves: limits.maxMoves ?? Infinity,
     sample: new NodeSample(),

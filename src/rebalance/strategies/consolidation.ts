@@ -22,6 +22,8 @@ export interface ConsolidationOptions {
   readonly isOffered?: (node: NodeInfo) => boolean;
   /** The part of each pool's resources that must stay free, from 0 to 1. */
   readonly headroom?: number;
+  /** It stops at the first node that takes any move. */
+  readonly onlyOneNode?: boolean;
   readonly onProgress?: (freed: number, moves: number) => void;
 }
 
@@ -60,15 +62,18 @@ function ordersFor(pools: NodePools, cluster: Cluster): NodeRank[] {
 /** Tries each node once. */
 function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: ConsolidationOptions): Steps<void> {
   const { builder, freed, kept } = freeing;
-  const { isOffered = () => true, headroom = 0, onProgress } = options;
+  const { isOffered = () => true, headroom = 0, onlyOneNode, onProgress } = options;
   const { cluster } = builder.context;
-  const toKeep = nodesToKeep(builder.planning.start.cluster);
+  const toKeep = nodesToKeep(builder.planning.start);
   const nodes = sortedByRank(
     cluster.nodes.all().filter(({ name }) => !freed.has(name)),
     rankOf,
   );
   const offered = nodes.filter((node) => isOffered(node) && !toKeep.has(node.name));
-  const hosts = nodes.filter(({ object }) => !object.unschedulable).toReversed();
+  // Filling a node that has just joined would take the room of the pods that it came for.
+  const hosts = nodes
+    .filter(({ name, object }) => !object.unschedulable && toKeep.get(name)?.code !== 'justJoined')
+    .toReversed();
   const space = new FreeSpace(hosts, headroom);
   for (const node of hosts) {
     space.addNode(node, pools.poolOf(node), (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'));
@@ -80,6 +85,7 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
   for (const node of offered) {
     // A node that has just been given pods waits for the next round, so that few pods move twice.
     if (filled.has(node.name)) continue;
+    if (onlyOneNode && builder.moves.length > 0) return;
     const { name: pool = '', min = 0, nodes: members = [] } = pools.poolOf(node) ?? {};
     const made = builder.moves.length;
     const cause: StuckCause | undefined =
@@ -132,7 +138,11 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
     );
     const results: Freeing[] = [];
     for (const rankOf of [...orders.values()].flatMap((alike) => alike.slice(0, 1))) {
-      const freeing = { builder: new PlanBuilder(planning), freed: new Set<string>(), kept: nodesToKeep(cluster) };
+      const freeing = {
+        builder: new PlanBuilder(planning),
+        freed: new Set<string>(),
+        kept: nodesToKeep(planning.start),
+      };
       for (let before = -1; freeing.freed.size > before;) {
         before = freeing.freed.size;
         yield* round(rankOf, freeing, pools, options);

@@ -3,7 +3,7 @@ import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import { shareOfNode } from '../../cache/share-of-node.ts';
 import { whyNotTried } from '../../explain/notes.ts';
 import type { Pod } from '../../model/pods/pod.ts';
-import type { ConfiguredFilter } from '../../policy/policy.ts';
+import { type ConfiguredFilter, withoutPassingFilters } from '../../policy/policy.ts';
 import { profileOf } from '../../policy/schedulers.ts';
 import { FilterRunner, type RuleStatus, enforcedFilters } from '../../scheduler/filter-runner.ts';
 import { DryRun } from '../../scheduler/preemption/dry-run.ts';
@@ -72,9 +72,8 @@ function* makeRoom(pending: Pod, builder: PlanBuilder): Steps<Room> {
   const { cluster, now } = context;
   const note = whyNotTried(pending, cluster);
   if (note) return { cause: { code: 'notTried', note } };
-  const full = profileOf(pending, planning.schedulers, cluster);
   // Nobody is evicted for what ends by itself: a throttle, or a pod that is being deleted.
-  const profile = { ...full, filters: full.filters.filter(({ rule }) => !rule.filter?.endsByItself) };
+  const profile = withoutPassingFilters(profileOf(pending, planning.schedulers, cluster));
   const soon = {
     ...context,
     cluster: cluster.without([...cluster.stores.Pod.values()].filter(({ terminating }) => terminating)),

@@ -1,5 +1,11 @@
 // `--soft`: after the violations, it brings back the pods that maxWait let in, and meets soft rules better.
-import { type Preference, Preferences, findBetterNode, podsWithPreferences } from '../../check/preferences.ts';
+import {
+  type Preference,
+  Preferences,
+  SoftSpreads,
+  findBetterNode,
+  podsWithPreferences,
+} from '../../check/preferences.ts';
 import { leavingRank } from '../../check/scan.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
 import { sortedByRank } from '../../util/collections.ts';
@@ -9,15 +15,15 @@ import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { PlanStrategy } from './strategy.ts';
 import { ViolationMoves } from './violations.ts';
 
-function goalOfPreference(preference: Preference, schedulers: Schedulers): Goal {
+function goalOfPreference(preference: Preference, schedulers: Schedulers, spreads: SoftSpreads): Goal {
   return {
     reason: { code: 'preference', preference },
-    urgency: 'saving',
+    urgency: 'soft',
     servedBy({ pod }, context) {
       const preferences = new Preferences(pod, schedulers, context);
       return (name) => {
         const node = preferences.without.cluster.nodes.get(name);
-        return node !== undefined && preferences.betterOn(node) !== undefined;
+        return node !== undefined && preferences.betterOn(node, spreads) !== undefined;
       };
     },
   };
@@ -25,11 +31,11 @@ function goalOfPreference(preference: Preference, schedulers: Schedulers): Goal 
 
 function* meetPreferences(builder: PlanBuilder): Steps<void> {
   const { context, planning } = builder;
-  const known = new Set<string>();
-  const pods = podsWithPreferences(context.cluster, undefined).filter((pod) => !builder.whyStays(pod, 'saving'));
+  const [spreads, known] = [new SoftSpreads(context.cluster), new Set<string>()];
+  const pods = podsWithPreferences(context.cluster, undefined).filter((pod) => !builder.whyStays(pod, 'soft'));
   for (const pod of sortedByRank(pods, (each) => leavingRank(each, planning.schedulers.policy, context.cluster))) {
-    const found = findBetterNode(pod, planning.schedulers, context, known);
-    if (found) builder.tryToMove(pod, goalOfPreference(found.preference, planning.schedulers));
+    const found = findBetterNode(pod, planning.schedulers, context, spreads, known);
+    if (found) builder.tryToMove(pod, goalOfPreference(found.preference, planning.schedulers, spreads));
     yield;
   }
 }

@@ -1,7 +1,6 @@
 // The kinds of node that a simulation may add.
 import type { Cluster } from '../../cache/cluster.ts';
-import { ZONE_LABEL } from '../../model/meta.ts';
-import { type Node, isControlPlane } from '../../model/nodes/node.ts';
+import { type Node, isControlPlane, zoneOf } from '../../model/nodes/node.ts';
 import { isPassing } from '../../model/nodes/taints.ts';
 import { amountsOf } from '../../model/resources/resources.ts';
 import { type NodePools, roundCost } from '../../policy/node-pools.ts';
@@ -25,11 +24,6 @@ export interface NodeGroup {
 /** How many nodes each group adds. */
 export type ScaleUp = ReadonlyMap<NodeGroup, number>;
 
-export function zoneOf({ labels }: Node): string {
-  return labels.get(ZONE_LABEL) ?? '';
-}
-
-/** What tells two nodes of one pool and zone apart for most pods. */
 export function kindOf({ allocatable, maxPods, taints }: Node): string {
   const amounts = amountsOf(allocatable).map(([name, amount]) => [name, amount.toPrecision(2)]);
   return JSON.stringify([amounts, maxPods, taints.filter((taint) => !isPassing(taint))]);

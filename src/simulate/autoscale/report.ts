@@ -1,7 +1,8 @@
 // What `simulate --autoscale` adds to its report.
+import { zoneOf } from '../../model/nodes/node.ts';
 import { type NodePools, formatCost, roundCost } from '../../policy/node-pools.ts';
 import { plural } from '../../util/text.ts';
-import { type NodeGroup, type ScaleUp, costOf, hasRoom, zoneOf } from './node-groups.ts';
+import { type NodeGroup, type ScaleUp, costOf, hasRoom } from './node-groups.ts';
 
 export interface Autoscaling {
   /** Of all the new nodes, for an hour. */

@@ -37,7 +37,7 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
   const failures = new Map<Workload, number>();
   simulation.listen((event) => {
     if (event.type !== 'evicted' || event.was === 'terminating') return;
-    const { pod, was, reason } = event;
+    const { pod, reason } = event;
     const lose = (loss: Loss): void => simulation.emit({ type: 'lost', pod, loss });
     const costs = evictionCosts(pod, simulation.cluster);
     for (const cost of costs)
@@ -46,7 +46,7 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
     // A DaemonSet makes no pod for a node whose taint it does not tolerate.
     if (reason.code === 'taint' && belongsToNode(pod)) return;
     if (costs.some(({ code }) => code === 'noController' || code === 'staticPod'))
-      return lose({ code: 'noController', isNodeLost: was === 'down' });
+      return lose({ code: 'noController', isPreempted: reason.code === 'preempted' });
     if (simulation.neverEnding.has(pod.key) && pod.controller?.kind === 'StatefulSet')
       return lose({ code: 'statefulSetOnLostNode' });
     const loss = pod.controller?.kind === 'Job' ? jobLoss(pod, simulation, failures) : undefined;

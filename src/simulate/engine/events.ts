@@ -31,7 +31,7 @@ export type WaitCause =
 /** What does not come back after an eviction. */
 export type Loss =
   | { readonly code: 'data'; readonly volume: 'emptyDir' | 'ephemeral' }
-  | { readonly code: 'noController'; readonly isNodeLost: boolean }
+  | { readonly code: 'noController'; readonly isPreempted: boolean }
   | {
       readonly code:
         'failurePolicy' | 'indexFailed' | 'toleratesLostNode' | 'evictionsStopped' | 'statefulSetOnLostNode';

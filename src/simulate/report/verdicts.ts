@@ -47,9 +47,9 @@ function describeWaiting(waiting: readonly Waiting[] = [], one: string, many: st
     : [`${plural(waiting.length, 'pod')} ${waiting.length === 1 ? one : many}: ${cause}`];
 }
 
-/** Whether it means that the change goes wrong. Whoever drains a node accepts the loss of its bare pods and scratch data. */
+/** Whether it means that the change goes wrong. A pod's low priority says that it may be preempted, and scratch data may always go. */
 function fails(said: WorkloadNote | RolloutStatus): boolean {
-  return said.code === 'noController' ? said.isNodeLost : FAILING.has(said.code);
+  return said.code === 'noController' ? !said.isPreempted : FAILING.has(said.code);
 }
 
 /** A pod that berth lacks the objects to judge is left pending, and that is no failure. */

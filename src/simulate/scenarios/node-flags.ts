@@ -1,11 +1,11 @@
 // From the flags of `berth simulate`, which the library takes too, to changes of nodes.
 import { Cluster } from '../../cache/cluster.ts';
-import type { Node } from '../../model/nodes/node.ts';
+import { type Node, zoneOf } from '../../model/nodes/node.ts';
 import { EFFECTS, type Taint } from '../../model/nodes/taints.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import { useOneOf } from '../../util/spelling.ts';
 import { quote, someOf } from '../../util/text.ts';
-import { type NodeGroup, firstOfEach, kindOf, zoneOf } from '../autoscale/node-groups.ts';
+import { type NodeGroup, firstOfEach, kindOf } from '../autoscale/node-groups.ts';
 import { MOST_COPIES, type NodeChange, changeNodes } from './node-changes.ts';
 import { namedNode, splitTarget, targetsOf } from './targets.ts';
 

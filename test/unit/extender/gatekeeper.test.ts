@@ -115,3 +115,15 @@ test('explain and simulate know that berth removes this gate', () => {
     pending: [{ name: 'p1', summary: expect.stringMatching(/^It stays behind the gate berth\/policy. 0\/1 nodes/) }],
   });
 });
+
+test("it removes its own gate from a pod that a later webhook gave to another scheduler, but not another berth's", async () => {
+  const renamed = (name, rest = {}) => gated(name, { schedulerName: 'batch', ...rest });
+  const pods = [
+    renamed('by-template', { schedulingGates: [{ name: 'quota' }, GATE] }),
+    renamed('by-webhook', { annotations: { 'berth/gated-for': 'berth' } }),
+    renamed('of-another', { annotations: { 'berth/gated-for': 'batch' } }),
+  ];
+  const berth = new TestExtender([...zones('a'), ...pods], { policy: capOf(1), names: ['berth'] });
+  expect(await berth.after(60_000)).toEqual(['by-template ungate', 'by-webhook ungate']);
+  expect(pods.map(({ metadata }) => berth.pod(metadata.name).gates)).toEqual([['quota'], [], [GATE.name]]);
+});

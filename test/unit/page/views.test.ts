@@ -56,7 +56,7 @@ test('a split shows its drift, and the plan mends it', async () => {
   expect((await ask('check')).splits).toEqual([
     { name: 'ReplicaSet default/web', shares: 'spot 4 (wants 50%), fixed 0 (wants 50%)', drift: 2 },
   ]);
-  expect((await ask('plan')).headline).toBe('2 moves planned');
+  expect((await ask('plan')).headline).toBe('2 moves planned. It restarts 2 pods, and no move needs a waiver.');
 });
 
 test('a workload stands for its stuck pod, and a finished pod is said to be one', async () => {
@@ -89,7 +89,7 @@ test('a rule in audit is previewed: its pods, its plan, and the pending pods tha
   });
   expect((await ask('plan')).headline).toBe('No moves');
   expect(await ask('preview')).toMatchObject({
-    headline: 'If the rules in audit were enforced: 2 moves planned',
+    headline: 'If the rules in audit were enforced: 2 moves planned. It restarts 2 pods, and no move needs a waiver.',
     command: { line: "berth rebalance -A --as-if-enforced --policy 'my policy.yaml'" },
   });
   expect((await ask('pending')).groups).toMatchObject([
@@ -100,13 +100,32 @@ test('a rule in audit is previewed: its pods, its plan, and the pending pods tha
   ]);
 });
 
+test('plans and savings take the waivers, and have none by default', async () => {
+  const old = node('a', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
+  const ask = await pageOn([old, node('b'), replica('web-0', 'a'), pod('fixed', { nodeName: 'b' })]);
+  expect([await ask('plan'), await ask('plan?downtime=true')]).toMatchObject([
+    { lists: [{ title: 'Stuck' }] },
+    {
+      lists: [{ title: 'Moves that need a waiver', isWhole: true }],
+      command: { line: expect.stringContaining('--downtime') },
+    },
+  ]);
+  expect([await ask('cost'), await ask('cost?downtime=true')]).toMatchObject([
+    {
+      headline: expect.stringContaining('No node'),
+      waivers: [{ flags: '--downtime', saving: expect.stringContaining('1 more node') }, {}, {}],
+    },
+    { headline: expect.stringContaining('1 of 2 nodes') },
+  ]);
+});
+
 test('a plan is green only if the budgets are known', async () => {
   const rules = policy({ filters: { MaxPodsPerDomain: { topologyKey: HOST, max: 1, groupBy: ['app'] } } });
   const objects = [node('a'), node('b'), replica('web-0', 'a'), replica('web-1', 'a')];
   const planOn = async (more) => (await pageOn([...objects, ...more], rules))('plan');
   expect([await planOn([]), await planOn([budget('none')])]).toMatchObject([
-    { headline: '1 move planned', tone: 'unsure' },
-    { headline: '1 move planned', tone: 'good' },
+    { headline: '1 move planned. It restarts 1 pod, and no move needs a waiver.', tone: 'unsure' },
+    { headline: '1 move planned. It restarts 1 pod, and no move needs a waiver.', tone: 'good' },
   ]);
 });
 

@@ -4,7 +4,7 @@ import { addObject } from '../../../src/snapshot/snapshot.ts';
 import { InputError } from '../../../src/util/errors.ts';
 import { ApplyCluster } from '../../support/apply-cluster.ts';
 import { budget, controller, node, object, pod, policy, times, workload } from '../../support/objects.ts';
-import { ago, manifestsOf } from '../../support/scene.ts';
+import { ago, manifestsOf, WAIVED } from '../../support/scene.ts';
 
 const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
 const replica = (name, nodeName, kind = 'ReplicaSet') =>
@@ -70,7 +70,7 @@ const FAULTS = {
 
 describe.each([
   ['violations', twoMoves, {}],
-  ['--free-nodes', twoNodesToFree, { freeNodes: true }],
+  ['--free-nodes', twoNodesToFree, { ...WAIVED, freeNodes: true }],
 ])('each request of a run for %s in turn', (_, create, options) => {
   it.each(Object.entries(FAULTS))('gets %s', async (_name, fault) => {
     const clean = create();
@@ -195,7 +195,11 @@ it('goes on when an autoscaler deletes a node that it has emptied', async () => 
     world.runtime.time += 2000;
     return act();
   };
-  expect(await world.apply({ freeNodes: true })).toMatchObject({ ok: true, moves: [{}, {}], freedNodes: [{}, {}] });
+  expect(await world.apply({ ...WAIVED, freeNodes: true })).toMatchObject({
+    ok: true,
+    moves: [{}, {}],
+    freedNodes: [{}, {}],
+  });
 });
 
 it.each([

@@ -2,8 +2,9 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../../src/check/check.ts';
 import { NODES } from '../../../src/model/kinds.ts';
-import { rebalance } from '../../../src/rebalance/plan.ts';
+import { rebalance } from '../../../src/rebalance/rebalance.ts';
 import { redact } from '../../../src/snapshot/redact.ts';
+import { ApplyCluster } from '../../support/apply-cluster.ts';
 import {
   HOST,
   ZONE,
@@ -13,12 +14,13 @@ import {
   object,
   pod,
   podTerm,
+  policy,
   preferred,
   spread,
   times,
   workload,
 } from '../../support/objects.ts';
-import { Scene, ago } from '../../support/scene.ts';
+import { Scene, ago, WAIVED } from '../../support/scene.ts';
 import { boundClaim } from '../../support/storage-objects.ts';
 
 const replica = (name, nodeName, rest = {}) => {
@@ -41,7 +43,7 @@ const tainted = (key, manager?, seconds = 0, rest = {}) =>
     },
     ...rest,
   });
-const plan = (objects, options = {}) => rebalance(new Scene(objects).opened, options);
+const plan = (objects, options = {}) => rebalance(new Scene(objects).opened, { ...WAIVED, ...options });
 const free = (objects, options = {}) => plan(objects, { freeNodes: true, ...options });
 const namesOf = (list) => list.map(({ name }) => name);
 
@@ -56,7 +58,7 @@ describe('a taint', () => {
     ["of a cloud's", tainted('NodeWithImpairedVolumes'), 0],
     ['that is ignored', tainted('mine', 'kubectl-taint'), 0],
   ])('%s', (_, old, count) => {
-    const options = { ignoreTaint: ['mine'] };
+    const options = { ...WAIVED, ignoreTaint: ['mine'] };
     // A snapshot keeps what is needed to tell.
     for (const each of [old, redact(NODES, old, [])]) {
       const { opened } = new Scene([each, node('new'), replica('web-0', 'old')]);
@@ -75,7 +77,7 @@ describe('a taint', () => {
       replica('web-1', 'b'),
       pod('bare', { nodeName: 'old' }),
     ]);
-    expect(rebalance(scene.opened, { freeNodes: true }).moves).toEqual([]);
+    expect(rebalance(scene.opened, { ...WAIVED, freeNodes: true }).moves).toEqual([]);
     expect(scene.warnings.join()).toContain('taints of old, so they count only after 1h');
   });
 
@@ -89,6 +91,90 @@ describe('a taint', () => {
       ok: true,
       moves: [],
     });
+  });
+});
+
+describe('a label', () => {
+  const wrote = (manager, seconds, ...keys) => ({
+    manager,
+    time: ago(seconds),
+    fieldsV1: { 'f:metadata': { 'f:labels': Object.fromEntries(keys.map((key) => [`f:${key}`, {}])) } },
+  });
+  const labelled = (name, labels, writes, annotations?) =>
+    node(name, { labels, annotations, metadata: { managedFields: [wrote('kubelet', 0, HOST), ...writes] } });
+  const missingFor = (seconds) => ({ 'berth/missing-labels': JSON.stringify({ gpu: ago(seconds) }) });
+  const byAgent = labelled('new', { gpu: 'yes' }, [wrote('agent', 9000, 'gpu')]);
+  const byHand = labelled('new', { gpu: 'yes' }, [wrote('kubectl-label', 9000, 'gpu')]);
+  const needsGpu = { nodeSelector: { gpu: 'yes' } };
+
+  it.each([
+    ['that a controller sets, and that has gone at an unknown time', labelled('old', {}, []), byAgent, 0],
+    ['that has been missed for less than an hour', labelled('old', {}, [], missingFor(3599)), byAgent, 0],
+    ['that has been missed for an hour', labelled('old', {}, [], missingFor(3600)), byAgent, 1],
+    [
+      'that may have been back since',
+      labelled('old', { x: '' }, [wrote('agent', 60, 'x')], missingFor(9000)),
+      byAgent,
+      0,
+    ],
+    ['that people set by hand', labelled('old', {}, []), byHand, 1],
+    ['of unknown origin', node('old'), node('new', { labels: { gpu: 'yes' } }), 1],
+    ['that a controller has just changed', labelled('old', { gpu: 'no' }, [wrote('agent', 3599, 'gpu')]), byAgent, 0],
+    [
+      'that a controller changed an hour ago',
+      labelled('old', { gpu: 'no' }, [wrote('agent', 3600, 'gpu')]),
+      byAgent,
+      1,
+    ],
+    ['that kubectl has just changed', labelled('old', { gpu: 'no' }, [wrote('kubectl-label', 0, 'gpu')]), byAgent, 1],
+  ])('%s', (_, old, other, count) => {
+    const byPolicy = policy({
+      filters: { Expression: { expression: "'gpu' in node.labels && node.labels['gpu'] == 'yes'" } },
+    });
+    for (const nodes of [[old, other], [old, other].map((each) => redact(NODES, each, []))]) {
+      for (const [rest, rules] of [
+        [needsGpu, policy()],
+        [{}, byPolicy],
+      ]) {
+        const { opened, warnings } = new Scene([...nodes, replica('web-0', 'old', rest)], rules);
+        const counts = [rebalance(opened, WAIVED).moves.length, check(opened).violations.length];
+        expect([...counts, warnings.join().includes('--settled-label gpu')]).toEqual([count, count, count === 0]);
+        expect(check(opened, { settledLabel: ['gpu'] }).violations).toHaveLength(1);
+      }
+    }
+  });
+
+  it('that a controller may put back moves no pod for a spread, a split or a preference', () => {
+    const moves = (rest, rules, options) =>
+      rebalance(
+        new Scene([labelled('old', {}, []), byAgent, ...times(2, (at) => replica(`web-${at}`, 'old', rest))], rules)
+          .opened,
+        options,
+      ).moves.length;
+    const prefers = {
+      preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: nodeTerm('gpu', 'In', 'yes') }],
+    };
+    const cases = [
+      [{ topologySpreadConstraints: [spread('web', 'gpu', 'DoNotSchedule')] }, policy()],
+      [{}, policy({ scores: { CapacitySplit: { label: 'gpu', shares: { yes: 1 } } } })],
+      [{ affinity: { nodeAffinity: prefers } }, policy()],
+    ];
+    expect(cases.map(([rest, rules]) => moves(rest, rules, { soft: true }))).toEqual([0, 0, 0]);
+    expect(cases.map(([rest, rules]) => moves(rest, rules, { soft: true, settledLabel: ['gpu'] }))).toEqual([2, 2, 2]);
+  });
+
+  it('is noted as missing by one run, and moved for by a run an hour later', async () => {
+    const world = new ApplyCluster([
+      labelled('old', {}, []),
+      byAgent,
+      ...times(2, (at) => replica(`web-${at}`, 'old', needsGpu)),
+    ]);
+    const movesAfter = async (ms) => ((world.runtime.time += ms), (await world.apply()).moves.length);
+    expect([await movesAfter(0), await movesAfter(1_800_000), await movesAfter(1_800_000)]).toEqual([0, 0, 2]);
+    const { object: old } = world.cluster.nodes.get('old');
+    world.cluster.set({ ...old, labels: new Map(old.labels).set('gpu', 'yes') });
+    await world.apply();
+    expect([...world.cluster.nodes.get('old').object.annotations]).toEqual([]);
   });
 });
 
@@ -117,7 +203,7 @@ describe('a workload', () => {
     expect(plan([...nodes, aged('web-0', 'old', 60, false)]).moves).toMatchObject([{ downtime: false }]);
   });
 
-  it('with one ready pod has downtime, which can be refused', () => {
+  it('with one ready pod has downtime, which must be asked for', () => {
     const objects = [
       ...nodes,
       aged('db-0', 'old', 60),
@@ -129,7 +215,7 @@ describe('a workload', () => {
       { name: 'db-0', downtime: true },
       { name: 'web-0', downtime: false },
     ]);
-    expect(plan(objects, { downtime: false })).toMatchObject({
+    expect(rebalance(new Scene(objects).opened)).toMatchObject({
       moves: [{ name: 'web-0' }],
       stuck: [{ name: 'db-0', code: 'downtime' }],
     });

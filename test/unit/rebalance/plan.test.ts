@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../../src/check/check.ts';
-import { rebalance } from '../../../src/rebalance/plan.ts';
+import { rebalance } from '../../../src/rebalance/rebalance.ts';
 import {
   HOST,
   ZONE,
@@ -19,13 +19,13 @@ import {
   times,
   workload,
 } from '../../support/objects.ts';
-import { Scene, ago } from '../../support/scene.ts';
+import { Scene, ago, WAIVED } from '../../support/scene.ts';
 import { boundClaim } from '../../support/storage-objects.ts';
 
 const TAINTED = node('old', { taints: [{ key: 'retired', effect: 'NoSchedule' }] });
 const zoned = (...names) => names.map((name) => node(name, { labels: { [ZONE]: name[0] } }));
 const plan = (objects, options = {}, rules = policy(), changes = {}) =>
-  rebalance({ ...new Scene(objects, rules).opened, ...changes }, options);
+  rebalance({ ...new Scene(objects, rules).opened, ...changes }, { ...WAIVED, ...options });
 const brief = ({ moves }) => moves.map(({ name, from, to }) => `${name} ${from}>${to}`);
 
 describe('what never moves', () => {

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../../../src/check/check.ts';
-import { rebalance } from '../../../src/rebalance/plan.ts';
+import { rebalance } from '../../../src/rebalance/rebalance.ts';
+import { groupBy } from '../../../src/util/collections.ts';
 import { pod, times } from '../../support/objects.ts';
-import { Scene } from '../../support/scene.ts';
+import { Scene, WAIVED } from '../../support/scene.ts';
 import { SmallCluster, compareWithBruteForce } from '../../support/small-cluster.ts';
 
 const CLUSTERS = Number(process.env.CLUSTERS ?? 150);
@@ -54,12 +55,12 @@ describe('on seeded random clusters', () => {
   it('--free-nodes empties the nodes that it names, fills no empty one, and then rests', () => {
     let [freed, madeRoom] = [0, 0];
     for (const [small, seed] of clusters()) {
-      const { moves, freedNodes } = rebalance(open(small, small.start), { freeNodes: true });
+      const { moves, freedNodes } = rebalance(open(small, small.start), { ...WAIVED, freeNodes: true });
       const layout = play(small, moves, seed);
       const inUse = (each) => new Set(each.map(({ name }) => name));
       expect(new Set([...inUse(layout), ...freedNodes.map(({ name }) => name)]), seed).toEqual(inUse(small.start));
       expect(inUse(layout).size + freedNodes.length, seed).toBe(inUse(small.start).size);
-      expect(rebalance(open(small, layout), { freeNodes: true }).moves, seed).toEqual([]);
+      expect(rebalance(open(small, layout), { ...WAIVED, freeNodes: true }).moves, seed).toEqual([]);
       freed += freedNodes.length;
       madeRoom += moves.filter(({ why }) => why.startsWith('to make room')).length;
     }
@@ -117,6 +118,55 @@ describe('on seeded random clusters', () => {
       expect(harms, `seed ${seed}`).toEqual([]);
     }
     expect(seen.size).toBe(5);
+  });
+
+  it('no move of any strategy makes a workload easier to lose, unless it is marked with a waiver that was given', () => {
+    const marked = new Set();
+    let safeMoves = 0;
+    for (let seed = 0; seed < 3 * CLUSTERS; seed++) {
+      const small = new SmallCluster(seed, {
+        hasHazards: seed % 2 === 0,
+        hasArchitectures: true,
+        size: 1 + (seed % 3),
+      });
+      const given = Object.fromEntries(
+        Object.keys(WAIVED)
+          .filter((_, at) => Math.floor(seed / 10) % 4 === at)
+          .map((waiver) => [waiver, true]),
+      );
+      const strategy = [{ freeNodes: true }, { freeNodes: true }, { freeNodes: true }, { soft: true }, {}][seed % 5];
+      const { moves } = rebalance(open(small, small.start), { ...strategy, ...given });
+      const hasWaived = new Set();
+      let layout = small.start;
+      for (const { name, to, waivers } of moves) {
+        const index = small.pods.findIndex((each) => each.name === name);
+        const { app } = small.pods[index];
+        const [before, host] = [small.hostsOf(app, layout), small.hosts.find((each) => each.name === to)];
+        layout = layout.with(index, host);
+        const [was, is] = [small.hostsOf(app, small.start), small.hostsOf(app, layout)];
+        const counts = (hosts, key) => [...groupBy(hosts, (each) => each[key]).values()].map(({ length }) => length);
+        const isGathered = (key) =>
+          Math.max(...counts(is, key)) > Math.max(...counts(was, key), Math.ceil(was.length / 2));
+        const onSpot = (hosts) => hosts.filter(({ isSpot }) => isSpot).length;
+        const harms = {
+          downtime:
+            small.isReady(index) && small.pods.filter((each, at) => each.app === app && small.isReady(at)).length === 1,
+          lessSpread:
+            strategy.freeNodes &&
+            (counts(is, 'zone').length < counts(was, 'zone').length || isGathered('zone') || isGathered('name')),
+          toSpot: strategy.freeNodes && onSpot(is) > onSpot(was),
+          otherArchitecture: !before.some(({ arch }) => arch === host.arch),
+        };
+        for (const waiver of waivers) {
+          marked.add(waiver);
+          hasWaived.add(`${app.name} ${waiver}`);
+        }
+        const unmarked = Object.keys(harms).filter((harm) => harms[harm] && !hasWaived.has(`${app.name} ${harm}`));
+        expect([unmarked, waivers.filter((waiver) => !given[waiver])], `seed ${seed}: ${name}`).toEqual([[], []]);
+        safeMoves += Number(strategy.freeNodes === true && waivers.length === 0);
+      }
+    }
+    expect([marked.size, safeMoves > CLUSTERS / 2]).toEqual([3, true]);
   });
 
   it('--soft breaks nothing, and leaves a second run nothing to do', () => {

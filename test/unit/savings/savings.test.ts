@@ -1,14 +1,15 @@
 import { describe, expect, it } from 'vitest';
 import { requirePolicy } from '../../../src/policy/parse.ts';
-import { rebalance } from '../../../src/rebalance/plan.ts';
+import { rebalance } from '../../../src/rebalance/rebalance.ts';
 import { savings } from '../../../src/savings/savings.ts';
 import { budget, node, pod, podTerm, policy, replica, required, times } from '../../support/objects.ts';
 import { pooled, withPools } from '../../support/pools.ts';
-import { Scene } from '../../support/scene.ts';
+import { Scene, WAIVED } from '../../support/scene.ts';
 import { SmallCluster } from '../../support/small-cluster.ts';
 
 const GIB = 2 ** 30;
-const saved = (objects, rules = policy(), options = {}) => savings(new Scene(objects, rules).opened, options);
+const saved = (objects, rules = policy(), options = {}) =>
+  savings(new Scene(objects, rules).opened, { ...WAIVED, ...options });
 const thin = [
   ...times(4, (index) => pooled(`work-${index}`)),
   ...times(4, (index) => replica(`app${index}-0`, `work-${index}`, { cpu: '2' })),
@@ -96,6 +97,18 @@ describe('what keeps a node, and what is proved to release it', () => {
       description: expect.stringContaining(description),
       frees: { nodes: 1, cost: 2 },
     });
+  });
+
+  it.each([
+    ['any other workload', {}, true],
+    ["berth's own", { labels: { 'helm.sh/chart': 'berth-0.3.0' } }, false],
+    ['what berth runs on', { namespace: 'kube-system' }, false],
+  ])('advice on schedulerName for %s', (_, rest, isOffered) => {
+    const { opened } = new Scene([holder, ...base.slice(1), web(rest)], priced());
+    const { blockers } = savings({ ...opened, schedulerNames: ['berth'] }, WAIVED);
+    expect(
+      JSON.stringify(blockers.find(({ nodes }) => nodes.includes('work-1'))).includes('schedulerName: berth'),
+    ).toBe(isOffered);
   });
 
   it('blames nothing where the room is needed anyway', () => {

@@ -1,12 +1,14 @@
 // What the API server would refuse, and what berth admits that it cannot tell.
 import { describe, expect, test } from 'vitest';
-import { rebalance } from '../../../src/rebalance/plan.ts';
+import { planInSteps } from '../../../src/rebalance/plan.ts';
+import { finish } from '../../../src/util/steps.ts';
+import { rebalance } from '../../../src/rebalance/rebalance.ts';
 import { redact } from '../../../src/snapshot/redact.ts';
 import { claimTemplate, deviceClass, exactly, slice } from '../../support/device-objects.ts';
 import { INVALID_MANIFESTS, POD_SECURITY_CASES, VALID_MANIFESTS } from '../../support/invalid-manifests.ts';
 import { node, object, pod, policy, service, workload } from '../../support/objects.ts';
 import { running, withMetadata } from '../../support/running.ts';
-import { Scene, ago } from '../../support/scene.ts';
+import { Scene, ago, WAIVED } from '../../support/scene.ts';
 import {
   boundClaim,
   claim,
@@ -372,9 +374,31 @@ describe("the chart's webhook", () => {
     ]).toEqual([hasWebhook, hasWebhook, hasWebhook]);
   });
 
+  const GKE = 'gke.io/optimize-utilization-scheduler';
+  const otherWebhook = { ...webhook, metadata: { name: 'other' } };
+
+  test.each([
+    ["GKE's, whose webhook runs later", GKE, [webhook, otherWebhook], 'noRemainingNode'],
+    [
+      "GKE's, whose webhook runs first",
+      GKE,
+      [{ ...webhook, metadata: { ...webhook.metadata, name: 'zoo-berth.berth' } }],
+      'notSteered',
+    ],
+    ['one whose webhook has gone', 'batch', [webhook], 'noRemainingNode'],
+    ['one that another webhook may give', 'batch', [webhook, otherWebhook], 'unknownScheduler'],
+  ])('and a pod that names %s', (_, schedulerName, webhooks, code) => {
+    const pods = running(web({}, {}, 2), ['a', 'b']).map((each) =>
+      each.kind === 'Pod' ? { ...each, spec: { ...each.spec, schedulerName } } : each,
+    );
+    const { opened } = sceneOf([...pods, ...asSnapshot(webhooks)], false);
+    const { nodes: result } = finish(planInSteps({ ...opened, ...ofBerth }, { ...WAIVED, freeNodes: true }));
+    expect([result.freed, result.kept.get('a').cause.code]).toEqual([[], code]);
+  });
+
   test('has a plan steer such a successor, within the policy', () => {
     const freed = (objects) =>
-      rebalance({ ...sceneOf(objects, true).opened, ...ofBerth }, { freeNodes: true }).freedNodes.length;
+      rebalance({ ...sceneOf(objects, true).opened, ...ofBerth }, { ...WAIVED, freeNodes: true }).freedNodes.length;
     const other = running(workload('Deployment', 'other', 1), ['b']);
     expect([freed([...running(web(), ['a']), ...other]), freed(running(web({}, {}, 2), ['a', 'b']))]).toEqual([1, 0]);
   });

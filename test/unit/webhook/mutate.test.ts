@@ -24,3 +24,11 @@ test('it adds no second gate', () => {
   const { patch } = answerTo({ schedulingGates: [{ name: 'berth/policy' }] });
   expect(JSON.parse(atob(patch))).toEqual([{ op: 'add', path: '/spec/schedulerName', value: 'berth' }]);
 });
+
+test('it says whose gate it adds, and keeps the other annotations', () => {
+  expect(JSON.parse(atob(answerTo({ annotations: { team: 'shop' } }).patch))).toContainEqual({
+    op: 'add',
+    path: '/metadata/annotations',
+    value: { team: 'shop', 'berth/gated-for': 'berth' },
+  });
+});

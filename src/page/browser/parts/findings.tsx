@@ -28,12 +28,12 @@ export function Findings({ report: { tone, headline, lists } }: { readonly repor
   return (
     <>
       <p class={`headline ${tone}`}>{headline}</p>
-      {lists.map(({ title, count, lines }) => (
+      {lists.map(({ title, count, lines, isWhole }) => (
         <div key={title}>
           <h3>
             {title} ({count})
           </h3>
-          <Some id={title} of={lines} first={10} count={count}>
+          <Some id={title} of={lines} first={isWhole ? count : 10} count={count}>
             {(shown) => (
               <ul>
                 {shown.map((line) => (

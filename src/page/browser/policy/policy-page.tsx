@@ -7,6 +7,7 @@ import { Findings } from '../parts/findings.tsx';
 import { LONG_TIMEOUT_MS, OnRequest } from '../parts/on-request.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { Table } from '../parts/table.tsx';
+import { useWaivers } from '../parts/waivers.tsx';
 import { type Answer, useAnswer } from '../use-answer.ts';
 import { Profiles } from './profiles.tsx';
 import { Refusals } from './refusals.tsx';
@@ -15,17 +16,22 @@ import { Refusals } from './refusals.tsx';
 const MOST_UNASKED = 20;
 
 function Plan({ path }: { readonly path: 'plan' | 'preview' }): VNode {
+  // The other two waivers are about freeing nodes.
+  const [waivers, boxes] = useWaivers(['downtime']);
   return (
-    <Answered answer={useAnswer<PlanView>(path, { timeoutMs: LONG_TIMEOUT_MS })}>
-      {(plan) => (
-        <>
-          <Findings report={plan} />
-          <Command {...plan.command}>
-            prints this plan{path === 'plan' && ', and on a live cluster --apply makes the moves'}.
-          </Command>
-        </>
-      )}
-    </Answered>
+    <>
+      {boxes}
+      <Answered answer={useAnswer<PlanView>(path, { waivers, timeoutMs: LONG_TIMEOUT_MS })}>
+        {(plan) => (
+          <>
+            <Findings report={plan} />
+            <Command {...plan.command}>
+              prints this plan{path === 'plan' && ', and on a live cluster --apply makes the moves'}.
+            </Command>
+          </>
+        )}
+      </Answered>
+    </>
   );
 }
 

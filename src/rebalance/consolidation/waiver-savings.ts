@@ -1,0 +1,34 @@
+// What each waiver would save besides, found by planning again with it.
+import { roundCost } from '../../policy/node-pools.ts';
+import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { Steps } from '../../util/steps.ts';
+import { type Plan, type RebalanceOptions, nodesToRemove, planInSteps } from '../plan.ts';
+import type { WaiverSaving } from '../report.ts';
+import { WAIVERS, type Waiver, withWaivers } from '../waivers.ts';
+
+function footprintOf(plan: Plan): Omit<WaiverSaving, 'waivers'> {
+  const nodes = nodesToRemove(plan);
+  return { nodes: nodes.length, cost: plan.nodes?.pools.totalCost(nodes) ?? 0, moves: plan.moves.length };
+}
+
+/** One entry for each waiver that `options` lack, and one for several together if that saves more than any one. */
+export function* savingsOfWaivers(opened: OpenedCluster, options: RebalanceOptions, plan: Plan): Steps<WaiverSaving[]> {
+  const base = footprintOf(plan);
+  const missed = new Set(plan.missed);
+  function* savingOf(waivers: readonly Waiver[]): Steps<WaiverSaving> {
+    const nothing = { waivers, nodes: 0, cost: 0, moves: 0 };
+    // A waiver that refused no move would give the same plan.
+    if (!waivers.some((waiver) => plan.missed.has(waiver))) return nothing;
+    const other = yield* planInSteps({ ...opened, warn: () => undefined }, { ...options, ...withWaivers(waivers) });
+    for (const waiver of other.missed) missed.add(waiver);
+    const { nodes, cost, moves } = footprintOf(other);
+    return cost > base.cost
+      ? { waivers, nodes: nodes - base.nodes, cost: roundCost(cost - base.cost), moves: moves - base.moves }
+      : nothing;
+  }
+
+  const savings: WaiverSaving[] = [];
+  for (const waiver of WAIVERS.filter((each) => !options[each])) savings.push(yield* savingOf([waiver]));
+  const together = missed.size > 1 ? yield* savingOf(WAIVERS.filter((waiver) => !options[waiver])) : undefined;
+  return together && savings.every(({ cost }) => cost < together.cost) ? [...savings, together] : savings;
+}
