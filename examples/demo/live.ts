@@ -61,7 +61,7 @@ async function showRebalance(plane: ControlPlane): Promise<void> {
     spec: { taints: [{ key: 'retired', effect: 'NoSchedule' }] },
   });
   const flags = ['-n', 'shop', '--kubeconfig', plane.kubeconfig, '--policy', example('policy.yaml')];
-  await showCommand('rebalance', '--apply', ...flags);
+  await showCommand('rebalance', '--apply', '--downtime', ...flags);
 }
 
 export async function runLive(keep: boolean): Promise<void> {
@@ -90,7 +90,7 @@ export async function runLive(keep: boolean): Promise<void> {
   heading('What could this cluster save?');
   await showCommand('savings', '--kubeconfig', plane.kubeconfig, '--policy', example('policy.yaml'));
 
-  heading('A node is tainted under a running pod, and berth rebalance moves that pod');
+  heading('A node is tainted under a lone pod, and berth rebalance --downtime moves that pod');
   const controllers = startControllers(plane);
   await showRebalance(plane);
 

@@ -50,9 +50,18 @@ export async function runOffline(keep: boolean): Promise<void> {
   heading('What could this cluster save?');
   await showCommand('savings', '--snapshot', snapshot, '--policy', example('policy.yaml'));
 
-  heading('A node is tainted under a running pod, and berth rebalance plans its move');
+  heading('A node is tainted under a lone pod, and berth rebalance --downtime plans its move');
   const cart = new Scratch().write('cart.json', pod('cart-0', { owner: 'cart', nodeName: 'c-gpu' }));
-  await showCommand('rebalance', '--snapshot', snapshot, '--snapshot', cart, '--policy', example('policy.yaml'));
+  await showCommand(
+    'rebalance',
+    '--downtime',
+    '--snapshot',
+    snapshot,
+    '--snapshot',
+    cart,
+    '--policy',
+    example('policy.yaml'),
+  );
   if (keep) heading(`Still running at ${server.url}/ui; Ctrl-C stops it`);
   await (keep ? server.child.ended : server.stop());
 }

@@ -1,9 +1,10 @@
 // What rules have said of each node. Replicas are alike and a placement changes one node, so most of it stays true.
+import QuickLRU from 'quick-lru';
 import { entryOf } from '../util/collections.ts';
 import type { NodeInfo } from './node-info.ts';
 
-/** At 5,000 nodes each takes 80 KB. */
-const MOST_MEMOS = 256;
+/** At 5,000 nodes each takes 80 KB, and the cache holds up to twice as many. */
+const MOST_MEMOS = 128;
 /** For fewer nodes than this, finding the memo costs more than it saves. */
 export const FEWEST_NODES_TO_REMEMBER = 8;
 
@@ -38,13 +39,12 @@ export class NodeMemo<T> {
 /** A cluster and all its forks share one. Versions tell their nodes apart. */
 export class NodeMemos {
   readonly #ids = new WeakMap<object, number>();
-  readonly #memos = new Map<string, NodeMemo<unknown>>();
+  readonly #memos = new QuickLRU<string, NodeMemo<unknown>>({ maxSize: MOST_MEMOS });
   #lastId = 0;
 
   /** The same `owners` always store the same type. `reads` is all else that the values depend on, as JSON can write it. */
   of<T>(owners: readonly object[], reads: unknown, slots: number): NodeMemo<T> {
     const key = JSON.stringify([owners.map((owner) => entryOf(this.#ids, owner, () => ++this.#lastId)), reads]);
-    if (this.#memos.size >= MOST_MEMOS && !this.#memos.has(key)) this.#memos.clear();
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the owners are part of the key
     return entryOf(this.#memos, key, () => new NodeMemo(slots)) as NodeMemo<T>;
   }

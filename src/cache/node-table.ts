@@ -1,3 +1,4 @@
+import QuickLRU from 'quick-lru';
 import type { Node } from '../model/nodes/node.ts';
 import { formatTaint } from '../model/nodes/taints.ts';
 import { sameLabels } from '../model/selector.ts';
@@ -7,15 +8,10 @@ import { NodeInfo } from './node-info.ts';
 import { NodeMemo, NodeMemos } from './node-memos.ts';
 import { Topology } from './topology.ts';
 
-const MOST_REMEMBERED = 512;
+const MOST_REMEMBERED = 256;
 
 function sameLayout(a: Node, b: Node): boolean {
   return sameLabels(a.labels, b.labels) && a.taints.map(formatTaint).join() === b.taints.map(formatTaint).join();
-}
-
-function remember<T>(memo: Map<string, T>, key: string, compute: () => T): T {
-  if (memo.size >= MOST_REMEMBERED && !memo.has(key)) memo.clear();
-  return entryOf(memo, key, compute);
 }
 
 function replaced(nodes: readonly NodeInfo[], old: NodeInfo, node: NodeInfo): readonly NodeInfo[] {
@@ -29,8 +25,9 @@ export class NodeTable {
   readonly #byName: LayeredMap<string, NodeInfo>;
   /** Image name to the number of nodes that have it. */
   readonly #imageCounts: LayeredMap<string, number>;
-  readonly #topologies = new Map<string, Topology>();
-  readonly #counts = new Map<string, number>();
+  /** Most forks never need these two. */
+  #topologies: QuickLRU<string, Topology> | undefined;
+  #counts: QuickLRU<string, number> | undefined;
   readonly #memos: NodeMemos;
   readonly #freeSlots: number[] = [];
   #slots: number;
@@ -63,13 +60,15 @@ export class NodeTable {
 
   topology(key: string): Topology {
     const owner = this.#layoutOwner();
-    return remember(owner.#topologies, key, () => new Topology(key, owner.all()));
+    owner.#topologies ??= new QuickLRU({ maxSize: MOST_REMEMBERED });
+    return entryOf(owner.#topologies, key, () => new Topology(key, owner.all()));
   }
 
   /** Remembers a count that depends only on the layout, until that changes. */
   layoutCount(question: string, count: (nodes: readonly NodeInfo[]) => number): number {
     const owner = this.#layoutOwner();
-    return remember(owner.#counts, question, () => count(owner.all()));
+    owner.#counts ??= new QuickLRU({ maxSize: MOST_REMEMBERED });
+    return entryOf(owner.#counts, question, () => count(owner.all()));
   }
 
   memo<T>(owners: readonly object[], reads: unknown): NodeMemo<T> {
@@ -142,12 +141,12 @@ export class NodeTable {
     if (!this.#hasOwnLayout) this.#all = undefined;
     if (!staysListed) this.#positions = undefined;
     this.#hasOwnLayout = true;
-    this.#counts.clear();
+    this.#counts = undefined;
     const moved: Topology[] = [];
-    for (const [key, topology] of this.#topologies) {
+    for (const [key, topology] of Array.from(this.#topologies ?? [])) {
       if (staysListed && node.object.labels.get(key) === object?.labels.get(key)) continue;
       // Its pods are in tallies, which are made anew for a new topology.
-      if (node.podCount > 0) this.#topologies.delete(key);
+      if (node.podCount > 0) this.#topologies?.delete(key);
       else moved.push(topology);
     }
     for (const topology of node.exists ? moved : NONE) topology.delete(node);

@@ -1,3 +1,4 @@
+import QuickLRU from 'quick-lru';
 import type { Pod } from '../model/pods/pod.ts';
 import { adjust, increment } from '../util/collections.ts';
 import type { Placement } from './node-info.ts';
@@ -5,7 +6,7 @@ import { Tally, type Topology } from './topology.ts';
 
 /** Counting fewer pods than this costs less than keeping the result current. */
 const LEAST_REMEMBERED = 64;
-const MOST_QUERIES = 16;
+const MOST_QUERIES = 8;
 
 /** Some placed pods that a rule wants counted. */
 export interface PodQuery {
@@ -29,7 +30,8 @@ interface Counts {
 
 /** The counts of the latest large queries, kept current. Without them, each replica would count all before it again. */
 export class PodCounts {
-  readonly #remembered = new Map<string, Counts>();
+  /** Most forks never need it. */
+  #remembered: QuickLRU<string, Counts> | undefined;
 
   byNode(query: PodQuery): CountsByNode {
     return this.#countsOf(query).byNode;
@@ -44,7 +46,7 @@ export class PodCounts {
   }
 
   update({ pod, nodeName }: Placement, sign: 1 | -1): void {
-    for (const { query, byNode, tallies } of this.#remembered.values()) {
+    for (const { query, byNode, tallies } of this.#remembered?.values() ?? []) {
       const change = sign * query.weigh(pod);
       if (change === 0) continue;
       adjust(byNode, nodeName, change);
@@ -53,17 +55,17 @@ export class PodCounts {
   }
 
   clear(): void {
-    this.#remembered.clear();
+    this.#remembered = undefined;
   }
 
   #countsOf(query: PodQuery): Counts {
-    const known = this.#remembered.get(query.key);
+    const known = this.#remembered?.get(query.key);
     if (known) return known;
     const counts: Counts = { query, byNode: new Map(), tallies: new Map() };
     const found = query.find();
     for (const { nodeName } of found) increment(counts.byNode, nodeName);
     if (found.length < LEAST_REMEMBERED) return counts;
-    if (this.#remembered.size >= MOST_QUERIES) this.clear();
+    this.#remembered ??= new QuickLRU({ maxSize: MOST_QUERIES });
     this.#remembered.set(query.key, counts);
     return counts;
   }

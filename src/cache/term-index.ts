@@ -14,7 +14,7 @@ interface CarriedTerm {
 const SIGNATURES = new WeakMap<PodTerm, string>();
 
 /** Equal for equal terms. */
-export function signatureOf(term: PodTerm): string {
+export function keyOfTerm(term: PodTerm): string {
   return SIGNATURES.get(term) ?? JSON.stringify(term);
 }
 
@@ -25,7 +25,7 @@ export class TermIndex {
 
   add(placement: Placement): void {
     for (const term of placement.pod.podTerms) {
-      const signature = signatureOf(term);
+      const signature = keyOfTerm(term);
       const { carriers } = entryOf(this.#bySignature, signature, () => {
         SIGNATURES.set(term, signature);
         const created: CarriedTerm = { term, carriers: new Map() };
@@ -38,7 +38,7 @@ export class TermIndex {
 
   delete(placement: Placement): void {
     for (const term of placement.pod.podTerms) {
-      const signature = signatureOf(term);
+      const signature = keyOfTerm(term);
       const carried = this.#bySignature.get(signature);
       if (!carried?.carriers.delete(placement) || carried.carriers.size > 0) continue;
       this.#bySignature.delete(signature);
@@ -47,12 +47,12 @@ export class TermIndex {
   }
 
   has(term: PodTerm): boolean {
-    return this.#bySignature.has(signatureOf(term));
+    return this.#bySignature.has(keyOfTerm(term));
   }
 
   carriersOf(term: PodTerm): Placement[] {
     const found: Placement[] = [];
-    for (const [carrier, times] of this.#bySignature.get(signatureOf(term))?.carriers ?? [])
+    for (const [carrier, times] of this.#bySignature.get(keyOfTerm(term))?.carriers ?? [])
       for (let time = 0; time < times; time++) found.push(carrier);
     return found;
   }

@@ -59,7 +59,8 @@ export interface Status {
 interface Remembered {
   /**
    * All that its result for a node depends on, besides that node, the pods on it and the rule's arguments, as JSON can write
-   * it. Pods with equal values share results. Without it, nothing is remembered.
+   * it. Pods with equal values share results. Without it, nothing is remembered, and a filter is taken to
+   * depend on the pods of every node.
    */
   readonly reads?: unknown;
 }
@@ -112,8 +113,6 @@ interface FilterTraits {
   readonly phases: readonly Exclude<Phase, 'filter'>[];
   /** Its refusals end by themselves, so nobody is evicted over one, and a simulation waits for that. */
   readonly endsByItself?: boolean;
-  /** Its verdict on a node depends only on that node and the pods on it. */
-  readonly local?: boolean;
 }
 
 export interface Distributing {

@@ -8,6 +8,8 @@ import type { Suggestions } from '../rules/suggestion.ts';
 export interface RuleStatus {
   readonly use: ConfiguredFilter;
   readonly status: Status;
+  /** No pod on another node has a bearing on it. */
+  readonly isLocal: boolean;
 }
 
 /** One reason of one rule on one node, as an explanation shows it. */
@@ -68,7 +70,7 @@ function prepare(pod: Pod, uses: readonly ConfiguredFilter[], context: Context):
 function firstRefusal(filters: readonly Prepared[], node: NodeInfo): RuleStatus | undefined {
   for (const each of filters) {
     const status = each.statusOn(node);
-    if (status) return { use: each.use, status };
+    if (status) return { use: each.use, status, isLocal: each.filter.reads !== undefined };
   }
   return undefined;
 }
@@ -110,7 +112,7 @@ export class FilterRunner {
 
   /** Whether no node's verdict depends on the pods of another node. */
   get isLocal(): boolean {
-    return this.#filters.every(({ use }) => use.rule.filter?.local);
+    return this.#filters.every(({ filter }) => filter.reads !== undefined);
   }
 
   /** Whether an error on one node could fail the pod on all. */
@@ -136,6 +138,11 @@ export class FilterRunner {
     if (this.#ownRefusal(node)) return false;
     const crowded = this.#withNominees(node);
     return !crowded || !firstRefusal(crowded.filters, crowded.node);
+  }
+
+  /** Asks only the filters that read nothing but the node, so it stays good however the cluster changes. */
+  mayPass(node: NodeInfo): boolean {
+    return this.#filters.every(({ filter }) => filter.reads === undefined || !filter.check(node));
   }
 
   /** Every reason of every rule that refuses the node, those of `check` first. */

@@ -1,7 +1,7 @@
 import type { Cluster } from '../cache/cluster.ts';
 import type { NodeInfo } from '../cache/node-info.ts';
 import type { Pod } from '../model/pods/pod.ts';
-import { shapeOf } from '../model/pods/replicas.ts';
+import { signatureOf } from '../model/pods/signature.ts';
 import { type ConfiguredFilter, type Profile, runsInScheduler } from '../policy/policy.ts';
 import { type Context, isOffered } from '../rules/rule.ts';
 import { countWhere } from '../util/collections.ts';
@@ -92,5 +92,5 @@ export function auditNodes(
 
 /** Equal for pods that the filters judge alike, unless a status says `byName`. */
 export function verdictKey(pod: Pod, { filters }: Profile, now: number): string {
-  return `${enforcedFilters(filters, pod, now).length} ${shapeOf(pod)}`;
+  return `${enforcedFilters(filters, pod, now).length} ${signatureOf(pod)}`;
 }

@@ -57,8 +57,8 @@ function measure(
   if (live) api.snapshot.workloads.set({ ...live, ordered: false });
   const keys = new Set<string>();
   const onlyCounts = ({ key }: Pod): boolean => keys.has(key);
-  const leaveOut = scenarioFilter('ExcludeNodes', ({ key }, node) =>
-    excluded.has(node.name) && keys.has(key) ? EXCLUDED : undefined,
+  const leaveOut = scenarioFilter('ExcludeNodes', onlyCounts, (isCounted, node) =>
+    isCounted && excluded.has(node.name) ? EXCLUDED : undefined,
   );
   const filters = excluded.size > 0 ? [leaveOut] : [];
   const { simulation, recorder } = finish(

@@ -129,7 +129,7 @@ describe.skipIf(!has('helm') || !has('kubernetes'))('the chart, installed', () =
     const spec = Field.root(cronJob.spec.jobTemplate.spec.template.spec);
     const job = (await LocalPod.prepare(stage.plane, spec, { namespace })).launch('rebalance');
     expect(await job.ended, job.lines.join('\n')).toBe(1);
-    expect(job.lines.join()).toMatch(/solo-.*only ready pod, and --no-downtime is set/);
+    expect(job.lines.join()).toMatch(/solo-.*only ready pod; --downtime allows that/);
     expect(job.lines.join()).not.toMatch(/warning/);
     expect(Object.values(await stage.plane.placed())).toEqual(['old', 'new', 'new']);
 

@@ -95,6 +95,16 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
   });
 
   it.each([
+    [{}, []],
+    [{ allowDowntime: true }, ['--downtime']],
+    [{ allowLessSpread: true, allowToSpot: true }, ['--less-spread', '--to-spot']],
+  ])('with the values %j, rebalances with the waivers %j', async (values, wanted) => {
+    const { spec } = pick(await render({ rebalance: { ...on, ...values } }), 'CronJob');
+    const [{ args }] = spec.jobTemplate.spec.template.spec.containers;
+    expect(args.filter((arg) => ['--downtime', '--less-spread', '--to-spot'].includes(arg))).toEqual(wanted);
+  });
+
+  it.each([
     ['1.30', []],
     ['1.35.7', []],
     ['1.36.2', ['--api-versions=admissionregistration.k8s.io/v1/MutatingWebhookConfiguration']],

@@ -43,7 +43,9 @@ describe.skipIf(!has('kubernetes'))('savings, against a real control plane', () 
     );
     await stage.start({ policy: policy() });
     expect(inUse(await stage.settle(3))).toBe(3);
-    const flags = ['--policy', stage.writePolicy(policy())];
+    const policyFlags = ['--policy', stage.writePolicy(policy())];
+    const flags = [...policyFlags, '--downtime'];
+    expect((await answer('savings', ...policyFlags)).rebalanced).toMatchObject({ nodes: 3, moves: 0 });
     expect((await answer('savings', ...flags)).rebalanced).toMatchObject({ nodes: 1, moves: 2 });
 
     const { ok, freedNodes } = await answer('rebalance', '--free-nodes', '--apply', '--cordon', ...flags);

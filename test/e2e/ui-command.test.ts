@@ -104,6 +104,9 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
       const running = { status: { phase: 'Running' } };
       await stage.create(['a', 'b', 'c'].map((each) => node(each, { labels: { pool: 'work' } })));
       await stage.create(pod('bare', { nodeName: 'a', ...running }), pod('other', { nodeName: 'b', ...running }));
+      const ready = { status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } };
+      await stage.create(pod('web-0', { nodeName: 'a', owner: 'web', ...ready }));
+      await stage.create(pod('web-1', { nodeName: 'c', owner: 'web', ...ready }));
       const proxy = await FaultProxy.start(stage.plane);
       const token = await stage.plane.tokenFor(`hung-${name}`, rules);
       const { url } = await start('--kubeconfig', stage.plane.kubeconfigFor({ token }, proxy.url));

@@ -54,7 +54,10 @@ export class SmallCluster {
   readonly pods: { readonly name: string; readonly app: App }[] = [];
   readonly start: Host[] = [];
 
-  constructor(seed: number, { hasSplits = false, hasHazards = false, hasArchitectures = false, size = 1 } = {}) {
+  constructor(
+    seed: number,
+    { hasSplits = false, hasHazards = false, hasArchitectures = false, fewestPods = 2, size = 1 } = {},
+  ) {
     const dice = new Dice(seed);
     this.hosts = times(size * dice.between(3, 5), (index) => ({
       name: `n${index}`,
@@ -78,7 +81,7 @@ export class SmallCluster {
       }),
     }));
     for (const app of this.apps) {
-      for (let index = dice.between(2, 3 * size); index > 0; index--) {
+      for (let index = dice.between(fewestPods, 3 * size); index > 0; index--) {
         const roomy = this.hosts.filter((host) => this.freeCpu(this.start, host) >= app.cpu);
         if (roomy.length === 0) break;
         // The first nodes are favoured, so that the pods are lopsided.

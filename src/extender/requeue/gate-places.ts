@@ -1,9 +1,8 @@
 // The places that pods hold between leaving the gate berth/policy and getting a node. They only pace the gate: the
 // filter verb is what keeps a cap.
 import type { Cluster } from '../../cache/cluster.ts';
-import { ownerKey } from '../../cache/placements.ts';
 import type { Pod } from '../../model/pods/pod.ts';
-import { amountsOf } from '../../model/resources/resources.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import type { Profile } from '../../policy/policy.ts';
 import { placeBehindGate } from '../../scheduler/policy-gate.ts';
 
@@ -24,7 +23,7 @@ interface View {
 
 /** Equal for pods that wait for the same thing if they do not fit. */
 function demandOf(pod: Pod): string {
-  return JSON.stringify([pod.namespace, ownerKey(pod), pod.priority, amountsOf(pod.requests), [...pod.nodeSelector]]);
+  return signatureOf(pod, 'owner', 'size', 'nodes');
 }
 
 /**

@@ -1,4 +1,5 @@
 // From the node names in a call to nodes that can be judged, the ones that berth has not seen included.
+import pMap from 'p-map';
 import type { NodeInfo } from '../../cache/node-info.ts';
 import { NODES, pathOf } from '../../model/kinds.ts';
 import { type Node, readNode } from '../../model/nodes/node.ts';
@@ -7,10 +8,9 @@ import type { Context } from '../../rules/rule.ts';
 import { whyUnsure } from '../../scheduler/filter.ts';
 import type { Runtime } from '../../telemetry/runtime.ts';
 import { deadlineOf } from '../../telemetry/timing.ts';
-import { NONE } from '../../util/collections.ts';
+import { NONE, compact } from '../../util/collections.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
-import { within } from '../../util/timers.ts';
 import { type Handle, clusterFor } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';
@@ -25,19 +25,16 @@ async function fetchNodes({ api, timing }: Pick<Handle, 'api' | 'timing'>, names
     );
   }
   const timeoutMs = deadlineOf('request', timing);
-  const nodes: Node[] = [];
-  const queue = names.filter((name) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(name));
-  const work = async (): Promise<void> => {
-    for (let name = queue.pop(); name !== undefined; name = queue.pop()) {
-      const found = await api.find(pathOf(NODES, '', name), timeoutMs);
-      if (found !== undefined) nodes.push(readNode(Field.root(found)));
-    }
-  };
-  const all = Promise.all(Array.from({ length: FETCHES_AT_ONCE }, work)).then(() => undefined, messageOf);
-  const problem = await within(timeoutMs, all, () => 'no answer in time');
-  queue.length = 0;
-  if (problem !== undefined) throw new Unready(`berth cannot fetch a node that it has not seen yet: ${problem}`);
-  return nodes;
+  const signal = AbortSignal.timeout(timeoutMs);
+  try {
+    const valid = names.filter((name) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(name));
+    const fetch = (name: string): Promise<unknown> => api.find(pathOf(NODES, '', name), timeoutMs);
+    const found = await pMap(valid, fetch, { concurrency: FETCHES_AT_ONCE, signal });
+    return compact(found).map((each) => readNode(Field.root(each)));
+  } catch (error) {
+    const problem = signal.aborted ? 'no answer in time' : messageOf(error);
+    throw new Unready(`berth cannot fetch a node that it has not seen yet: ${problem}`);
+  }
 }
 
 /** The nodes that exist but that the watch has not brought yet. They serve one call, and are not cached. */

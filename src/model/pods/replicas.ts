@@ -25,13 +25,3 @@ export function renamedPod(pod: Pod, name: string): Pod {
   const key = keyOf(pod.namespace, name);
   return { ...pod, name, key, uid: key };
 }
-
-/** Equal for pending pods that differ only in name and age. */
-export function shapeOf(pod: Pod): string {
-  const { key: _key, name: _name, uid, resourceVersion: _version, unschedulable: _verdict, ...rest } = pod;
-  const ageless = { ...rest, createdAt: 0, waitingSince: 0 };
-  // A nominated pod does not count against itself.
-  return JSON.stringify([ageless, pod.nominatedNodeName && uid], (_, value: unknown) =>
-    value instanceof Map ? [...value] : value,
-  );
-}

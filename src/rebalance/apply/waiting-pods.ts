@@ -3,7 +3,7 @@ import { waitingPodsOf } from '../../explain/stuck-pods.ts';
 import { BERTH_MANAGER } from '../../model/managed-fields.ts';
 import { withCordon } from '../../model/nodes/node.ts';
 import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
-import { shapeOf } from '../../model/pods/replicas.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import { withoutPassingFilters } from '../../policy/policy.ts';
 import { type Schedulers, profileOf } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
@@ -31,7 +31,7 @@ export function podThatNeeds(
   const waiting = waitingPodsOf(given.cluster).filter((pod) => pod.unschedulable ?? isBehindPolicyGate(pod));
   if (names.size === 0 || waiting.length === 0) return undefined;
   const context = withNodesOpen(names, given);
-  for (const pod of new Map(waiting.map((each) => [shapeOf(each), each])).values()) {
+  for (const pod of new Map(waiting.map((each) => [signatureOf(each), each])).values()) {
     const fits = fitTest(pod, withoutPassingFilters(profileOf(pod, schedulers, context.cluster)), context);
     const nodes = context.cluster.nodes.all();
     const own = nodes.find((node) => names.has(node.name) && fits(node));

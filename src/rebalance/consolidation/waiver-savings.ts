@@ -1,9 +1,11 @@
-// What each waiver would save besides, found by planning again with it.
+// What each waiver would save besides, found by planning again with it. On a large cluster that plan starts where the
+// first one ends.
 import { roundCost } from '../../policy/node-pools.ts';
 import type { OpenedCluster } from '../../snapshot/open.ts';
 import type { Steps } from '../../util/steps.ts';
-import { type Plan, type RebalanceOptions, nodesToRemove, planInSteps } from '../plan.ts';
+import { type Plan, type RebalanceOptions, afterMoves, nodesToRemove, planInSteps } from '../plan.ts';
 import type { WaiverSaving } from '../report.ts';
+import { isLarge } from '../strategies/consolidation.ts';
 import { WAIVERS, type Waiver, withWaivers } from '../waivers.ts';
 
 function footprintOf(plan: Plan): Omit<WaiverSaving, 'waivers'> {
@@ -19,9 +21,14 @@ export function* savingsOfWaivers(opened: OpenedCluster, options: RebalanceOptio
     const nothing = { waivers, nodes: 0, cost: 0, moves: 0 };
     // A waiver that refused no move would give the same plan.
     if (!waivers.some((waiver) => plan.missed.has(waiver))) return nothing;
-    const other = yield* planInSteps({ ...opened, warn: () => undefined }, { ...options, ...withWaivers(waivers) });
+    const start = isLarge(opened.snapshot.cluster) ? yield* afterMoves(plan) : undefined;
+    const other = yield* planInSteps(start ?? { ...opened, warn: () => undefined }, {
+      ...options,
+      ...withWaivers(waivers),
+    });
     for (const waiver of other.missed) missed.add(waiver);
-    const { nodes, cost, moves } = footprintOf(other);
+    const { nodes, cost, moves: own } = footprintOf(other);
+    const moves = own + (start ? base.moves : 0);
     return cost > base.cost
       ? { waivers, nodes: nodes - base.nodes, cost: roundCost(cost - base.cost), moves: moves - base.moves }
       : nothing;

@@ -10,19 +10,7 @@ import type { Snapshot } from '../../snapshot/snapshot.ts';
 import { NONE, countWhere, entryOf, increment, largest } from '../../util/collections.ts';
 import { WAIVERS, type Waiver, type Waivers } from '../waivers.ts';
 import type { AvailabilityCause, HarmCause } from './causes.ts';
-import type { Move } from './move.ts';
-
-/** How some pods lie on the nodes. */
-interface Spread {
-  readonly pods: number;
-  readonly zones: number;
-  readonly mostOnANode: number;
-  readonly mostInAZone: number;
-  readonly notOnSpot: number;
-}
-
-/** That of a workload's ready pods is kept too, as a pod that is not ready holds no zone. */
-export type Baseline = readonly [all: Spread, ready: Spread];
+import type { Baseline, Move, Spread } from './move.ts';
 
 /** A move's cost to its workload. It is refused if there is a cause. */
 export interface AvailabilityCost {

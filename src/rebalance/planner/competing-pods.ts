@@ -4,13 +4,16 @@ import { NodeInfo } from '../../cache/node-info.ts';
 import { ownerKey } from '../../cache/placements.ts';
 import { waitingPodsOf } from '../../explain/stuck-pods.ts';
 import { type Pod, belongsToNode, otherGates } from '../../model/pods/pod.ts';
-import { shapeOf } from '../../model/pods/replicas.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import { type Schedulers, asksBerth, profileOf } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
+import { FilterRunner } from '../../scheduler/filter-runner.ts';
+import { runnerFor } from '../../scheduler/filter.ts';
 import { fitTest } from '../../scheduler/schedule-pod.ts';
+import { entryOf } from '../../util/collections.ts';
 
 /** The node that a pod is meant for, and the one on which room has just been made. */
-export interface Aim {
+export interface PlannedPlace {
   readonly pod: Pod;
   readonly to: string;
   readonly vacated: string;
@@ -18,20 +21,23 @@ export interface Aim {
 
 export class CompetingPods {
   readonly #schedulers: Schedulers;
-  readonly #shapes = new WeakMap<Pod, string>();
+  readonly #runners = new WeakMap<Pod, FilterRunner>();
 
   constructor(schedulers: Schedulers) {
     this.#schedulers = schedulers;
   }
 
   /** One that could be placed first, so that the pod no longer fits. `context` is the cluster after the eviction. */
-  against({ pod, to, vacated }: Aim, context: Context): Pod | undefined {
-    return this.#oneOfEachShape(context.cluster).find((other) => {
+  against({ pod, to, vacated }: PlannedPlace, context: Context): Pod | undefined {
+    return this.#oneOfEachSort(context.cluster).find((other) => {
       if (other.uid === pod.uid) return false;
-      const fits = this.#fitTest(other, context);
+      const runner = entryOf(this.#runners, other, () =>
+        runnerFor(other, profileOf(other, this.#schedulers, context.cluster), context),
+      );
       return [...new Set([to, vacated])].some((name) => {
         const node = context.cluster.nodes.get(name);
-        if (!node || (name === to && this.#isKeptOut(other, pod)) || !fits(node)) return false;
+        if (!node || (name === to && this.#isKeptOut(other, pod)) || !runner.mayPass(node)) return false;
+        if (!this.#fitTest(other, context)(node)) return false;
         const cluster = context.cluster.fork();
         cluster.placements.place(other, name, context.now, false);
         const destination = cluster.nodes.get(to);
@@ -52,14 +58,10 @@ export class CompetingPods {
     return fitTest(pod, profileOf(pod, this.#schedulers, cluster), { cluster, now });
   }
 
-  #oneOfEachShape(cluster: Cluster): Pod[] {
-    const byShape = new Map<string, Pod>();
-    for (const pod of waitingPodsOf(cluster)) {
-      if (otherGates(pod).length > 0 || cluster.placements.of(pod.uid)) continue;
-      const shape = this.#shapes.get(pod) ?? shapeOf(pod);
-      this.#shapes.set(pod, shape);
-      byShape.set(shape, pod);
-    }
-    return [...byShape.values()];
+  #oneOfEachSort(cluster: Cluster): Pod[] {
+    const waiting = waitingPodsOf(cluster).filter(
+      (pod) => otherGates(pod).length === 0 && !cluster.placements.of(pod.uid),
+    );
+    return [...new Map(waiting.map((pod) => [signatureOf(pod), pod])).values()];
   }
 }

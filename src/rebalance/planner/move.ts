@@ -5,7 +5,6 @@ import { type Schedulers, profileOf } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { bindPod, removePod } from '../../scheduler/bind-pod.ts';
 import type { Waiver } from '../waivers.ts';
-import type { Baseline } from './availability.ts';
 import type { MoveReason } from './causes.ts';
 
 /** What a move is for. */
@@ -25,6 +24,18 @@ export interface Goal {
 export function isOptional(urgency: Goal['urgency']): boolean {
   return urgency === 'soft' || urgency === 'saving';
 }
+
+/** How some pods lie on the nodes. */
+export interface Spread {
+  readonly pods: number;
+  readonly zones: number;
+  readonly mostOnANode: number;
+  readonly mostInAZone: number;
+  readonly notOnSpot: number;
+}
+
+/** That of a workload's ready pods is kept too, as a pod that is not ready holds no zone. */
+export type Baseline = readonly [all: Spread, ready: Spread];
 
 export interface Intent {
   /** As it is before the move. A replacement keeps its pod's name and UID, so that a plan can follow it. */

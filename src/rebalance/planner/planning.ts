@@ -1,10 +1,10 @@
 // What all moves of a plan are judged by. --apply sets it up again before each eviction, on the cluster as it is then.
-import { ownerKey } from '../../cache/placements.ts';
 import { type CheckOptions, contextOf } from '../../check/check.ts';
 import { Group } from '../../check/group.ts';
 import { type Scan, scanPods } from '../../check/scan.ts';
 import { ApiServer } from '../../manifests/api-server.ts';
 import type { Pod } from '../../model/pods/pod.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
 import { NodeSample } from '../../scheduler/node-sample.ts';
@@ -45,7 +45,7 @@ function groupFinder(groups: readonly Group[]): Planning['groupsOf'] {
   const known = new Map<string, readonly Group[]>();
   return (pod) => {
     // Nothing else decides whether a pod is a member.
-    const key = JSON.stringify([pod.namespace, ownerKey(pod), pod.terminating, [...pod.labels]]);
+    const key = signatureOf(pod, 'owner', 'labels');
     return entryOf(known, key, () => byNamespace.get(pod.namespace)?.filter((group) => group.includes(pod)) ?? []);
   };
 }

@@ -4,7 +4,7 @@ import type { NodeInfo } from '../../cache/node-info.ts';
 import { shareOfNode } from '../../cache/share-of-node.ts';
 import { belongsToNode } from '../../model/pods/pod.ts';
 import { NodePools, sizeOf } from '../../policy/node-pools.ts';
-import { NO_ENTRIES, countWhere, groupBy, sortedByRank, sumOf } from '../../util/collections.ts';
+import { NO_ENTRIES, countWhere, groupBy, sortedByRank } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { FreeSpace, type Host } from '../consolidation/free-space.ts';
 import { hasWorkload, nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
@@ -14,8 +14,10 @@ import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { Planning } from '../planner/planning.ts';
 import type { PlanStrategy } from './strategy.ts';
 
-/** On a cluster with more pods, only the first order of nodes is tried. */
-const PODS_FOR_ALL_ORDERS = 10_000;
+/** On a large cluster only the first order of nodes is tried. */
+export function isLarge({ stores }: Cluster): boolean {
+  return stores.Pod.size > 10_000;
+}
 
 export interface ConsolidationOptions {
   /** Whether the node may be freed. By default all may. */
@@ -127,10 +129,7 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
     const { cluster } = planning.start;
     const pools = new NodePools(planning.schedulers.policy.nodePools, cluster);
     const nodes = cluster.nodes.all();
-    const all = ordersFor(pools, cluster).slice(
-      0,
-      sumOf(nodes, (node) => node.podCount) > PODS_FOR_ALL_ORDERS ? 1 : undefined,
-    );
+    const all = ordersFor(pools, cluster).slice(0, isLarge(cluster) ? 1 : undefined);
     const orders = groupBy(all, (rankOf) =>
       sortedByRank(nodes, rankOf)
         .map(({ name }) => name)

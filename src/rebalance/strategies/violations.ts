@@ -7,7 +7,8 @@ import { type Scan, leavingRank } from '../../check/scan.ts';
 import { hasLastingExcess, surplusPods, violationsIn } from '../../check/violations.ts';
 import { HOSTNAME_LABEL } from '../../model/meta.ts';
 import type { Pod } from '../../model/pods/pod.ts';
-import { replacementOf, shapeOf } from '../../model/pods/replicas.ts';
+import { replacementOf } from '../../model/pods/replicas.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import type { ConfiguredFilter } from '../../policy/policy.ts';
 import type { Schedulers } from '../../policy/schedulers.ts';
 import type { Context } from '../../rules/rule.ts';
@@ -202,7 +203,7 @@ export class ViolationMoves {
     const domains = [...pod.podTerms, ...planning.groupsOf(pod).map(({ distribution }) => distribution)]
       .filter(({ topologyKey }) => topologyKey !== HOSTNAME_LABEL)
       .map(({ topologyKey }) => labels?.get(topologyKey));
-    return `${domain} ${domains.join()} ${shapeOf(replacementOf(pod, context.now))}`;
+    return `${domain} ${domains.join()} ${signatureOf(replacementOf(pod, context.now))}`;
   }
 }
 

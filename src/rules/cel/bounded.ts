@@ -1,4 +1,5 @@
 // Compiles CEL so that no input can make one evaluation take long.
+import QuickLRU from 'quick-lru';
 import { Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { messageOf } from '../../util/errors.ts';
@@ -50,13 +51,12 @@ function matcherOf(pattern: string, spend: (steps: number) => void): (text: stri
   const compiled = RE2JS.compile(pattern);
   const size = compiled.programSize();
   if (size > LARGEST_PATTERN) throw new Error(`the pattern ${quote(pattern)} is too complex`);
-  const results = new Map<string, boolean>();
+  const results = new QuickLRU<string, boolean>({ maxSize: REMEMBERED_MATCHES });
   return (text) => {
     // A remembered result costs the same, or a node's verdict would depend on the nodes before it.
     spend(text.length * Math.ceil(size / 16));
     let result = results.get(text);
     if (result === undefined) {
-      if (results.size >= REMEMBERED_MATCHES) results.clear();
       result = compiled.matcher(text).find();
       if (text.length <= 317) results.set(text, result);
     }

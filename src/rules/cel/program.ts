@@ -29,7 +29,8 @@ export function compile(source: string, types: readonly string[]): Program {
   return {
     source,
     fixed: [...reads].every((path) => OF_NODE_OBJECT.has(path) || path.startsWith('pod.')),
-    readsPodName: reads.has('pod.name'),
+    // A variable that is passed on whole, as by cel.bind, may have any field read.
+    readsPodName: reads.has('pod.name') || reads.has('pod'),
     forPod(pod, now) {
       const variable = new PodVariable(pod);
       const read = Object.entries(variable).filter(([field]) => reads.has(`pod.${field}`));

@@ -1,4 +1,5 @@
 // The CEL selectors of device classes and claims. Tenants write those of claims, so they are as bounded as a policy's.
+import QuickLRU from 'quick-lru';
 import type { Attribute, Device } from '../../model/devices/devices.ts';
 import { entryOf } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -84,12 +85,11 @@ function compile(source: string): (device: Device) => Selection {
 }
 
 /** The claims of one workload all have the same selectors, and a device changes only with its slice. */
-const compiled = new Map<string, (device: Device) => Selection>();
+const compiled = new QuickLRU<string, (device: Device) => Selection>({ maxSize: MOST_SELECTORS });
 
 /** Tries the selectors in order, up to the first that is not true. `owner` names them in a failure. */
 export function select(selectors: readonly string[], owner: string, device: Device): Selection {
   for (const [index, source] of selectors.entries()) {
-    if (compiled.size >= MOST_SELECTORS && !compiled.has(source)) compiled.clear();
     const result = entryOf(compiled, source, () => compile(source))(device);
     if (result === true) continue;
     if (result === false) return false;

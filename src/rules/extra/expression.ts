@@ -66,6 +66,6 @@ function createScore({ expression }: z.output<typeof scoreArgs>, { name }: Use):
 export const expression: Rule = {
   name: 'Expression',
   description: 'A rule of your own, in CEL over `node` and `pod`.',
-  filter: { ...withArgs(filterArgs, createFilter), phases: ['bind', 'running'], local: true },
+  filter: { ...withArgs(filterArgs, createFilter), phases: ['bind', 'running'] },
   score: { ...withArgs(scoreArgs, createScore), weight: 1 },
 };

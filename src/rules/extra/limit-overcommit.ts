@@ -64,6 +64,5 @@ export const limitOvercommit: Rule = {
   filter: {
     ...withArgs(args, ({ ratios }, { name }) => overcommitFilter(ratios, name)),
     phases: ['bind', 'running'],
-    local: true,
   },
 };

@@ -4,9 +4,10 @@ import { NodeInfo } from '../../cache/node-info.ts';
 import type { Alternative } from '../../model/devices/resource-claims.ts';
 import type { Node } from '../../model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import { isExtendedResource } from '../../model/resources/resources.ts';
 import { entryOf, sortedByRank } from '../../util/collections.ts';
-import { type PodShape, mayGoTo, reachKey, shapeOfPod, wishKey } from './shape.ts';
+import { type PodShape, mayGoTo, shapeOfPod, wishKey } from './shape.ts';
 
 /** The commonest shapes stand for all. Those without accelerators get a part, so that neither sort crowds out the other. */
 const MOST_SHAPES = { accelerated: 64, plain: 24 };
@@ -84,7 +85,7 @@ export class MixLearner {
     return pods
       .filter((pod) => !belongsToNode(pod))
       .map((pod) => {
-        const [shape, reach] = [shapeOfPod(pod, cluster), reachKey(pod)];
+        const [shape, reach] = [shapeOfPod(pod, cluster), signatureOf(pod, 'nodes')];
         const others = shape.others.map(
           ([name, amount]) => `${name} ${isExtendedResource(name) ? amount : step(amount)}`,
         );

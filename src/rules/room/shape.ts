@@ -36,15 +36,6 @@ export function wishKey({ className, selectors, count, capacity, tolerations }: 
   return JSON.stringify([className, selectors, count, [...capacity], tolerations]);
 }
 
-/** Equal for pods that may go to the same nodes. */
-export function reachKey({ nodeSelector, nodeAffinity, tolerations }: Pod): string {
-  return JSON.stringify([
-    [...nodeSelector],
-    nodeAffinity,
-    tolerations.map(({ key, value, effect }) => [key, value, effect]),
-  ]);
-}
-
 export function mayGoTo(pod: Pod, node: Node): boolean {
   return (
     !node.unschedulable && !node.taints.some((taint) => keepsOut(taint, pod.tolerations)) && acceptsNode(pod, node)

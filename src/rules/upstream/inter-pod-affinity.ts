@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Cluster } from '../../cache/cluster.ts';
 import type { NodeInfo, Placement } from '../../cache/node-info.ts';
 import type { PodQuery } from '../../cache/pod-counts.ts';
-import { signatureOf } from '../../cache/term-index.ts';
+import { keyOfTerm } from '../../cache/term-index.ts';
 import { Tally, type Topology } from '../../cache/topology.ts';
 import type { PodTerm } from '../../model/pods/affinity.ts';
 import type { Pod } from '../../model/pods/pod.ts';
@@ -43,10 +43,10 @@ function selectedBy(terms: readonly PodTerm[], cluster: Cluster): PodQuery {
 }
 
 function carrying(term: PodTerm, { placements }: Cluster): PodQuery {
-  const key = signatureOf(term);
+  const key = keyOfTerm(term);
   return {
     key,
-    weigh: ({ podTerms }) => countWhere(podTerms, (each) => signatureOf(each) === key),
+    weigh: ({ podTerms }) => countWhere(podTerms, (each) => keyOfTerm(each) === key),
     find: () => placements.carriersOf(term),
   };
 }

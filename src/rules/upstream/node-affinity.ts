@@ -58,6 +58,7 @@ function namedNodesOnly(pod: Pod, refusal: Status): NodeFilter | undefined {
   return {
     check: ({ name }) =>
       named.some((term) => term.every(({ values }) => values.includes(name))) ? undefined : refusal,
+    reads: ['named', named],
     detail: () => 'its node affinity names other nodes',
     suggest: () => [[DROP_AFFINITY]],
   };
@@ -132,6 +133,6 @@ export const nodeAffinity: Rule = {
   name: 'NodeAffinity',
   aliases: ['MatchNodeSelector', 'CheckNodeSelector'],
   description: 'Enforces nodeSelector and required node affinity, and scores preferred node affinity.',
-  filter: { ...withArgs(args, createFilter), phases: ['bind', 'running'], local: true },
+  filter: { ...withArgs(args, createFilter), phases: ['bind', 'running'] },
   score: { ...withArgs(args, createScore), weight: 2 },
 };

@@ -4,11 +4,12 @@ const LACKS_FEATURE = unresolvable("node(s) didn't match Pod's required features
 
 const filter: Filter = ({ neededFeatures }) => {
   if (neededFeatures.length === 0) return undefined;
-  return rejectWhenFound(
+  const hasAll = rejectWhenFound(
     LACKS_FEATURE,
     ({ object }) => neededFeatures.find((feature) => !object.declaredFeatures.includes(feature)),
     (feature) => `its kubelet does not declare ${feature}`,
   );
+  return { ...hasAll, reads: neededFeatures };
 };
 
 export const nodeDeclaredFeatures: Rule = {
@@ -17,6 +18,5 @@ export const nodeDeclaredFeatures: Rule = {
   filter: {
     ...withFeatures(({ NodeDeclaredFeatures }) => (NodeDeclaredFeatures ? filter : () => undefined)),
     phases: ['bind'],
-    local: true,
   },
 };

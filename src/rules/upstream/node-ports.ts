@@ -26,7 +26,7 @@ function createFilter({ countsSidecarPorts }: Features): Filter {
     );
     const taken = (node: NodeInfo): HostPort[] =>
       ports.filter((wanted) => node.portUsers.some((other) => isTakenBy(other, wanted)));
-    return { ...portsAreFree, suggest: (node) => [taken(node).map(giveUp)] };
+    return { ...portsAreFree, reads: ports, suggest: (node) => [taken(node).map(giveUp)] };
   };
 }
 
@@ -42,5 +42,5 @@ export const nodePorts: Rule = {
   name: 'NodePorts',
   aliases: ['PodFitsHostPorts', 'PodFitsHostPort', 'PodFitsPorts'],
   description: "Refuses a node on which one of the pod's host ports is in use.",
-  filter: { ...withFeatures(createFilter), phases: ['bind'], local: true },
+  filter: { ...withFeatures(createFilter), phases: ['bind'] },
 };

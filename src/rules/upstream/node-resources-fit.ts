@@ -113,6 +113,6 @@ export const nodeResourcesFit: Rule = {
   name: 'NodeResourcesFit',
   aliases: ['PodFitsResources'],
   description: "Refuses a node without room for the pod's requests, and scores how full the pod would leave it.",
-  filter: { ...withArgs(args, createFilter), phases: ['bind'], local: true },
+  filter: { ...withArgs(args, createFilter), phases: ['bind'] },
   score: { ...allocationScore, weight: 1 },
 };

@@ -24,5 +24,5 @@ export const nodeUnschedulable: Rule = {
   name: 'NodeUnschedulable',
   aliases: ['CheckNodeUnschedulable'],
   description: 'Keeps pods off cordoned nodes, unless they tolerate node.kubernetes.io/unschedulable.',
-  filter: { ...withoutArgs(filter), phases: ['bind'], local: true },
+  filter: { ...withoutArgs(filter), phases: ['bind'] },
 };

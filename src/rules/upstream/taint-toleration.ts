@@ -64,7 +64,6 @@ export const taintToleration: Rule = {
       taintFilter(({ effect }) => effect !== 'PreferNoSchedule', !hidesTaintInReason),
     ),
     phases: ['bind', 'running'],
-    local: true,
   },
   score: { ...withoutArgs(score), weight: 3 },
 };

@@ -3,7 +3,7 @@ import { copyNode } from '../../cache/copy-node.ts';
 import { ownerKey } from '../../cache/placements.ts';
 import { wantsDaemon } from '../../manifests/pod-factory.ts';
 import { type Pod, belongsToNode, pinnedTo } from '../../model/pods/pod.ts';
-import { shapeOf } from '../../model/pods/replicas.ts';
+import { signatureOf } from '../../model/pods/signature.ts';
 import { roundCost, sizeOf } from '../../policy/node-pools.ts';
 import type { Context } from '../../rules/rule.ts';
 import { bindPod } from '../../scheduler/bind-pod.ts';
@@ -30,7 +30,7 @@ function waitingPods({ simulation }: SimulationParts): Queues {
   const inLine = [...simulation.notCreated.values()].filter(({ cause }) => cause?.code === 'statefulSetOrder');
   const tried = [...simulation.pending.values()].filter(({ cause }) => cause?.code !== 'notTried');
   const pods = [...tried, ...inLine].map(({ pod }) => pod).filter((pod) => !belongsToNode(pod) && pod.nodeName === '');
-  const queues = [...groupBy(pods, (pod) => ownerKey(pod) ?? shapeOf(pod)).values()];
+  const queues = [...groupBy(pods, (pod) => ownerKey(pod) ?? signatureOf(pod)).values()];
   return sortedByRank(queues, ([pod]) => [pod ? -sizeOf(pod.requests) : 0]);
 }
 

@@ -11,12 +11,15 @@ const WOULD_EVICT = unresolvable('node(s) would evict the pod after its tolerati
 const HAS_FAILED = unresolvable('node(s) had failed');
 
 /** The first toleration that matches decides, as in the taint controller. */
-function secondsTolerated(pod: Pod, taint: Taint): number {
+function secondsTolerated(pod: Pick<Pod, 'tolerations'>, taint: Taint): number {
   const toleration = pod.tolerations.find((each) => tolerates(each, taint));
   return toleration ? Math.max(0, toleration.seconds ?? Infinity) : 0;
 }
 
-export function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterSeconds: number } | undefined {
+export function evictionFrom(
+  { taints }: Node,
+  pod: Pick<Pod, 'tolerations'>,
+): { taint: Taint; afterSeconds: number } | undefined {
   return taints
     .filter(({ effect }) => effect === 'NoExecute')
     .map((taint) => ({ taint, afterSeconds: secondsTolerated(pod, taint) }))
@@ -28,8 +31,11 @@ export function evictionFrom({ taints }: Node, pod: Pod): { taint: Taint; afterS
 export function lastingNodesOnly(tainted: ReadonlySet<string>, failed: ReadonlySet<string>): ConfiguredFilter[] {
   if (tainted.size + failed.size === 0) return [];
   return [
-    scenarioFilter('TaintEviction', (pod, { name, object }) =>
-      failed.has(name) ? HAS_FAILED : tainted.has(name) && evictionFrom(object, pod) ? WOULD_EVICT : undefined,
+    scenarioFilter(
+      'TaintEviction',
+      ({ tolerations }) => ({ tolerations }),
+      (pod, { name, object }) =>
+        failed.has(name) ? HAS_FAILED : tainted.has(name) && evictionFrom(object, pod) ? WOULD_EVICT : undefined,
     ),
   ];
 }

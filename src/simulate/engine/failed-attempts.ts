@@ -17,21 +17,28 @@ export interface FailedAttempt {
 interface Known {
   readonly failure: FailedAttempt;
   readonly atChange: number;
-  /** Only local filters refused, so only a node that has lost a pod can help. */
-  readonly isLocal: boolean;
-  /** How many of the freed nodes it has been tried on. */
+  /** The nodes that were refused over the pods of other nodes. Any change may open those. */
+  readonly contested: readonly string[];
+  /** Only a node that has lost a pod, and is one of these, can help besides. */
+  readonly crowded: ReadonlySet<string>;
+  /** Time alone may change the result. */
+  readonly isTimed: boolean;
+  /** How many of the freed nodes it has been tried on, and after which change. */
   tried: number;
+  triedAtChange: number;
 }
 
 export class FailedAttempts {
   readonly #known = new Map<string, Known>();
-  #keys = new WeakMap<Pod, string>();
   readonly #freedNodes: string[] = [];
   #changes = 0;
 
   onEvent(event: SimulationEvent): void {
-    if (event.type === 'timePassed') this.#keys = new WeakMap();
-    if (!('pod' in event)) return this.#known.clear();
+    if (event.type === 'nodesChanged') return this.#known.clear();
+    if (!('pod' in event)) {
+      for (const [key, { isTimed }] of this.#known) if (isTimed) this.#known.delete(key);
+      return;
+    }
     if (event.type === 'bound' || event.type === 'ready') this.#changes++;
     if (!('was' in event) || event.was === 'wanted') return;
     this.#changes++;
@@ -39,28 +46,31 @@ export class FailedAttempts {
   }
 
   record(pod: Pod, profile: Profile, { now }: Context, { refused }: Diagnosis, failure: FailedAttempt): void {
-    const refusals = [...refused.values()];
-    if (refusals.some(({ status }) => status.byName)) return;
-    const isLocal = refusals.every(({ use }) => use.rule.filter?.local);
-    const known = { failure, atChange: this.#changes, isLocal, tried: this.#freedNodes.length };
-    this.#known.set(this.#keyOf(pod, profile, now), known);
+    const contested: string[] = [];
+    const crowded = new Set<string>();
+    let isTimed = failure.retryAt !== undefined;
+    for (const [{ name }, { use, status, isLocal }] of refused) {
+      if (status.byName) return;
+      isTimed ||= !use.upstream;
+      if (!isLocal) contested.push(name);
+      else if (status.resolvable || !use.upstream) crowded.add(name);
+    }
+    const [atChange, tried] = [this.#changes, this.#freedNodes.length];
+    const known = { failure, atChange, contested, crowded, isTimed, tried, triedAtChange: atChange };
+    this.#known.set(verdictKey(pod, profile, now), known);
   }
 
   /** Why the pod would fail again, if it would. Unless `exact`, the numbers in the summary may be out of date. */
   recall(pod: Pod, profile: Profile, context: Context, exact: boolean): FailedAttempt | undefined {
-    const known = this.#known.size === 0 ? undefined : this.#known.get(this.#keyOf(pod, profile, context.now));
-    if (!known || known.atChange === this.#changes) return known?.failure;
-    if (exact || !known.isLocal) return undefined;
-    const freed = this.#freedNodes.slice(known.tried).flatMap((name) => context.cluster.nodes.get(name) ?? []);
-    const fits = freed.length > 0 ? fitTest(pod, profile, context) : undefined;
-    if (freed.some((node) => fits?.(node))) return undefined;
+    const known = this.#known.size === 0 ? undefined : this.#known.get(verdictKey(pod, profile, context.now));
+    if (!known || (exact ? known.atChange : known.triedAtChange) === this.#changes) return known?.failure;
+    if (exact) return undefined;
+    const freed = this.#freedNodes.slice(known.tried).filter((name) => known.crowded.has(name));
+    const nodes = [...new Set([...freed, ...known.contested])].flatMap((name) => context.cluster.nodes.get(name) ?? []);
+    const fits = nodes.length > 0 ? fitTest(pod, profile, context) : undefined;
+    if (nodes.some((node) => fits?.(node))) return undefined;
     known.tried = this.#freedNodes.length;
+    known.triedAtChange = this.#changes;
     return known.failure;
-  }
-
-  #keyOf(pod: Pod, profile: Profile, now: number): string {
-    const key = this.#keys.get(pod) ?? verdictKey(pod, profile, now);
-    this.#keys.set(pod, key);
-    return key;
   }
 }

@@ -3,12 +3,16 @@ import type { Pod } from '../../model/pods/pod.ts';
 import type { ConfiguredFilter } from '../../policy/policy.ts';
 import { type Filter, type Status, withoutArgs } from '../../rules/rule.ts';
 
-/** A filter that no cluster has, for `SchedulerOptions.filters`. */
-export function scenarioFilter(
+/** A filter that no cluster has, for `SchedulerOptions.filters`. `check` may depend only on the node and on `reads`. */
+export function scenarioFilter<T>(
   name: string,
-  check: (pod: Pod, node: NodeInfo) => Status | undefined,
+  readsOf: (pod: Pod) => T,
+  check: (reads: T, node: NodeInfo) => Status | undefined,
 ): ConfiguredFilter {
-  const prepare: Filter = (pod) => ({ check: (node) => check(pod, node), detail: () => '' });
-  const rule = { name, description: '', filter: { ...withoutArgs(prepare), phases: [], local: true } };
+  const prepare: Filter = (pod) => {
+    const reads = readsOf(pod);
+    return { reads, check: (node) => check(reads, node), detail: () => '' };
+  };
+  const rule = { name, description: '', filter: { ...withoutArgs(prepare), phases: [] } };
   return { name, rule, prepare, upstream: true, audit: false, maxWait: undefined };
 }

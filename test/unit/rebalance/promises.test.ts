@@ -127,6 +127,7 @@ describe('on seeded random clusters', () => {
       const small = new SmallCluster(seed, {
         hasHazards: seed % 2 === 0,
         hasArchitectures: true,
+        fewestPods: 1,
         size: 1 + (seed % 3),
       });
       const given = Object.fromEntries(
