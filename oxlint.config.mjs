@@ -1,35 +1,32 @@
-/** The folders of src. Each imports only from those after it. */
+/** The folders of src. Each imports only from those after it, and from those on its own line. */
 const LAYERS = [
   'cli',
-  'server',
-  'page',
-  'webhook',
+  'extender/server',
   'extender',
-  'savings',
-  'rebalance',
-  'simulate',
-  'check',
-  'explain',
-  'workloads',
-  'manifests',
-  'snapshot',
+  'page',
+  ...['explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis'].map((name) => `analysis/${name}`),
+  ...['pod-lifecycle', 'manifests', 'api-server', 'opening'].map((name) => `analysis/${name}`),
   'config',
-  'node-load',
-  'kube',
-  'scheduler',
-  'policy',
-  'rules',
-  'cache',
-  'model',
-  'telemetry',
+  ...['cycle', 'policy', 'rules'].map((name) => `scheduling/${name}`),
+  ...['snapshot', 'dumps', 'node-load', 'kube', 'cache'].map((name) => `cluster/${name}`),
+  'cluster/(workloads|model)',
   'util',
 ];
 
+/** An import names a folder of the same parent without that parent. */
+function patternOf(above, folder) {
+  const [parent, name] = above.split('/');
+  if (name === undefined) return parent;
+  return folder.split('/')[0] === parent ? name : above;
+}
+
 const layerRules = LAYERS.slice(1).map((folder, index) => {
-  const regex = `^(\\.\\./)+(?:index\\.ts$|(?:${LAYERS.slice(0, index + 1).join('|')})/)`;
+  const above = LAYERS.slice(0, index + 1).map((each) => patternOf(each, folder));
+  const regex = `^(\\.\\.?/)+(?:index\\.ts$|(?:${above.join('|')})/)`;
   const message = 'A folder imports only from those after it in oxlint.config.mjs.';
   return {
-    files: [`src/${folder}/**`],
+    files: [`src/${folder.replace(/\((.*)\|(.*)\)/, '{$1,$2}')}/**`],
+    excludeFiles: LAYERS.filter((each) => each.startsWith(`${folder}/`)).map((each) => `src/${each}/**`),
     rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
   };
 });

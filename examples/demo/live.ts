@@ -1,9 +1,9 @@
 // The demo behind a real kube-scheduler.
-import { describePlacement } from '../../src/explain/placement-text.ts';
-import { readPlacementRecord } from '../../src/model/pods/placement-record.ts';
-import { readPod } from '../../src/model/pods/read-pod.ts';
+import { describePlacement } from '../../src/analysis/diagnosis/placement-text.ts';
+import { readObjects } from '../../src/cluster/dumps/documents.ts';
+import { readPlacementRecord } from '../../src/cluster/model/pods/placement-record.ts';
+import { readPod } from '../../src/cluster/model/pods/read-pod.ts';
 import { Field } from '../../src/util/field.ts';
-import { readObjects } from '../../src/snapshot/documents.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
 import { startControllers } from '../../test/support/controllers.ts';

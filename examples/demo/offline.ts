@@ -1,7 +1,7 @@
 // The demo without Kubernetes: it makes kube-scheduler's calls itself, to a berth on the example snapshot.
-import type { Explanation } from '../../src/explain/explanation.ts';
+import type { Explanation } from '../../src/analysis/diagnosis/explanation.ts';
+import { readSnapshot } from '../../src/cluster/snapshot/dump.ts';
 import type { HostScore } from '../../src/extender/protocol/wire.ts';
-import { readSnapshot } from '../../src/snapshot/dump.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { pod } from '../../test/support/objects.ts';
 import { Scratch } from '../../test/support/processes.ts';

@@ -1,8 +1,8 @@
 // What both forms of the demo share.
 import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { loadManifests } from '../../src/manifests/files.ts';
-import { readSnapshot } from '../../src/snapshot/dump.ts';
+import { loadManifests } from '../../src/analysis/manifests/files.ts';
+import { readSnapshot } from '../../src/cluster/snapshot/dump.ts';
 import { berth } from '../../test/support/berth.ts';
 import type { Manifest } from '../../test/support/objects.ts';
 import { podsFor } from '../../test/support/workload-pods.ts';

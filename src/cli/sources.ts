@@ -1,8 +1,8 @@
 // From the flags that name a cluster, a policy and manifests to the library's calls.
+import type { OpenOptions } from '../analysis/opening/open.ts';
+import type { ClusterChoice } from '../cluster/kube/kubeconfig.ts';
+import type { ReleaseChoice } from '../cluster/model/release.ts';
 import { type OpenedCluster, type Policy, loadPolicy, openCluster } from '../index.ts';
-import type { ClusterChoice } from '../kube/kubeconfig.ts';
-import type { ReleaseChoice } from '../model/release.ts';
-import type { OpenOptions } from '../snapshot/open.ts';
 import { InputError, type Warn, onceEach } from '../util/errors.ts';
 import { STANDARD_INPUT } from '../util/text-file.ts';
 import type { Progress } from './output/progress.ts';

@@ -1,5 +1,5 @@
-import type { Timing } from '../telemetry/timing.ts';
 import { Field } from '../util/field.ts';
+import type { Timing } from '../util/telemetry/timing.ts';
 import { parseDocuments } from '../util/yaml.ts';
 
 /** For berth's own tests, which shorten a deadline instead of waiting for it. */

@@ -1,20 +1,13 @@
 // The files of an installed chart, from a cluster or from a snapshot of it.
 import { parseDocument } from 'yaml';
-import { requirePolicy } from '../policy/parse.ts';
-import type { Policy } from '../policy/policy.ts';
-import type { SchedulerSetup } from '../policy/scheduler-setup.ts';
+import type { InstalledFiles } from '../cluster/snapshot/snapshot.ts';
+import { requirePolicy } from '../scheduling/policy/parse.ts';
+import type { Policy } from '../scheduling/policy/policy.ts';
+import type { SchedulerSetup } from '../scheduling/policy/scheduler-setup.ts';
 import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { readSchedulerConfig } from './scheduler-document.ts';
 import { parseSchedulerSetup } from './scheduler-setup.ts';
-
-export interface InstalledFiles {
-  readonly source: string;
-  readonly policy: string;
-  /** These two may be empty. */
-  readonly schedulerName: string;
-  readonly schedulerConfig: string;
-}
 
 export interface Installed {
   readonly policy: Policy;

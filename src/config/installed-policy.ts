@@ -1,13 +1,13 @@
 // Finds the policy of an installed chart. Any tenant can write a ConfigMap with the chart's label, so one counts only if
 // a cluster-scoped object, which no tenant can write, points to it.
-import type { ApiClient } from '../kube/api-client.ts';
-import { hasStatus } from '../kube/api-error.ts';
-import { collection, pathOf } from '../model/kinds.ts';
-import { isOfChart, readIdentity } from '../model/meta.ts';
+import type { ApiClient } from '../cluster/kube/api-client.ts';
+import { hasStatus } from '../cluster/kube/api-error.ts';
+import { collection, pathOf } from '../cluster/model/kinds.ts';
+import { isOfChart, readIdentity } from '../cluster/model/meta.ts';
+import type { InstalledFiles } from '../cluster/snapshot/snapshot.ts';
 import { compact, groupBy } from '../util/collections.ts';
 import { InputError, type Warn, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
-import type { InstalledFiles } from './installed-files.ts';
 
 const LABELLED = `labelSelector=${encodeURIComponent('berth/policy=true')}`;
 const CONFIG_MAPS = collection('ConfigMap', 'v1', 'namespaced');

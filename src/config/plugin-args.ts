@@ -1,8 +1,8 @@
 // kube-scheduler's pluginConfig, turned into the arguments of berth's rules.
 import { z } from 'zod';
-import { DEFAULT_FEATURES } from '../model/release.ts';
-import type { ExtensionPointName } from '../policy/entries.ts';
-import type { Rule } from '../rules/rule.ts';
+import { DEFAULT_FEATURES } from '../cluster/model/release.ts';
+import type { ExtensionPointName } from '../scheduling/policy/entries.ts';
+import type { Rule } from '../scheduling/rules/rule.ts';
 import type { Warn } from '../util/errors.ts';
 import { type Field, type JsonObject, formatPath } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';

@@ -1,13 +1,13 @@
-import type { Features } from '../model/release.ts';
-import { defaultPolicy } from '../policy/compile.ts';
-import { LARGEST_POLICY_BYTES, requirePolicy } from '../policy/parse.ts';
-import type { Policy } from '../policy/policy.ts';
-import { type SchedulerSetup, withScheduler } from '../policy/scheduler-setup.ts';
-import type { CustomRule } from '../rules/custom.ts';
-import { meaningsWith } from '../rules/registry.ts';
-import type { Runtime } from '../telemetry/runtime.ts';
+import type { Features } from '../cluster/model/release.ts';
+import { defaultPolicy } from '../scheduling/policy/compile.ts';
+import { LARGEST_POLICY_BYTES, requirePolicy } from '../scheduling/policy/parse.ts';
+import type { Policy } from '../scheduling/policy/policy.ts';
+import { type SchedulerSetup, withScheduler } from '../scheduling/policy/scheduler-setup.ts';
+import type { CustomRule } from '../scheduling/rules/custom.ts';
+import { meaningsWith } from '../scheduling/rules/registry.ts';
 import { messageOf } from '../util/errors.ts';
 import { type FileWatch, watchContent } from '../util/file-watch.ts';
+import type { Runtime } from '../util/telemetry/runtime.ts';
 import { STANDARD_INPUT, nameOf, readText } from '../util/text-file.ts';
 
 export function readPolicyText(path: string): Promise<string> {

@@ -1,6 +1,6 @@
 // The KubeSchedulerConfiguration that registers berth.
 import type { Document } from 'yaml';
-import { RULES } from '../rules/registry.ts';
+import { RULES } from '../scheduling/rules/registry.ts';
 import { InputError } from '../util/errors.ts';
 import { Field, type JsonObject, type Path } from '../util/field.ts';
 import type { Mode } from './modes.ts';

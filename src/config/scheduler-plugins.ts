@@ -1,5 +1,5 @@
 // Which plugins a profile of kube-scheduler's runs at an extension point, by the rules of its `plugins` section.
-import { RULES } from '../rules/registry.ts';
+import { RULES } from '../scheduling/rules/registry.ts';
 import type { Field } from '../util/field.ts';
 
 /** The two filters that cost kube-scheduler most, and that berth answers from indexes. */

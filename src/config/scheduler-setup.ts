@@ -1,15 +1,15 @@
 // Reads the KubeSchedulerConfiguration that kube-scheduler runs with.
-import { keyOf } from '../model/meta.ts';
-import type { ExtensionPointName } from '../policy/entries.ts';
-import type { BaseProfile, BaseRule } from '../policy/policy.ts';
-import { DEFAULT_BASE, type SchedulerSetup } from '../policy/scheduler-setup.ts';
-import { RULES } from '../rules/registry.ts';
-import { DEFAULT_TIMING } from '../telemetry/timing.ts';
+import { keyOf } from '../cluster/model/meta.ts';
+import type { ExtensionPointName } from '../scheduling/policy/entries.ts';
+import type { BaseProfile, BaseRule } from '../scheduling/policy/policy.ts';
+import { DEFAULT_BASE, type SchedulerSetup } from '../scheduling/policy/scheduler-setup.ts';
+import { RULES } from '../scheduling/rules/registry.ts';
 import { smallest } from '../util/collections.ts';
 import { parseDuration } from '../util/duration.ts';
 import type { Warn } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import { didYouMean } from '../util/spelling.ts';
+import { DEFAULT_TIMING } from '../util/telemetry/timing.ts';
 import { nameOf, readText } from '../util/text-file.ts';
 import { argsFor, warnOfUnknownArgs } from './plugin-args.ts';
 import { type ConfigFile, DEFAULT_SCHEDULER, inFile, readSchedulerConfig } from './scheduler-document.ts';

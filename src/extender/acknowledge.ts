@@ -1,9 +1,9 @@
 // Tells `berth rebalance --apply` that this berth has seen a reservation, and under which policy it would place the pod.
-import { accessError } from '../kube/api-error.ts';
-import { NODE_EVENTS_PATH, acknowledgementEvent } from '../model/nodes/acknowledgement.ts';
-import { isInForce } from '../model/nodes/reservation.ts';
-import type { Runtime } from '../telemetry/runtime.ts';
+import { accessError } from '../cluster/kube/api-error.ts';
+import { NODE_EVENTS_PATH, acknowledgementEvent } from '../cluster/model/nodes/acknowledgement.ts';
+import { isInForce } from '../cluster/model/nodes/reservation.ts';
 import { messageOf } from '../util/errors.ts';
+import type { Runtime } from '../util/telemetry/runtime.ts';
 import type { Handle } from './handle.ts';
 
 const LOOK_EVERY_MS = 100;

@@ -1,5 +1,5 @@
 // The extender's work between calls.
-import { keepRunning } from '../telemetry/runtime.ts';
+import { keepRunning } from '../util/telemetry/runtime.ts';
 import { acknowledgeReservations } from './acknowledge.ts';
 import type { Handle } from './handle.ts';
 import { Gatekeeper } from './requeue/gatekeeper.ts';

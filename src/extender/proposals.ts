@@ -1,11 +1,11 @@
 // kube-scheduler's preemption candidates, as the preempt verb and the requeuer review them.
-import type { Cluster } from '../cache/cluster.ts';
-import type { Pod } from '../model/pods/pod.ts';
-import type { Profile } from '../policy/policy.ts';
-import type { Context } from '../rules/rule.ts';
-import { type EvictionLedger, budgetsOf } from '../scheduler/disruption-budgets.ts';
-import { type Review, reviewCandidate } from '../scheduler/preemption/candidate.ts';
-import { isBoundBy } from '../scheduler/preemption/protection.ts';
+import type { Cluster } from '../cluster/cache/cluster.ts';
+import type { Pod } from '../cluster/model/pods/pod.ts';
+import { type EvictionLedger, budgetsOf } from '../scheduling/cycle/disruption-budgets.ts';
+import { type Review, reviewCandidate } from '../scheduling/cycle/preemption/candidate.ts';
+import { isBoundBy } from '../scheduling/cycle/preemption/protection.ts';
+import type { Profile } from '../scheduling/policy/policy.ts';
+import type { Context } from '../scheduling/rules/rule.ts';
 import type { Proposal } from './protocol/wire.ts';
 
 /** The victims that berth knows, or was sent. */

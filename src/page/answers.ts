@@ -1,10 +1,12 @@
 // Shares the work on a question among all who ask it, and limits how often it is done.
-import { LIMITS } from '../extender/protocol/limits.ts';
 import type { Background } from '../util/background.ts';
 import { entryOf } from '../util/collections.ts';
 import { Unready } from '../util/errors.ts';
 import { type Steps, restAfter } from '../util/steps.ts';
 import type { Clock } from '../util/timers.ts';
+
+/** For the page, and for /explain. */
+export const MOST_ANSWERS_AT_ONCE = 8;
 
 const LEAST_REST_MS = 1000;
 
@@ -42,7 +44,7 @@ export class Answers {
   async to(key: string, work: () => Steps<object>, hasLeft: () => boolean): Promise<SharedAnswer> {
     // Even sending a known answer should not come between two calls of kube-scheduler's.
     await this.#background.awaitTurn();
-    if (!this.#known.has(key) && this.#running >= LIMITS.concurrentExplains)
+    if (!this.#known.has(key) && this.#running >= MOST_ANSWERS_AT_ONCE)
       throw new Unready('berth is busy with other questions; the page will ask again');
     const { answer, askers } = entryOf(this.#known, key, () => {
       const waiting: Question['askers'] = [];

@@ -1,9 +1,9 @@
 // The cache drops a pod when it finishes, so one that the page is asked about is looked up.
-import type { ApiClient } from '../kube/api-client.ts';
-import { PODS, pathOf } from '../model/kinds.ts';
-import type { Pod } from '../model/pods/pod.ts';
-import { readPod } from '../model/pods/read-pod.ts';
-import type { Snapshot } from '../snapshot/snapshot.ts';
+import type { ApiClient } from '../cluster/kube/api-client.ts';
+import { PODS, pathOf } from '../cluster/model/kinds.ts';
+import type { Pod } from '../cluster/model/pods/pod.ts';
+import { readPod } from '../cluster/model/pods/read-pod.ts';
+import type { Snapshot } from '../cluster/snapshot/snapshot.ts';
 import { Field } from '../util/field.ts';
 
 const TIMEOUT_MS = 2000;

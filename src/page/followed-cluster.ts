@@ -1,16 +1,16 @@
 // Keeps a live cluster open for `berth ui`. It watches what it may, and lists the rest again while the page is in use.
 import { setMaxListeners } from 'node:events';
+import { type OpenOptions, type OpenedCluster, openSnapshot } from '../analysis/opening/open.ts';
+import type { ApiClient } from '../cluster/kube/api-client.ts';
+import { accessError } from '../cluster/kube/api-error.ts';
+import { serverVersion } from '../cluster/kube/server-version.ts';
+import { NODES } from '../cluster/model/kinds.ts';
+import { WatchedCluster, listCluster } from '../cluster/snapshot/cluster-source.ts';
 import { readSchedulerSetup } from '../config/scheduler-setup.ts';
-import type { ApiClient } from '../kube/api-client.ts';
-import { accessError } from '../kube/api-error.ts';
-import { serverVersion } from '../kube/server-version.ts';
-import { NODES } from '../model/kinds.ts';
-import type { Policy } from '../policy/policy.ts';
-import { WatchedCluster, listCluster } from '../snapshot/cluster-source.ts';
-import { type OpenOptions, type OpenedCluster, openSnapshot } from '../snapshot/open.ts';
-import type { Runtime } from '../telemetry/runtime.ts';
+import type { Policy } from '../scheduling/policy/policy.ts';
 import { formatDuration } from '../util/duration.ts';
 import { InputError, type Warn, messageOf, onceEach } from '../util/errors.ts';
+import type { Runtime } from '../util/telemetry/runtime.ts';
 import { within } from '../util/timers.ts';
 import type { ClusterSource } from './source.ts';
 

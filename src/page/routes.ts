@@ -1,11 +1,11 @@
 import type { FastifyPluginCallback } from 'fastify';
-import { WAIVERS, type Waivers, withWaivers } from '../rebalance/waivers.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
-import type { Runtime } from '../telemetry/runtime.ts';
+import type { OpenedCluster } from '../analysis/opening/open.ts';
+import { WAIVERS, type Waivers, withWaivers } from '../analysis/rebalance/waivers.ts';
 import type { Background } from '../util/background.ts';
 import { InputError, NotFound, Unready, messageOf, onceEach } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
 import type { Steps } from '../util/steps.ts';
+import type { Runtime } from '../util/telemetry/runtime.ts';
 import type { Clock } from '../util/timers.ts';
 import { Answers, type SharedAnswer } from './answers.ts';
 import { type Page, loadPage } from './page.ts';

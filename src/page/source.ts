@@ -1,9 +1,9 @@
 // What the page is about. `berth serve` and `berth ui` each give one.
-import type { CheckReport } from '../check/check.ts';
-import type { Pod } from '../model/pods/pod.ts';
-import type { OpenedCluster } from '../snapshot/open.ts';
-import type { Decisions } from '../telemetry/decisions.ts';
-import type { MetricsRegistry } from '../telemetry/metrics.ts';
+import type { CheckReport } from '../analysis/check/check.ts';
+import type { OpenedCluster } from '../analysis/opening/open.ts';
+import type { Pod } from '../cluster/model/pods/pod.ts';
+import type { Decisions } from '../util/telemetry/decisions.ts';
+import type { MetricsRegistry } from '../util/telemetry/metrics.ts';
 import type { PageStatus } from './view.ts';
 
 export interface SourceState {

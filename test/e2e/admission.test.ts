@@ -1,7 +1,7 @@
 // The pods that berth makes from manifests, against those that the API server and the controllers make.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readPod } from '../../src/model/pods/read-pod.ts';
-import { snapshotOf } from '../../src/snapshot/dump.ts';
+import { readPod } from '../../src/cluster/model/pods/read-pod.ts';
+import { snapshotOf } from '../../src/cluster/snapshot/dump.ts';
 import { Field } from '../../src/util/field.ts';
 import { collectionPath } from '../support/control-plane.ts';
 import {

@@ -1,8 +1,8 @@
 // The tables of what a simulation judges, and berth's own admission, against the real programs.
 import { describe, expect, test } from 'vitest';
+import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE } from '../../src/analysis/simulate/coverage.ts';
+import { FIELD_COVERAGE, fieldsOf } from '../../src/cluster/model/field-coverage.ts';
 import { openCluster, simulate } from '../../src/index.ts';
-import { FIELD_COVERAGE, fieldsOf } from '../../src/model/field-coverage.ts';
-import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE } from '../../src/simulate/coverage.ts';
 import { berth } from '../support/berth.ts';
 import { collectionPath, objectPath } from '../support/control-plane.ts';
 import { INVALID_MANIFESTS, POD_SECURITY_CASES, VALID_MANIFESTS } from '../support/invalid-manifests.ts';

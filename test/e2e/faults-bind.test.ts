@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { DEFAULT_TIMING, deadlineOf } from '../../src/telemetry/timing.ts';
+import { DEFAULT_TIMING, deadlineOf } from '../../src/util/telemetry/timing.ts';
 import { objectPath } from '../support/control-plane.ts';
 import { FaultProxy, bindingOf, watchOf } from '../support/fault-proxy.ts';
 import { expectInvariants } from '../support/invariants.ts';

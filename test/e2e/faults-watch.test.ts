@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CONNECTIONS } from '../../src/kube/api-client.ts';
+import { CONNECTIONS } from '../../src/cluster/kube/api-client.ts';
 import { type Call, FaultProxy, bindingOf, listOf, watchOf } from '../support/fault-proxy.ts';
 import { expectInvariants } from '../support/invariants.ts';
 import { node, pod, times } from '../support/objects.ts';

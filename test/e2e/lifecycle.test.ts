@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { KINDS } from '../../src/model/kinds.ts';
+import { KINDS } from '../../src/cluster/model/kinds.ts';
 import { BerthServer, berth } from '../support/berth.ts';
 import { FaultProxy, bindingOf, listOf } from '../support/fault-proxy.ts';
 import { type Rules, expectInvariants } from '../support/invariants.ts';

@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
 import { Agent, request } from 'undici';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { isLoopback } from '../../src/server/address.ts';
+import { isLoopback } from '../../src/extender/server/address.ts';
 import { BerthServer, ROOT, berth } from '../support/berth.ts';
 import { Authority, type KeyPair } from '../support/certificates.ts';
 import { node, pod } from '../support/objects.ts';

@@ -1,9 +1,9 @@
 // Every file that a user gives has the same limit on nesting.
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { objectsIn } from '../../src/cluster/dumps/documents.ts';
 import { schedulerConfig } from '../../src/config/scheduler-config.ts';
-import { requirePolicy } from '../../src/policy/parse.ts';
-import { objectsIn } from '../../src/snapshot/documents.ts';
+import { requirePolicy } from '../../src/scheduling/policy/parse.ts';
 import { InputError } from '../../src/util/errors.ts';
 import { ROOT, berth } from '../support/berth.ts';
 import { times } from '../support/objects.ts';

@@ -2,8 +2,8 @@
 import { type RequestListener, createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { expect, onTestFinished, test } from 'vitest';
-import { sampleLoad } from '../../src/node-load/sample.ts';
-import { loadSettings } from '../../src/policy/load-settings.ts';
+import { loadSettings } from '../../src/cluster/node-load/load-settings.ts';
+import { sampleLoad } from '../../src/cluster/node-load/sample.ts';
 import { BerthServer, berth } from '../support/berth.ts';
 import { Authority } from '../support/certificates.ts';
 import { list, node, pod, policy } from '../support/objects.ts';

@@ -1,13 +1,13 @@
 // A cluster in memory for `rebalance --apply`, with its ReplicaSets, a running berth, and requests that can be failed.
-import { Cluster } from '../../src/cache/cluster.ts';
-import { ApiError } from '../../src/kube/api-error.ts';
-import { type Acknowledgement, acknowledgementEvent } from '../../src/model/nodes/acknowledgement.ts';
-import { RESERVATION_ANNOTATION, readReservation } from '../../src/model/nodes/reservation.ts';
-import { renamedPod } from '../../src/model/pods/replicas.ts';
-import { type ApplyOptions, type ApplyTarget, applyRebalance } from '../../src/rebalance/apply/apply.ts';
-import type { ApplyApi, CurrentCluster } from '../../src/rebalance/apply/run-context.ts';
-import type { RebalanceReport } from '../../src/rebalance/report.ts';
-import type { OpenedCluster } from '../../src/snapshot/open.ts';
+import type { OpenedCluster } from '../../src/analysis/opening/open.ts';
+import { type ApplyOptions, type ApplyTarget, applyRebalance } from '../../src/analysis/rebalance/apply/apply.ts';
+import type { ApplyApi, CurrentCluster } from '../../src/analysis/rebalance/apply/run-context.ts';
+import type { RebalanceReport } from '../../src/analysis/rebalance/report.ts';
+import { Cluster } from '../../src/cluster/cache/cluster.ts';
+import { ApiError } from '../../src/cluster/kube/api-error.ts';
+import { type Acknowledgement, acknowledgementEvent } from '../../src/cluster/model/nodes/acknowledgement.ts';
+import { RESERVATION_ANNOTATION, readReservation } from '../../src/cluster/model/nodes/reservation.ts';
+import { renamedPod } from '../../src/cluster/model/pods/replicas.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { TestRuntime } from './clock.ts';
 import { type Manifest, policy } from './objects.ts';

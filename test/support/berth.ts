@@ -1,6 +1,6 @@
 // The built `berth` command, as a user runs it.
 import { fileURLToPath } from 'node:url';
-import type { Timing } from '../../src/telemetry/timing.ts';
+import type { Timing } from '../../src/util/telemetry/timing.ts';
 import { BerthClient } from './berth-client.ts';
 import { Child, type Finished, type LaunchOptions, freePort, run } from './processes.ts';
 

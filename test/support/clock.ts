@@ -2,9 +2,9 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { pino } from 'pino';
-import { type MetricsRegistry, createMetrics } from '../../src/telemetry/metrics.ts';
-import type { Runtime } from '../../src/telemetry/runtime.ts';
-import { DEFAULT_TIMING } from '../../src/telemetry/timing.ts';
+import { type MetricsRegistry, createMetrics } from '../../src/util/telemetry/metrics.ts';
+import type { Runtime } from '../../src/util/telemetry/runtime.ts';
+import { DEFAULT_TIMING } from '../../src/util/telemetry/timing.ts';
 
 export class TestRuntime implements Runtime {
   readonly lines: string[] = [];

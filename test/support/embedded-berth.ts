@@ -2,7 +2,7 @@
 import { pino } from 'pino';
 import { serveCommand } from '../../src/cli/commands/serve.ts';
 import { type Server, type ServerOptions, createServer } from '../../src/index.ts';
-import type { Timing } from '../../src/telemetry/timing.ts';
+import type { Timing } from '../../src/util/telemetry/timing.ts';
 import { BerthClient } from './berth-client.ts';
 import { freePort } from './processes.ts';
 

@@ -1,8 +1,8 @@
 // The files that are generated from the source. Run as a script, it writes them; a test checks them for drift.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { policyJsonSchema } from '../../src/policy/json-schema.ts';
-import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/rules/catalogue.ts';
+import { policyJsonSchema } from '../../src/scheduling/policy/json-schema.ts';
+import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/scheduling/rules/catalogue.ts';
 import { groupBy } from '../../src/util/collections.ts';
 import { ROOT } from './berth.ts';
 import { limitsPage } from './limits-page.ts';

@@ -1,7 +1,7 @@
 // What must be true after any fault. Room and rules are worked out from the API server's objects, without berth's engine.
 import { expect } from 'vitest';
-import type { Explanation } from '../../src/explain/explanation.ts';
-import { parseMilli } from '../../src/model/resources/quantity.ts';
+import type { Explanation } from '../../src/analysis/diagnosis/explanation.ts';
+import { parseMilli } from '../../src/cluster/model/resources/quantity.ts';
 import { Field } from '../../src/util/field.ts';
 import type { BerthClient } from './berth-client.ts';
 import { EmbeddedBerth } from './embedded-berth.ts';

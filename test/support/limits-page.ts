@@ -1,6 +1,6 @@
 // The manual's list of what a simulation judges, from the tables in the source.
-import { FIELD_COVERAGE } from '../../src/model/field-coverage.ts';
-import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE, type Coverage } from '../../src/simulate/coverage.ts';
+import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE, type Coverage } from '../../src/analysis/simulate/coverage.ts';
+import { FIELD_COVERAGE } from '../../src/cluster/model/field-coverage.ts';
 import { groupBy } from '../../src/util/collections.ts';
 
 const code = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(', ');

@@ -1,5 +1,5 @@
 // Questions to a running berth: kube-scheduler's calls made by hand, and waits on what it reports.
-import type { Explanation } from '../../src/explain/explanation.ts';
+import type { Explanation } from '../../src/analysis/diagnosis/explanation.ts';
 import type { BerthClient } from './berth-client.ts';
 import { type Manifest, pod } from './objects.ts';
 import { until } from './processes.ts';

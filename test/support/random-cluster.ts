@@ -1,5 +1,5 @@
 // Seeded clusters and pods that reach every upstream filter and score.
-import { PREFERRED, REQUIRED } from '../../src/model/pods/affinity.ts';
+import { PREFERRED, REQUIRED } from '../../src/cluster/model/pods/affinity.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';
 import * as make from './objects.ts';

@@ -1,5 +1,5 @@
 // A seeded profile of kube-scheduler's, with every setting that changes an answer.
-import { PREFERRED, REQUIRED } from '../../src/model/pods/affinity.ts';
+import { PREFERRED, REQUIRED } from '../../src/cluster/model/pods/affinity.ts';
 import { compact } from '../../src/util/collections.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import type { Dice } from './dice.ts';

@@ -1,6 +1,6 @@
 // Seeded storage: every way in which a claim can be bound, waiting or broken.
-import { BETA_ZONE_LABEL } from '../../src/model/meta.ts';
-import { EBS_DRIVER, GCE_PD_DRIVER } from '../../src/model/storage/disks.ts';
+import { BETA_ZONE_LABEL } from '../../src/cluster/model/meta.ts';
+import { EBS_DRIVER, GCE_PD_DRIVER } from '../../src/cluster/model/storage/disks.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import type { Dice } from './dice.ts';
 import { HOST, type Manifest, ZONE, times } from './objects.ts';

@@ -1,5 +1,5 @@
 // Small random clusters with rules of their own arithmetic, so that a plan can be judged without berth's rules.
-import { rebalance } from '../../src/rebalance/rebalance.ts';
+import { rebalance } from '../../src/analysis/rebalance/rebalance.ts';
 import { countWhere } from '../../src/util/collections.ts';
 import type { JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';

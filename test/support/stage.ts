@@ -1,9 +1,9 @@
 // An API server for a test file, and for each test an empty cluster and its own berth and kube-scheduler.
 import { afterAll, afterEach, beforeAll } from 'vitest';
+import { KINDS } from '../../src/cluster/model/kinds.ts';
 import type { SchedulerSettings } from '../../src/config/scheduler-config.ts';
-import { KINDS } from '../../src/model/kinds.ts';
-import type { Timing } from '../../src/telemetry/timing.ts';
 import type { JsonObject } from '../../src/util/field.ts';
+import type { Timing } from '../../src/util/telemetry/timing.ts';
 import type { BerthClient } from './berth-client.ts';
 import { BerthServer } from './berth.ts';
 import { ControlPlane, collectionPath } from './control-plane.ts';

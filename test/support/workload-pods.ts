@@ -1,9 +1,9 @@
-import { ApiServer } from '../../src/manifests/api-server.ts';
-import { applyManifests } from '../../src/manifests/apply.ts';
-import type { Manifests } from '../../src/manifests/files.ts';
-import { wantsDaemon } from '../../src/manifests/pod-factory.ts';
-import { type Pod, pinnedTo } from '../../src/model/pods/pod.ts';
-import type { Snapshot } from '../../src/snapshot/snapshot.ts';
+import { ApiServer } from '../../src/analysis/api-server/api-server.ts';
+import { wantsDaemon } from '../../src/analysis/api-server/pod-factory.ts';
+import { applyManifests } from '../../src/analysis/manifests/apply.ts';
+import type { Manifests } from '../../src/analysis/manifests/files.ts';
+import { type Pod, pinnedTo } from '../../src/cluster/model/pods/pod.ts';
+import type { Snapshot } from '../../src/cluster/snapshot/snapshot.ts';
 import type { Field } from '../../src/util/field.ts';
 import { times } from './objects.ts';
 

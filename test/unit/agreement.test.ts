@@ -1,11 +1,11 @@
 // The commands share their mechanisms, so on any cluster they must tell the same story.
 import { describe, expect, test } from 'vitest';
-import { check } from '../../src/check/check.ts';
-import { formatReservation } from '../../src/model/nodes/reservation.ts';
-import { explain } from '../../src/rebalance/explain-with-moves.ts';
-import { rebalance } from '../../src/rebalance/rebalance.ts';
-import { capacity } from '../../src/simulate/capacity.ts';
-import { simulateInSteps } from '../../src/simulate/simulate.ts';
+import { check } from '../../src/analysis/check/check.ts';
+import { explain } from '../../src/analysis/explain/explain-with-moves.ts';
+import { rebalance } from '../../src/analysis/rebalance/rebalance.ts';
+import { capacity } from '../../src/analysis/simulate/capacity.ts';
+import { simulateInSteps } from '../../src/analysis/simulate/simulate.ts';
+import { formatReservation } from '../../src/cluster/model/nodes/reservation.ts';
 import { finish } from '../../src/util/steps.ts';
 import { Dice } from '../support/dice.ts';
 import { TestExtender } from '../support/extender.ts';

@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
+import type { CapacityOptions } from '../../analysis/simulate/capacity.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { capacity, loadManifests } from '../../index.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import type { CapacityOptions } from '../../simulate/capacity.ts';
 import { InputError } from '../../util/errors.ts';
 import { plural } from '../../util/text.ts';
 import { manifestOptions, outputOption, repeated, sourceOptions, withOptions } from '../options.ts';

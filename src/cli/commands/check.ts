@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { type CheckOptions, check } from '../../check/check.ts';
+import { type CheckOptions, check } from '../../analysis/check/check.ts';
 import { loadPolicy } from '../../config/policy-file.ts';
 import {
   allNamespacesOption,

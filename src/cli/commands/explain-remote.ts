@@ -1,10 +1,10 @@
 // Asks a running berth for explanations.
-import type { Explanation } from '../../explain/explanation.ts';
-import { ApiServer } from '../../manifests/api-server.ts';
-import { applyManifests } from '../../manifests/apply.ts';
-import { firstPodName } from '../../manifests/pod-json.ts';
-import type { FileObject } from '../../snapshot/documents.ts';
-import { emptySnapshot } from '../../snapshot/snapshot.ts';
+import { ApiServer } from '../../analysis/api-server/api-server.ts';
+import { firstPodName } from '../../analysis/api-server/pod-json.ts';
+import type { Explanation } from '../../analysis/diagnosis/explanation.ts';
+import { applyManifests } from '../../analysis/manifests/apply.ts';
+import type { FileObject } from '../../cluster/dumps/documents.ts';
+import { emptySnapshot } from '../../cluster/snapshot/snapshot.ts';
 import { InputError, type Warn, messageOf } from '../../util/errors.ts';
 import { Field, isObject } from '../../util/field.ts';
 import { loadUndici } from '../../util/network.ts';

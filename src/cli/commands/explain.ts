@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
+import type { Manifests } from '../../analysis/manifests/files.ts';
+import { withoutPodKind } from '../../analysis/opening/find-pod.ts';
+import type { PodScope } from '../../analysis/opening/scope.ts';
 import { type Explanation, explain, loadManifests } from '../../index.ts';
-import type { Manifests } from '../../manifests/files.ts';
-import { withoutPodKind } from '../../snapshot/find-pod.ts';
-import type { PodScope } from '../../snapshot/scope.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import {
   httpUrl,

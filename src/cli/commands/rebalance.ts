@@ -1,17 +1,17 @@
 import { Command, Option } from 'commander';
+import { applyRebalance } from '../../analysis/rebalance/apply/apply.ts';
+import { liveTarget } from '../../analysis/rebalance/apply/live-target.ts';
+import type { RebalanceOptions } from '../../analysis/rebalance/plan.ts';
+import { rebalanceInSteps } from '../../analysis/rebalance/rebalance.ts';
+import type { RebalanceReport } from '../../analysis/rebalance/report.ts';
+import { withApi } from '../../cluster/kube/api-client.ts';
+import { MOST_PODS } from '../../cluster/workloads/workload.ts';
 import { findLeaseNamespace } from '../../config/installed-policy.ts';
-import { withApi } from '../../kube/api-client.ts';
-import { MOST_PODS } from '../../model/workloads/workload.ts';
-import { applyRebalance } from '../../rebalance/apply/apply.ts';
-import { liveTarget } from '../../rebalance/apply/live-target.ts';
-import type { RebalanceOptions } from '../../rebalance/plan.ts';
-import { rebalanceInSteps } from '../../rebalance/rebalance.ts';
-import type { RebalanceReport } from '../../rebalance/report.ts';
-import { createLogger } from '../../telemetry/logger.ts';
-import { NO_METRICS } from '../../telemetry/metrics.ts';
-import { DEFAULT_TIMING } from '../../telemetry/timing.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';
+import { createLogger } from '../../util/telemetry/logger.ts';
+import { NO_METRICS } from '../../util/telemetry/metrics.ts';
+import { DEFAULT_TIMING } from '../../util/telemetry/timing.ts';
 import { plural } from '../../util/text.ts';
 import { pause } from '../../util/timers.ts';
 import {

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../rules/catalogue.ts';
+import { type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../scheduling/rules/catalogue.ts';
 import { groupBy } from '../../util/collections.ts';
 import { InputError } from '../../util/errors.ts';
 import { didYouMean } from '../../util/spelling.ts';

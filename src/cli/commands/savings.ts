@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
+import { flagsOf, waiversIn } from '../../analysis/rebalance/waivers.ts';
+import { packingPolicyText } from '../../analysis/savings/packing-policy.ts';
+import type { SavingsReport } from '../../analysis/savings/report.ts';
+import { type SavingsOptions, savingsInSteps } from '../../analysis/savings/savings.ts';
 import { loadPolicy } from '../../index.ts';
-import { flagsOf, waiversIn } from '../../rebalance/waivers.ts';
-import { packingPolicyText } from '../../savings/packing-policy.ts';
-import type { SavingsReport } from '../../savings/report.ts';
-import { type SavingsOptions, savingsInSteps } from '../../savings/savings.ts';
 import { commandLine } from '../../util/shell.ts';
 import {
   deleteEmptyDirsOption,

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { MODES, type Mode } from '../../config/modes.ts';
+import { isLoopback } from '../../extender/server/address.ts';
 import { type Server, type ServerOptions, createServer } from '../../index.ts';
-import { isLoopback } from '../../server/address.ts';
-import { LOG_LEVELS, createLogger } from '../../telemetry/logger.ts';
 import { InputError } from '../../util/errors.ts';
+import { LOG_LEVELS, createLogger } from '../../util/telemetry/logger.ts';
 import { listen } from '../listen.ts';
 import { option, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 import { sourceWords } from '../sources.ts';

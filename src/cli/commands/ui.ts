@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { createPageServer } from '../../server/page-server.ts';
+import { createPageServer } from '../../extender/server/page-server.ts';
 import { listen } from '../listen.ts';
 import { namespaceOption, option, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 import { Progress } from '../output/progress.ts';

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { readPolicyText } from '../../config/policy-file.ts';
-import { policyJsonSchema } from '../../policy/json-schema.ts';
-import { formatDiagnostic, parsePolicy } from '../../policy/parse.ts';
+import { policyJsonSchema } from '../../scheduling/policy/json-schema.ts';
+import { formatDiagnostic, parsePolicy } from '../../scheduling/policy/parse.ts';
 import { nameOf } from '../../util/text-file.ts';
 import { plural } from '../../util/text.ts';
 import { outputOption } from '../options.ts';

@@ -1,6 +1,6 @@
-import type { CheckReport, Split, Violation } from '../../check/check.ts';
-import { describeCheck, describeShares, toneOfCheck } from '../../check/text.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
+import type { CheckReport, Split, Violation } from '../../analysis/check/check.ts';
+import { describeCheck, describeShares, toneOfCheck } from '../../analysis/check/text.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { plural } from '../../util/text.ts';
 import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
 import { COLOURS, type Screen, type Span } from './terminal.ts';

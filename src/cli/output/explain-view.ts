@@ -1,8 +1,8 @@
-import { NO_FIX, describeFix, describePreemption } from '../../explain/advice-text.ts';
-import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../explain/explanation.ts';
-import { headlineOf } from '../../explain/headline.ts';
-import { describeVerdict } from '../../explain/verdict.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
+import { NO_FIX, describeFix, describePreemption } from '../../analysis/diagnosis/advice-text.ts';
+import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../analysis/diagnosis/explanation.ts';
+import { describeVerdict } from '../../analysis/diagnosis/verdict.ts';
+import { headlineOf } from '../../analysis/explain/headline.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { plural, someOf } from '../../util/text.ts';
 import { COLOURS, type Screen, type Span } from './terminal.ts';
 

@@ -1,11 +1,11 @@
 // The reports of simulate, check and capacity for a pull request: the verdict first, and the details folded.
-import type { CheckReport } from '../../check/check.ts';
-import { describeShares, toneOfCheck } from '../../check/text.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
-import type { Capacity } from '../../simulate/capacity.ts';
-import { type Report, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
-import { describeRollout } from '../../simulate/report/sentences.ts';
+import type { CheckReport } from '../../analysis/check/check.ts';
+import { describeShares, toneOfCheck } from '../../analysis/check/text.ts';
+import { describeAutoscaling } from '../../analysis/simulate/autoscale/report.ts';
+import type { Capacity } from '../../analysis/simulate/capacity.ts';
+import { type Report, describeOutcome, toneOfOutcome } from '../../analysis/simulate/report/report.ts';
+import { describeRollout } from '../../analysis/simulate/report/sentences.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { countWhere, sortedByRank } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
 import { checkHeadline, violationListsOf } from './check-view.ts';

@@ -1,4 +1,4 @@
-import type { PodName } from '../../simulate/report/report.ts';
+import type { PodName } from '../../analysis/simulate/report/report.ts';
 import { groupBy } from '../../util/collections.ts';
 import { someOf } from '../../util/text.ts';
 import { Screen } from './terminal.ts';

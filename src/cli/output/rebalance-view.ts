@@ -1,5 +1,3 @@
-import { keyOf } from '../../model/meta.ts';
-import { formatAmount } from '../../model/resources/quantity.ts';
 import {
   type FreedNode,
   type PlannedMove,
@@ -12,8 +10,10 @@ import {
   explainMove,
   moveListsOf,
   toneOfPlan,
-} from '../../rebalance/report.ts';
-import { flagsOf } from '../../rebalance/waivers.ts';
+} from '../../analysis/rebalance/report.ts';
+import { flagsOf } from '../../analysis/rebalance/waivers.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import { formatAmount } from '../../cluster/model/resources/quantity.ts';
 import { someOf } from '../../util/text.ts';
 import { drawPods, drawRest, podList } from './pod-list.ts';
 import { COLOURS, type Screen, type Span } from './terminal.ts';

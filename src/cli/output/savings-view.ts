@@ -1,4 +1,4 @@
-import type { SavingsReport } from '../../savings/report.ts';
+import type { SavingsReport } from '../../analysis/savings/report.ts';
 import {
   describeAmounts,
   describeFootprint,
@@ -6,7 +6,7 @@ import {
   savingsHeadline,
   savingsNotes,
   savingsRows,
-} from '../../savings/text.ts';
+} from '../../analysis/savings/text.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { plural } from '../../util/text.ts';
 import { drawRest } from './pod-list.ts';

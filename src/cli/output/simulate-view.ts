@@ -1,17 +1,17 @@
-import type { ManifestNote } from '../../manifests/manifest-note.ts';
-import { keyOf } from '../../model/meta.ts';
-import { formatAmount } from '../../model/resources/quantity.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import { formatCost } from '../../policy/node-pools.ts';
-import { describeAutoscaling } from '../../simulate/autoscale/report.ts';
+import type { ManifestNote } from '../../analysis/api-server/manifest-note.ts';
+import { describeAutoscaling } from '../../analysis/simulate/autoscale/report.ts';
 import {
   type Evicted,
   type PodWithReason,
   type Report,
   describeOutcome,
   toneOfOutcome,
-} from '../../simulate/report/report.ts';
-import type { Usage } from '../../simulate/report/usage.ts';
+} from '../../analysis/simulate/report/report.ts';
+import type { Usage } from '../../analysis/simulate/report/usage.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import { formatAmount } from '../../cluster/model/resources/quantity.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
+import { formatCost } from '../../scheduling/policy/node-pools.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { plural, someOf } from '../../util/text.ts';

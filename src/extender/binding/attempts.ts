@@ -1,5 +1,5 @@
-import type { PlacementRecord } from '../../model/pods/placement-record.ts';
-import type { Pod } from '../../model/pods/pod.ts';
+import type { PlacementRecord } from '../../cluster/model/pods/placement-record.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
 
 /** bind follows within moments, so only abandoned attempts get old enough to be dropped. */
 const KEPT = 1000;

@@ -1,16 +1,16 @@
-import type { AssumedPods } from '../../cache/assumed-pods.ts';
-import type { Cluster } from '../../cache/cluster.ts';
-import type { ApiClient } from '../../kube/api-client.ts';
-import { ApiError, accessError, hasStatus } from '../../kube/api-error.ts';
-import { PODS, pathOf } from '../../model/kinds.ts';
-import { type PlacementRecord, annotationsOf, withRecord } from '../../model/pods/placement-record.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { readPod } from '../../model/pods/read-pod.ts';
-import type { Runtime } from '../../telemetry/runtime.ts';
-import { type Timing, deadlineOf } from '../../telemetry/timing.ts';
+import type { AssumedPods } from '../../cluster/cache/assumed-pods.ts';
+import type { Cluster } from '../../cluster/cache/cluster.ts';
+import type { ApiClient } from '../../cluster/kube/api-client.ts';
+import { ApiError, accessError, hasStatus } from '../../cluster/kube/api-error.ts';
+import { PODS, pathOf } from '../../cluster/model/kinds.ts';
+import { type PlacementRecord, annotationsOf, withRecord } from '../../cluster/model/pods/placement-record.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { countWhere } from '../../util/collections.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
+import type { Runtime } from '../../util/telemetry/runtime.ts';
+import { type Timing, deadlineOf } from '../../util/telemetry/timing.ts';
 import { backoff } from '../../util/timers.ts';
 
 /** The API server drops a write whose client has left, and admission webhooks may take 30 s. */

@@ -1,11 +1,11 @@
 // Gathers why a pod goes to its node, from the calls that lead to its bind.
-import type { NodeInfo } from '../../cache/node-info.ts';
-import type { ByRule, PlacementRecord } from '../../model/pods/placement-record.ts';
-import { type Pod, belongsToNode } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
-import type { Context } from '../../rules/rule.ts';
-import { FilterRunner, isEnforced } from '../../scheduler/filter-runner.ts';
-import { filterNodes } from '../../scheduler/filter.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import type { ByRule, PlacementRecord } from '../../cluster/model/pods/placement-record.ts';
+import { type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
+import { FilterRunner, isEnforced } from '../../scheduling/cycle/filter-runner.ts';
+import { filterNodes } from '../../scheduling/cycle/filter.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { increment, sortedByRank, sumOf } from '../../util/collections.ts';
 import type { Attempt } from './attempts.ts';
 

@@ -12,5 +12,4 @@ export const LIMITS = {
   /** Nodes in one call that the watch has not brought yet. */
   fetchedNodes: 500,
   concurrentBinds: 2000,
-  concurrentExplains: 8,
 } as const;

@@ -1,8 +1,8 @@
 // The extender protocol's messages. Envelope keys match in any letter case, as in Go.
-import { keyOf } from '../../model/meta.ts';
-import { type Node, readNode } from '../../model/nodes/node.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { readPod } from '../../model/pods/read-pod.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import { type Node, readNode } from '../../cluster/model/nodes/node.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { Field } from '../../util/field.ts';
 import { parseJson, readBody } from './body.ts';
 import { LIMITS } from './limits.ts';

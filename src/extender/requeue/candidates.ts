@@ -1,8 +1,8 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
-import type { Context } from '../../rules/rule.ts';
-import { fitTest } from '../../scheduler/schedule-pod.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { fitTest } from '../../scheduling/cycle/schedule-pod.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { type Handle, pendingPodsOf } from '../handle.ts';
 import { type State, isRuledOut } from './state.ts';
 

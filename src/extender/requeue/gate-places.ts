@@ -1,10 +1,10 @@
 // The places that pods hold between leaving the gate berth/policy and getting a node. They only pace the gate: the
 // filter verb is what keeps a cap.
-import type { Cluster } from '../../cache/cluster.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { signatureOf } from '../../model/pods/signature.ts';
-import type { Profile } from '../../policy/policy.ts';
-import { placeBehindGate } from '../../scheduler/policy-gate.ts';
+import type { Cluster } from '../../cluster/cache/cluster.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { signatureOf } from '../../cluster/model/pods/signature.ts';
+import { placeBehindGate } from '../../scheduling/cycle/policy-gate.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
 
 /** A pod that is still pending after this long counts only in its own namespace, so that it cannot block other tenants. */
 const COUNTS_EVERYWHERE_MS = 10_000;

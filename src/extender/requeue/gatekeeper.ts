@@ -1,18 +1,18 @@
 // Removes the scheduling gate berth/policy from one pod for each place that the policy has.
-import { accessError, hasStatus } from '../../kube/api-error.ts';
-import { PODS } from '../../model/kinds.ts';
+import { accessError, hasStatus } from '../../cluster/kube/api-error.ts';
+import { PODS } from '../../cluster/model/kinds.ts';
 import {
   GATED_FOR_ANNOTATION,
   POLICY_GATE,
   type Pod,
   WAITING_SINCE_ANNOTATION,
   isBehindPolicyGate,
-} from '../../model/pods/pod.ts';
-import { asksBerth, profileInCall } from '../../policy/schedulers.ts';
-import type { Runtime } from '../../telemetry/runtime.ts';
+} from '../../cluster/model/pods/pod.ts';
+import { asksBerth, profileInCall } from '../../scheduling/policy/schedulers.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
+import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { compareText } from '../../util/text.ts';
 import { type Handle, pendingPodsOf } from '../handle.ts';
 import { nodesToSteerTo } from './candidates.ts';

@@ -1,8 +1,8 @@
 // berth's own nominations. The API server records who wrote each, so they are known after a restart too.
-import { STEERING_MS } from '../../cache/assumed-pods.ts';
-import type { Cluster } from '../../cache/cluster.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { isMakingRoom } from '../../scheduler/preemption/default-preemption.ts';
+import { STEERING_MS } from '../../cluster/cache/assumed-pods.ts';
+import type { Cluster } from '../../cluster/cache/cluster.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { isMakingRoom } from '../../scheduling/cycle/preemption/default-preemption.ts';
 import { type State, hasJustEvicted } from './state.ts';
 
 /** No replica steers a pod to one node for this long. */

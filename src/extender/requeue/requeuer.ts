@@ -1,18 +1,18 @@
 // kube-scheduler cannot know when berth would change its answer, or which node outside its sample berth would accept.
 // So berth looks at the pods that it turned away, and patches one when another attempt would get further.
-import { STEERING_MS } from '../../cache/assumed-pods.ts';
-import type { NodeInfo } from '../../cache/node-info.ts';
-import { accessError, hasStatus } from '../../kube/api-error.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
-import { profileInCall } from '../../policy/schedulers.ts';
-import type { Context } from '../../rules/rule.ts';
-import { isMakingRoom } from '../../scheduler/preemption/default-preemption.ts';
-import { chooseAmong } from '../../scheduler/schedule-pod.ts';
-import type { Runtime } from '../../telemetry/runtime.ts';
+import { STEERING_MS } from '../../cluster/cache/assumed-pods.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import { accessError, hasStatus } from '../../cluster/kube/api-error.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { isMakingRoom } from '../../scheduling/cycle/preemption/default-preemption.ts';
+import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
+import { profileInCall } from '../../scheduling/policy/schedulers.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { Field } from '../../util/field.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
+import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { fetchPod } from '../binding/binder.ts';
 import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';

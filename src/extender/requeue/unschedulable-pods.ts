@@ -1,5 +1,5 @@
-import type { AssumedPods } from '../../cache/assumed-pods.ts';
-import type { Pod } from '../../model/pods/pod.ts';
+import type { AssumedPods } from '../../cluster/cache/assumed-pods.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { entryOf } from '../../util/collections.ts';
 import { RefusedSamples } from './refused-samples.ts';
 import { type Event, type RequeuePhase, type State, initialState, transition } from './state.ts';

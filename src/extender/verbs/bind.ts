@@ -1,11 +1,11 @@
-import type { Node } from '../../model/nodes/node.ts';
-import type { PlacementRecord } from '../../model/pods/placement-record.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { profileInCall } from '../../policy/schedulers.ts';
-import { deletionCostOn } from '../../scheduler/deletion-cost.ts';
-import { filterNodes } from '../../scheduler/filter.ts';
-import { deadlineOf } from '../../telemetry/timing.ts';
+import type { Node } from '../../cluster/model/nodes/node.ts';
+import type { PlacementRecord } from '../../cluster/model/pods/placement-record.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { deletionCostOn } from '../../scheduling/cycle/deletion-cost.ts';
+import { filterNodes } from '../../scheduling/cycle/filter.ts';
+import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
+import { deadlineOf } from '../../util/telemetry/timing.ts';
 import { within } from '../../util/timers.ts';
 import { type BindOutcome, type Binder, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
 import { recordOf } from '../binding/record.ts';

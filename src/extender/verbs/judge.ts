@@ -1,8 +1,8 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
-import type { Context } from '../../rules/rule.ts';
-import { type Diagnosis, filterNodes } from '../../scheduler/filter.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { type Diagnosis, filterNodes } from '../../scheduling/cycle/filter.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import type { Handle } from '../handle.ts';
 import { nodesNamed } from './offered.ts';
 

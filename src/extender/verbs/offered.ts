@@ -1,16 +1,16 @@
 // From the node names in a call to nodes that can be judged, the ones that berth has not seen included.
 import pMap from 'p-map';
-import type { NodeInfo } from '../../cache/node-info.ts';
-import { NODES, pathOf } from '../../model/kinds.ts';
-import { type Node, readNode } from '../../model/nodes/node.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Context } from '../../rules/rule.ts';
-import { whyUnsure } from '../../scheduler/filter.ts';
-import type { Runtime } from '../../telemetry/runtime.ts';
-import { deadlineOf } from '../../telemetry/timing.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import { NODES, pathOf } from '../../cluster/model/kinds.ts';
+import { type Node, readNode } from '../../cluster/model/nodes/node.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { whyUnsure } from '../../scheduling/cycle/filter.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { NONE, compact } from '../../util/collections.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
+import type { Runtime } from '../../util/telemetry/runtime.ts';
+import { deadlineOf } from '../../util/telemetry/timing.ts';
 import { type Handle, clusterFor } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { type NodesCall, readWholeNode } from '../protocol/wire.ts';

@@ -1,10 +1,10 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { Profile } from '../../policy/policy.ts';
-import { profileInCall } from '../../policy/schedulers.ts';
-import type { Context } from '../../rules/rule.ts';
-import { Ranking } from '../../scheduler/rank.ts';
-import { chooseAmong } from '../../scheduler/schedule-pod.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { Ranking } from '../../scheduling/cycle/rank.ts';
+import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
+import type { Profile } from '../../scheduling/policy/policy.ts';
+import { profileInCall } from '../../scheduling/policy/schedulers.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { largest } from '../../util/collections.ts';
 import { type Handle, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';

@@ -1,6 +1,6 @@
 // Asks berth a question, and again for as long as the answer is on the screen.
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
-import type { Waiver } from '../../rebalance/waivers.ts';
+import type { Waiver } from '../../analysis/rebalance/waivers.ts';
 
 const REFRESH_MS = 2000;
 /** A connection may die without a word. */

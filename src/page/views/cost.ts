@@ -1,9 +1,9 @@
 // What `berth savings` says.
 import { getHeapStatistics } from 'node:v8';
-import { poolLabelOf } from '../../model/nodes/node-pool.ts';
-import { describeWaiverSaving } from '../../rebalance/report.ts';
-import { type Waivers, flagsOf, waiversIn } from '../../rebalance/waivers.ts';
-import { savingsInSteps } from '../../savings/savings.ts';
+import type { OpenedCluster } from '../../analysis/opening/open.ts';
+import { describeWaiverSaving } from '../../analysis/rebalance/report.ts';
+import { type Waivers, flagsOf, waiversIn } from '../../analysis/rebalance/waivers.ts';
+import { savingsInSteps } from '../../analysis/savings/savings.ts';
 import {
   describeAmounts,
   describeFootprint,
@@ -11,8 +11,8 @@ import {
   savingsHeadline,
   savingsNotes,
   savingsRows,
-} from '../../savings/text.ts';
-import type { OpenedCluster } from '../../snapshot/open.ts';
+} from '../../analysis/savings/text.ts';
+import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { NotFound } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';

@@ -1,4 +1,4 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 
 export interface Fullness {
   readonly name: string;

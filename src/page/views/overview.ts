@@ -1,10 +1,10 @@
-import type { NodeInfo } from '../../cache/node-info.ts';
-import { waitingPodsOf } from '../../explain/stuck-pods.ts';
-import { ZONE_LABEL } from '../../model/meta.ts';
-import { poolLabelOf } from '../../model/nodes/node-pool.ts';
-import { pressuresOf } from '../../model/nodes/node.ts';
-import type { OpenedCluster } from '../../snapshot/open.ts';
-import { timeOf } from '../../snapshot/snapshot.ts';
+import { waitingPodsOf } from '../../analysis/diagnosis/stuck-pods.ts';
+import type { OpenedCluster } from '../../analysis/opening/open.ts';
+import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import { ZONE_LABEL } from '../../cluster/model/meta.ts';
+import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
+import { pressuresOf } from '../../cluster/model/nodes/node.ts';
+import { timeOf } from '../../cluster/snapshot/snapshot.ts';
 import { entryOf } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';

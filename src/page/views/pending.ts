@@ -1,10 +1,10 @@
-import { describeMissing, findMissingPods } from '../../explain/missing-pods.ts';
-import { policyGateNote, schedulerNote } from '../../explain/notes.ts';
-import { type StuckPods, groupStuckPods, stuckPodsOf } from '../../explain/stuck-pods.ts';
-import { type Pod, isBehindPolicyGate } from '../../model/pods/pod.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
-import { timeOf } from '../../snapshot/snapshot.ts';
+import { policyGateNote, schedulerNote } from '../../analysis/diagnosis/notes.ts';
+import { type StuckPods, groupStuckPods, stuckPodsOf } from '../../analysis/diagnosis/stuck-pods.ts';
+import { describeMissing, findMissingPods } from '../../analysis/explain/missing-pods.ts';
+import { type OpenedCluster, schedulersOf } from '../../analysis/opening/open.ts';
+import { type Pod, isBehindPolicyGate } from '../../cluster/model/pods/pod.ts';
+import { timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { PendingGroup, PendingView } from '../view.ts';

@@ -1,8 +1,8 @@
-import type { Cluster } from '../../cache/cluster.ts';
-import { keyOf } from '../../model/meta.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import type { PodName } from '../../simulate/report/report.ts';
-import type { WorkloadObjects } from '../../snapshot/workload-objects.ts';
+import type { PodName } from '../../analysis/simulate/report/report.ts';
+import type { Cluster } from '../../cluster/cache/cluster.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import type { WorkloadObjects } from '../../cluster/workloads/workload-objects.ts';
 import { NotFound } from '../../util/errors.ts';
 import type { PodLine, PodList } from '../view.ts';
 

@@ -1,13 +1,13 @@
 // From what was typed in the Explain box to a pod.
-import { describeMissing, findMissingPods } from '../../explain/missing-pods.ts';
-import { isStuck } from '../../explain/stuck-pods.ts';
-import { keyOf } from '../../model/meta.ts';
-import type { Pod } from '../../model/pods/pod.ts';
-import { kindNamed } from '../../model/workloads/workload-kinds.ts';
-import { type WorkloadName, workloadKey } from '../../model/workloads/workload.ts';
-import { withoutPodKind } from '../../snapshot/find-pod.ts';
-import { owns } from '../../snapshot/find-workload.ts';
-import type { OpenedCluster } from '../../snapshot/open.ts';
+import { isStuck } from '../../analysis/diagnosis/stuck-pods.ts';
+import { describeMissing, findMissingPods } from '../../analysis/explain/missing-pods.ts';
+import { withoutPodKind } from '../../analysis/opening/find-pod.ts';
+import { owns } from '../../analysis/opening/find-workload.ts';
+import type { OpenedCluster } from '../../analysis/opening/open.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { kindNamed } from '../../cluster/workloads/workload-kinds.ts';
+import { type WorkloadName, workloadKey } from '../../cluster/workloads/workload.ts';
 import { compact, groupBy } from '../../util/collections.ts';
 import { NotFound } from '../../util/errors.ts';
 import { type Steps, forEachInSteps } from '../../util/steps.ts';

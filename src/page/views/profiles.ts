@@ -1,7 +1,7 @@
-import { formatSelector } from '../../model/selector.ts';
-import type { ConfiguredFilter, ConfiguredScore, Match, Profile } from '../../policy/policy.ts';
-import { RULES } from '../../rules/registry.ts';
-import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
+import { type OpenedCluster, schedulersOf } from '../../analysis/opening/open.ts';
+import { formatSelector } from '../../cluster/model/selector.ts';
+import type { ConfiguredFilter, ConfiguredScore, Match, Profile } from '../../scheduling/policy/policy.ts';
+import { RULES } from '../../scheduling/rules/registry.ts';
 import { compact } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';

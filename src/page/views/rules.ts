@@ -1,8 +1,8 @@
 // What the rules have refused, and which running pods break them.
-import { type Violation, checkInSteps, contextOf, warnIfUnused } from '../../check/check.ts';
-import { describeCheck, describeShares, toneOfCheck } from '../../check/text.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import { type OpenedCluster, schedulersOf } from '../../snapshot/open.ts';
+import { type Violation, checkInSteps, contextOf, warnIfUnused } from '../../analysis/check/check.ts';
+import { describeCheck, describeShares, toneOfCheck } from '../../analysis/check/text.ts';
+import { type OpenedCluster, schedulersOf } from '../../analysis/opening/open.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { groupBy } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { PageSource } from '../source.ts';

@@ -1,12 +1,18 @@
 // What a drain or a rebalance would do. Both run on a fork.
-import { keyOf } from '../../model/meta.ts';
-import { workloadKey } from '../../model/workloads/workload.ts';
-import { planInSteps } from '../../rebalance/plan.ts';
-import { describePlan, describePlanCost, explainMove, moveListsOf, toneOfPlan } from '../../rebalance/report.ts';
-import { type Waivers, flagsOf, waiversIn } from '../../rebalance/waivers.ts';
-import { type PodName, describeOutcome, toneOfOutcome } from '../../simulate/report/report.ts';
-import { simulateInSteps } from '../../simulate/simulate.ts';
-import type { OpenedCluster } from '../../snapshot/open.ts';
+import type { OpenedCluster } from '../../analysis/opening/open.ts';
+import { planInSteps } from '../../analysis/rebalance/plan.ts';
+import {
+  describePlan,
+  describePlanCost,
+  explainMove,
+  moveListsOf,
+  toneOfPlan,
+} from '../../analysis/rebalance/report.ts';
+import { type Waivers, flagsOf, waiversIn } from '../../analysis/rebalance/waivers.ts';
+import { type PodName, describeOutcome, toneOfOutcome } from '../../analysis/simulate/report/report.ts';
+import { simulateInSteps } from '../../analysis/simulate/simulate.ts';
+import { keyOf } from '../../cluster/model/meta.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { compact } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';

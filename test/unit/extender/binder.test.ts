@@ -1,11 +1,11 @@
 // What takes a minute of the clock, or an exact order of events. The rest is tested against a real API server.
 import { expect, test } from 'vitest';
-import { AssumedPods } from '../../../src/cache/assumed-pods.ts';
-import { Cluster } from '../../../src/cache/cluster.ts';
+import { AssumedPods } from '../../../src/cluster/cache/assumed-pods.ts';
+import { Cluster } from '../../../src/cluster/cache/cluster.ts';
+import { ApiError } from '../../../src/cluster/kube/api-error.ts';
+import { readNode } from '../../../src/cluster/model/nodes/node.ts';
+import { readPod } from '../../../src/cluster/model/pods/read-pod.ts';
 import { Binder } from '../../../src/extender/binding/binder.ts';
-import { ApiError } from '../../../src/kube/api-error.ts';
-import { readNode } from '../../../src/model/nodes/node.ts';
-import { readPod } from '../../../src/model/pods/read-pod.ts';
 import { Field } from '../../../src/util/field.ts';
 import { TestRuntime } from '../../support/clock.ts';
 import { node, pod } from '../../support/objects.ts';

@@ -1,8 +1,8 @@
 // Why a pod went where it did, from the calls to the sentences.
 import { expect, test } from 'vitest';
-import { describePlacement } from '../../../src/explain/placement-text.ts';
+import { describePlacement } from '../../../src/analysis/diagnosis/placement-text.ts';
+import { annotationsOf, readPlacementRecord } from '../../../src/cluster/model/pods/placement-record.ts';
 import { prioritize } from '../../../src/extender/verbs/prioritize.ts';
-import { annotationsOf, readPlacementRecord } from '../../../src/model/pods/placement-record.ts';
 import { TestExtender } from '../../support/extender.ts';
 import { node, pod, policy, times } from '../../support/objects.ts';
 import { Scene, ago } from '../../support/scene.ts';

@@ -1,8 +1,8 @@
 // What the page is told, without a browser.
 import { expect, onTestFinished, test } from 'vitest';
+import { describeOutcome } from '../../../src/analysis/simulate/report/report.ts';
+import { createPageServer } from '../../../src/extender/server/page-server.ts';
 import { Answers } from '../../../src/page/answers.ts';
-import { createPageServer } from '../../../src/server/page-server.ts';
-import { describeOutcome } from '../../../src/simulate/report/report.ts';
 import { Background } from '../../../src/util/background.ts';
 import { pause } from '../../../src/util/timers.ts';
 import { HOST, budget, list, node, pod, policy, replica, times, workload } from '../../support/objects.ts';

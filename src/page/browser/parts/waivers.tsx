@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { WAIVERS, WAIVER_FLAGS, type Waiver } from '../../../rebalance/waivers.ts';
+import { WAIVERS, WAIVER_FLAGS, type Waiver } from '../../../analysis/rebalance/waivers.ts';
 import { useRoute } from '../route.ts';
 
 const LABELS: Readonly<Record<Waiver, string>> = {

@@ -1,0 +1,77 @@
+// What the API server lets nobody change of an object that exists. Each function fails the field that would.
+import { isDeepStrictEqual } from 'node:util';
+import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { asksTheSame, stricterPart } from '../../../cluster/model/pods/placement-fields.ts';
+import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import { formatAmount } from '../../../cluster/model/resources/quantity.ts';
+import { type PersistentVolumeClaim, readClaim } from '../../../cluster/model/storage/storage.ts';
+import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
+import { immutableDigests } from '../../../cluster/workloads/template-digest.ts';
+import type { Workload } from '../../../cluster/workloads/workload.ts';
+import { NONE } from '../../../util/collections.ts';
+import { Field } from '../../../util/field.ts';
+
+function validateJobUpdate({ object, digest }: Workload, live: Workload): void {
+  const mayMove = live.paused && !live.object.at('status').at('startTime').present;
+  if (live.digest !== undefined && digest !== live.digest && !mayMove)
+    object.at('spec').at('template').fail("a Job's template cannot change; delete the Job first, or rename it");
+}
+
+/** `given` is the manifest, and `merged` what applying it would leave. */
+export function validateWorkloadUpdate(given: Workload, merged: Workload, live: Workload): void {
+  const spec = given.object.at('spec');
+  const known = live.object.at('history').at('immutable');
+  if (given.kind === 'Job') validateJobUpdate(merged, live);
+  const keepsRolling =
+    merged.strategy.type === 'OnDelete' && merged.object.at('spec').at('updateStrategy').at('rollingUpdate').present;
+  if (given.kind === 'StatefulSet' && keepsRolling)
+    spec.at('updateStrategy').fail('keeps the rollingUpdate that the API server filled in; add rollingUpdate: null');
+  for (const [key, digest] of Object.entries(immutableDigests(given.kind, spec))) {
+    const isRemoved = given.kind !== 'Job' && !merged.object.at('spec').at(key).present;
+    // What a webhook added to a Job's template is not in the manifest, and an indexed Job may grow.
+    const isExempt =
+      key === 'template'
+        ? merged.digest === live.digest
+        : key === 'completions' && spec.at('completionMode').value === 'Indexed';
+    if ((spec.at(key).present || isRemoved) && !isExempt && known.at(key).text(digest) !== digest)
+      spec.at(key).fail(`is immutable; delete the ${given.kind} first, or rename it`);
+  }
+}
+
+/** Only its labels, annotations and images can change, and it can gain tolerations. A webhook may have added to it. */
+export function validatePodUpdate(spec: Field, made: Pod, running: Pod): void {
+  const mutable = { images: running.images, tolerations: NONE };
+  const isChanged =
+    made.images.length < running.images.length
+      ? stricterPart(made, running) !== undefined
+      : made.images.length > running.images.length ||
+        !asksTheSame({ ...made, ...mutable, schedulerName: running.schedulerName }, running);
+  if (isChanged) spec.fail('is immutable but for images and tolerations; delete the Pod first, or rename it');
+}
+
+export function validateClaimUpdate(claim: Field, live: PersistentVolumeClaim, { stores }: Cluster): void {
+  const [spec, given] = [claim.at('spec'), readClaim(claim)];
+  const changes = {
+    storageClassName: live.className !== '' && given.className !== live.className,
+    accessModes: !isDeepStrictEqual(given.accessModes, live.accessModes),
+    volumeMode: given.volumeMode !== live.volumeMode,
+    volumeName: live.volumeName !== '' && given.volumeName !== '' && given.volumeName !== live.volumeName,
+  };
+  for (const [key, isChanged] of Object.entries(changes))
+    if (isChanged && spec.at(key).present) spec.at(key).fail('is immutable');
+
+  const size = spec.at('resources').at('requests').at('storage');
+  if (given.bytes === live.bytes) return;
+  if (given.bytes < live.bytes) size.fail(`cannot shrink from ${formatAmount('storage', live.bytes)}`);
+  if (!live.bound) size.fail('can grow only once the claim is bound');
+  if (live.className === '' || stores.StorageClass.get(live.className)?.expands === false)
+    size.fail("cannot grow, as the claim's class does not have allowVolumeExpansion");
+}
+
+export function validateClassUpdate(kind: string, object: Field, { admission, cluster }: Snapshot): void {
+  const name = object.at('metadata').at('name').text();
+  const priority = kind === 'PriorityClass' ? admission.priorityClasses.get(name) : undefined;
+  const storage = kind === 'StorageClass' ? cluster.stores.StorageClass.get(name) : undefined;
+  if (priority && priority.value !== object.at('value').integer()) object.at('value').fail('is immutable');
+  if (storage && storage.provisioner !== object.at('provisioner').text()) object.at('provisioner').fail('is immutable');
+}

@@ -1,0 +1,128 @@
+// What the API server requires of a new workload.
+import { readMilli } from '../../../cluster/model/resources/quantity.ts';
+import { formatSelector, matches } from '../../../cluster/model/selector.ts';
+import { BUILT_IN_WORKLOADS } from '../../../cluster/workloads/workload-kinds.ts';
+import { type Workload, specOf } from '../../../cluster/workloads/workload.ts';
+import { Field } from '../../../util/field.ts';
+import { quote, words } from '../../../util/text.ts';
+import { requireSubdomain, requireWithin, validateExpressions, validateMetadata } from './names.ts';
+import { validateHostNames, validatePodSpec } from './pod-spec.ts';
+
+/** The bounds of a schedule's five fields. Months and weekdays may have names too. */
+const CRON_FIELDS = [
+  [0, 59],
+  [0, 23],
+  [1, 31],
+  [1, 12],
+  [0, 6],
+] as const;
+
+function validateSchedule(field: Field): void {
+  const schedule = field.required().text();
+  const parts = words(schedule);
+  const isValid = (part: string, index: number): boolean =>
+    part.split(',').every((range) => {
+      const [least = 0, most = 0] = CRON_FIELDS[index] ?? [];
+      const [, from, to = from] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/0*[1-9]\d*)?$/.exec(range) ?? ['', 'invalid'];
+      const isValue = (value = String(least)): boolean =>
+        /^\d+$/.test(value) ? Number(value) >= least && Number(value) <= most : index >= 3 && /^[a-z]{3}$/i.test(value);
+      return isValue(from) && isValue(to);
+    });
+  const isNamed = /^@(?:yearly|annually|monthly|weekly|daily|midnight|hourly|every .+)$/.test(schedule);
+  if (!isNamed && (parts.length !== CRON_FIELDS.length || !parts.every(isValid)))
+    field.fail(`${quote(schedule)} is not a schedule such as "0 3 * * *"; a time zone goes in timeZone`);
+}
+
+function validateSelector({ kind, selector }: Workload, spec: Field): void {
+  const field = spec.at('selector');
+  if (kind !== 'ReplicationController') validateExpressions(field.required());
+  if (selector.length === 0) field.fail('must not be empty');
+  if (!matches(selector, spec.at('template').at('metadata').at('labels').textMap()))
+    field.fail(`${formatSelector(selector)} does not match the labels of the template`);
+}
+
+function validateStrategy({ kind, strategy: { maxSurge, maxUnavailable } }: Workload, spec: Field): void {
+  const strategy = spec.at(kind === 'Deployment' ? 'strategy' : 'updateStrategy');
+  const type = strategy
+    .at('type')
+    .choice(['RollingUpdate', kind === 'Deployment' ? 'Recreate' : 'OnDelete'], 'RollingUpdate');
+  const rolling = strategy.at('rollingUpdate');
+  if (type !== 'RollingUpdate') {
+    if (rolling.present && kind !== 'DaemonSet') rolling.fail(`cannot be given with the type ${type}`);
+    return;
+  }
+  requireWithin(rolling.at('partition'), 0);
+  if (kind === 'StatefulSet') return;
+  for (const [key, { value, isPercent }] of Object.entries({ maxSurge, maxUnavailable })) {
+    if (!isPercent) requireWithin(rolling.at(key), 0);
+    else if (value > 100 && (key === 'maxUnavailable' || kind === 'DaemonSet'))
+      rolling.at(key).fail('must be at most 100%');
+  }
+  if (maxSurge.value === 0 && maxUnavailable.value === 0) rolling.fail('maxSurge and maxUnavailable cannot both be 0');
+  if (kind === 'DaemonSet' && maxSurge.value > 0 && maxUnavailable.value > 0)
+    rolling.at('maxSurge').fail('needs maxUnavailable: 0');
+}
+
+function validateJob(spec: Field): void {
+  const restartPolicy = spec.at('template').at('spec').at('restartPolicy');
+  if (!['Never', 'OnFailure'].includes(restartPolicy.text())) restartPolicy.fail('must be Never or OnFailure in a Job');
+  if (spec.at('podFailurePolicy').present && restartPolicy.value !== 'Never')
+    restartPolicy.fail('must be Never, as the Job has a podFailurePolicy');
+  for (const key of words('parallelism completions backoffLimit activeDeadlineSeconds ttlSecondsAfterFinished'))
+    requireWithin(spec.at(key), 0);
+  const isIndexed = spec.at('completionMode').choice(['NonIndexed', 'Indexed'], '') === 'Indexed';
+  if (isIndexed && spec.at('parallelism').present) spec.at('completions').required();
+  if (!isIndexed && spec.at('backoffLimitPerIndex').present)
+    spec.at('backoffLimitPerIndex').fail('needs completionMode: Indexed');
+}
+
+function validateReplicas(workload: Workload, spec: Field): void {
+  const podSpec = spec.at('template').at('spec');
+  validateSelector(workload, spec);
+  for (const key of words('replicas minReadySeconds revisionHistoryLimit')) requireWithin(spec.at(key), 0);
+  if (podSpec.at('restartPolicy').text('Always') !== 'Always')
+    podSpec.at('restartPolicy').fail(`must be Always in a ${workload.kind}`);
+  if (podSpec.at('activeDeadlineSeconds').present)
+    podSpec.at('activeDeadlineSeconds').fail(`is not for a ${workload.kind}`);
+  if (workload.type.like !== 'ReplicaSet') validateStrategy(workload, spec);
+  if (
+    workload.kind === 'Deployment' &&
+    spec.at('progressDeadlineSeconds').integer(600) <= spec.at('minReadySeconds').integer()
+  )
+    spec.at('progressDeadlineSeconds').fail('must be more than minReadySeconds');
+  if (workload.kind === 'StatefulSet') spec.at('podManagementPolicy').choice(['OrderedReady', 'Parallel'], '');
+}
+
+export function validateClaim(claim: Field): void {
+  const spec = claim.at('spec');
+  const modes = spec
+    .at('accessModes')
+    .list((mode) => mode.choice(['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']));
+  if (modes.length === 0) spec.at('accessModes').fail('is required');
+  const size = spec.at('resources').at('requests').at('storage');
+  if (readMilli(size.required()) === 0) size.fail('must be more than 0');
+}
+
+/** These names end up in a label of each pod, a StatefulSet's and a CronJob's with a suffix. */
+const LONGEST_NAMES: Readonly<Record<string, number>> = { Job: 63, CronJob: 52, StatefulSet: 52 };
+
+/** Fails the first field that the API server would refuse. Of a custom kind, only the pod's spec is known. */
+export function validateWorkload(workload: Workload): void {
+  const { type, kind, object, template, claimTemplates } = workload;
+  const [name, spec] = [object.at('metadata').at('name'), specOf(type, object)];
+  if (name.present) requireSubdomain(name, LONGEST_NAMES[kind]);
+  if (template) {
+    validateMetadata(template.at('metadata'));
+    validatePodSpec(
+      template.at('spec'),
+      claimTemplates.map((claim) => claim.at('metadata').at('name').text()),
+    );
+    // A StatefulSet's controller overwrites both.
+    if (kind !== 'StatefulSet') validateHostNames(template.at('spec'));
+  }
+  if (!BUILT_IN_WORKLOADS.includes(type)) return;
+  claimTemplates.forEach(validateClaim);
+  if (kind === 'CronJob') validateSchedule(object.at('spec').at('schedule'));
+  if (kind.endsWith('Job')) validateJob(spec);
+  else validateReplicas(workload, spec);
+}

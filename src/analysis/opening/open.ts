@@ -1,0 +1,116 @@
+// The cluster and policy that explain and simulate work on.
+import { ApiClient, withApi } from '../../cluster/kube/api-client.ts';
+import type { ClusterChoice } from '../../cluster/kube/kubeconfig.ts';
+import type { ReleaseChoice } from '../../cluster/model/release.ts';
+import type { LoadSettings } from '../../cluster/node-load/load-settings.ts';
+import { sampleLoad } from '../../cluster/node-load/sample.ts';
+import { listCluster } from '../../cluster/snapshot/cluster-source.ts';
+import { readSnapshot } from '../../cluster/snapshot/dump.ts';
+import { type Snapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { type Installed, readInstalled } from '../../config/installed-files.ts';
+import { findInstalledFiles } from '../../config/installed-policy.ts';
+import { readSchedulerSetup } from '../../config/scheduler-setup.ts';
+import { defaultPolicy } from '../../scheduling/policy/compile.ts';
+import type { Policy } from '../../scheduling/policy/policy.ts';
+import { type SchedulerSetup, withScheduler } from '../../scheduling/policy/scheduler-setup.ts';
+import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
+import { InputError, type Warn, messageOf } from '../../util/errors.ts';
+
+export interface OpenOptions extends ClusterChoice, ReleaseChoice {
+  /** Dumps to read instead of a live cluster: files or folders. */
+  readonly snapshot?: string | readonly string[];
+  /** By default the installed policy of a live cluster or a snapshot, or else kube-scheduler's default rules. */
+  readonly policy?: Policy;
+  /** kube-scheduler's configuration file. By default that of the installed chart, or else kube-scheduler's defaults. */
+  readonly schedulerConfig?: string;
+  /** A second policy that will run on this cluster, so that the node load that it needs is read too. */
+  readonly compare?: Policy;
+  /** For pods and manifests that name none. By default the context's. */
+  readonly namespace?: string;
+  /** The schedulers that call berth. By default those of `schedulerConfig`, or that of the installed chart. */
+  readonly schedulerNames?: readonly string[];
+  /** Hears what may make an answer less sure. */
+  readonly warn?: Warn;
+}
+
+/** A cluster as it was when it was opened. It holds no connection, and no call changes it. */
+export interface OpenedCluster {
+  readonly policy: Policy;
+  readonly namespace: string;
+  /** @internal */
+  readonly snapshot: Snapshot;
+  /** @internal */
+  readonly scheduler?: SchedulerSetup;
+  /** @internal */
+  readonly schedulerNames: readonly string[];
+  /** @internal */
+  readonly isLive?: boolean;
+  /** @internal */
+  readonly warn: Warn;
+}
+
+/** A policy that is passed takes the place of the installed one, under the same scheduler if that can be found. */
+async function findInstalled(
+  { installed }: Snapshot,
+  api: ApiClient | undefined,
+  { policy, warn: given }: OpenOptions,
+): Promise<Installed | undefined> {
+  const warn = (!policy && given) || ((): void => undefined);
+  try {
+    const files = api ? await findInstalledFiles(api, warn) : installed;
+    return files && readInstalled(files, warn);
+  } catch (error) {
+    if (!policy || !(error instanceof InputError)) throw error;
+    return undefined;
+  }
+}
+
+/** @internal Samples are taken now, and dated by the snapshot's clock, by which its pods are judged. */
+export async function addLoad(
+  snapshot: Snapshot,
+  settings: LoadSettings | undefined,
+  api: ApiClient | undefined,
+  warn: Warn,
+): Promise<void> {
+  try {
+    if (settings) snapshot.cluster.load = await sampleLoad(settings, snapshot.cluster, api, timeOf(snapshot), warn);
+  } catch (error) {
+    warn(`NodeLoad is neutral, as there are no samples: ${messageOf(error)}`);
+  }
+}
+
+/** @internal Joins a snapshot with its policy, scheduler and node load. `given` is the scheduler of `schedulerConfig`. */
+export async function openSnapshot(
+  snapshot: Snapshot,
+  api: ApiClient | undefined,
+  given: SchedulerSetup | undefined,
+  options: OpenOptions,
+): Promise<OpenedCluster> {
+  const { warn = () => undefined } = options;
+  const installed = await findInstalled(snapshot, api, options);
+  const policy = options.policy ?? installed?.policy ?? defaultPolicy();
+  await addLoad(snapshot, policy.load ?? options.compare?.load, api, warn);
+  const namespace = options.namespace ?? api?.namespace ?? 'default';
+  const schedulerNames = options.schedulerNames ?? (given ? [...given.keys()] : (installed?.schedulerNames ?? []));
+  const scheduler = given ?? installed?.scheduler;
+  if (snapshot.cluster.features.newerThanKnown)
+    warn('this release of Kubernetes is newer than berth knows, so its rules may differ');
+  return { snapshot, policy, scheduler, schedulerNames, namespace, warn, isLive: api !== undefined };
+}
+
+export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {
+  const { warn = () => undefined } = options;
+  const given = await readSchedulerSetup(options.schedulerConfig, warn);
+  if (options.snapshot === undefined)
+    return withApi(options, async (api) => openSnapshot(await listCluster(api, options, warn), api, given, options));
+  const snapshot = await readSnapshot(options.snapshot, options, warn);
+  if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
+  else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
+  return openSnapshot(snapshot, undefined, given, options);
+}
+
+/** @internal A policy as it applies on this cluster: over its kube-scheduler's settings and release. */
+export function schedulersOf(opened: OpenedCluster, policy = opened.policy): Schedulers {
+  const inForce = (each: Policy): Policy => withScheduler(each, opened.scheduler, opened.snapshot.cluster.features);
+  return { policy: inForce(policy), stock: inForce(defaultPolicy()), names: opened.schedulerNames };
+}

@@ -1,0 +1,99 @@
+// What evicting a pod costs. A drain accepts these costs and reports the losses; a rebalance accepts only those
+// that the pod's owner or the operator has waived.
+import { Cluster } from '../../cluster/cache/cluster.ts';
+import { type ClaimUse, type Pod, isStatic } from '../../cluster/model/pods/pod.ts';
+import { matches } from '../../cluster/model/selector.ts';
+import { WORKLOAD_KINDS } from '../../cluster/workloads/workload-kinds.ts';
+import type { Policy, Profile } from '../../scheduling/policy/policy.ts';
+import { compact } from '../../util/collections.ts';
+
+export type EvictionCost =
+  | { readonly code: 'staticPod' | 'noController' }
+  /** Its controller ties it to a node, or counts the eviction as a failure. */
+  | { readonly code: 'notAReplica'; readonly kind: string }
+  | { readonly code: 'unknownController'; readonly kind: string }
+  | { readonly code: 'localData'; readonly volume: 'emptyDir' | 'hostPath' | 'ephemeral' }
+  | { readonly code: 'doNotEvict'; readonly annotation: string }
+  /** These two are what no filter sees: a volume that would be empty, or could not be attached, on another node. */
+  | { readonly code: 'hostPathClaim'; readonly claim: string }
+  | { readonly code: 'sharedClaim'; readonly claim: string; readonly other: string };
+
+export const NO_CONTROLLER = 'it has no controller, so nothing makes it again';
+
+export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+/** Those of cluster-autoscaler, Karpenter and descheduler, each with the value that forbids nothing. */
+const DO_NOT_EVICT = new Map([
+  [SAFE_TO_EVICT, 'true'],
+  [DO_NOT_DISRUPT, 'false'],
+  ['karpenter.sh/do-not-evict', 'false'],
+  ['descheduler.alpha.kubernetes.io/prefer-no-eviction', undefined],
+]);
+
+function costOfOwner(pod: Pod): EvictionCost | undefined {
+  const { kind = '' } = pod.controller ?? {};
+  if (isStatic(pod)) return { code: 'staticPod' };
+  if (kind === '') return { code: 'noController' };
+  if (kind === 'DaemonSet' || kind === 'Job') return { code: 'notAReplica', kind };
+  const keepsReplicas = WORKLOAD_KINDS.some((each) => each.kind === kind && each.like !== 'CronJob');
+  return keepsReplicas ? undefined : { code: 'unknownController', kind };
+}
+
+function costOfClaim(
+  { key, name, ephemeral }: ClaimUse,
+  uid: string,
+  { stores, placements }: Cluster,
+): EvictionCost | undefined {
+  if (ephemeral) return { code: 'localData', volume: 'ephemeral' };
+  const claim = stores.PersistentVolumeClaim.get(key);
+  if (!claim) return undefined;
+  if (stores.PersistentVolume.get(claim.volumeName)?.isHostPath) return { code: 'hostPathClaim', claim: name };
+  if (claim.accessModes.some((mode) => mode.endsWith('Many'))) return undefined;
+  const other = placements.usingClaim(key).find(({ pod }) => pod.uid !== uid);
+  return other && { code: 'sharedClaim', claim: name, other: other.pod.key };
+}
+
+/** Empty for a replica that comes back elsewhere as it was. */
+export function evictionCosts(pod: Pod, cluster: Cluster): readonly EvictionCost[] {
+  const { annotations } = pod;
+  const [annotation] =
+    [...DO_NOT_EVICT].find(([key, harmless]) => annotations.has(key) && annotations.get(key) !== harmless) ?? [];
+  return compact<EvictionCost>([
+    costOfOwner(pod),
+    pod.emptyDirs.length > 0 ? { code: 'localData', volume: 'emptyDir' } : undefined,
+    pod.hostPaths.length > 0 ? { code: 'localData', volume: 'hostPath' } : undefined,
+    annotation === undefined ? undefined : { code: 'doNotEvict', annotation },
+    ...pod.claims.map((claim) => costOfClaim(claim, pod.uid, cluster)),
+  ]);
+}
+
+/** As cluster-autoscaler reads its annotations. A pod that nothing would make again stays all the same. */
+function isWaived(cost: EvictionCost, { annotations, emptyDirs, hostPaths }: Pod, deletesEmptyDirs: boolean): boolean {
+  const isSafe = annotations.get(SAFE_TO_EVICT) === 'true';
+  if (cost.code === 'notAReplica') return isSafe && cost.kind === 'Job';
+  if (cost.code !== 'localData') return false;
+  if (isSafe || cost.volume === 'ephemeral') return isSafe;
+  const named = (annotations.get(`${SAFE_TO_EVICT}-local-volumes`) ?? '')
+    .split(',')
+    .map((name) => name.trim())
+    .filter(Boolean);
+  return (
+    (cost.volume === 'emptyDir' && deletesEmptyDirs) ||
+    (cost.volume === 'emptyDir' ? emptyDirs : hostPaths).every((name) => named.includes(name))
+  );
+}
+
+/** Why berth never moves the pod, if it never does. */
+export function whyPinned(
+  pod: Pod,
+  { profiles, fallback }: Policy,
+  cluster: Cluster,
+  deletesEmptyDirs = false,
+): EvictionCost | { readonly code: 'protected' } | undefined {
+  const protects = ({ preemption: { protect } }: Profile): boolean =>
+    protect !== undefined && matches(protect, pod.labels);
+  return (
+    evictionCosts(pod, cluster).find((cost) => !isWaived(cost, pod, deletesEmptyDirs)) ??
+    (protects(fallback) || profiles.some(protects) ? { code: 'protected' } : undefined)
+  );
+}

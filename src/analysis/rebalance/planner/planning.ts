@@ -1,0 +1,91 @@
+// What all moves of a plan are judged by. --apply sets it up again before each eviction, on the cluster as it is then.
+import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import { signatureOf } from '../../../cluster/model/pods/signature.ts';
+import { NodeSample } from '../../../scheduling/cycle/node-sample.ts';
+import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
+import type { Context } from '../../../scheduling/rules/rule.ts';
+import { entryOf, groupBy } from '../../../util/collections.ts';
+import type { Steps } from '../../../util/steps.ts';
+import { ApiServer } from '../../api-server/api-server.ts';
+import { type CheckOptions, contextOf } from '../../check/check.ts';
+import { Group } from '../../check/group.ts';
+import { type Scan, scanPods } from '../../check/scan.ts';
+import { type OpenedCluster, schedulersOf } from '../../opening/open.ts';
+import { NextPods } from '../../pod-lifecycle/next-pod.ts';
+import type { Waivers } from '../waivers.ts';
+import { Availability } from './availability.ts';
+import { CompetingPods } from './competing-pods.ts';
+import { EvictionCheck } from './eviction-check.ts';
+
+export interface PlanLimits extends CheckOptions, Waivers {
+  /** By default there is no limit. */
+  readonly maxMoves?: number;
+  /** As in `kubectl drain`: an emptyDir keeps no pod in place. */
+  readonly deleteEmptydirData?: boolean;
+}
+
+export interface Planning {
+  /** The cluster before any move. */
+  readonly start: Context;
+  readonly scan: Scan;
+  readonly schedulers: Schedulers;
+  readonly competingPods: CompetingPods;
+  readonly evictions: EvictionCheck;
+  readonly availability: Availability;
+  readonly nextPods: NextPods;
+  readonly maxMoves: number;
+  readonly sample: NodeSample;
+  /** The groups that the pod counts in, without those of rules in audit. */
+  groupsOf(pod: Pod): readonly Group[];
+}
+
+function groupFinder(groups: readonly Group[]): Planning['groupsOf'] {
+  const enforced = groups.filter(({ filter }) => !filter?.audit);
+  const byNamespace = groupBy(enforced, ({ example }) => example.namespace);
+  const known = new Map<string, readonly Group[]>();
+  return (pod) => {
+    // Nothing else decides whether a pod is a member.
+    const key = signatureOf(pod, 'owner', 'labels');
+    return entryOf(known, key, () => byNamespace.get(pod.namespace)?.filter((group) => group.includes(pod)) ?? []);
+  };
+}
+
+/** Runs take turns, so any reservation is this run's own, or a killed one's. */
+export function withoutReservations(context: Context): Context {
+  if (context.cluster.reservedNodes.size === 0) return context;
+  const cluster = context.cluster.fork();
+  for (const node of context.cluster.reservedNodes) cluster.set({ ...node, reservation: undefined });
+  return { ...context, cluster };
+}
+
+/** `namespace` is the only one whose pods may move, if there is one. */
+export function* startPlanning(
+  opened: OpenedCluster,
+  limits: PlanLimits,
+  namespace: string | undefined,
+  nextPods = new NextPods(new ApiServer(opened.snapshot, () => undefined)),
+): Steps<Planning> {
+  const { snapshot } = opened;
+  const schedulers = schedulersOf(opened);
+  const start = withoutReservations(contextOf(opened, limits));
+  const scan = yield* scanPods(schedulers, namespace, start);
+  const podsByOwner = yield* snapshot.workloads.podsByOwner(snapshot.cluster);
+  const scope = {
+    policy: schedulers.policy,
+    namespace,
+    deletesEmptyDirs: limits.deleteEmptydirData ?? false,
+    now: start.now,
+  };
+  return {
+    start,
+    scan,
+    schedulers,
+    competingPods: new CompetingPods(schedulers),
+    evictions: new EvictionCheck(snapshot, podsByOwner, nextPods, scope),
+    availability: new Availability(snapshot, podsByOwner, limits),
+    nextPods,
+    maxMoves: limits.maxMoves ?? Infinity,
+    sample: new NodeSample(),
+    groupsOf: groupFinder(scan.groups),
+  };
+}

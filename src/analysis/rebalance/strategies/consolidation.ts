@@ -1,0 +1,162 @@
+// Frees as much cost as it can, by emptying nodes into those that stay.
+import { Cluster } from '../../../cluster/cache/cluster.ts';
+import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
+import { shareOfNode } from '../../../cluster/cache/share-of-node.ts';
+import { belongsToNode } from '../../../cluster/model/pods/pod.ts';
+import { NodePools, sizeOf } from '../../../scheduling/policy/node-pools.ts';
+import { NO_ENTRIES, countWhere, groupBy, sortedByRank } from '../../../util/collections.ts';
+import type { Steps } from '../../../util/steps.ts';
+import { FreeSpace, type Host } from '../consolidation/free-space.ts';
+import { hasWorkload, nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
+import { NodeEmptier } from '../consolidation/node-emptier.ts';
+import type { StuckCause } from '../planner/causes.ts';
+import { PlanBuilder } from '../planner/plan-builder.ts';
+import type { Planning } from '../planner/planning.ts';
+import type { PlanStrategy } from './strategy.ts';
+
+/** On a large cluster only the first order of nodes is tried. */
+export function isLarge({ stores }: Cluster): boolean {
+  return stores.Pod.size > 10_000;
+}
+
+export interface ConsolidationOptions {
+  /** Whether the node may be freed. By default all may. */
+  readonly isOffered?: (node: NodeInfo) => boolean;
+  /** The part of each pool's resources that must stay free, from 0 to 1. */
+  readonly headroom?: number;
+  /** It stops at the first node that takes any move. */
+  readonly onlyOneNode?: boolean;
+  readonly onProgress?: (freed: number, moves: number) => void;
+}
+
+interface Freeing {
+  readonly builder: PlanBuilder;
+  /** With those that were empty. */
+  readonly freed: Set<string>;
+  readonly kept: Map<string, StuckCause>;
+}
+
+/** Lowest first. */
+type NodeRank = (node: NodeInfo) => readonly number[];
+
+/** No one order always frees the most. */
+function ordersFor(pools: NodePools, cluster: Cluster): NodeRank[] {
+  const inUse = ({ name }: NodeInfo): number => Number(hasWorkload(name, cluster));
+  const costOf = ({ object }: NodeInfo): number => pools.costOf(object);
+  // Nodes of one type differ by a few bytes.
+  const dearest = (node: NodeInfo): number => -Number((costOf(node) / (sizeOf(node.allocatable) || 1)).toPrecision(2));
+  const emptiest: NodeRank = (node) => [
+    shareOfNode(node.requested, node) + sizeOf(node.requested) / (sizeOf(node.allocatable) || 1),
+    node.podCount,
+  ];
+  const fillingEmptyNodes: NodeRank[] = [
+    (node) => [dearest(node), ...emptiest(node)],
+    (node) => [-costOf(node), ...emptiest(node)],
+  ];
+  return [
+    (node) => [inUse(node), dearest(node), ...emptiest(node)],
+    (node) => [inUse(node), costOf(node), ...emptiest(node)],
+    (node) => [inUse(node), -costOf(node), ...emptiest(node)],
+    ...(pools.hasPrices ? fillingEmptyNodes : []),
+  ];
+}
+
+/** Tries each node once. */
+function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: ConsolidationOptions): Steps<void> {
+  const { builder, freed, kept } = freeing;
+  const { isOffered = () => true, headroom = 0, onlyOneNode, onProgress } = options;
+  const { cluster } = builder.context;
+  const toKeep = nodesToKeep(builder.planning.start);
+  const nodes = sortedByRank(
+    cluster.nodes.all().filter(({ name }) => !freed.has(name)),
+    rankOf,
+  );
+  const offered = nodes.filter((node) => isOffered(node) && !toKeep.has(node.name));
+  // Filling a node that has just joined would take the room of the pods that it came for.
+  const hosts = nodes
+    .filter(({ name, object }) => !object.unschedulable && toKeep.get(name)?.code !== 'justJoined')
+    .toReversed();
+  const space = new FreeSpace(hosts, headroom);
+  for (const node of hosts) {
+    space.addNode(node, pools.poolOf(node), (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'));
+    yield;
+  }
+  yield* markLikelyToGo(offered, space, builder);
+  const emptier = new NodeEmptier(builder, space);
+  const filled = new Set<string>();
+  for (const node of offered) {
+    // A node that has just been given pods waits for the next round, so that few pods move twice.
+    if (filled.has(node.name)) continue;
+    if (onlyOneNode && builder.moves.length > 0) return;
+    const { name: pool = '', min = 0, nodes: members = [] } = pools.poolOf(node) ?? {};
+    const made = builder.moves.length;
+    const cause: StuckCause | undefined =
+      min > 0 && countWhere(members, ({ name }) => !freed.has(name)) <= min
+        ? { code: 'poolMinimum', pool, min }
+        : yield* emptier.empty(node);
+    for (const { to } of builder.moves.slice(made)) filled.add(to);
+    if (cause) kept.set(node.name, cause);
+    else {
+      freed.add(node.name);
+      kept.delete(node.name);
+    }
+    onProgress?.(freed.size, builder.moves.length);
+    yield;
+  }
+}
+
+/** The nodes that would go if pods packed perfectly get pods last, the later in the order the sooner. */
+function* markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder: PlanBuilder): Steps<void> {
+  const undo = space.checkpoint();
+  const likely: Host[] = [];
+  for (const { name } of offered) {
+    const [host, pods] = [space.host(name), workloadPodsOn(name, builder.context.cluster)];
+    if (!host || pods.length > host.movable.length) continue;
+    space.close(name);
+    if (!space.couldHoldAll) break;
+    likely.push(host);
+    yield;
+  }
+  undo();
+  for (const [index, host] of likely.entries()) host.reluctance = likely.length - index;
+  for (const host of space.hosts)
+    if (builder.context.cluster.nodes.get(host.name)?.taints.some(({ effect }) => effect === 'PreferNoSchedule'))
+      host.reluctance += offered.length + 1;
+}
+
+export function consolidationStrategy(options: ConsolidationOptions = {}): PlanStrategy {
+  return function* (planning: Planning) {
+    const { cluster } = planning.start;
+    const pools = new NodePools(planning.schedulers.policy.nodePools, cluster);
+    const nodes = cluster.nodes.all();
+    const all = ordersFor(pools, cluster).slice(0, isLarge(cluster) ? 1 : undefined);
+    const orders = groupBy(all, (rankOf) =>
+      sortedByRank(nodes, rankOf)
+        .map(({ name }) => name)
+        .join(),
+    );
+    const results: Freeing[] = [];
+    for (const rankOf of [...orders.values()].flatMap((alike) => alike.slice(0, 1))) {
+      const freeing = {
+        builder: new PlanBuilder(planning),
+        freed: new Set<string>(),
+        kept: nodesToKeep(planning.start),
+      };
+      for (let before = -1; freeing.freed.size > before;) {
+        before = freeing.freed.size;
+        yield* round(rankOf, freeing, pools, options);
+      }
+      results.push(freeing);
+    }
+    const [best] = sortedByRank(results, ({ freed, builder }) => [
+      -pools.totalCost(nodes.flatMap(({ name, object }) => (freed.has(name) ? object : []))),
+      builder.moves.length,
+    ]);
+    const gone = groupBy(best?.freed ?? [], (name) => hasWorkload(name, cluster));
+    const kept = best?.kept ?? NO_ENTRIES;
+    return {
+      moves: best?.builder.moves ?? [],
+      nodes: { freed: gone.get(true) ?? [], empty: gone.get(false) ?? [], kept, pools },
+    };
+  };
+}

@@ -1,0 +1,83 @@
+// The report in words, for the terminal and the page.
+import { formatAmount } from '../../cluster/model/resources/quantity.ts';
+import { isBasicResource } from '../../cluster/model/resources/resources.ts';
+import { formatCost } from '../../scheduling/policy/node-pools.ts';
+import { plural, someOf } from '../../util/text.ts';
+import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
+
+const GIB = 2 ** 30;
+
+export interface SavingsRow {
+  readonly name: string;
+  /** One for the policy, and one for the policy that it is compared with. */
+  readonly values: readonly string[];
+  readonly meaning: string;
+}
+
+function describeCost(cost: number, { hasPrices }: SavingsReport): string {
+  return hasPrices ? `${formatCost(cost)} an hour` : `size ${formatCost(cost)}`;
+}
+
+export function describeFootprint({ nodes, cost }: Footprint, report: SavingsReport): string {
+  return `${plural(nodes, 'node')}, ${describeCost(cost, report)}`;
+}
+
+/** Down, so that a pod of that size still fits. */
+function roundMemory(bytes: number): number {
+  const unit = bytes >= 10 * GIB ? GIB : GIB / 1024;
+  return Math.floor(bytes / unit) * unit;
+}
+
+/** Of the resources that every node has, only cpu and memory. */
+export function describeAmounts(amounts: Amounts): string {
+  return Object.entries(amounts)
+    .filter(([name]) => name === 'cpu' || name === 'memory' || !isBasicResource(name))
+    .map(([name, amount]) => `${formatAmount(name, name === 'memory' ? roundMemory(amount) : amount)} ${name}`)
+    .join(', ');
+}
+
+function percentSaved({ cost }: Footprint, { now }: SavingsReport): number {
+  return now.cost > 0 ? Math.round(100 * (1 - cost / now.cost)) : 0;
+}
+
+export function savingsHeadline(report: SavingsReport): string {
+  const { now, rebalanced } = report;
+  if (rebalanced.nodes === now.nodes) return `No node of the ${now.nodes} can be freed today.`;
+  const how = rebalanced.moves > 0 ? `by ${plural(rebalanced.moves, 'move')}` : 'with no move';
+  const freed = `${now.nodes - rebalanced.nodes} of ${plural(now.nodes, 'node')}`;
+  return `${freed} can be freed today, ${how}: ${percentSaved(rebalanced, report)}% of the cost.`;
+}
+
+export function savingsRows(report: SavingsReport): SavingsRow[] {
+  const sides = report.compared ? [report, report.compared] : [report];
+  const row = (name: string, meaning: string, of: (side: PolicySavings) => Footprint): SavingsRow => ({
+    name,
+    meaning,
+    values: sides.map((side) => {
+      const saved = percentSaved(of(side), report);
+      return `${describeFootprint(of(side), report)}${saved === 0 ? '' : ` (-${saved}%)`}`;
+    }),
+  });
+  return [
+    row('now', '', () => report.now),
+    row('rebalanced', 'after the moves that are possible today, each proved', (side) => side.rebalanced),
+    row('replaced', 'an estimate: once every pod has been placed anew', (side) => side.replaced),
+    row('bound', 'no placement on these nodes does better', () => report.bound),
+  ];
+}
+
+export function savingsNotes(report: SavingsReport): string[] {
+  const notes = [report, report.compared].flatMap((side) =>
+    side?.replaced.unplaced
+      ? `Under ${side.policy}, ${plural(side.replaced.unplaced, 'pod')} found no node when placed anew, and are counted where they run now.`
+      : [],
+  );
+  if (!report.hasPrices) notes.push("Costs are estimates: a node's size in cpus. nodePools in a policy gives prices.");
+  return notes;
+}
+
+export function describeRelease({ release, nodes }: Blocker, report: SavingsReport): string {
+  return release
+    ? `To free ${describeFootprint(release.frees, report)}: ${release.description}.`
+    : `It is on ${someOf(nodes)}. berth found no change that frees a node.`;
+}

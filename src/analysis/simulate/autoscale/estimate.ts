@@ -1,0 +1,96 @@
+// Which new nodes would take the pods that a simulation has left waiting. It is a guess, which a simulation then tries.
+import { copyNode } from '../../../cluster/cache/copy-node.ts';
+import { ownerKey } from '../../../cluster/cache/placements.ts';
+import { type Pod, belongsToNode, pinnedTo } from '../../../cluster/model/pods/pod.ts';
+import { signatureOf } from '../../../cluster/model/pods/signature.ts';
+import { bindPod } from '../../../scheduling/cycle/bind-pod.ts';
+import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
+import { roundCost, sizeOf } from '../../../scheduling/policy/node-pools.ts';
+import type { Context } from '../../../scheduling/rules/rule.ts';
+import { groupBy, increment, sortedByRank, sumOf } from '../../../util/collections.ts';
+import { wantsDaemon } from '../../api-server/pod-factory.ts';
+import { type DaemonSet, daemonSetsOf } from '../controllers/node-daemons.ts';
+import type { SimulationParts } from '../start-simulation.ts';
+import { type NodeGroup, type ScaleUp, costOf, hasRoom } from './node-groups.ts';
+
+/** So that a pod which requests nothing is worth a node too. */
+const LEAST_SIZE = 0.001;
+
+/** For each workload, the pods that are left. */
+type Queues = readonly (readonly Pod[])[];
+
+interface Filled {
+  readonly group: NodeGroup;
+  readonly left: Queues;
+  /** The size of the pods that the node takes. */
+  readonly worth: number;
+}
+
+function waitingPods({ simulation }: SimulationParts): Queues {
+  const inLine = [...simulation.notCreated.values()].filter(({ cause }) => cause?.code === 'statefulSetOrder');
+  const tried = [...simulation.pending.values()].filter(({ cause }) => cause?.code !== 'notTried');
+  const pods = [...tried, ...inLine].map(({ pod }) => pod).filter((pod) => !belongsToNode(pod) && pod.nodeName === '');
+  const queues = [...groupBy(pods, (pod) => ownerKey(pod) ?? signatureOf(pod)).values()];
+  return sortedByRank(queues, ([pod]) => [pod ? -sizeOf(pod.requests) : 0]);
+}
+
+/** Adds one node to the cluster, and puts on it what fits. */
+function fill(
+  group: NodeGroup,
+  queues: Queues,
+  daemons: readonly DaemonSet[],
+  parts: SimulationParts,
+  context: Context,
+): Filled {
+  const { cluster, now } = context;
+  const isTemplate = !cluster.nodes.get(group.model.name);
+  const [name = ''] = copyNode(group.model, cluster, now);
+  const place = (pod: Pod): boolean => {
+    const [node, profile] = [cluster.nodes.get(name), parts.scheduler.profileOf(pod)];
+    if (!node || !fitTest(pod, profile, context)(node)) return false;
+    bindPod(pod, node, profile, context);
+    return true;
+  };
+  for (const { make, workload } of isTemplate ? daemons : []) {
+    const { pod } = make(`${workload.name}-${name}`);
+    if (wantsDaemon(pod, group.model)) place(pinnedTo(pod, name));
+  }
+  let worth = 0;
+  const left = queues.map((pods) => {
+    const refused = pods.findIndex((pod) => !place(pod));
+    const taken = refused < 0 ? pods : pods.slice(0, refused);
+    worth += sumOf(taken, ({ requests }) => sizeOf(requests) + LEAST_SIZE);
+    return pods.slice(taken.length);
+  });
+  return { group, worth, left: left.filter(({ length }) => length > 0) };
+}
+
+/**
+ * Returns `added` with more nodes. Each is the one that takes the most for its cost, unless one dearer node that takes
+ * all the rest comes cheaper in the end.
+ */
+export function estimate(groups: readonly NodeGroup[], added: ScaleUp, parts: SimulationParts): ScaleUp {
+  const context = { ...parts.simulation.context, cluster: parts.simulation.cluster.fork() };
+  const daemons = daemonSetsOf(parts);
+  const scaleUp = new Map(added);
+  const endings: ScaleUp[] = [];
+  for (let queues = waitingPods(parts); queues.length > 0;) {
+    const waiting = queues;
+    const trials = groups
+      .filter((group) => hasRoom(group, scaleUp))
+      .map((group) => fill(group, waiting, daemons, parts, { ...context, cluster: context.cluster.fork() }))
+      .filter(({ worth }) => worth > 0);
+    for (const { group, left } of trials)
+      if (left.length === 0) endings.push(new Map(scaleUp).set(group, (scaleUp.get(group) ?? 0) + 1));
+    const [best] = sortedByRank(trials, ({ group, worth }) => [
+      roundCost(group.cost / worth),
+      -worth,
+      scaleUp.get(group) ?? 0,
+    ]);
+    if (!best) break;
+    increment(scaleUp, best.group);
+    queues = fill(best.group, queues, daemons, parts, context).left;
+    if (queues.length === 0) endings.unshift(scaleUp);
+  }
+  return sortedByRank(endings, (each) => [costOf(each)])[0] ?? scaleUp;
+}

@@ -1,0 +1,77 @@
+// --autoscale and --add-node NODE=auto. Each choice of nodes is tried by a whole simulation, with the nodes there from the start.
+import { increment, sortedByRank, sumOf } from '../../../util/collections.ts';
+import type { SimulationOutcome } from '../report/report.ts';
+import type { SimulationParts } from '../start-simulation.ts';
+import { estimate } from './estimate.ts';
+import { type NodeGroup, type ScaleUp, hasRoom } from './node-groups.ts';
+
+interface Run {
+  readonly outcome: SimulationOutcome;
+  readonly parts: SimulationParts;
+}
+
+function unplacedIn({ pending, notCreated, blocked }: SimulationOutcome): number {
+  return pending.length + notCreated.length + blocked.length;
+}
+
+/** Placing one pod of a rollout only brings up the next, so the pods that are placed count too. */
+function isAsGood({ outcome }: Run, { outcome: goal }: Run): boolean {
+  const [unplaced, goalUnplaced] = [unplacedIn(outcome), unplacedIn(goal)];
+  return unplaced === 0 || (unplaced <= goalUnplaced && outcome.placed.length >= goal.placed.length);
+}
+
+function nodesIn(scaleUp: ScaleUp): number {
+  return sumOf(scaleUp.values(), (count) => count);
+}
+
+/** Each of the groups gets up to so many more, in turn. */
+function withMore(scaleUp: ScaleUp, groups: readonly NodeGroup[], more: (group: NodeGroup) => number): ScaleUp {
+  const grown = new Map(scaleUp);
+  for (let turn = 0, left = groups; left.length > 0; turn++) {
+    left = left.filter((group) => {
+      const grows = turn < more(group) && hasRoom(group, grown);
+      if (grows) increment(grown, group);
+      return grows;
+    });
+  }
+  return grown;
+}
+
+/** Runs the simulation with the cheapest nodes that berth finds to do as well as any number would. */
+export function withLeastCost<T extends Run>(
+  groups: readonly NodeGroup[],
+  simulate: (scaleUp: ScaleUp) => T,
+): T & { readonly scaleUp: ScaleUp } {
+  const run = (scaleUp: ScaleUp): T & { readonly scaleUp: ScaleUp } => ({ ...simulate(scaleUp), scaleUp });
+  let best = run(new Map());
+  for (let round = 0; groups.length > 0 && unplacedIn(best.outcome) > 0; round++) {
+    const before = best;
+    const guess = estimate(groups, before.scaleUp, before.parts);
+    const choices = [
+      // Where placing pods keeps bringing up more, the nodes double.
+      round < 2 ? guess : withMore(guess, groups, (group) => before.scaleUp.get(group) ?? 0),
+      // Nodes can also help by drawing other pods away. One for each pod that has none is as much as can.
+      withMore(before.scaleUp, groups, () => nodesIn(before.scaleUp) + unplacedIn(before.outcome)),
+    ];
+    for (const choice of choices) {
+      const more = best === before && nodesIn(choice) > nodesIn(before.scaleUp) && run(choice);
+      if (more && !isAsGood(before, more)) best = more;
+    }
+    if (best === before) break;
+  }
+
+  const goal = best;
+  for (const group of sortedByRank([...best.scaleUp.keys()], ({ cost }) => [-cost])) {
+    // The estimate is mostly right, so one fewer is tried first.
+    for (
+      let [tooFew, enough] = [-1, best.scaleUp.get(group) ?? 0], count = enough - 1;
+      count > tooFew;
+      count = Math.floor((tooFew + enough) / 2)
+    ) {
+      const fewer = run(new Map(best.scaleUp).set(group, count));
+      if (isAsGood(fewer, goal)) [best, enough] = [fewer, count];
+      else tooFew = count;
+    }
+  }
+  return best;
+}

@@ -1,0 +1,50 @@
+// The DaemonSets that no manifest changes follow the nodes that a scenario relabels, taints or adds.
+import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { type Pod, pinnedTo, targetNodeOf } from '../../../cluster/model/pods/pod.ts';
+import { type Workload, workloadKey } from '../../../cluster/workloads/workload.ts';
+import { acceptsNode } from '../../../scheduling/rules/upstream/node-affinity.ts';
+import { wantsDaemon } from '../../api-server/pod-factory.ts';
+import type { ReplicaMaker } from '../../pod-lifecycle/next-pod.ts';
+import { nameMaker } from '../scenarios/rollouts.ts';
+import type { SimulationParts } from '../start-simulation.ts';
+
+export interface DaemonSet {
+  readonly workload: Workload;
+  readonly pods: readonly Pod[];
+  readonly make: ReplicaMaker;
+}
+
+/** Those whose template is known. */
+export function daemonSetsOf({ simulation, nextPods, initialPods }: SimulationParts): DaemonSet[] {
+  return [...simulation.snapshot.workloads.values()].flatMap((workload) => {
+    if (workload.type.like !== 'DaemonSet' || !workload.template) return [];
+    const pods = initialPods.get(workloadKey(workload)) ?? [];
+    const make = nextPods.replicasOf(workload, pods[0], simulation.clock.now);
+    return make ? { workload, pods, make } : [];
+  });
+}
+
+/** `before` is the cluster without those changes. */
+export function followNodes(
+  nodeNames: ReadonlySet<string>,
+  before: Cluster,
+  isLeftOut: (workload: Workload) => boolean,
+  parts: SimulationParts,
+): void {
+  const { simulation } = parts;
+  const { cluster } = simulation;
+  for (const { workload, pods, make } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
+    if (isLeftOut(workload)) continue;
+    const nextName = nameMaker(workload, false, simulation);
+    const sample = make(workload.name).pod;
+    const byNode = new Map(pods.map((pod) => [targetNodeOf(pod), pod]));
+    for (const name of nodeNames) {
+      const [node, old, pod] = [cluster.nodes.get(name)?.object, before.nodes.get(name)?.object, byNode.get(name)];
+      if (!node) continue;
+      if (pod && !acceptsNode(sample, node)) simulation.delete(pod.key, 'nodeRelabelled');
+      if (pod || !wantsDaemon(sample, node) || (old && wantsDaemon(sample, old))) continue;
+      const made = make(nextName());
+      simulation.create({ ...made, pod: pinnedTo(made.pod, name) });
+    }
+  }
+}

@@ -1,0 +1,56 @@
+// What the controllers of workloads have in common.
+import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import type { Workload } from '../../../cluster/workloads/workload.ts';
+import type { ManifestNote } from '../../api-server/manifest-note.ts';
+import type { Diff } from '../../manifests/diff.ts';
+import type { ReplicaMaker } from '../../pod-lifecycle/next-pod.ts';
+import type { Controller } from '../engine/events.ts';
+import { Simulation } from '../engine/simulation.ts';
+
+/** A workload that a manifest creates or changes. */
+export interface WorkloadChange extends Diff {
+  readonly workload: Workload;
+  /** A pod of the manifest's template, which is not created. */
+  readonly preview: () => Pod;
+  /** These two make a pod of the manifest's template, and one like the outdated pods. */
+  readonly make: ReplicaMaker;
+  readonly makeOutdated: ReplicaMaker;
+  /** Why the ReplicaSet of a new revision cannot be created, if so. */
+  readonly ownerRefusal?: string;
+  /** A name for a new pod that no other has. */
+  readonly nextName: () => string;
+}
+
+export type StallCause =
+  | { readonly code: 'oldPodsGone' }
+  | { readonly code: 'ownerRefused'; readonly detail: string }
+  | { readonly code: 'neverEnds'; readonly pod: Pod }
+  | { readonly code: 'oldPodsStay'; readonly maxUnavailable: number; readonly count: number }
+  | { readonly code: 'daemonLimit'; readonly setting: 'maxSurge' | 'maxUnavailable'; readonly value: number }
+  | { readonly code: 'awaitsPod'; readonly pod: string; readonly isOutdated: boolean };
+
+/** How far a controller has come with a manifest. */
+export type RolloutStatus =
+  | { readonly code: 'unchanged' | 'held' | 'suspended' | 'created' | 'changedInPlace' }
+  | { readonly code: 'refused'; readonly note: ManifestNote }
+  | { readonly code: 'started' | 'rolledOut'; readonly count: number }
+  | { readonly code: 'scaled'; readonly from: number; readonly to: number }
+  | { readonly code: 'daemons'; readonly started: number; readonly removed: number }
+  | { readonly code: 'stalled'; readonly updated: number; readonly wanted: number; readonly cause: StallCause }
+  | { readonly code: 'notScaledDown'; readonly cause: StallCause };
+
+export interface WorkloadController extends Controller {
+  status(): RolloutStatus;
+}
+
+export type ControllerFor = (change: WorkloadChange, simulation: Simulation) => WorkloadController;
+
+export function scalingStatus({ from, to, current, outdated }: WorkloadChange): RolloutStatus {
+  return from === 0 && current.length + outdated.length === 0
+    ? { code: 'started', count: to }
+    : { code: 'scaled', from, to };
+}
+
+export function rolloutStatus(updated: number, wanted: number, cause: StallCause): RolloutStatus {
+  return updated >= wanted ? { code: 'rolledOut', count: wanted } : { code: 'stalled', updated, wanted, cause };
+}

@@ -1,0 +1,157 @@
+import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
+import { NodePools } from '../../scheduling/policy/node-pools.ts';
+import type { Policy } from '../../scheduling/policy/policy.ts';
+import { InputError } from '../../util/errors.ts';
+import { type Steps, finish } from '../../util/steps.ts';
+import { ApiServer } from '../api-server/api-server.ts';
+import { DryRuns } from '../api-server/dry-run/dry-runs.ts';
+import { applyManifests, atPeak } from '../manifests/apply.ts';
+import type { Manifests } from '../manifests/files.ts';
+import { warnOfMissingBudgets } from '../opening/missing-kinds.ts';
+import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
+import { withLeastCost } from './autoscale/least-cost.ts';
+import { groupsOfPools } from './autoscale/node-groups.ts';
+import { autoscalingOf } from './autoscale/report.ts';
+import { Drain } from './controllers/drain.ts';
+import { followNodes } from './controllers/node-daemons.ts';
+import { losePods } from './controllers/node-lifecycle.ts';
+import { evictForTaints, lastingNodesOnly } from './controllers/taint-eviction.ts';
+import type { SchedulerOptions } from './engine/scheduler.ts';
+import { outcomeOf } from './report/outcome.ts';
+import type { Report, SimulationOutcome } from './report/report.ts';
+import { noteBrokenSpreads } from './report/spread.ts';
+import { usageOf } from './report/usage.ts';
+import { type NodeChange, changeNodes } from './scenarios/node-changes.ts';
+import { type NodeFlags, readNodeFlags } from './scenarios/node-flags.ts';
+import { rollOut } from './scenarios/release-order.ts';
+import { rollNodes } from './scenarios/roll.ts';
+import { planRollouts } from './scenarios/rollouts.ts';
+import { type SimulationParts, startSimulation } from './start-simulation.ts';
+
+const NOTHING_TO_JUDGE = 'the manifests hold no pod or workload, so there is nothing to judge';
+
+interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
+  readonly manifests?: Manifests;
+  /** The manifests' pods come on top of what runs, instead of being applied to it. */
+  readonly additional?: boolean;
+  /** Every HorizontalPodAutoscaler is at its maximum. */
+  readonly peak?: boolean;
+  /** How many spare nodes a roll has. By default one. */
+  readonly surge?: number;
+  /** By default the one that the cluster was opened with. */
+  readonly policy?: Policy;
+  /** What berth cannot judge is only a warning, and leaves the report `ok`. */
+  readonly allowUnjudged?: boolean;
+  /** @internal */
+  readonly dryRuns?: DryRuns;
+}
+
+/** With the changes to nodes as the flags of `berth simulate` write them. */
+export interface Scenario extends CommonScenario, NodeFlags {
+  /** The pools grow within their limits, at the least cost that places what can be placed. */
+  readonly autoscale?: boolean;
+}
+
+/** @internal Makes the changes on a fork of the cluster, and plays controllers and scheduler until they rest. */
+export function* simulateInSteps(
+  opened: OpenedCluster,
+  nodeChanges: readonly NodeChange[],
+  {
+    manifests = [],
+    additional = false,
+    peak = false,
+    surge = 1,
+    policy,
+    allowUnjudged = false,
+    dryRuns,
+    onProgress,
+  }: CommonScenario = {},
+): Steps<{ outcome: SimulationOutcome; parts: SimulationParts }> {
+  const { namespace, warn } = opened;
+  const schedulers = schedulersOf(opened, policy);
+  const api = new ApiServer(forkSnapshot(opened.snapshot), warn, { dryRuns });
+  const { cluster } = api.snapshot;
+  const { drained, tainted, failed, rolled, added, relabelled } = changeNodes(
+    nodeChanges,
+    cluster,
+    timeOf(api.snapshot),
+  );
+  const asGiven = applyManifests(manifests, api, namespace, additional);
+  const applied = peak ? atPeak(asGiven, api) : asGiven;
+  if (peak && !cluster.kinds.has('HorizontalPodAutoscaler'))
+    warn('berth was given no HorizontalPodAutoscaler objects of the cluster');
+  if (opened.isLive && !dryRuns && manifests.length > 0 && !cluster.kinds.has('ValidatingWebhookConfiguration'))
+    warn('you may not list admission webhooks, so berth cannot tell whether one would refuse the manifests');
+  const evicts = drained.size + rolled.length > 0;
+  const budgetsUnknown = (evicts && warnOfMissingBudgets(cluster, 'the drain', warn)) || undefined;
+
+  const parts = yield* startSimulation(api, { schedulers, onProgress, filters: lastingNodesOnly(tainted, failed) });
+  const { simulation, budgets } = parts;
+  const changing = [...applied.workloads, ...applied.rescaled];
+  const isChange = evicts || changing.length + tainted.size + failed.size > 0;
+  const hasSubject =
+    isChange ||
+    applied.unknown.length + applied.refused.length > 0 ||
+    (applied.others > 0 && simulation.pending.size > 0);
+  const isEmpty = manifests.length > 0 && !hasSubject;
+  if (isEmpty) warn(NOTHING_TO_JUDGE);
+
+  const rollouts = planRollouts(changing, additional, parts);
+  const given = new Set(changing.map(({ workload }) => workloadKey(workload)));
+  followNodes(
+    new Set([...relabelled, ...added]),
+    opened.snapshot.cluster,
+    (each) => given.has(workloadKey(each)),
+    parts,
+  );
+  losePods(failed, simulation);
+  evictForTaints(tainted, simulation);
+  const drain = new Drain(drained, simulation, budgets);
+  yield* rollOut(rollouts, drain, parts);
+  yield* noteBrokenSpreads(rollouts, schedulers, parts);
+  const roll = rolled.length > 0 ? yield* rollNodes(rolled, surge, parts) : undefined;
+
+  const outcome = yield* outcomeOf(parts, {
+    policy: schedulers.policy.source,
+    rollouts,
+    drain: drain.result(),
+    roll,
+    addedNodes: added,
+    refused: applied.refused,
+    unjudged: [
+      ...(isEmpty ? [NOTHING_TO_JUDGE] : []),
+      ...applied.unknown.map(({ kind, name }) => `${kind} ${name}`),
+      ...applied.unjudged.map(({ kind, name, source, reason }) => `${kind} ${name} (${source}): ${reason}`),
+      ...(dryRuns?.failures ?? []),
+    ],
+    allowUnjudged,
+    countsEarlierPods:
+      (!isChange && (manifests.length === 0 || applied.others > 0)) || nodeChanges.some(({ type }) => type === 'add'),
+  });
+  return { outcome: { ...outcome, budgetsUnknown }, parts };
+}
+
+export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report {
+  const { cluster } = opened.snapshot;
+  const { changes, groups: given } = readNodeFlags(scenario, cluster, opened.warn);
+  if (scenario.autoscale && given.length > 0) throw new InputError('give either --autoscale or --add-node NODE=auto');
+  const pools = scenario.autoscale ? new NodePools((scenario.policy ?? opened.policy).nodePools, cluster) : undefined;
+  const leaving = changes.flatMap((change) => (change.type === 'lose' || change.type === 'drain' ? change.nodes : []));
+  const groups = pools ? groupsOfPools(pools, new Set(leaving), cluster) : given;
+  for (const { name, nodes, templates } of pools?.all ?? [])
+    if (nodes.length + templates.length === 0)
+      opened.warn(`the pool ${name} has no node and no template, so it cannot grow`);
+
+  const { outcome, parts, scaleUp } = withLeastCost(groups, (tried) => {
+    const added = groups.map((group): NodeChange => ({
+      type: 'add',
+      model: group.model,
+      copies: tried.get(group) ?? 0,
+    }));
+    // Before the last change, which is the loss of nodes.
+    return finish(simulateInSteps(opened, changes.toSpliced(-1, 0, ...added), scenario));
+  });
+  const autoscaling = pools && autoscalingOf(scaleUp, groups, pools);
+  return { ...outcome, before: usageOf(cluster), after: usageOf(parts.simulation.cluster), autoscaling };
+}

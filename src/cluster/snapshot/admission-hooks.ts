@@ -1,0 +1,140 @@
+// The cluster's admission webhooks and policies. berth cannot run them, so it keeps only which requests each one sees.
+import { Field } from '../../util/field.ts';
+import { someOf, words } from '../../util/text.ts';
+import { type Collection, collection, groupOf } from '../model/kinds.ts';
+import { isOfChart, readIdentity } from '../model/meta.ts';
+import { POLICY_GATE } from '../model/pods/pod.ts';
+import { type Labels, matches, readLabelSelector } from '../model/selector.ts';
+
+const GROUP = 'admissionregistration.k8s.io';
+
+export const HOOK_KINDS: readonly Collection[] = [
+  ...words(`MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy
+    ValidatingAdmissionPolicyBinding`).map((kind) => collection(kind, `${GROUP}/v1`, 'cluster')),
+  ...['v1beta1', 'v1'].flatMap((version) =>
+    words('MutatingAdmissionPolicy MutatingAdmissionPolicyBinding').map((kind) =>
+      collection(kind, `${GROUP}/${version}`, 'cluster'),
+    ),
+  ),
+].map((each) => ({ ...each, optional: true }));
+
+export interface AdmissionRequest {
+  readonly collection: Pick<Collection, 'apiVersion' | 'plural'>;
+  readonly operation: 'CREATE' | 'UPDATE';
+  readonly labels: Labels;
+  readonly namespaceLabels: Labels;
+}
+
+type Match = (request: AdmissionRequest) => boolean;
+
+/** What berth's own admission policy or webhook gives a new pod. */
+export interface Assignment {
+  readonly schedulerName: string;
+  readonly hasGate: boolean;
+}
+
+export interface AdmissionHook {
+  /** Such as "the ValidatingAdmissionPolicy pinned". */
+  readonly title: string;
+  /** That of a webhook's configuration, as webhooks run in the order of those. It is empty for a policy, which runs first. */
+  readonly order: string;
+  readonly mutates: boolean;
+  readonly createdAt: number;
+  readonly sees: Match;
+  /** Set for those of berth's own chart, whose effect berth knows. */
+  readonly assigns?: Assignment;
+}
+
+/** A binding without rules leaves those to its policy. Match conditions are CEL, and are taken to hold. */
+function readMatch(field: Field, rulesKey: string): Match {
+  const [namespaces = [], objects = []] = ['namespaceSelector', 'objectSelector'].map((key) =>
+    field.at(key).optional(readLabelSelector),
+  );
+  const rules = field
+    .at(rulesKey)
+    .list((rule) => ['apiGroups', 'resources', 'operations'].map((key) => rule.at(key).texts()));
+  return ({ collection: { apiVersion, plural }, operation, labels, namespaceLabels }) => {
+    const asked = [groupOf(apiVersion), plural, operation];
+    const covers = (rule: readonly (readonly string[])[]): boolean =>
+      rule.every((values, index) => values.some((value) => ['*', '*/*', asked[index]].includes(value)));
+    const isCovered = rules.length === 0 ? rulesKey === 'resourceRules' : rules.some(covers);
+    return isCovered && matches(namespaces, namespaceLabels) && matches(objects, labels);
+  };
+}
+
+/** A webhook's configuration does not say what it does, so the chart notes that. */
+function assignmentOfWebhook(configuration: Field): Assignment | undefined {
+  const annotations = configuration.at('metadata').at('annotations');
+  const schedulerName = isOfChart(configuration) ? annotations.at('berth/scheduler-name').text() : '';
+  return schedulerName === ''
+    ? undefined
+    : { schedulerName, hasGate: annotations.at('berth/adds-gate').value === 'true' };
+}
+
+function assignmentOfPolicy(policy: Field): Assignment | undefined {
+  const mutations = isOfChart(policy) ? JSON.stringify(policy.at('spec').at('mutations').value ?? null) : '';
+  const [, schedulerName] = /schedulerName', value: '([^']+)'/.exec(mutations) ?? [];
+  return schedulerName === undefined ? undefined : { schedulerName, hasGate: mutations.includes(POLICY_GATE) };
+}
+
+export class AdmissionHooks {
+  /** These three are by kind and name. */
+  readonly #webhooks: Map<string, readonly AdmissionHook[]>;
+  readonly #policies: Map<string, AdmissionHook>;
+  readonly #bindings: Map<string, { readonly policy: string; readonly createdAt: number; readonly sees: Match }>;
+
+  constructor(original?: AdmissionHooks) {
+    this.#webhooks = new Map(original && original.#webhooks);
+    this.#policies = new Map(original && original.#policies);
+    this.#bindings = new Map(original && original.#bindings);
+  }
+
+  add(kind: string, object: Field): void {
+    const { name } = readIdentity(object, false);
+    const key = `${kind} ${name}`;
+    const createdAt = object.at('metadata').at('creationTimestamp').time();
+    // One that a manifest brings is for other people's objects, and cannot answer before its own pods run.
+    if (createdAt === undefined && object.origin === 'manifest') return;
+    const spec = object.at('spec');
+    const hook = {
+      title: `the ${key}`,
+      order: kind.endsWith('Configuration') ? name : '',
+      mutates: kind.startsWith('Mutating'),
+      createdAt: createdAt ?? 0,
+    };
+    if (kind.endsWith('Configuration')) {
+      this.#webhooks.set(
+        key,
+        object
+          .at('webhooks')
+          .list((each) => ({ ...hook, sees: readMatch(each, 'rules'), assigns: assignmentOfWebhook(object) })),
+      );
+    } else if (kind.endsWith('Policy')) {
+      const sees = readMatch(spec.at('matchConstraints'), 'resourceRules');
+      this.#policies.set(key, { ...hook, sees, assigns: assignmentOfPolicy(object) });
+    } else if (hook.mutates || spec.at('validationActions').texts().includes('Deny')) {
+      const policy = `${kind.replace(/Binding$/, '')} ${spec.at('policyName').text()}`;
+      this.#bindings.set(key, { ...hook, policy, sees: readMatch(spec.at('matchResources'), 'resourceRules') });
+    }
+  }
+
+  /** Whether berth's chart gives some pods this scheduler. */
+  assigns(schedulerName: string): boolean {
+    return [...[...this.#webhooks.values()].flat(), ...this.#policies.values()].some(
+      ({ assigns }) => assigns?.schedulerName === schedulerName,
+    );
+  }
+
+  seeing(request: AdmissionRequest): AdmissionHook[] {
+    const bound = [...this.#bindings.values()].flatMap(({ policy: key, createdAt, sees }) => {
+      const policy = sees(request) ? this.#policies.get(key) : undefined;
+      return policy ? { ...policy, createdAt: Math.max(createdAt, policy.createdAt) } : [];
+    });
+    return [...[...this.#webhooks.values()].flat(), ...bound].filter(({ sees }) => sees(request));
+  }
+}
+
+export function describeHooks(hooks: readonly AdmissionHook[], subject: string): string {
+  const titles = [...new Set(hooks.map(({ title }) => title))];
+  return `${someOf(titles, 2)} may ${hooks.some(({ mutates }) => mutates) ? 'change or ' : ''}refuse ${subject}; only the API server can tell, with --admission server`;
+}

@@ -1,0 +1,152 @@
+// What is in a live cluster: listed once, with no more than the right to list, or kept current by watches.
+import { InputError, type Warn, messageOf } from '../../util/errors.ts';
+import { Field, FieldError } from '../../util/field.ts';
+import { type Runtime, keepRunning } from '../../util/telemetry/runtime.ts';
+import { Cluster } from '../cache/cluster.ts';
+import type { FileObject } from '../dumps/documents.ts';
+import type { ApiClient } from '../kube/api-client.ts';
+import { accessError, hasStatus } from '../kube/api-error.ts';
+import { onAddOrUpdate } from '../kube/event-handlers.ts';
+import { followRelease } from '../kube/follow-release.ts';
+import { Informers } from '../kube/informers.ts';
+import { listPages } from '../kube/list.ts';
+import { serverVersion } from '../kube/server-version.ts';
+import { type Collection, KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
+import { WORKLOAD_COLLECTIONS } from '../workloads/workload-objects.ts';
+import { ADMISSION_KINDS } from './admission-objects.ts';
+import { LEASES, addLease } from './leases.ts';
+import { type Snapshot, addTaintRule, emptySnapshot } from './snapshot.ts';
+
+/** The kinds that only commands read. Some are among those that rules read, too. */
+const COMMAND_KINDS = [...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS, ...TAINT_RULE_COLLECTIONS];
+const ALL_KINDS = [
+  ...KINDS.filter(({ kind }) => !COMMAND_KINDS.some((each) => each.kind === kind)),
+  ...COMMAND_KINDS,
+  LEASES,
+];
+
+/** If the API server cannot be reached, the lists that follow say so. */
+export function readVersion(api: ApiClient): Promise<string | undefined> {
+  return serverVersion(api).catch(() => undefined);
+}
+
+/** Hands over every page, and returns the kinds that were listed. Only nodes and pods cannot be done without. */
+export async function listEverything(
+  api: ApiClient,
+  onPage: (collection: Collection, items: readonly unknown[]) => void | Promise<void>,
+  warn: Warn,
+  collections = ALL_KINDS,
+  namespace = '',
+): Promise<string[]> {
+  const listed: string[] = [];
+  for (const collection of collections) {
+    try {
+      for await (const { items } of listPages(api, collection, undefined, namespace)) await onPage(collection, items);
+      listed.push(collection.kind);
+    } catch (error) {
+      const fault =
+        accessError(error, 'list', collection) ??
+        new InputError(`cannot list ${collection.plural}: ${messageOf(error)}`);
+      if (collection.kind === 'Node' || collection.kind === 'Pod' || !hasStatus(error, 403, 404)) throw fault;
+      if (collection.optional) continue;
+      warn(
+        `going on without ${collection.plural}, which ${error.status === 403 ? 'you may not list' : 'this cluster lacks'}`,
+      );
+    }
+  }
+  return listed;
+}
+
+/** One odd object costs only itself. */
+function addCommandObject(
+  { cluster, admission, workloads, leases }: Snapshot,
+  type: Pick<Collection, 'kind' | 'apiVersion'>,
+  item: unknown,
+  warn: Warn,
+): void {
+  const field = Field.root(item);
+  const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field), locate: () => '' };
+  try {
+    if (!workloads.add(object) && !admission.add(object) && !addTaintRule(cluster, object)) addLease(leases, object);
+  } catch (error) {
+    if (!(error instanceof FieldError)) throw error;
+    warn(`ignoring the ${type.kind} ${field.at('metadata').at('name').text()}: ${error.message}`);
+  }
+}
+
+export async function listCluster(api: ApiClient, release: ReleaseChoice, warn: Warn): Promise<Snapshot> {
+  const now = Date.now();
+  const snapshot = emptySnapshot(featuresOf(release, release.kubeVersion ?? (await readVersion(api))));
+  const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
+    const info = KINDS.find((each) => each.kind === kind);
+    for (const item of items) {
+      if (info)
+        onAddOrUpdate(snapshot.cluster, info, item, now, (_, key, problem) =>
+          warn(`${kind} ${key}: ignoring ${problem}`),
+        );
+      addCommandObject(snapshot, { kind, apiVersion }, item, warn);
+    }
+  };
+  for (const kind of await listEverything(api, onPage, warn)) snapshot.cluster.kinds.add(kind);
+  return snapshot;
+}
+
+/** The kinds that rules read, kept current. */
+export class WatchedCluster {
+  readonly cluster: Cluster;
+  readonly informers: Informers;
+  /** As it was given, or else as the API server last said. */
+  kubeVersion: string | undefined;
+  readonly #api: ApiClient;
+  readonly #release: ReleaseChoice;
+  readonly #runtime: Runtime;
+
+  constructor(api: ApiClient, release: ReleaseChoice, runtime: Runtime) {
+    this.cluster = new Cluster(featuresOf(release));
+    this.informers = new Informers(api, this.cluster, runtime);
+    this.kubeVersion = release.kubeVersion;
+    this.#api = api;
+    this.#release = release;
+    this.#runtime = runtime;
+  }
+
+  /** Resolves once every kind is watched. `onFeatures` hears when the cluster's release is learnt, or changes. */
+  async start(signal: AbortSignal, onFeatures?: (features: Features) => void): Promise<void> {
+    // Pods are read by the release, so that comes first.
+    if (this.kubeVersion === undefined) await this.#learnRelease(signal, onFeatures);
+    await this.informers.start(signal);
+  }
+
+  /** Adds the kinds that only commands read, as they are now: those of one namespace, or all. */
+  async snapshot(warn: Warn, namespace?: string): Promise<Snapshot> {
+    const snapshot = emptySnapshot();
+    const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
+      for (const item of items) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
+    };
+    for (const kind of await listEverything(this.#api, onPage, warn, COMMAND_KINDS, namespace))
+      this.cluster.kinds.add(kind);
+    this.cluster.deviceTaintRules = snapshot.cluster.deviceTaintRules;
+    return { ...snapshot, cluster: this.cluster };
+  }
+
+  #learnRelease(signal: AbortSignal, onFeatures?: (features: Features) => void): Promise<void> {
+    const runtime = this.#runtime;
+    return new Promise((resolve) => {
+      const onRelease = (kubeVersion: string): void => {
+        this.cluster.features = featuresOf(this.#release, kubeVersion);
+        onFeatures?.(this.cluster.features);
+        if (this.kubeVersion !== undefined) runtime.log.info({ kubeVersion }, "the API server's release has changed");
+        this.kubeVersion = kubeVersion;
+        resolve();
+      };
+      signal.addEventListener('abort', () => resolve());
+      keepRunning(
+        'the check of the release',
+        () => followRelease(this.#api, onRelease, runtime, signal),
+        runtime,
+        signal,
+      );
+    });
+  }
+}

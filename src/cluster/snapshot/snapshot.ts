@@ -1,0 +1,86 @@
+import { nearest } from '../../util/spelling.ts';
+import { quote } from '../../util/text.ts';
+import { Cluster } from '../cache/cluster.ts';
+import { type FileObject, isKind } from '../dumps/documents.ts';
+import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
+import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import type { Pod } from '../model/pods/pod.ts';
+import type { Features } from '../model/release.ts';
+import { WorkloadObjects } from '../workloads/workload-objects.ts';
+import { AdmissionObjects } from './admission-objects.ts';
+import type { LeaderLease } from './leases.ts';
+
+/** The files of an installed chart. */
+export interface InstalledFiles {
+  readonly source: string;
+  readonly policy: string;
+  /** These two may be empty. */
+  readonly schedulerName: string;
+  readonly schedulerConfig: string;
+}
+
+/** A cluster as it was at one moment. */
+export interface Snapshot {
+  readonly cluster: Cluster;
+  readonly admission: AdmissionObjects;
+  readonly workloads: WorkloadObjects;
+  /** By key. No fork changes them. */
+  readonly leases: Map<string, LeaderLease>;
+  /** By key, the finished pods of a dump, which the cache does not hold. No fork changes them. */
+  readonly finishedPods: Map<string, Pod>;
+  /** What `berth snapshot` found installed. */
+  readonly installed?: InstalledFiles;
+  /** Unset for a live cluster, and for a dump that has no timestamp. */
+  readonly takenAt?: number;
+}
+
+export function emptySnapshot(features?: Features): Snapshot {
+  return {
+    cluster: new Cluster(features),
+    admission: new AdmissionObjects(),
+    workloads: new WorkloadObjects(),
+    leases: new Map(),
+    finishedPods: new Map(),
+  };
+}
+
+/** It has a time of its own, so all that is done on it goes by one clock. */
+export function forkSnapshot(snapshot: Snapshot): Snapshot {
+  const { cluster, admission, workloads } = snapshot;
+  return {
+    ...snapshot,
+    cluster: cluster.fork(),
+    admission: new AdmissionObjects(admission),
+    workloads: new WorkloadObjects(workloads),
+    takenAt: timeOf(snapshot),
+  };
+}
+
+/** Refuses a kind that looks like a slip for one of `kinds`. Custom resources may be called anything. */
+export function refuseNearMiss(object: FileObject, kinds: readonly string[]): void {
+  const group = object.apiVersion.split('/')[0] ?? '';
+  const meant = group.includes('.') ? undefined : nearest(object.kind, kinds);
+  if (meant)
+    object.read((field) => field.at('kind').fail(`unknown kind ${quote(object.kind)}; did you mean ${meant}?`));
+}
+
+/** Returns false for an object of another kind. */
+export function addTaintRule(cluster: Cluster, object: FileObject): boolean {
+  const rule = TAINT_RULE_COLLECTIONS.some((each) => isKind(object, each)) && object.read(readDeviceTaintRule);
+  if (rule) cluster.deviceTaintRules = [...cluster.deviceTaintRules.filter(({ name }) => name !== rule.name), rule];
+  return rule !== false;
+}
+
+/** Returns false for a kind that berth has no use for. */
+export function addObject({ cluster, admission, workloads, finishedPods }: Snapshot, object: FileObject): boolean {
+  const info = KINDS.find((each) => isKind(object, each));
+  const read = info && object.read((field) => info.read(field, cluster.features));
+  if (read) cluster.set(read);
+  if (read?.kind === 'Pod' && read.finished) finishedPods.set(read.key, read);
+  return workloads.add(object) || info !== undefined || admission.add(object) || addTaintRule(cluster, object);
+}
+
+/** The time by which the snapshot's pods are judged. */
+export function timeOf({ takenAt }: Snapshot): number {
+  return takenAt ?? Date.now();
+}

@@ -1,0 +1,41 @@
+// Whose rules a pod is held to. Every command and every verb asks here.
+import { Cluster } from '../../cluster/cache/cluster.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { reservation, reservationFilter } from '../rules/reservation.ts';
+import { type ConfiguredFilter, type Policy, type Profile, matchingProfile } from './policy.ts';
+
+export interface Schedulers {
+  readonly policy: Policy;
+  /** kube-scheduler's rules without the policy. */
+  readonly stock: Policy;
+  /** The schedulers that ask berth. Empty if that is not known, and then all are taken to. */
+  readonly names: readonly string[];
+}
+
+const RESERVATION: ConfiguredFilter = {
+  name: reservation.name,
+  rule: reservation,
+  prepare: reservationFilter,
+  upstream: false,
+  audit: false,
+  maxWait: undefined,
+};
+
+export function asksBerth(
+  { schedulerName }: Pick<Pod, 'schedulerName'>,
+  { names }: Pick<Schedulers, 'names'>,
+): boolean {
+  return names.length === 0 || names.includes(schedulerName);
+}
+
+/** For a pod that kube-scheduler has asked about. While a rebalance has reserved a node, there is one more filter. */
+export function profileInCall(pod: Pod, { policy }: Schedulers, cluster: Cluster): Profile {
+  const profile = matchingProfile(policy, pod, cluster);
+  return cluster.reservedNodes.size === 0 ? profile : { ...profile, filters: [RESERVATION, ...profile.filters] };
+}
+
+export function profileOf(pod: Pod, schedulers: Schedulers, cluster: Cluster): Profile {
+  return asksBerth(pod, schedulers)
+    ? profileInCall(pod, schedulers, cluster)
+    : matchingProfile(schedulers.stock, pod, cluster);
+}

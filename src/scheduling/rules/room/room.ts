@@ -1,0 +1,92 @@
+// What is free on a node, and how many pods of a shape that would hold.
+import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { NodeInfo } from '../../../cluster/cache/node-info.ts';
+import type { Alternative } from '../../../cluster/model/devices/resource-claims.ts';
+import { NO_RESOURCES, isExtendedResource } from '../../../cluster/model/resources/resources.ts';
+import { NONE, entryOf } from '../../../util/collections.ts';
+import { FreeDevices, type Grants } from '../devices/usage.ts';
+import type { PodShape } from './shape.ts';
+
+/** It never changes. */
+export class NodeRoom {
+  readonly #node: NodeInfo;
+  readonly #cluster: Cluster;
+  /** A pod that is taken to be there too. */
+  readonly #added: PodShape | undefined;
+  readonly #before: NodeRoom | undefined;
+  readonly #cpu: number;
+  readonly #memory: number;
+  readonly #pods: number;
+  #devices: FreeDevices | undefined;
+  #grants: Map<Alternative, Grants> | undefined;
+
+  /** It is good until the node changes. */
+  constructor(node: NodeInfo, cluster: Cluster, added?: PodShape, before?: NodeRoom) {
+    const { cpu, memory } = added?.pod.requests ?? NO_RESOURCES;
+    this.#node = node;
+    this.#cluster = cluster;
+    this.#added = added;
+    this.#before = before;
+    this.#cpu = node.allocatable.cpu - node.requested.cpu - cpu;
+    this.#memory = node.allocatable.memory - node.requested.memory - memory;
+    this.#pods = node.maxPods - node.podCount - Number(added !== undefined);
+  }
+
+  with(shape: PodShape): NodeRoom {
+    return new NodeRoom(this.#node, this.#cluster, shape, this);
+  }
+
+  /** Equal for two nodes that have the same free, to pods with no other wishes than these. */
+  stateFor(wishes: readonly Alternative[]): string {
+    const others = Array.from(this.#node.allocatable.other.keys(), (name) => `${name} ${this.#freeOf(name)}`);
+    return [this.#cpu, this.#memory, this.#pods, ...others, this.#freeDevices().state, this.suitability(wishes)].join();
+  }
+
+  suitability(wishes: readonly Alternative[]): string {
+    return wishes.length === 0 ? '' : this.#freeDevices().suitability(wishes);
+  }
+
+  /** How many pods of the shape fit. */
+  count(shape: PodShape): number {
+    return this.#measure(shape, 0);
+  }
+
+  /**
+   * Halfway between that and the count by accelerators alone, provided that one pod fits. The first foresees a node that
+   * fills with this shape, and the second one that fills with a mix.
+   */
+  usable(shape: PodShape): number {
+    return this.#measure(shape, 0.5);
+  }
+
+  #measure({ pod: { requests }, others, wishes }: PodShape, pooling: number): number {
+    if (requests.cpu > this.#cpu || requests.memory > this.#memory) return 0;
+    let whole = Math.min(this.#pods, this.#cpu / requests.cpu || Infinity, this.#memory / requests.memory || Infinity);
+    let pooled = Infinity;
+    for (const [name, amount] of others) {
+      const times = this.#freeOf(name) / amount;
+      whole = Math.min(whole, times);
+      if (isExtendedResource(name)) pooled = Math.min(pooled, times);
+    }
+    for (const wish of whole < 1 ? NONE : wishes) {
+      const grants = entryOf((this.#grants ??= new Map<Alternative, Grants>()), wish, () =>
+        this.#freeDevices().grantsOf(wish),
+      );
+      [whole, pooled] = [Math.min(whole, grants.whole), Math.min(pooled, grants.pooled)];
+    }
+    if (whole < 1) return 0;
+    return pooled === Infinity ? Math.floor(whole) : (1 - pooling) * Math.floor(whole) + pooling * pooled;
+  }
+
+  #freeOf(name: string): number {
+    return (
+      this.#node.allocatableOf(name) - this.#node.requestedOf(name) - (this.#added?.pod.requests.other.get(name) ?? 0)
+    );
+  }
+
+  #freeDevices(): FreeDevices {
+    return (this.#devices ??= this.#before
+      ? this.#before.#freeDevices().after(this.#added?.wishes ?? NONE)
+      : FreeDevices.on(this.#node, this.#cluster));
+  }
+}

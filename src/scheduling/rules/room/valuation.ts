@@ -1,0 +1,110 @@
+// What the free room of each node is worth to a mix of pods, and how much of that a pod would take.
+import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { NodeInfo } from '../../../cluster/cache/node-info.ts';
+import type { Alternative } from '../../../cluster/model/devices/resource-claims.ts';
+import { belongsToNode } from '../../../cluster/model/pods/pod.ts';
+import { type Resources, amountsOf, isExtendedResource } from '../../../cluster/model/resources/resources.ts';
+import { entryOf, increment } from '../../../util/collections.ts';
+import type { Context } from '../rule.ts';
+import type { MixEntry } from './pod-mix.ts';
+import { NodeRoom } from './room.ts';
+import type { PodShape } from './shape.ts';
+
+/** It is out of date once this part of the pods has changed, and at the latest after so many changes or so long. */
+const STALE = { share: 1 / 8, changes: 300, ms: 60_000 };
+/** Added to the places for each shape, so that the last few are dear but not priceless. */
+const SPARE_PLACES = 5;
+/** A node that is not in use yet counts as losing so much more, for the sake of large shapes that have not come yet. */
+const OF_UNUSED_NODE = 0.2;
+/** Of two nodes that lose the same, the fuller wins. */
+const TIE_BREAK = 0.001;
+
+/** Nodes in the same state share one, and most nodes of a packed cluster are in a few. */
+interface State {
+  /** The shapes that fit, each with its places. */
+  readonly places: ReadonlyMap<MixEntry, number>;
+  /** By a pod's needs. */
+  readonly losses: Map<string, number>;
+}
+
+interface Valued {
+  readonly room: NodeRoom;
+  readonly state: State;
+  readonly surcharge: number;
+}
+
+/** A node with accelerators is in use once one of those is. */
+function isInUse({ name, allocatable, placements }: NodeInfo, { stores }: Cluster): boolean {
+  const isAccelerated = (resources: Resources): boolean =>
+    amountsOf(resources).some(([each]) => isExtendedResource(each));
+  const isPlain = !isAccelerated(allocatable) && stores.ResourceSlice.group(name).size === 0;
+  return [...placements].some(
+    ({ pod }) => !belongsToNode(pod) && (isPlain || pod.deviceClaims.length > 0 || isAccelerated(pod.requests)),
+  );
+}
+
+export class Valuation {
+  readonly #mix: readonly MixEntry[];
+  readonly #wishes: readonly Alternative[];
+  readonly #reaches: readonly MixEntry['reaches'][];
+  /** What one place for a shape is worth: its pods, over the places that the cluster has left for it. */
+  readonly #prices: ReadonlyMap<MixEntry, number>;
+  readonly #states = new Map<string, State>();
+  readonly #byVersion = new WeakMap<object, Valued>();
+  readonly #changes: number;
+  readonly #madeAt: number;
+  readonly #lifetime: number;
+
+  constructor(mix: readonly MixEntry[], { cluster, now }: Context) {
+    this.#mix = mix;
+    this.#wishes = [...new Set(mix.flatMap(({ shape }) => shape.wishes))];
+    this.#reaches = [...new Set(mix.map(({ reaches }) => reaches))];
+    const [nodesIn, places] = [new Map<State, number>(), new Map<MixEntry, number>()];
+    for (const node of cluster.nodes.all()) increment(nodesIn, this.#valued(node, cluster).state);
+    for (const [state, nodes] of nodesIn)
+      for (const [entry, each] of state.places) increment(places, entry, nodes * each);
+    this.#prices = new Map(mix.map((entry) => [entry, entry.pods / (SPARE_PLACES + (places.get(entry) ?? 0))]));
+    this.#changes = cluster.placements.changes;
+    this.#madeAt = now;
+    const pods = mix.reduce((sum, entry) => sum + entry.pods, 0);
+    // It takes a pass over the nodes, which a large cluster should not pay for as often.
+    this.#lifetime = Math.min(STALE.share * pods, Math.max(STALE.changes, cluster.nodes.size / 4));
+  }
+
+  isCurrent({ cluster, now }: Context): boolean {
+    return Math.abs(cluster.placements.changes - this.#changes) <= this.#lifetime && now - this.#madeAt < STALE.ms;
+  }
+
+  /** `key` is equal for shapes that need the same. */
+  lossOn(node: NodeInfo, shape: PodShape, key: string, cluster: Cluster): number {
+    const { room, state, surcharge } = this.#valued(node, cluster);
+    const loss = entryOf(state.losses, key + room.suitability(shape.wishes), () =>
+      this.lossesByShape(node, shape, cluster).reduce((sum, [, each]) => sum + each, Number.EPSILON),
+    );
+    return loss * (1 + surcharge);
+  }
+
+  lossesByShape(node: NodeInfo, shape: PodShape, cluster: Cluster): [MixEntry, number][] {
+    const { room, state } = this.#valued(node, cluster);
+    const after = room.with(shape);
+    return Array.from(state.places, ([entry, places]) => [
+      entry,
+      (this.#prices.get(entry) ?? 0) * (places - after.usable(entry.shape)),
+    ]);
+  }
+
+  #valued(node: NodeInfo, cluster: Cluster): Valued {
+    return entryOf(this.#byVersion, node.version, () => {
+      const room = new NodeRoom(node, cluster);
+      const key = `${this.#reaches.map((reaches) => Number(reaches(node.object))).join('')} ${room.stateFor(this.#wishes)}`;
+      const state = entryOf(this.#states, key, () => {
+        const places = this.#mix
+          .filter(({ reaches }) => reaches(node.object))
+          .map((entry) => [entry, room.usable(entry.shape)] as const);
+        return { places: new Map(places.filter(([, each]) => each > 0)), losses: new Map() };
+      });
+      const free = 1 - node.requested.cpu / (node.allocatable.cpu || 1);
+      return { room, state, surcharge: TIE_BREAK * free + (isInUse(node, cluster) ? 0 : OF_UNUSED_NODE) };
+    });
+  }
+}

@@ -1,0 +1,47 @@
+// The files in released/ were written by 6e4f741: a snapshot of a random cluster, its example policy, and the total that
+// it gave each fitting node for twelve pending pods. Those named 0fdda96 were written by that commit.
+// None may ever be written again.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test, vi } from 'vitest';
+import { KINDS } from '../../../../src/cluster/model/kinds.ts';
+import { capacity, explain, loadPolicy, openCluster, simulate } from '../../../../src/index.ts';
+
+const released = (name: string) => fileURLToPath(new URL(`released/${name}`, import.meta.url));
+const read = (name: string) => JSON.parse(readFileSync(released(name), 'utf8'));
+const open = async () =>
+  openCluster({ snapshot: released('snapshot-1.json'), policy: await loadPolicy(released('policy-v1.yaml')) });
+
+test('every object of snapshot format 1 is read', async () => {
+  const { cluster } = (await open()).snapshot;
+  const { items } = read('snapshot-1.json');
+  for (const { kind } of KINDS) {
+    expect([kind, cluster.storeOf(kind).size]).toEqual([kind, items.filter((item) => item.kind === kind).length]);
+  }
+});
+
+test('with policy berth/v1 it gives the answers of that release', async () => {
+  // The policy has a maxWait.
+  vi.setSystemTime('2026-12-26T09:33:15Z');
+  const opened = await open();
+  expect(opened.policy.profiles.map(({ name }) => name)).toEqual(['batch', 'services']);
+  const totals = read('totals.json');
+  const totalsOf = (name: string) =>
+    Object.fromEntries(explain(opened, name)[0].nodes.flatMap((node) => (node.fits ? [[node.name, node.total]] : [])));
+  expect(Object.fromEntries(Object.keys(totals).map((name) => [name, totalsOf(name)]))).toEqual(totals);
+});
+
+test('the files of 0fdda96 open whole, with the templates that it added, and give its answers', async () => {
+  const policy = await loadPolicy(released('policy-v1-0fdda96.yaml'));
+  expect(policy.profiles).toMatchObject([{ name: 'default', deletionCost: true }]);
+  const opened = await openCluster({ snapshot: released('snapshot-1-0fdda96.json'), policy });
+  const { cluster, workloads, admission } = opened.snapshot;
+  expect([cluster.stores.Pod.size, admission.quotas.size, workloads.size]).toEqual([9, 1, 5]);
+  expect([...workloads.values()].filter(({ template, digest }) => !template || !digest)).toEqual([]);
+  expect(capacity(opened, 'deploy/web')).toMatchObject([{ more: 6 }]);
+  expect(simulate(opened, { drain: ['n0'] })).toMatchObject({
+    placed: [{ name: 'db-0' }],
+    pending: [{ name: 'web-74d4975575-vh2zm' }],
+    unjudged: [],
+  });
+});
