@@ -4,7 +4,7 @@ const LAYERS = [
   'extender/server',
   'extender',
   'page',
-  ...['explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis'].map((name) => `analysis/${name}`),
+  ...['explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis', 'changes'].map((name) => `analysis/${name}`),
   ...['pod-lifecycle', 'manifests', 'api-server', 'opening'].map((name) => `analysis/${name}`),
   'config',
   ...['cycle', 'policy', 'rules'].map((name) => `scheduling/${name}`),

@@ -138,3 +138,7 @@ export function outputOption(...more: 'markdown'[]): Option {
     .choices(['text', 'json', ...more])
     .default('text');
 }
+
+export function patchesOption(): Option {
+  return new Option('--patches', 'print the kubectl commands that follow each piece of advice, where there are some');
+}

@@ -2,7 +2,7 @@
 // a cluster-scoped object, which no tenant can write, points to it.
 import type { ApiClient } from '../cluster/kube/api-client.ts';
 import { hasStatus } from '../cluster/kube/api-error.ts';
-import { collection, pathOf } from '../cluster/model/kinds.ts';
+import { collection, pathOf } from '../cluster/model/collection.ts';
 import { isOfChart, readIdentity } from '../cluster/model/meta.ts';
 import type { InstalledFiles } from '../cluster/snapshot/snapshot.ts';
 import { compact, groupBy } from '../util/collections.ts';

@@ -1,17 +1,11 @@
 // The KubeSchedulerConfiguration that registers berth.
 import type { Document } from 'yaml';
+import { DEFAULT_SCHEDULER } from '../cluster/model/pods/pod.ts';
 import { RULES } from '../scheduling/rules/registry.ts';
 import { InputError } from '../util/errors.ts';
 import { Field, type JsonObject, type Path } from '../util/field.ts';
 import type { Mode } from './modes.ts';
-import {
-  type ConfigFile,
-  DEFAULT_SCHEDULER,
-  inFile,
-  newSchedulerConfig,
-  put,
-  readSchedulerConfig,
-} from './scheduler-document.ts';
+import { type ConfigFile, inFile, newSchedulerConfig, put, readSchedulerConfig } from './scheduler-document.ts';
 import {
   DEFAULT_PLUGINS,
   DELEGABLE,

@@ -7,7 +7,6 @@ import { TOO_DEEP, valueNestsTooDeeply, yamlNestsTooDeeply } from '../util/nesti
 const HEADER = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
 /** kube-scheduler reads YAML 1.1, where a bare `yes` is a boolean. */
 const YAML_OPTIONS = { compat: 'yaml-1.1', merge: true, aliasDuplicateObjects: false } as const;
-export const DEFAULT_SCHEDULER = 'default-scheduler';
 
 export interface ConfigFile {
   readonly name: string;

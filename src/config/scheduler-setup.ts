@@ -1,5 +1,6 @@
 // Reads the KubeSchedulerConfiguration that kube-scheduler runs with.
 import { keyOf } from '../cluster/model/meta.ts';
+import { DEFAULT_SCHEDULER } from '../cluster/model/pods/pod.ts';
 import type { ExtensionPointName } from '../scheduling/policy/entries.ts';
 import type { BaseProfile, BaseRule } from '../scheduling/policy/policy.ts';
 import { DEFAULT_BASE, type SchedulerSetup } from '../scheduling/policy/scheduler-setup.ts';
@@ -12,7 +13,7 @@ import { didYouMean } from '../util/spelling.ts';
 import { DEFAULT_TIMING } from '../util/telemetry/timing.ts';
 import { nameOf, readText } from '../util/text-file.ts';
 import { argsFor, warnOfUnknownArgs } from './plugin-args.ts';
-import { type ConfigFile, DEFAULT_SCHEDULER, inFile, readSchedulerConfig } from './scheduler-document.ts';
+import { type ConfigFile, inFile, readSchedulerConfig } from './scheduler-document.ts';
 import { DEFAULT_PLUGINS, DELEGABLE, disabledAt, pluginsAt, scoresNothing } from './scheduler-plugins.ts';
 
 /** The extended resources that an extender checks in kube-scheduler's place. */

@@ -1,6 +1,7 @@
 // The cache drops a pod when it finishes, so one that the page is asked about is looked up.
 import type { ApiClient } from '../cluster/kube/api-client.ts';
-import { PODS, pathOf } from '../cluster/model/kinds.ts';
+import { pathOf } from '../cluster/model/collection.ts';
+import { PODS } from '../cluster/model/kinds.ts';
 import type { Pod } from '../cluster/model/pods/pod.ts';
 import { readPod } from '../cluster/model/pods/read-pod.ts';
 import type { Snapshot } from '../cluster/snapshot/snapshot.ts';

@@ -1,6 +1,12 @@
 // Keeps a live cluster open for `berth ui`. It watches what it may, and lists the rest again while the page is in use.
 import { setMaxListeners } from 'node:events';
-import { type OpenOptions, type OpenedCluster, openSnapshot } from '../analysis/opening/open.ts';
+import {
+  type OpenOptions,
+  type OpenedCluster,
+  findInstalled,
+  openSnapshot,
+  workloadKindsOf,
+} from '../analysis/opening/open.ts';
 import type { ApiClient } from '../cluster/kube/api-client.ts';
 import { accessError } from '../cluster/kube/api-error.ts';
 import { serverVersion } from '../cluster/kube/server-version.ts';
@@ -74,18 +80,24 @@ export async function followCluster(
       warnings.push(message);
       options.warn(message);
     });
-    const snapshot = await (watched?.snapshot(warn) ?? listCluster(api, options, warn));
-    try {
-      const opened = await openSnapshot(snapshot, api, scheduler, { ...options, policy: options.policy(), warn });
-      return { opened, at, warnings };
-    } catch (error) {
+    const given = { ...options, policy: options.policy(), warn };
+    let policyProblem: string | undefined;
+    const installed = await findInstalled(api, given).catch((error: unknown) => {
       if (!earlier || !(error instanceof InputError)) throw error;
-      return { opened: { ...earlier, snapshot }, at, warnings, policyProblem: error.message };
-    }
+      policyProblem = error.message;
+      return undefined;
+    });
+    const inForce = policyProblem === undefined ? undefined : earlier;
+    const workloadKinds = inForce?.policy.workloadKinds ?? workloadKindsOf(given, installed);
+    const snapshot = await (watched?.snapshot(warn, workloadKinds) ??
+      listCluster(api, { ...options, workloadKinds }, warn));
+    const opened = inForce ? { ...inForce, snapshot } : await openSnapshot(snapshot, api, scheduler, installed, given);
+    return { opened, at, warnings, policyProblem };
   }
 
   function restAfterReading(): number {
-    const { cluster, workloads } = latest.opened.snapshot;
+    const { cluster } = latest.opened.snapshot;
+    const { workloads } = cluster;
     const listed = workloads.size + (watched ? 0 : cluster.stores.Pod.size + cluster.nodes.size);
     return Math.max(LEAST_REST_MS, REST_PER_OBJECT_MS * listed);
   }

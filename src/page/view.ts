@@ -103,6 +103,7 @@ export interface CostView {
     readonly nodes: readonly string[];
     readonly release: string;
   }[];
+  readonly blockerNotes: readonly string[];
   readonly command: CommandView;
 }
 

@@ -1,10 +1,10 @@
 import { distance } from 'fastest-levenshtein';
 
 /** The candidate that `word` most likely misspells, if any is close. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+export function nearest(word: string, candidates: Iterable<string>, mostEdits = Infinity): string | undefined {
   const typed = word.slice(0, 100).toLowerCase();
   let best: string | undefined;
-  let least = Math.max(1, Math.floor(typed.length / 3)) + 1;
+  let least = Math.min(mostEdits, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const candidate of candidates) {
     const edits = distance(typed, candidate.toLowerCase());
     if (edits < least) [best, least] = [candidate, edits];

@@ -7,7 +7,7 @@ import { Cluster } from '../../src/cluster/cache/cluster.ts';
 import { ApiError } from '../../src/cluster/kube/api-error.ts';
 import { type Acknowledgement, acknowledgementEvent } from '../../src/cluster/model/nodes/acknowledgement.ts';
 import { RESERVATION_ANNOTATION, readReservation } from '../../src/cluster/model/nodes/reservation.ts';
-import { renamedPod } from '../../src/cluster/model/pods/replicas.ts';
+import { renamedPod } from '../../src/cluster/model/pods/pod.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { TestRuntime } from './clock.ts';
 import { type Manifest, policy } from './objects.ts';

@@ -2,7 +2,7 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Agent, request } from 'undici';
-import { collection, pathOf } from '../../src/cluster/model/kinds.ts';
+import { collection, pathOf } from '../../src/cluster/model/collection.ts';
 import type { Manifest } from './objects.ts';
 import { Child, Scratch, freePort, inParallel } from './processes.ts';
 import { program } from './programs.ts';

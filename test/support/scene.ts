@@ -51,9 +51,10 @@ export class Scene {
 
   /** `rules` is a policy, as text or as an object. */
   constructor(objects: readonly Manifest[], rules: unknown = policy(), { config, ...release }: SceneOptions = {}) {
-    this.snapshot = snapshotOf(objectsIn(JSON.stringify(list(objects)), 'dump.json', 'dump'), release);
     this.scheduler = config && setupOf(config, (message) => void this.warnings.push(message));
     const given = requirePolicy(typeof rules === 'string' ? rules : JSON.stringify(rules), 'policy.yaml').policy;
+    const options = { ...release, workloadKinds: given.workloadKinds };
+    this.snapshot = snapshotOf(objectsIn(JSON.stringify(list(objects)), 'dump.json', 'dump'), options);
     this.policy = withScheduler(given, this.scheduler, this.snapshot.cluster.features);
   }
 

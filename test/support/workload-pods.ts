@@ -11,7 +11,7 @@ import { times } from './objects.ts';
 export function podsFor(manifests: Manifests, snapshot: Snapshot): { pod: Pod; json: Field }[] {
   const api = new ApiServer(snapshot, () => undefined);
   return applyManifests(manifests, api, 'default').workloads.flatMap(
-    ({ workload: { kind, name, replicas = 1 }, factory }) => {
+    ({ podSet: { kind, name, replicas = 1 }, factory }) => {
       const made = times(replicas, (index) => factory().preview(kind === 'Pod' ? name : `${name}-${index}`, index));
       if (kind !== 'DaemonSet') return made;
       return made.flatMap(({ pod, json }) =>

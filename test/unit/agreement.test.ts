@@ -7,11 +7,13 @@ import { capacity } from '../../src/analysis/simulate/capacity.ts';
 import { simulateInSteps } from '../../src/analysis/simulate/simulate.ts';
 import { formatReservation } from '../../src/cluster/model/nodes/reservation.ts';
 import { finish } from '../../src/util/steps.ts';
+import { savings } from '../../src/analysis/savings/savings.ts';
+import { groupBy } from '../../src/util/collections.ts';
 import { Dice } from '../support/dice.ts';
 import { TestExtender } from '../support/extender.ts';
 import { ZONE, node, pod, policy, times, workload } from '../support/objects.ts';
 import { randomCluster } from '../support/random-cluster.ts';
-import { NOW, Scene, manifestsOf, setupOf } from '../support/scene.ts';
+import { NOW, Scene, WAIVED, manifestsOf, setupOf } from '../support/scene.ts';
 import { SmallCluster } from '../support/small-cluster.ts';
 
 const SEEDS = Number(process.env.CLUSTERS ?? 40);
@@ -104,6 +106,36 @@ describe('on seeded random clusters', () => {
       }
     }
     expect(moved).toBeGreaterThan(SEEDS);
+  });
+
+  const LICENCE = 'example.com/licence';
+  const fitArgs = (args) => ({ profiles: [{ pluginConfig: [{ name: 'NodeResourcesFit', args }] }] });
+  test.each([
+    ['by default', undefined, {}],
+    ['packing', fitArgs({ scoringStrategy: { type: 'MostAllocated' } }), {}],
+    ['ignoring a resource', fitArgs({ ignoredResources: [LICENCE] }), { [LICENCE]: '1' }],
+  ])('with kube-scheduler %s, savings and --autoscale agree with the other commands', (_, config, more) => {
+    let [freed, added] = [0, 0];
+    for (let seed = 0; seed < SEEDS; seed++) {
+      const small = new SmallCluster(seed, { size: 2 });
+      const objects = small.objects(small.start);
+      for (const { kind, spec } of objects)
+        if (kind === 'Pod') Object.assign(spec.containers[0].resources.requests, more);
+      const scene = new Scene(objects, small.policy, { config });
+      const { now, rebalanced, replaced, bound } = savings(scene.opened, WAIVED);
+      const { freedNodes, emptyNodes } = rebalance(scene.opened, { freeNodes: true, ...WAIVED });
+      expect(now.nodes - rebalanced.nodes, `seed ${seed}`).toBe(freedNodes.length + emptyNodes.length);
+      expect(bound.cost, `seed ${seed}`).toBeLessThanOrEqual(Math.min(rebalanced.cost, replaced.cost));
+
+      const large = [workload('Deployment', 'large', 6, { requests: { cpu: '3', ...more }, limits: more })];
+      const grown = scene.simulate(large, { autoscale: true });
+      const models = groupBy(grown.addedNodes, (name) => name.replace(/-copy-.*/, ''));
+      const addNode = Array.from(models, ([name, copies]) => `${name}=${copies.length}`);
+      expect(scene.simulate(large, { addNode }).pending.length, `seed ${seed}`).toBe(grown.pending.length);
+      freed += freedNodes.length;
+      added += grown.addedNodes.length;
+    }
+    expect([freed > SEEDS / 2, added > SEEDS / 2]).toEqual([true, true]);
   });
 
   test('check finds nothing in a cluster that simulate filled', () => {

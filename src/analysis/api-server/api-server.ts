@@ -1,14 +1,13 @@
 // Takes in new pods and claims as the API server would: completed by admission, or refused.
-import type { Collection } from '../../cluster/model/kinds.ts';
+import type { Collection } from '../../cluster/model/collection.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import { keepsOut } from '../../cluster/model/nodes/taints.ts';
-import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { DEFAULT_SCHEDULER, type Pod } from '../../cluster/model/pods/pod.ts';
 import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { isExtendedResource } from '../../cluster/model/resources/resources.ts';
 import type { AdmissionHook, AdmissionRequest } from '../../cluster/snapshot/admission-hooks.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
 import { POD_KIND } from '../../cluster/workloads/workload-kinds.ts';
-import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
 import { NONE } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
@@ -16,7 +15,7 @@ import { didYouMean } from '../../util/spelling.ts';
 import { claimCharge } from './admission/charges.ts';
 import { type OnUnknownClass, accountOf, admit, append } from './admission/defaults.ts';
 import { claimSizeRefusal, podSizeRefusal } from './admission/limits.ts';
-import { enforcesPodSecurity, podSecurityRefusal } from './admission/pod-security.ts';
+import { podSecurityRefusal } from './admission/pod-security.ts';
 import { Quotas } from './admission/quota.ts';
 import { assignedFields } from './admission/scheduler-name.ts';
 import { type NewClaim, claimFrom, storeClaim } from './claims.ts';
@@ -34,10 +33,10 @@ export interface NewPod {
 
 /**
  * - `manifest`: from the user's files.
- * - `stored`: from a workload of the cluster. `partial` is one from an older snapshot, without what admission judges.
+ * - `stored`: from a workload of the cluster.
  * - `server`: the real API server has admitted it already.
  */
-export type PodSource = 'manifest' | 'stored' | 'partial' | 'server';
+export type PodSource = 'manifest' | 'stored' | 'server';
 
 export interface ApiServerOptions {
   /** By default an unknown class is an error. */
@@ -49,9 +48,10 @@ export class ApiServer {
   readonly quotas: Quotas;
   readonly dryRuns: DryRuns | undefined;
   readonly #onUnknownClass: OnUnknownClass;
-  /** Every cluster has some of each, so a dump with none has left them out. */
+  /** Every cluster has some, so a dump with none has left them out. */
   readonly #knowsNamespaces: boolean;
-  readonly #knowsAccounts: boolean;
+  /** Every namespace has an account, and a dump may have those of only some namespaces. */
+  readonly #withKnownAccounts: ReadonlySet<string>;
 
   constructor(
     readonly snapshot: Snapshot,
@@ -61,7 +61,9 @@ export class ApiServer {
     this.quotas = new Quotas(snapshot);
     this.dryRuns = dryRuns;
     this.#knowsNamespaces = snapshot.cluster.stores.Namespace.size > 0;
-    this.#knowsAccounts = snapshot.admission.serviceAccounts.size > 0;
+    this.#withKnownAccounts = new Set(
+      Array.from(snapshot.admission.serviceAccounts.values(), ({ namespace }) => namespace),
+    );
     this.#onUnknownClass =
       onUnknownClass ??
       ((field, kind, problem) => {
@@ -82,12 +84,11 @@ export class ApiServer {
     const hooks = source === 'server' ? NONE : this.hooksSeeing(POD_KIND, json, 'CREATE');
     const isUnassigned = spec.at('schedulerName').text(DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER;
     for (const { assigns } of hooks) if (assigns) Object.assign(spec.object(), assignedFields(json, assigns));
-    const read = readPod(json);
+    const readJson = (): Pod => cluster.workloads.withBehaviour(readPod(json));
+    const read = readJson();
     if (source === 'server') return { pod: read };
 
-    const pod = this.#tolerateExtendedResources(read, json) ? readPod(json) : read;
-    if (source === 'partial' && enforcesPodSecurity(pod.namespace, cluster))
-      this.warn('this snapshot is from an older berth, so Pod Security is not applied to replacements; take a new one');
+    const pod = this.#tolerateExtendedResources(read, json) ? readJson() : read;
     return {
       pod,
       hooks: hooks.filter(({ assigns }) => !assigns),
@@ -97,7 +98,7 @@ export class ApiServer {
         this.namespaceRefusal(pod.namespace) ??
         this.#accountRefusal(spec, pod.namespace, source) ??
         podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ??
-        (source === 'partial' ? undefined : podSecurityRefusal(json, pod.namespace, cluster)) ??
+        podSecurityRefusal(json, pod.namespace, cluster) ??
         this.quotas.omission(pod, spec),
     };
   }
@@ -154,9 +155,14 @@ export class ApiServer {
     const name = accountOf(spec);
     // A controller makes the default one in each namespace.
     if (name === 'default' || this.snapshot.admission.serviceAccounts.get(keyOf(namespace, name))) return undefined;
-    if (this.#knowsAccounts) return `there is no ServiceAccount ${name} in the namespace ${namespace}`;
+    const isNew =
+      this.#withKnownAccounts.size > 0 && !this.snapshot.cluster.placements.namespaces().includes(namespace);
+    if (isNew || this.#withKnownAccounts.has(namespace))
+      return `there is no ServiceAccount ${name} in the namespace ${namespace}`;
     if (source === 'manifest')
-      this.warn('berth was given no ServiceAccount objects, so it takes those that pods name to exist');
+      this.warn(
+        `berth was given no ServiceAccount objects of the namespace ${namespace}, so it takes those that pods name to exist`,
+      );
     return undefined;
   }
 

@@ -1,12 +1,12 @@
 // The pods of one template, as the API server would store them.
+import { selectorOwnerKindOf } from '../../cluster/model/groupings.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import type { Node } from '../../cluster/model/nodes/node.ts';
 import { keepsOut } from '../../cluster/model/nodes/taints.ts';
-import type { Pod } from '../../cluster/model/pods/pod.ts';
-import { renamedPod } from '../../cluster/model/pods/replicas.ts';
+import { type Pod, renamedPod } from '../../cluster/model/pods/pod.ts';
 import { selectorOf } from '../../cluster/model/selector.ts';
 import { AdmissionHooks } from '../../cluster/snapshot/admission-hooks.ts';
-import type { Workload } from '../../cluster/workloads/workload.ts';
+import { type PodSet, claimNameOf } from '../../cluster/workloads/workload.ts';
 import { acceptsNode } from '../../scheduling/rules/upstream/node-affinity.ts';
 import { NONE } from '../../util/collections.ts';
 import { Field } from '../../util/field.ts';
@@ -29,7 +29,7 @@ export function wantsDaemon(pod: Pod, node: Node): boolean {
 }
 
 export class PodFactory {
-  readonly #workload: Workload;
+  readonly #podSet: PodSet;
   readonly #template: Field;
   readonly #api: ApiServer;
   readonly #locate: NonNullable<FactoryOptions['locate']>;
@@ -41,19 +41,18 @@ export class PodFactory {
   #model: NewPod | undefined;
 
   constructor(
-    workload: Workload,
+    podSet: PodSet,
     template: Field,
     api: ApiServer,
     { like, locate = (work) => work(), isStored = false }: FactoryOptions = {},
   ) {
-    const probe = api.dryRuns?.ofPod(workload, isStored);
-    const isPartial = isStored && !workload.object.at('history').present;
-    this.#workload = workload;
+    const probe = api.dryRuns?.ofPod(podSet, isStored);
+    this.#podSet = podSet;
     this.#template = probe?.code === 'accepted' ? Field.root(probe.object, 'manifest', template.path) : template;
     this.#api = api;
     this.#locate = locate;
-    this.#source = probe?.code === 'accepted' ? 'server' : isPartial ? 'partial' : isStored ? 'stored' : 'manifest';
-    this.#revision = revisionOf(workload, like);
+    this.#source = probe?.code === 'accepted' ? 'server' : isStored ? 'stored' : 'manifest';
+    this.#revision = revisionOf(podSet, like);
     this.#refusal = probe?.code === 'refused' ? `the API server said: ${probe.message}` : undefined;
   }
 
@@ -69,7 +68,7 @@ export class PodFactory {
   /** The pod as the API server would store it. This changes nothing. */
   preview(name: string, index = 0): NewPod & { readonly json: Field } {
     return this.#locate(() => {
-      const json = podJsonOf(this.#workload, this.#template, this.#revision, name, index);
+      const json = podJsonOf(this.#podSet, this.#template, this.#revision, name, index);
       const admitted = this.#api.admit(json, this.#source);
       return { ...admitted, ...(this.#refusal !== undefined && { refusal: this.#refusal, hooks: NONE }), json };
     });
@@ -79,13 +78,13 @@ export class PodFactory {
   make(name: string, index = 0): NewPod {
     if (this.#model) return { ...this.#model, pod: renamedPod(this.#model.pod, name) };
     const { pod, json, refusal, hooks, assignedBy } = this.preview(name, index);
-    const { namespace, claimTemplates, type } = this.#workload;
+    const { namespace, claimTemplates, type } = this.#podSet;
     this.#addOwner();
     const claims = this.#locate(() => [
       ...claimTemplates.map((template) => ({
         template,
         namespace,
-        name: `${template.at('metadata').at('name').text()}-${name}`,
+        name: claimNameOf(template, name),
       })),
       ...json
         .at('spec')
@@ -100,15 +99,16 @@ export class PodFactory {
     ]);
     const refusals = this.#locate(() => claims.map((claim) => this.#api.createClaim(claim)));
     const made = { pod, hooks, assignedBy, refusal: refusal ?? refusals.find(Boolean) };
-    if (claims.length === 0 && type.like !== 'StatefulSet') this.#model = made;
+    if (claims.length === 0 && !type.like.keepsNames) this.#model = made;
     return made;
   }
 
   /** kube-scheduler's default spreading looks the owner up. */
   #addOwner(): void {
-    const { type, namespace, selector, replicas = 1 } = this.#workload;
-    const { kind, name } = this.#revision.owner;
-    if (kind !== 'ReplicaSet' && kind !== 'StatefulSet' && kind !== 'ReplicationController' && kind !== 'Job') return;
+    const { type, namespace, selector, replicas = 1 } = this.#podSet;
+    const { name } = this.#revision.owner;
+    const kind = selectorOwnerKindOf(this.#revision.owner);
+    if (kind === undefined) return;
     const key = keyOf(namespace, name);
     const ofRevision = selectorOf(type.child && type.revisionLabel ? [[type.revisionLabel, this.#revision.hash]] : []);
     this.#api.snapshot.cluster.set({

@@ -12,6 +12,7 @@ import { type Steps, finish } from '../../util/steps.ts';
 import { someOf } from '../../util/text.ts';
 import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
 import type { PodScope } from '../opening/scope.ts';
+import { nextPodsIn } from '../pod-lifecycle/next-pod.ts';
 import type { Enforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
 import { PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
@@ -82,7 +83,6 @@ function splitOf({ group, counts, excess }: GroupCount, workloads: WorkloadObjec
 /** @internal `namespace` is undefined for all of them. */
 export function* checkInSteps(
   schedulers: Schedulers,
-  workloads: WorkloadObjects,
   namespace: string | undefined,
   context: Context,
 ): Steps<CheckReport> {
@@ -98,7 +98,7 @@ export function* checkInSteps(
     }));
   const splits: Split[] = [];
   for (const group of scan.groups.filter(({ filter }) => !filter)) {
-    splits.push(splitOf(group.countIn(context.cluster), workloads));
+    splits.push(splitOf(group.countIn(context.cluster), context.cluster.workloads));
     yield;
   }
   return {
@@ -169,13 +169,16 @@ export function check(opened: OpenedCluster, options: CheckOptions & { readonly 
   const namespace = options.allNamespaces ? undefined : opened.namespace;
   warnOfEmpty(namespace, opened);
   const under = (policy: Policy): CheckReport =>
-    finish(
-      checkInSteps(schedulersOf(opened, policy), opened.snapshot.workloads, namespace, contextOf(opened, options)),
-    );
+    finish(checkInSteps(schedulersOf(opened, policy), namespace, contextOf(opened, options)));
   const report = under(opened.policy);
   warnIfUnused(report, opened, namespace && ` in the namespace ${namespace}`);
   if (!options.compare) {
-    const unmet = unmetPreferences(schedulersOf(opened), namespace, contextOf(opened, options));
+    const unmet = unmetPreferences(
+      nextPodsIn(opened.snapshot),
+      schedulersOf(opened),
+      namespace,
+      contextOf(opened, options),
+    );
     const preferences = unmet.map(({ pod, preference, betterOn }) => ({
       namespace: pod.namespace,
       name: pod.name,

@@ -3,7 +3,7 @@ import type { Cluster } from '../../cluster/cache/cluster.ts';
 import type { Placement } from '../../cluster/cache/node-info.ts';
 import { appliesIn, isEnforced } from '../../scheduling/cycle/filter-runner.ts';
 import type { ConfiguredFilter, Profile } from '../../scheduling/policy/policy.ts';
-import { type Schedulers, profileOf } from '../../scheduling/policy/schedulers.ts';
+import { type Schedulers, profileOfRunning } from '../../scheduling/policy/schedulers.ts';
 
 /** A violation, or the reason why it is none: the rule is in audit, or the pod had waited out its maxWait. */
 export type Enforcement = 'enforced' | 'audit' | 'pastMaxWait';
@@ -23,6 +23,6 @@ export function filtersWithEnforcement(
   schedulers: Schedulers,
   cluster: Cluster,
 ): ConfiguredFilter[] {
-  const uses = lastingFilters(profileOf(placement.pod, schedulers, cluster));
+  const uses = lastingFilters(profileOfRunning(placement.pod, schedulers, cluster));
   return uses.filter((use) => enforcementOf(use, placement) === enforcement);
 }

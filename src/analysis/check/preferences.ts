@@ -5,12 +5,12 @@ import { ownerKey } from '../../cluster/cache/placements.ts';
 import { SelectorIndex } from '../../cluster/cache/selector-index.ts';
 import { matchesNodeTerm } from '../../cluster/model/nodes/node-selector.ts';
 import { type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
-import { replacementOf } from '../../cluster/model/pods/replicas.ts';
 import { fitTest } from '../../scheduling/cycle/schedule-pod.ts';
 import { type Schedulers, profileOf } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { distributionsOf } from '../../scheduling/rules/upstream/pod-topology-spread.ts';
 import { entryOf, groupBy } from '../../util/collections.ts';
+import { NextPods } from '../pod-lifecycle/next-pod.ts';
 import { Group } from './group.ts';
 import { isUnsettled } from './lasting-labels.ts';
 import { hasLastingExcess } from './violations.ts';
@@ -164,6 +164,7 @@ export interface UnmetPreference {
 /** Looks for such a node. `known` has the keys of the replicas that have none. */
 export function findBetterNode(
   pod: Pod,
+  nextPods: NextPods,
   schedulers: Schedulers,
   context: Context,
   spreads: SoftSpreads,
@@ -176,7 +177,7 @@ export function findBetterNode(
   for (const node of without.cluster.nodes.all()) {
     const preference = node.name === pod.nodeName ? undefined : preferences.betterOn(node, spreads);
     if (!preference) continue;
-    fits ??= fitTest(replacementOf(pod, context.now), profileOf(pod, schedulers, context.cluster), without);
+    fits ??= fitTest(nextPods.replacing(pod, context.now).pod, profileOf(pod, schedulers, context.cluster), without);
     if (fits(node)) return { pod, preference, betterOn: node.name };
   }
   if (!preferences.dependsOnOthers) known.add(preferences.key);
@@ -197,6 +198,7 @@ export function podsWithPreferences({ stores }: Cluster, namespace: string | und
 
 /** One pod of each controller, as moving that one changes the case of the next. */
 export function unmetPreferences(
+  nextPods: NextPods,
   schedulers: Schedulers,
   namespace: string | undefined,
   context: Context,
@@ -205,7 +207,7 @@ export function unmetPreferences(
   const byOwner = groupBy(podsWithPreferences(context.cluster, namespace), (pod) => ownerKey(pod) ?? pod.key);
   return [...byOwner.values()].flatMap((pods) => {
     for (const pod of pods) {
-      const found = findBetterNode(pod, schedulers, context, spreads, known);
+      const found = findBetterNode(pod, nextPods, schedulers, context, spreads, known);
       if (found) return found;
     }
     return [];

@@ -3,7 +3,7 @@ import { Cluster } from '../../cluster/cache/cluster.ts';
 import type { Placement } from '../../cluster/cache/node-info.ts';
 import { type Pod, deletionCostOf, isStatic } from '../../cluster/model/pods/pod.ts';
 import type { ConfiguredFilter, ConfiguredScore, Policy } from '../../scheduling/policy/policy.ts';
-import { type Schedulers, profileOf } from '../../scheduling/policy/schedulers.ts';
+import { type Schedulers, profileOfRunning } from '../../scheduling/policy/schedulers.ts';
 import type { Distribution } from '../../scheduling/rules/distribution.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { clashesOf } from '../../scheduling/rules/upstream/inter-pod-affinity.ts';
@@ -60,7 +60,7 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
     for (const placement of node.placements) {
       const { pod, assumed } = placement;
       if (assumed || pod.terminating || isStatic(pod) || pod.namespace !== (namespace ?? pod.namespace)) continue;
-      const profile = profileOf(pod, schedulers, cluster);
+      const profile = profileOfRunning(pod, schedulers, cluster);
       const uses = lastingFilters(profile);
       pods++;
       if (!profile.isStock) underPolicy++;

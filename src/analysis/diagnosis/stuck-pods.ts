@@ -89,7 +89,8 @@ function causeOf(pod: Pod, profile: Profile, context: Context): GroupCause {
 
 /** The largest group first. Identical pods are judged once. */
 export function* groupStuckPods(pods: readonly Pod[], snapshot: Snapshot, schedulers: Schedulers): Steps<StuckPods[]> {
-  const { cluster, workloads } = snapshot;
+  const { cluster } = snapshot;
+  const { workloads } = cluster;
   const context = { cluster, now: timeOf(snapshot) };
   const causes = new Map<string, GroupCause>();
   const groups = new Map<string, StuckPods>();

@@ -1,8 +1,7 @@
 // Why a pod waits although the rules have nothing against it, or why waiting will not help.
 import { keyOf } from '../../cluster/model/meta.ts';
-import { type Pod, isHealthy } from '../../cluster/model/pods/pod.ts';
+import { DEFAULT_SCHEDULER, type Pod, isHealthy } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
-import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
 import { compact } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { hasRevision } from '../manifests/diff.ts';
@@ -43,8 +42,8 @@ export function notStartedNote(pod: Pod, snapshot: Snapshot): Note | undefined {
 }
 
 /** An ordered StatefulSet waits for a pod to be ready before it replaces it. */
-function outdatedNote(pod: Pod, { workloads }: Snapshot): Note | undefined {
-  const set = workloads.controllerOf(pod);
+function outdatedNote(pod: Pod, { cluster: { workloads } }: Snapshot): Note | undefined {
+  const set = workloads.podSetOf(pod);
   if (!set?.ordered || isHealthy(pod) || hasRevision(pod, set)) return undefined;
   const text = `Its StatefulSet has a newer template, and does not replace a pod that is not ready. Delete the pod to get the new revision.`;
   return { kind: 'outdated', text, blocks: false };

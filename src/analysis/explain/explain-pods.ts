@@ -1,6 +1,6 @@
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
-import { type Workload, workloadKey } from '../../cluster/workloads/workload.ts';
+import { type PodSet, workloadKey } from '../../cluster/workloads/workload.ts';
 import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import { NO_ENTRIES } from '../../util/collections.ts';
 import { type Steps, finish } from '../../util/steps.ts';
@@ -55,13 +55,14 @@ function refusalNote(reason: string | undefined): Note[] {
 
 function explainGroups(
   pods: readonly Pod[],
-  isWanted: (workload: Workload) => boolean,
+  isWanted: (workload: PodSet) => boolean,
   opened: OpenedCluster,
   schedulers: Schedulers,
   withPaused = false,
 ): Explanation[] {
   const { snapshot, warn } = opened;
-  const { cluster, workloads } = snapshot;
+  const { cluster } = snapshot;
+  const { workloads } = cluster;
   const groups = finish(groupStuckPods(pods, snapshot, schedulers));
   const ofPods = groups.flatMap(({ owner: { kind, name }, pods: members }) =>
     members.slice(0, 1).map((pod) => ({
@@ -72,7 +73,7 @@ function explainGroups(
   );
   const ofWorkloads = (cluster.kinds.has('Pod') ? findMissingPods(snapshot, isWanted, warn, withPaused) : []).map(
     (missing) => {
-      const { kind, name } = workloads.topOf(missing.workload);
+      const { kind, name } = workloads.topOf(missing.podSet);
       const summary = describeMissing(missing);
       const explanation = explainPod(missing.pod, missing.snapshot, opened, schedulers, refusalNote(missing.reason));
       return { ...explanation, summary, owner: { kind, name }, pods: [], notCreated: missing.count };
@@ -84,8 +85,8 @@ function explainGroups(
 
 /** With nothing stuck, one of its pods stands for the workload. */
 function explainWorkload(found: FoundWorkload, opened: OpenedCluster, schedulers: Schedulers): Explanation[] {
-  const { workloads } = opened.snapshot;
-  const isIt = (workload: Workload): boolean =>
+  const { workloads } = opened.snapshot.cluster;
+  const isIt = (workload: PodSet): boolean =>
     [workload, workloads.topOf(workload)].some((each) => workloadKey(each) === workloadKey(found));
   const stuck = explainGroups(
     found.pods.filter((each) => isStuck(each, opened.snapshot)),
@@ -102,10 +103,10 @@ function explainWorkload(found: FoundWorkload, opened: OpenedCluster, schedulers
 
 function explainManifests(manifests: Manifests, opened: OpenedCluster, schedulers: Schedulers): Explanation[] {
   const api = new ApiServer(forkSnapshot(opened.snapshot), opened.warn);
-  return applyManifests(manifests, api, opened.namespace).workloads.map(({ workload, factory, invalid }) => {
-    const { pod, refusal } = factory().make(firstPodName(workload), workload.firstIndex);
-    const runsAlready =
-      workload.kind !== 'Job' && (api.snapshot.workloads.get(workload) ?? api.snapshot.cluster.stores.Pod.get(pod.key));
+  return applyManifests(manifests, api, opened.namespace).workloads.map(({ podSet, factory, invalid }) => {
+    const { pod, refusal } = factory().make(firstPodName(podSet), podSet.firstIndex);
+    const { workloads, stores } = api.snapshot.cluster;
+    const runsAlready = !podSet.job && (workloads.get(podSet) ?? stores.Pod.get(pod.key));
     return explainPod(
       pod,
       api.snapshot,
@@ -129,7 +130,7 @@ export function explainPods(opened: OpenedCluster, subject: string | Manifests |
   if ('length' in subject) return explainManifests(subject, opened, schedulers);
   const isInScope = scopeTest(subject, namespace);
   const pods = stuckPodsOf(snapshot).filter((pod) => isInScope(pod.namespace, pod.labels));
-  const isWanted = ({ namespace: own, template }: Workload): boolean =>
+  const isWanted = ({ namespace: own, template }: PodSet): boolean =>
     isInScope(own, template?.at('metadata').at('labels').textMap() ?? NO_ENTRIES);
   return explainGroups(pods, isWanted, opened, schedulers);
 }

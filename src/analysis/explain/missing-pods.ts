@@ -2,7 +2,7 @@
 import { keyOf } from '../../cluster/model/meta.ts';
 import { type Pod, isHealthy, targetNodeOf } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
-import { type Workload, specOf, workloadKey } from '../../cluster/workloads/workload.ts';
+import { type PodSet, workloadKey } from '../../cluster/workloads/workload.ts';
 import { countWhere, groupBy } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import { FieldError } from '../../util/field.ts';
@@ -15,7 +15,7 @@ import { replicaMaker } from '../pod-lifecycle/next-pod.ts';
 const PATIENCE_MS = 60_000;
 
 export interface MissingPods {
-  readonly workload: Workload;
+  readonly podSet: PodSet;
   readonly count: number;
   readonly reason: string;
   /** The next one, and the cluster with its claims. */
@@ -23,71 +23,69 @@ export interface MissingPods {
   readonly snapshot: Snapshot;
 }
 
-export function describeMissing({ workload, count, reason }: MissingPods): string {
-  return `${plural(count, 'pod')} ${workload.paused ? (count === 1 ? 'is not' : 'are not') : 'cannot be'} created: ${reason}.`;
+export function describeMissing({ podSet, count, reason }: MissingPods): string {
+  return `${plural(count, 'pod')} ${podSet.paused ? (count === 1 ? 'is not' : 'are not') : 'cannot be'} created: ${reason}.`;
 }
 
-function nextIndex({ name, namespace, firstIndex }: Workload, { cluster }: Snapshot): number {
+function nextIndex({ podPrefix, namespace, firstIndex }: PodSet, { cluster }: Snapshot): number {
   let index = firstIndex;
-  while (cluster.stores.Pod.get(keyOf(namespace, `${name}-${index}`))) index++;
+  while (cluster.stores.Pod.get(keyOf(namespace, `${podPrefix}-${index}`))) index++;
   return index;
 }
 
-function examine(workload: Workload, pods: readonly Pod[], original: Snapshot, warn: Warn): MissingPods | undefined {
-  const { template, type, ordered, paused, createFailure, createdAt = 0 } = workload;
-  const { replicas = 1 } =
-    paused && workload.job ? { replicas: specOf(type, workload.object).at('parallelism').integer(1) } : workload;
-  const isDaemonSet = type.like === 'DaemonSet';
+function examine(podSet: PodSet, pods: readonly Pod[], original: Snapshot, warn: Warn): MissingPods | undefined {
+  const { template, type, ordered, paused, createFailure, createdAt = 0 } = podSet;
+  const { replicas = 1 } = paused && podSet.job ? { replicas: podSet.spec.at('parallelism').integer(1) } : podSet;
+  const isDaemonSet = type.like.isPerNode;
   if (!template || (!isDaemonSet && pods.length >= replicas) || (ordered && !pods.every(isHealthy))) return undefined;
   const snapshot = forkSnapshot(original);
   const api = new ApiServer(snapshot, warn);
-  const index = nextIndex(workload, snapshot);
-  const factory = new PodFactory(workload, template, api, { like: pods[0], isStored: true });
-  const { pod, refusal } = replicaMaker(factory, pods[0])(`${workload.name}-${index}`, index);
+  const index = nextIndex(podSet, snapshot);
+  const factory = new PodFactory(podSet, template, api, { like: pods[0], isStored: true });
+  const { pod, refusal } = replicaMaker(factory, pods[0])(`${podSet.podPrefix}-${index}`, index);
   const served = new Set(pods.map(targetNodeOf));
   const count = isDaemonSet
     ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(pod, object))
     : replicas - pods.length;
-  const isOverdue = !isDaemonSet && !workload.job && timeOf(original) - createdAt > PATIENCE_MS;
+  const isOverdue = !isDaemonSet && !podSet.job && timeOf(original) - createdAt > PATIENCE_MS;
   const reason =
-    (paused ? `the ${workload.kind} is ${workload.job ? 'suspended' : 'paused'}` : undefined) ??
+    (paused ? `the ${podSet.kind} is ${podSet.job ? 'suspended' : 'paused'}` : undefined) ??
     refusal ??
     api.quotas.refusal(pod) ??
     (createFailure && `the API server said: ${createFailure}`) ??
-    (isOverdue ? `berth finds no cause; see the events of ${workload.kind} ${workload.name}` : undefined);
-  return count > 0 && reason !== undefined ? { workload, count, reason, pod, snapshot } : undefined;
+    (isOverdue ? `berth finds no cause; see the events of ${podSet.kind} ${podSet.name}` : undefined);
+  return count > 0 && reason !== undefined ? { podSet, count, reason, pod, snapshot } : undefined;
 }
 
 /** A workload that is paused or suspended lacks its pods on purpose, so it counts only `withPaused`. */
 export function findMissingPods(
   snapshot: Snapshot,
-  isWanted: (workload: Workload) => boolean,
+  isWanted: (podSet: PodSet) => boolean,
   warn: Warn,
   withPaused = false,
 ): MissingPods[] {
-  const { cluster, workloads } = snapshot;
-  const all = [...workloads.values()];
-  if (all.length === 0) return [];
+  const { cluster } = snapshot;
+  const { workloads } = cluster;
+  if (workloads.size === 0) return [];
   // A Deployment's pods are wanted by its ReplicaSets, once it has some.
-  const parents = new Set(all.filter(({ controller }) => controller).map((each) => workloadKey(workloads.topOf(each))));
-  const pods = groupBy(
-    cluster.stores.Pod.values(),
-    (pod) => workloads.controllerOf(pod) ?? workloads.get(workloads.ownerOf(pod)),
-  );
-  return all
-    .filter(
-      (each) =>
-        each.type.like !== 'CronJob' &&
-        !(each.type.child && parents.has(workloadKey(each))) &&
-        (withPaused || !each.paused) &&
-        isWanted(each),
-    )
-    .flatMap((workload) => {
+  const parents = new Set<string>();
+  for (const each of workloads.values())
+    if (each.controller) parents.add(workloadKey({ ...each.controller, namespace: each.namespace }));
+  const pods = groupBy(cluster.stores.Pod.values(), (pod) => {
+    const [own, owner] = [workloads.podSetOf(pod), workloads.ownerOf(pod)];
+    if (own && workloadKey(own) !== workloadKey(owner)) parents.add(workloadKey(owner));
+    return own ?? workloads.get(owner)?.podSets.find(({ includes }) => includes(pod.labels));
+  });
+  return [...workloads.values()]
+    .filter((each) => !each.type.like.isScheduled && each.unsupported.length === 0 && !parents.has(workloadKey(each)))
+    .flatMap(({ podSets }) => podSets)
+    .filter((each) => (withPaused || !each.paused) && isWanted(each))
+    .flatMap((podSet) => {
       try {
-        return examine(workload, pods.get(workload) ?? [], snapshot, warn) ?? [];
+        return examine(podSet, pods.get(podSet) ?? [], snapshot, warn) ?? [];
       } catch (error) {
         if (!(error instanceof FieldError)) throw error;
-        warn(`berth cannot read the template of ${workloadKey(workload)}: ${error.message}`);
+        warn(`berth cannot read the template of ${workloadKey(podSet)}: ${error.message}`);
         return [];
       }
     });

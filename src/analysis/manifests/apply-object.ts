@@ -1,7 +1,8 @@
 // Applies an object that is no workload.
 import { type FileObject, isKind } from '../../cluster/dumps/documents.ts';
+import { collection, groupOf } from '../../cluster/model/collection.ts';
 import { readResourceClaim } from '../../cluster/model/devices/resource-claims.ts';
-import { KINDS, collection, groupOf } from '../../cluster/model/kinds.ts';
+import { KINDS } from '../../cluster/model/kinds.ts';
 import { keyOf, readIdentity } from '../../cluster/model/meta.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, addObject, refuseNearMiss } from '../../cluster/snapshot/snapshot.ts';
@@ -54,11 +55,14 @@ export function existsAlready(object: FileObject, { cluster, admission }: Snapsh
   return store && cluster.kinds.has(object.kind) ? false : undefined;
 }
 
-function asksForPods(object: FileObject, { cluster, workloads }: Snapshot): boolean {
+function asksForPods(object: FileObject, { cluster, cluster: { workloads } }: Snapshot): boolean {
   const { kind, value } = object;
+  if (workloads.kinds.isIndirect(object)) return true;
   if (MAKES_NO_PODS.test(kind) && groupOf(object.apiVersion) !== '') return false;
   const ownsSome = (all: Iterable<Pod | Workload>): boolean =>
-    [...all].some(({ controller }) => controller?.kind === kind);
+    [...all].some(
+      ({ controller }) => controller?.kind === kind && groupOf(controller.apiVersion) === groupOf(object.apiVersion),
+    );
   const isCustom = groupOf(object.apiVersion).includes('.') && !groupOf(object.apiVersion).endsWith('.k8s.io');
   return (
     ASKS_FOR_PODS.test(JSON.stringify(value.spec ?? null)) ||

@@ -6,8 +6,9 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { threeWayMerge } from '../../cluster/model/three-way-merge.ts';
 import { describeHooks } from '../../cluster/snapshot/admission-hooks.ts';
-import { BUILT_IN_WORKLOADS, POD_KIND, type WorkloadKind } from '../../cluster/workloads/workload-kinds.ts';
-import { MOST_PODS, type Workload, readWorkload, specOf } from '../../cluster/workloads/workload.ts';
+import { MOST_PODS, specOf } from '../../cluster/workloads/interpret.ts';
+import type { WorkloadKind } from '../../cluster/workloads/workload-kinds.ts';
+import { type PodSet, type Workload, lenderOf, readWorkload } from '../../cluster/workloads/workload.ts';
 import { Field, formatPath } from '../../util/field.ts';
 import { objectCharge } from '../api-server/admission/charges.ts';
 import { ApiServer } from '../api-server/api-server.ts';
@@ -20,9 +21,9 @@ import { validatePodUpdate, validateWorkloadUpdate } from '../api-server/validat
 import { validateWorkload } from '../api-server/validation/workload.ts';
 import type { HookPhase } from './helm-hooks.ts';
 
-export interface WorkloadManifest {
+export interface PodSetManifest {
   /** As it is once the manifest is merged into what runs. */
-  readonly workload: Workload;
+  readonly podSet: PodSet;
   readonly phase: HookPhase;
   readonly factory: (like?: Pod) => PodFactory;
   /** Where it is in the files. */
@@ -36,22 +37,24 @@ export interface WorkloadManifest {
 }
 
 export function readManifest(type: WorkloadKind, object: Field): Workload {
-  const spec = specOf(type, object);
   // A custom resource has fields of its own beside the template.
-  if (type === POD_KIND || BUILT_IN_WORKLOADS.includes(type))
-    refuseMisspeltKeys(spec, type === POD_KIND ? 'spec' : 'workload');
-  else refuseMisspeltKeys(spec.at('template'), 'template');
-  for (const count of [spec.at('replicas'), spec.at('parallelism'), spec.at('ordinals').at('start')])
-    if (count.integer() < 0 || count.integer() > MOST_PODS) count.fail(`must be from 0 to ${MOST_PODS}`);
-  if (type.kind !== 'Rollout' && type !== POD_KIND) spec.at('template').required();
+  if (type.isBuiltIn) refuseMisspeltKeys(specOf(type, object), type.like.isBare ? 'spec' : 'workload');
   const workload = readWorkload(type, object);
-  if (workload.template) readPod(podJsonOf(workload, workload.template));
+  for (const podSet of workload.podSets) {
+    const { spec, template } = podSet;
+    if (template && !type.isBuiltIn) refuseMisspeltKeys(template, 'template');
+    for (const count of [spec.at('replicas'), spec.at('parallelism'), spec.at('ordinals').at('start')])
+      if (count.integer() < 0 || count.integer() > MOST_PODS) count.fail(`must be from 0 to ${MOST_PODS}`);
+    if (template) readPod(podJsonOf(podSet, template));
+    else if (type.isBuiltIn || !lenderOf(podSet)) spec.at('template').required();
+  }
   return workload;
 }
 
 /** Without a record of the last manifest, the new one is taken to replace all that a manifest usually states. */
-function merged(given: Workload, live: Workload): Workload {
+function merged(given: PodSet, live: PodSet): PodSet {
   const { type, object } = given;
+  if (type.podSets) return given;
   const history = live.object.at('history');
   const last = history.at('lastApplied');
   const stored = live.object.at('spec').object();
@@ -63,66 +66,70 @@ function merged(given: Workload, live: Workload): Workload {
     templateDigest: undefined,
   };
   const spec = threeWayMerge(last.at('spec').value ?? unrecorded, stored, object.at('spec').value);
-  const workload = readWorkload(type, Field.root({ ...object.object(), spec }, 'manifest'));
+  const [podSet = given] = readWorkload(type, Field.root({ ...object.object(), spec }, 'manifest')).podSets;
   const isAsBefore = specOf(type, last).at('templateDigest').value === given.digest;
   // The API server sets a count that is taken out to one.
-  const losesCount = last.at('spec').at('replicas').present && workload.replicas === undefined;
+  const losesCount = last.at('spec').at('replicas').present && podSet.replicas === undefined;
   return {
-    ...workload,
+    ...podSet,
     digest: isAsBefore ? history.at('reappliedDigest').text(given.digest) : given.digest,
-    replicas: losesCount ? 1 : workload.replicas,
+    replicas: losesCount ? 1 : podSet.replicas,
   };
 }
 
-function unsupportedFields(object: FileObject, { type, object: field, template }: Workload): ManifestNote[] {
-  const found = BUILT_IN_WORKLOADS.includes(type)
-    ? unsupportedIn(field.at('spec'), `${type.kind}Spec`)
-    : template
-      ? unsupportedIn(template.at('spec'), 'PodSpec')
-      : [];
+function unsupportedFields(object: FileObject, { type, object: field, template }: PodSet): ManifestNote[] {
+  const found =
+    type.isBuiltIn && !type.like.isBare
+      ? unsupportedIn(field.at('spec'), `${type.kind}Spec`)
+      : template
+        ? unsupportedIn(template.at('spec'), 'PodSpec')
+        : [];
   return found.map(({ field: { path }, why }) => noteOn(object, `${formatPath(path)} ${why}`, path));
 }
 
 function conflictOf(
   object: FileObject,
-  given: Workload,
-  workload: Workload,
-  live: Workload | undefined,
+  given: PodSet,
+  podSet: PodSet,
+  live: PodSet | undefined,
   api: ApiServer,
 ): ManifestNote | undefined {
-  const { type, namespace, name, template } = workload;
+  const { type, namespace, name, template } = podSet;
   return refusalBy(object, (field) => {
-    const running = type === POD_KIND ? api.snapshot.cluster.stores.Pod.get(keyOf(namespace, name)) : undefined;
+    const running = type.like.isBare ? api.snapshot.cluster.stores.Pod.get(keyOf(namespace, name)) : undefined;
     if (running && template)
       validatePodUpdate(
         field.at('spec'),
-        new PodFactory(workload, template, api, { isStored: true }).preview(name).pod,
+        new PodFactory(podSet, template, api, { isStored: true }).preview(name).pod,
         running,
       );
-    if (live) validateWorkloadUpdate(given, workload, live);
+    if (live) validateWorkloadUpdate(given, podSet, live);
   });
 }
 
-/** `isNew` is set if it is created whatever has its name, as a hook's Job is. */
-export function applyWorkload(
+/** `isNew` is set if it is created whatever has its name, as a hook's Job is. The first pod set stands for the object. */
+export function applyPodSet(
   object: FileObject,
-  given: Workload,
+  given: PodSet,
   phase: HookPhase,
   isNew: boolean,
+  isFirst: boolean,
   api: ApiServer,
-): WorkloadManifest {
+): PodSetManifest {
   const { type, namespace } = given;
-  const live = isNew ? undefined : api.snapshot.workloads.get(given);
+  const live = isNew ? undefined : api.snapshot.cluster.workloads.podSetLike(given);
   const answer = api.dryRuns?.ofObject(object);
   const isAccepted = answer?.code === 'accepted';
   const stored =
-    isAccepted && type !== POD_KIND
-      ? readWorkload(type, Field.root({ ...answer.object, status: undefined }, 'manifest'))
+    isAccepted && !type.like.isBare
+      ? readWorkload(type, Field.root({ ...answer.object, status: undefined }, 'manifest')).podSets.find(
+          ({ role }) => role === given.role,
+        )
       : undefined;
   const own = stored ? { ...stored, name: given.name } : live ? object.read(() => merged(given, live)) : given;
   // A Rollout may have borrowed its template.
-  const workload = { ...own, template: own.template ?? given.template, digest: own.digest ?? given.digest };
-  const { template = given.object } = workload;
+  const podSet = { ...own, template: own.template ?? given.template, digest: own.digest ?? given.digest };
+  const { template = given.object } = podSet;
   const locate = <T>(work: () => T): T => object.read(work);
 
   const invalid = isAccepted
@@ -135,24 +142,23 @@ export function applyWorkload(
           const problem = api.namespaceRefusal(namespace);
           if (problem !== undefined) field.fail(problem);
         });
-  const excess = live || invalid || type === POD_KIND ? undefined : api.quotas.admit(objectCharge(type, namespace));
+  const excess =
+    live || invalid || !isFirst || type.like.isBare ? undefined : api.quotas.admit(objectCharge(type, namespace));
   const conflict =
     excess === undefined
       ? isAccepted || isNew
         ? undefined
-        : conflictOf(object, given, workload, live, api)
+        : conflictOf(object, given, podSet, live, api)
       : noteOn(object, excess);
 
-  const isChanged = workload.digest !== live?.digest || (workload.replicas ?? live?.replicas) !== live?.replicas;
+  const isChanged = podSet.digest !== live?.digest || (podSet.replicas ?? live?.replicas) !== live?.replicas;
   const hooks =
-    isAccepted || !isChanged || type === POD_KIND
-      ? []
-      : api.hooksSeeing(type, given.object, live ? 'UPDATE' : 'CREATE');
+    isAccepted || !isChanged || type.like.isBare ? [] : api.hooksSeeing(type, given.object, live ? 'UPDATE' : 'CREATE');
   return {
-    workload,
+    podSet,
     phase,
     object,
-    factory: (like) => new PodFactory(workload, template, api, { like, locate }),
+    factory: (like) => new PodFactory(podSet, template, api, { like, locate }),
     invalid,
     conflict,
     unjudged: [

@@ -1,4 +1,5 @@
 import type { FileObject } from '../../cluster/dumps/documents.ts';
+import type { WorkloadKind } from '../../cluster/workloads/workload-kinds.ts';
 import type { Field } from '../../util/field.ts';
 
 /** When `helm install` or `helm upgrade` creates an object: before the rest, with it, after it, or not at all. */
@@ -12,6 +13,6 @@ export function phaseOf(object: Field): HookPhase {
 }
 
 /** Helm deletes a hook's earlier run. */
-export function isMadeAnew(object: FileObject): boolean {
-  return object.read(phaseOf) !== 'main' && ['Job', 'Pod'].includes(object.kind);
+export function isMadeAnew(object: FileObject, { like }: WorkloadKind): boolean {
+  return object.read(phaseOf) !== 'main' && (like.isBare ?? (like.runsToEnd === true && !like.isScheduled));
 }

@@ -5,7 +5,7 @@ import { type Workload, workloadKey } from '../../cluster/workloads/workload.ts'
 import { nameIn, noteOn } from '../api-server/manifest-note.ts';
 import { needsOf } from '../api-server/pod-needs.ts';
 import { existsAlready } from './apply-object.ts';
-import type { WorkloadManifest } from './apply-workload.ts';
+import type { PodSetManifest } from './apply-workload.ts';
 import { phaseOf } from './helm-hooks.ts';
 
 /** By kind and key: the objects that do not exist until the first hooks have ended, and whether that is certain. */
@@ -15,7 +15,7 @@ export function createdAfterHooks(
   snapshot: Snapshot,
 ): Map<string, boolean> {
   const isUpgrade = [...workloads].some(
-    ({ object, workload }) => object.read(phaseOf) === 'main' && snapshot.workloads.get(workload),
+    ({ object, workload }) => object.read(phaseOf) === 'main' && snapshot.cluster.workloads.get(workload),
   );
   return new Map(
     objects.flatMap((object) => {
@@ -27,9 +27,9 @@ export function createdAfterHooks(
 }
 
 /** A hook that needs one of the chart's own objects never ends, as Helm creates those only after it. */
-export function asHook(manifest: WorkloadManifest, tooLate: ReadonlyMap<string, boolean>): WorkloadManifest {
-  const { workload, object } = manifest;
-  const { template, namespace } = workload;
+export function asHook(manifest: PodSetManifest, tooLate: ReadonlyMap<string, boolean>): PodSetManifest {
+  const { podSet, object } = manifest;
+  const { template, namespace } = podSet;
   const needs = manifest.invalid || !template ? [] : object.read(() => needsOf(template.at('spec'), namespace));
   const need =
     needs.find((each) => tooLate.get(workloadKey(each))) ?? needs.find((each) => tooLate.has(workloadKey(each)));

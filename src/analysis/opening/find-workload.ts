@@ -1,6 +1,6 @@
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
-import { kindNamed } from '../../cluster/workloads/workload-kinds.ts';
+import { qualify } from '../../cluster/workloads/workload-kinds.ts';
 import type { Workload, WorkloadName } from '../../cluster/workloads/workload.ts';
 import { InputError } from '../../util/errors.ts';
 import { didYouMean } from '../../util/spelling.ts';
@@ -12,11 +12,24 @@ export interface FoundWorkload extends WorkloadName {
   readonly pods: readonly Pod[];
 }
 
-/** Whether the workload is the pod's controller, or that one's. */
-export function owns({ kind, name, namespace }: WorkloadName, pod: Pod, { workloads }: Snapshot): boolean {
+/** Whether the workload is the pod, or in the chain of its owners. */
+export function owns(
+  { kind, group, name, namespace }: WorkloadName,
+  pod: Pod,
+  { cluster: { workloads } }: Snapshot,
+): boolean {
   if (pod.namespace !== namespace) return false;
-  return [pod, pod.controller, workloads.ownerOf(pod)].some(
-    (owner) => owner?.name === name && owner.kind.toLowerCase() === kind.toLowerCase(),
+  const owners: (Omit<WorkloadName, 'namespace'> | undefined)[] = [
+    pod,
+    pod.controller,
+    workloads.scalerOf(pod),
+    workloads.ownerOf(pod),
+  ];
+  // A kind without an entry is known only by the word that was typed.
+  const isKnown = workloads.kindOf({ kind, group, name, namespace }) !== undefined;
+  return owners.some(
+    (owner) =>
+      owner?.name === name && owner.kind.toLowerCase() === kind.toLowerCase() && (!isKnown || owner.group === group),
   );
 }
 
@@ -24,15 +37,15 @@ export function owns({ kind, name, namespace }: WorkloadName, pod: Pod, { worklo
 export function findWorkload(text: string, namespace: string, snapshot: Snapshot): FoundWorkload | undefined {
   const [word = '', name, extra] = text.split('/');
   if (name === undefined || extra !== undefined) return undefined;
-  const type = kindNamed(word);
-  const wanted = { namespace, kind: type?.kind ?? word, name };
+  const type = snapshot.cluster.workloads.kinds.named(word);
+  const wanted = { namespace, ...(type ? qualify(type) : { kind: word.replace(/\..*/, '') }), name };
   const pods = [...snapshot.cluster.stores.Pod.values()].filter(
     (pod) => !pod.terminating && owns(wanted, pod, snapshot),
   );
-  const object = snapshot.workloads.get(wanted);
+  const object = snapshot.cluster.workloads.get(wanted);
   if (object || pods.length > 0) return { ...wanted, object, pods };
   if (!type) return undefined;
-  const ofKind = [...snapshot.workloads.values()].filter(({ kind }) => kind === type.kind);
+  const ofKind = [...snapshot.cluster.workloads.values()].filter(({ kind }) => kind === type.kind);
   const elsewhere = ofKind.find((each) => each.name === name);
   const hint = elsewhere
     ? `; did you mean -n ${elsewhere.namespace}?`

@@ -1,12 +1,14 @@
 // The cluster and policy that explain and simulate work on.
 import { ApiClient, withApi } from '../../cluster/kube/api-client.ts';
 import type { ClusterChoice } from '../../cluster/kube/kubeconfig.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { ReleaseChoice } from '../../cluster/model/release.ts';
 import type { LoadSettings } from '../../cluster/node-load/load-settings.ts';
 import { sampleLoad } from '../../cluster/node-load/sample.ts';
 import { listCluster } from '../../cluster/snapshot/cluster-source.ts';
 import { readSnapshot } from '../../cluster/snapshot/dump.ts';
 import { type Snapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import type { KindEntry } from '../../cluster/workloads/kind-entry.ts';
 import { type Installed, readInstalled } from '../../config/installed-files.ts';
 import { findInstalledFiles } from '../../config/installed-policy.ts';
 import { readSchedulerSetup } from '../../config/scheduler-setup.ts';
@@ -49,15 +51,14 @@ export interface OpenedCluster {
   readonly warn: Warn;
 }
 
-/** A policy that is passed takes the place of the installed one, under the same scheduler if that can be found. */
-async function findInstalled(
-  { installed }: Snapshot,
-  api: ApiClient | undefined,
+/** @internal A policy that is passed takes the place of the installed one, under the same scheduler if that can be found. */
+export async function findInstalled(
+  source: ApiClient | Snapshot,
   { policy, warn: given }: OpenOptions,
 ): Promise<Installed | undefined> {
   const warn = (!policy && given) || ((): void => undefined);
   try {
-    const files = api ? await findInstalledFiles(api, warn) : installed;
+    const files = source instanceof ApiClient ? await findInstalledFiles(source, warn) : source.installed;
     return files && readInstalled(files, warn);
   } catch (error) {
     if (!policy || !(error instanceof InputError)) throw error;
@@ -84,10 +85,10 @@ export async function openSnapshot(
   snapshot: Snapshot,
   api: ApiClient | undefined,
   given: SchedulerSetup | undefined,
+  installed: Installed | undefined,
   options: OpenOptions,
 ): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
-  const installed = await findInstalled(snapshot, api, options);
   const policy = options.policy ?? installed?.policy ?? defaultPolicy();
   await addLoad(snapshot, policy.load ?? options.compare?.load, api, warn);
   const namespace = options.namespace ?? api?.namespace ?? 'default';
@@ -98,19 +99,44 @@ export async function openSnapshot(
   return { snapshot, policy, scheduler, schedulerNames, namespace, warn, isLive: api !== undefined };
 }
 
+/** @internal The entries by which the cluster's objects are read. */
+export function workloadKindsOf({ policy, compare }: OpenOptions, installed?: Installed): KindEntry[] {
+  return [policy ?? installed?.policy, compare].flatMap((each) => each?.workloadKinds ?? []);
+}
+
+/** @internal The installed policy comes first, as it says which custom kinds to list. */
+export async function openLive(
+  api: ApiClient,
+  given: SchedulerSetup | undefined,
+  options: OpenOptions,
+): Promise<OpenedCluster> {
+  const { warn = () => undefined } = options;
+  const installed = await findInstalled(api, options);
+  const snapshot = await listCluster(api, { ...options, workloadKinds: workloadKindsOf(options, installed) }, warn);
+  return openSnapshot(snapshot, api, given, installed, options);
+}
+
 export async function openCluster(options: OpenOptions = {}): Promise<OpenedCluster> {
   const { warn = () => undefined } = options;
   const given = await readSchedulerSetup(options.schedulerConfig, warn);
-  if (options.snapshot === undefined)
-    return withApi(options, async (api) => openSnapshot(await listCluster(api, options, warn), api, given, options));
-  const snapshot = await readSnapshot(options.snapshot, options, warn);
-  if (!snapshot.cluster.kinds.has('Node')) warn('the dump has no Node objects');
-  else if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
-  return openSnapshot(snapshot, undefined, given, options);
+  if (options.snapshot === undefined) return withApi(options, (api) => openLive(api, given, options));
+  const snapshot = await readSnapshot(options.snapshot, { ...options, workloadKinds: workloadKindsOf(options) }, warn);
+  if (!snapshot.cluster.kinds.has('Node'))
+    throw new InputError('the dump has no Node objects that berth can read; take one with `berth snapshot`');
+  if (!snapshot.cluster.kinds.has('Pod')) warn('the dump has no Pod objects, so every node counts as empty');
+  return openSnapshot(snapshot, undefined, given, await findInstalled(snapshot, options), options);
 }
 
 /** @internal A policy as it applies on this cluster: over its kube-scheduler's settings and release. */
 export function schedulersOf(opened: OpenedCluster, policy = opened.policy): Schedulers {
   const inForce = (each: Policy): Policy => withScheduler(each, opened.scheduler, opened.snapshot.cluster.features);
-  return { policy: inForce(policy), stock: inForce(defaultPolicy()), names: opened.schedulerNames };
+  const { admission, cluster } = opened.snapshot;
+  const assignedTo = ({ labels, namespace }: Pod): string | undefined =>
+    admission.hooks.assignedTo(labels, cluster.namespaceLabels(namespace));
+  return {
+    policy: inForce(policy),
+    stock: inForce(defaultPolicy()),
+    names: opened.schedulerNames,
+    assignedTo: admission.hooks.hasAssignments ? assignedTo : undefined,
+  };
 }

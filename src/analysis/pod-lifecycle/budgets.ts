@@ -9,9 +9,6 @@ import { type WorkloadName, workloadKey } from '../../cluster/workloads/workload
 import { evictionRefusal, withStatus } from '../../scheduling/cycle/disruption-budgets.ts';
 import { countWhere, entryOf } from '../../util/collections.ts';
 
-/** These have no scale subresource, and a budget that needs one allows nothing. */
-const WITHOUT_SCALE = new Set(['Job', 'CronJob', 'DaemonSet']);
-
 interface Tracked {
   readonly budget: PodDisruptionBudget;
   readonly owners: Map<string, WorkloadName>;
@@ -23,6 +20,8 @@ interface Tracked {
 export class DisruptionController {
   readonly #snapshot: Snapshot;
   readonly #initialPods: ReadonlyMap<string, readonly Pod[]>;
+  /** From the key of what scales some pods to that of their workload. */
+  readonly #topKeys = new Map<string, string>();
   readonly #byNamespace = new Map<string, SelectorIndex<Tracked>>();
   /** Those whose status in the cluster is behind. */
   readonly #unwritten = new Set<Tracked>();
@@ -84,12 +83,19 @@ export class DisruptionController {
   }
 
   #noteOwner({ owners }: Tracked, pod: Pod): void {
-    const owner = this.#snapshot.workloads.ownerOf(pod);
-    if (pod.controller) owners.set(workloadKey(owner), owner);
+    const owner = this.#snapshot.cluster.workloads.scalerOf(pod);
+    if (!pod.controller) return;
+    owners.set(workloadKey(owner), owner);
+    this.#topKeys.set(workloadKey(owner), workloadKey(this.#snapshot.cluster.workloads.ownerOf(pod)));
   }
 
   #replicasOf(owner: WorkloadName): number {
-    return this.#snapshot.workloads.get(owner)?.replicas ?? this.#initialPods.get(workloadKey(owner))?.length ?? 0;
+    const { workloads } = this.#snapshot.cluster;
+    const isOwn = (pod: Pod): boolean => workloadKey(workloads.scalerOf(pod)) === workloadKey(owner);
+    return (
+      workloads.replicasOf(owner) ??
+      countWhere(this.#initialPods.get(this.#topKeys.get(workloadKey(owner)) ?? '') ?? [], isOwn)
+    );
   }
 
   #statusOf(tracked: Tracked): PodDisruptionBudget {
@@ -102,6 +108,11 @@ export class DisruptionController {
     }
     const all = [...owners.values()];
     const expected = all.reduce((sum, owner) => sum + this.#replicasOf(owner), 0);
-    return withStatus(budget, tracked.healthy, all.some(({ kind }) => WITHOUT_SCALE.has(kind)) ? undefined : expected);
+    // A budget that needs a scale subresource allows nothing if there is none.
+    const lacksScale = (owner: WorkloadName): boolean => {
+      const type = this.#snapshot.cluster.workloads.kindOf(owner);
+      return type !== undefined && !type.like.hasScale;
+    };
+    return withStatus(budget, tracked.healthy, all.some(lacksScale) ? undefined : expected);
   }
 }

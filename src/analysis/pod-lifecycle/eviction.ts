@@ -3,7 +3,6 @@
 import { Cluster } from '../../cluster/cache/cluster.ts';
 import { type ClaimUse, type Pod, isStatic } from '../../cluster/model/pods/pod.ts';
 import { matches } from '../../cluster/model/selector.ts';
-import { WORKLOAD_KINDS } from '../../cluster/workloads/workload-kinds.ts';
 import type { Policy, Profile } from '../../scheduling/policy/policy.ts';
 import { compact } from '../../util/collections.ts';
 
@@ -11,7 +10,7 @@ export type EvictionCost =
   | { readonly code: 'staticPod' | 'noController' }
   /** Its controller ties it to a node, or counts the eviction as a failure. */
   | { readonly code: 'notAReplica'; readonly kind: string }
-  | { readonly code: 'unknownController'; readonly kind: string }
+  | { readonly code: 'unknownController' | 'notMovable'; readonly kind: string }
   | { readonly code: 'localData'; readonly volume: 'emptyDir' | 'hostPath' | 'ephemeral' }
   | { readonly code: 'doNotEvict'; readonly annotation: string }
   /** These two are what no filter sees: a volume that would be empty, or could not be attached, on another node. */
@@ -30,13 +29,16 @@ const DO_NOT_EVICT = new Map([
   ['descheduler.alpha.kubernetes.io/prefer-no-eviction', undefined],
 ]);
 
-function costOfOwner(pod: Pod): EvictionCost | undefined {
-  const { kind = '' } = pod.controller ?? {};
+function costOfOwner(pod: Pod, { workloads }: Cluster): EvictionCost | undefined {
   if (isStatic(pod)) return { code: 'staticPod' };
-  if (kind === '') return { code: 'noController' };
-  if (kind === 'DaemonSet' || kind === 'Job') return { code: 'notAReplica', kind };
-  const keepsReplicas = WORKLOAD_KINDS.some((each) => each.kind === kind && each.like !== 'CronJob');
-  return keepsReplicas ? undefined : { code: 'unknownController', kind };
+  if (!pod.controller) return { code: 'noController' };
+  const { kind, like } = pod.controller;
+  if (!like || like.isScheduled) return { code: 'unknownController', kind };
+  const operator = [workloads.kindOf(workloads.ownerOf(pod)), workloads.kinds.find(pod.controller)].find(
+    (type) => type?.movable === false,
+  );
+  if (operator) return { code: 'notMovable', kind: operator.kind };
+  return like.hasScale ? undefined : { code: 'notAReplica', kind };
 }
 
 function costOfClaim(
@@ -59,7 +61,7 @@ export function evictionCosts(pod: Pod, cluster: Cluster): readonly EvictionCost
   const [annotation] =
     [...DO_NOT_EVICT].find(([key, harmless]) => annotations.has(key) && annotations.get(key) !== harmless) ?? [];
   return compact<EvictionCost>([
-    costOfOwner(pod),
+    costOfOwner(pod, cluster),
     pod.emptyDirs.length > 0 ? { code: 'localData', volume: 'emptyDir' } : undefined,
     pod.hostPaths.length > 0 ? { code: 'localData', volume: 'hostPath' } : undefined,
     annotation === undefined ? undefined : { code: 'doNotEvict', annotation },
@@ -68,9 +70,13 @@ export function evictionCosts(pod: Pod, cluster: Cluster): readonly EvictionCost
 }
 
 /** As cluster-autoscaler reads its annotations. A pod that nothing would make again stays all the same. */
-function isWaived(cost: EvictionCost, { annotations, emptyDirs, hostPaths }: Pod, deletesEmptyDirs: boolean): boolean {
+function isWaived(
+  cost: EvictionCost,
+  { annotations, controller, emptyDirs, hostPaths }: Pod,
+  deletesEmptyDirs: boolean,
+): boolean {
   const isSafe = annotations.get(SAFE_TO_EVICT) === 'true';
-  if (cost.code === 'notAReplica') return isSafe && cost.kind === 'Job';
+  if (cost.code === 'notAReplica') return isSafe && controller?.like?.runsToEnd === true;
   if (cost.code !== 'localData') return false;
   if (isSafe || cost.volume === 'ephemeral') return isSafe;
   const named = (annotations.get(`${SAFE_TO_EVICT}-local-volumes`) ?? '')

@@ -2,10 +2,17 @@
 import { keyOf } from '../../cluster/model/meta.ts';
 import { type StricterPart, stricterPart } from '../../cluster/model/pods/placement-fields.ts';
 import { annotationsBeforeBinding } from '../../cluster/model/pods/placement-record.ts';
-import { type Pod, belongsToNode, isHealthy, otherGates } from '../../cluster/model/pods/pod.ts';
-import { renamedPod, replacementOf } from '../../cluster/model/pods/replicas.ts';
+import {
+  type Pod,
+  belongsToNode,
+  isHealthy,
+  otherGates,
+  pinnedTo,
+  renamedPod,
+  unplaced,
+} from '../../cluster/model/pods/pod.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
-import type { Workload } from '../../cluster/workloads/workload.ts';
+import type { PodSet } from '../../cluster/workloads/workload.ts';
 import { FieldError } from '../../util/field.ts';
 import { ApiServer, type NewPod } from '../api-server/api-server.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
@@ -53,16 +60,34 @@ export function replicaMaker(factory: PodFactory, like: Pod | undefined): Replic
   };
 }
 
-function ordinalOf(pod: Pod, { name }: Workload): number {
-  return Number(pod.name.slice(name.length + 1));
+/** The same pod, as it would be if it were new. */
+function copyOf(pod: Pod, now: number): Pod {
+  return {
+    ...(belongsToNode(pod) && pod.nodeName !== '' ? pinnedTo(unplaced(pod), pod.nodeName) : unplaced(pod)),
+    annotations: annotationsBeforeBinding(pod),
+    createdAt: now,
+    waitingSince: now,
+    startedAt: undefined,
+    scheduledAt: undefined,
+    started: true,
+    ready: undefined,
+    terminating: false,
+    endsAt: undefined,
+    waitingReason: undefined,
+    deviceClaims: pod.deviceClaims.map((use) => (use.templateName === '' ? use : { ...use, claimName: '' })),
+  };
+}
+
+function ordinalOf(pod: Pod, { podPrefix }: PodSet): number {
+  return Number(pod.name.slice(podPrefix.length + 1));
 }
 
 /** Whether the pod's StatefulSet still waits for an earlier pod. */
-export function waitsForEarlierPod(pod: Pod, { workloads, cluster }: Snapshot): boolean {
-  const set = workloads.controllerOf(pod);
+export function waitsForEarlierPod(pod: Pod, { cluster, cluster: { workloads } }: Snapshot): boolean {
+  const set = workloads.podSetOf(pod);
   if (!set?.ordered) return false;
   for (let index = ordinalOf(pod, set) - 1; index >= set.firstIndex; index--) {
-    const earlier = cluster.stores.Pod.get(keyOf(pod.namespace, `${set.name}-${index}`));
+    const earlier = cluster.stores.Pod.get(keyOf(pod.namespace, `${set.podPrefix}-${index}`));
     if (!earlier || !isHealthy(earlier)) return true;
   }
   return false;
@@ -71,7 +96,7 @@ export function waitsForEarlierPod(pod: Pod, { workloads, cluster }: Snapshot): 
 export class NextPods {
   readonly #api: ApiServer;
   /** A pod of each controller's template. */
-  readonly #previews = new WeakMap<Workload, NewPod>();
+  readonly #previews = new WeakMap<PodSet, NewPod>();
 
   constructor(api: ApiServer) {
     this.#api = api;
@@ -79,8 +104,8 @@ export class NextPods {
 
   /** It keeps the pod's name and UID, so that a report can follow it. Without the template it is like the pod. */
   replacing(pod: Pod, now: number): Replacement {
-    const copy = replacementOf(pod, now);
-    const controller = this.#api.snapshot.workloads.controllerOf(pod);
+    const copy = copyOf(pod, now);
+    const controller = this.#api.snapshot.cluster.workloads.podSetOf(pod);
     if (!controller) return { pod: copy };
     try {
       return hasRevision(pod, controller)
@@ -93,18 +118,18 @@ export class NextPods {
   }
 
   /** More pods of a workload of the cluster, like `like` if that is given. Undefined if berth knows too little. */
-  replicasOf(workload: Workload | undefined, like: Pod | undefined, now: number): ReplicaMaker | undefined {
-    const source = [like && this.#api.snapshot.workloads.controllerOf(like), workload].find((each) => each?.template);
+  replicasOf(podSet: PodSet | undefined, like: Pod | undefined, now: number): ReplicaMaker | undefined {
+    const source = [like && this.#api.snapshot.cluster.workloads.podSetOf(like), podSet].find((each) => each?.template);
     const model = like && source && !hasRevision(like, source) ? undefined : like;
     const factory = source && this.#factoryOf(source, model);
     if (factory) return replicaMaker(factory, model);
     const hasOwnClaims = like?.claims.some(({ name }) => name.includes(like.name));
-    return like && !hasOwnClaims ? (name) => ({ pod: renamedPod(replacementOf(like, now), name) }) : undefined;
+    return like && !hasOwnClaims ? (name) => ({ pod: renamedPod(copyOf(like, now), name) }) : undefined;
   }
 
   /** Pods of a changed template, with what webhooks gave `outdated`, which is a pod of an earlier one. */
   successorsOf(outdated: Pod, factory: PodFactory): ReplicaMaker {
-    const controller = this.#api.snapshot.workloads.controllerOf(outdated);
+    const controller = this.#api.snapshot.cluster.workloads.podSetOf(outdated);
     const isKnown = controller && hasRevision(outdated, controller) && !factory.isAdmitted;
     const base = isKnown ? this.#previewOf(controller, outdated)?.pod : undefined;
     if (!base) return replicaMaker(factory, undefined);
@@ -120,7 +145,7 @@ export class NextPods {
     };
   }
 
-  #previewOf(controller: Workload, pod: Pod): NewPod | undefined {
+  #previewOf(controller: PodSet, pod: Pod): NewPod | undefined {
     const factory = this.#previews.has(controller) ? undefined : this.#factoryOf(controller, pod);
     if (factory) this.#previews.set(controller, factory.preview(pod.name));
     return this.#previews.get(controller);
@@ -130,11 +155,11 @@ export class NextPods {
     return nextSchedulerOf(made, running, this.#api.snapshot.admission.hooks);
   }
 
-  #factoryOf(workload: Workload, like: Pod | undefined): PodFactory | undefined {
-    return workload.template && new PodFactory(workload, workload.template, this.#api, { like, isStored: true });
+  #factoryOf(podSet: PodSet, like: Pod | undefined): PodFactory | undefined {
+    return podSet.template && new PodFactory(podSet, podSet.template, this.#api, { like, isStored: true });
   }
 
-  #ofSameRevision(pod: Pod, copy: Pod, controller: Workload): Replacement {
+  #ofSameRevision(pod: Pod, copy: Pod, controller: PodSet): Replacement {
     const preview = this.#previewOf(controller, pod);
     if (!preview) return { pod: copy };
     const { pod: made, refusal } = preview;
@@ -157,7 +182,7 @@ export class NextPods {
   }
 
   /** Only a StatefulSet says which revision it is heading for. Its pods below the partition keep theirs. */
-  #ofNewRevision(pod: Pod, copy: Pod, controller: Workload): NewPod {
+  #ofNewRevision(pod: Pod, copy: Pod, controller: PodSet): NewPod {
     const index = ordinalOf(pod, controller);
     const made =
       index - controller.firstIndex < controller.strategy.partition
@@ -176,4 +201,9 @@ export class NextPods {
 
 function pinOf(pod: Pod): Partial<Pod> {
   return belongsToNode(pod) ? { nodeAffinity: pod.nodeAffinity } : {};
+}
+
+/** For a caller that only asks what replaces a pod, which changes nothing. */
+export function nextPodsIn(snapshot: Snapshot): NextPods {
+  return new NextPods(new ApiServer(snapshot, () => undefined));
 }

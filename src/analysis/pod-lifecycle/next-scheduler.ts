@@ -1,7 +1,6 @@
 // Which scheduler a new pod names. A webhook may have named that of the running pod, and berth's may have come since.
-import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { DEFAULT_SCHEDULER, type Pod } from '../../cluster/model/pods/pod.ts';
 import { AdmissionHooks } from '../../cluster/snapshot/admission-hooks.ts';
-import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
 import { NONE } from '../../util/collections.ts';
 import type { NewPod } from '../api-server/api-server.ts';
 

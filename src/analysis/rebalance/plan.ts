@@ -57,10 +57,11 @@ export interface Plan extends StrategyResult {
 /** @internal */
 export function consolidationOptionsOf(
   { pool = [], headroom = 0, onProgress }: RebalanceOptions,
-  { policy, snapshot }: OpenedCluster,
+  { policy, snapshot, warn }: OpenedCluster,
 ): ConsolidationOptions {
   if (!(headroom >= 0 && headroom < 100)) throw new InputError('--headroom is a percentage from 0 to 99');
   const pools = new NodePools(policy.nodePools, snapshot.cluster);
+  pools.warnOfEmpty(warn);
   const offered = new Set(pool.flatMap((name) => pools.named(name).nodes.map((node) => node.name)));
   return { isOffered: ({ name }) => pool.length === 0 || offered.has(name), headroom: headroom / 100, onProgress };
 }

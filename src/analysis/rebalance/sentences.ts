@@ -41,7 +41,9 @@ export function describeCause(cause: StuckCause): string {
     case 'notAReplica':
       return `it belongs to a ${cause.kind}`;
     case 'unknownController':
-      return `berth cannot tell whether its ${cause.kind} would make it again`;
+      return `berth cannot tell whether its ${cause.kind} would make it again; workloadKinds in the policy can say`;
+    case 'notMovable':
+      return `only the operator of its ${cause.kind} may move it`;
     case 'localData':
       return `it has local data in ${cause.volume === 'hostPath' ? 'a' : 'an'} ${cause.volume} volume${cause.volume === 'emptyDir' ? '; --delete-emptydir-data gives that up' : ''}`;
     case 'doNotEvict':
@@ -149,6 +151,8 @@ export function describeCause(cause: StuckCause): string {
       return `it holds the local volume ${cause.volume} of the claim ${cause.claim}`;
     case 'nominated':
       return `the pending pod ${cause.pod} will get room on it`;
+    case 'virtualNode':
+      return 'it is a virtual node, and no machine';
     case 'justJoined':
       return `it joined in the last ${JOINING_MS / 60_000} minutes, so the pods that it came for may still be starting`;
     case 'podStays':

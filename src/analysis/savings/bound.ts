@@ -1,8 +1,9 @@
 // The least that a cluster's pods could cost on its nodes, whatever the rules are. It is the dual of the linear program
 // "buy parts of nodes until every resource is covered": any prices for the resources give a valid bound.
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import { isDown } from '../../cluster/model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
-import { amountOf, amountsOf } from '../../cluster/model/resources/resources.ts';
+import { type Resources, amountOf, amountsOf } from '../../cluster/model/resources/resources.ts';
 import { type NodePools, roundCost } from '../../scheduling/policy/node-pools.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { countWhere, groupBy, increment, largest, sumOf } from '../../util/collections.ts';
@@ -27,15 +28,12 @@ interface PoolOffer {
   readonly offers: readonly Offer[];
 }
 
-function requestOf(pod: Pod, resource: string): number {
-  return resource === POD_SLOTS ? 1 : amountOf(pod.requests, resource);
-}
-
 /** A node that holds more than it has counts as that large, so that the present placement is never under the bound. */
-function roomOn(node: NodeInfo, resource: string): number {
+function roomOn(node: NodeInfo, resource: string, requestsOf: (pod: Pod) => Resources): number {
   const pods = Array.from(node.placements, ({ pod }) => pod);
-  const size = resource === POD_SLOTS ? node.maxPods : node.allocatableOf(resource);
-  const used = (some: readonly Pod[]): number => sumOf(some, (pod) => requestOf(pod, resource));
+  const size = isDown(node.object) ? 0 : resource === POD_SLOTS ? node.maxPods : node.allocatableOf(resource);
+  const used = (some: readonly Pod[]): number =>
+    sumOf(some, (pod) => (resource === POD_SLOTS ? 1 : amountOf(requestsOf(pod), resource)));
   return Math.max(size, used(pods)) - used(pods.filter(belongsToNode));
 }
 
@@ -79,13 +77,13 @@ function* bestBound(pools: readonly PoolOffer[], resources: number): Steps<numbe
   return best;
 }
 
-export function* boundOf(context: Context, pools: NodePools): Steps<Footprint> {
+export function* boundOf(context: Context, pools: NodePools, requestsOf: (pod: Pod) => Resources): Steps<Footprint> {
   const { cluster } = context;
   const nodes = cluster.nodes.all();
   const demand = new Map<string, number>();
   for (const { name } of nodes) {
-    for (const { requests } of workloadPodsOn(name, cluster))
-      for (const [resource, amount] of [...amountsOf(requests), [POD_SLOTS, 1] as const])
+    for (const pod of workloadPodsOn(name, cluster))
+      for (const [resource, amount] of [...amountsOf(requestsOf(pod)), [POD_SLOTS, 1] as const])
         if (amount > 0) increment(demand, resource, amount);
     yield;
   }
@@ -94,7 +92,7 @@ export function* boundOf(context: Context, pools: NodePools): Steps<Footprint> {
   for (const [pool, members] of groupBy(nodes, (node) => pools.poolOf(node))) {
     const offers: Offer[] = [];
     for (const node of members) {
-      const shares = Array.from(demand, ([resource, total]) => roomOn(node, resource) / total);
+      const shares = Array.from(demand, ([resource, total]) => roomOn(node, resource, requestsOf) / total);
       offers.push({ cost: pools.costOf(node.object), shares, isKept: kept.has(node.name) });
       yield;
     }

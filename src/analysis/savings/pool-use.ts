@@ -1,6 +1,7 @@
 // What is free in each pool, and how much of that its pods can use.
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
+import { isDown } from '../../cluster/model/nodes/node.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import {
   NO_RESOURCES,
@@ -20,7 +21,7 @@ class Demand {
   pods = 0;
   readonly totals = new Map<string, number>();
 
-  add({ requests }: Pod): void {
+  add(requests: Resources): void {
     this.pods++;
     for (const [name, amount] of amountsOf(requests)) if (amount > 0) increment(this.totals, name, amount);
   }
@@ -45,23 +46,24 @@ function freeOn(node: NodeInfo): Resources {
   );
 }
 
-function addDemand(byResource: Map<string, Demand>, pod: Pod): void {
-  for (const [name, amount] of amountsOf(pod.requests))
-    if (amount > 0) entryOf(byResource, name, () => new Demand()).add(pod);
+function addDemand(byResource: Map<string, Demand>, requests: Resources): void {
+  for (const [name, amount] of amountsOf(requests))
+    if (amount > 0) entryOf(byResource, name, () => new Demand()).add(requests);
 }
 
-export function* usesOf(cluster: Cluster, pools: NodePools): Steps<PoolUse[]> {
+export function* usesOf(cluster: Cluster, pools: NodePools, requestsOf: (pod: Pod) => Resources): Steps<PoolUse[]> {
   const everywhere = new Map<string, Demand>();
   const inPools = new Map(pools.all.map((pool) => [pool, new Map<string, Demand>()]));
   for (const [pool, demands] of inPools) {
     for (const { name } of pool.nodes) {
-      for (const pod of workloadPodsOn(name, cluster)) for (const each of [everywhere, demands]) addDemand(each, pod);
+      for (const pod of workloadPodsOn(name, cluster))
+        for (const each of [everywhere, demands]) addDemand(each, requestsOf(pod));
       yield;
     }
   }
   return Array.from(inPools, ([pool, demands]) => {
-    const open = pool.nodes.flatMap(({ name, unschedulable }) =>
-      unschedulable ? [] : (cluster.nodes.get(name) ?? []),
+    const open = pool.nodes.flatMap((node) =>
+      node.unschedulable || isDown(node) ? [] : (cluster.nodes.get(node.name) ?? []),
     );
     const offered = pool.nodes.flatMap(({ allocatable }) => amountsOf(allocatable).filter(([, amount]) => amount > 0));
     const names = new Set(['cpu', 'memory', ...offered.map(([name]) => name)]);

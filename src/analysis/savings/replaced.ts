@@ -1,6 +1,5 @@
 // The nodes that are in use once every pod has been placed anew, oldest first, as after many releases.
 import { Cluster } from '../../cluster/cache/cluster.ts';
-import { replacementOf } from '../../cluster/model/pods/replicas.ts';
 import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
 import { removePod } from '../../scheduling/cycle/bind-pod.ts';
 import type { NodePools } from '../../scheduling/policy/node-pools.ts';
@@ -9,6 +8,7 @@ import { groupBy, sortedByRank } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
+import { nextPodsIn } from '../pod-lifecycle/next-pod.ts';
 import { hasWorkload, nodesToKeep, workloadPodsOn } from '../rebalance/consolidation/kept-nodes.ts';
 import { startSimulation } from '../simulate/start-simulation.ts';
 import type { PolicySavings } from './report.ts';
@@ -21,11 +21,12 @@ function* placeAnew(opened: OpenedCluster, policy: Policy, staying: ReadonlySet<
   const snapshot = forkSnapshot(opened.snapshot);
   const { cluster } = snapshot;
   const before = opened.snapshot.cluster;
+  const nextPods = nextPodsIn(opened.snapshot);
   for (const pod of before.pendingPods) removePod(pod, cluster);
   for (const { name } of before.nodes.all()) {
     for (const pod of workloadPodsOn(name, before).filter(({ key }) => !staying.has(key))) {
       removePod(pod, cluster);
-      cluster.set({ ...replacementOf(pod, timeOf(snapshot)), createdAt: pod.createdAt, mayPreempt: false });
+      cluster.set({ ...nextPods.replacing(pod, timeOf(snapshot)).pod, createdAt: pod.createdAt, mayPreempt: false });
     }
     yield;
   }

@@ -1,4 +1,6 @@
 // What `savings` answers. Amounts are in the units of simulate's report: millicores, bytes and counts.
+import type { Change } from '../../scheduling/rules/change.ts';
+import type { Patch } from '../changes/patches.ts';
 import type { WaiverSaving } from '../rebalance/report.ts';
 import type { Waiver } from '../rebalance/waivers.ts';
 
@@ -30,8 +32,18 @@ export interface Blocker {
   readonly nodes: readonly string[];
   /** Of those nodes. */
   readonly cost: number;
-  /** Set if a plan on the changed cluster frees more. */
-  readonly release?: { readonly description: string; readonly frees: Footprint };
+  /** Set if a plan on the changed cluster frees more. It holds by itself, so those of several entries do not add up. */
+  readonly release?: {
+    readonly description: string;
+    readonly frees: Footprint;
+    /** Those that only that plan frees. */
+    readonly nodes: readonly string[];
+    readonly changes: readonly (Change & { readonly workload?: string })[];
+    /** Given if all the changes are patches of objects in the cluster. */
+    readonly patches?: readonly Patch[];
+  };
+  /** The subjects of the other entries whose advice frees some of the same nodes. */
+  readonly overlaps?: readonly string[];
 }
 
 export interface PolicySavings {
@@ -51,6 +63,8 @@ export interface SavingsReport extends PolicySavings {
   readonly bound: Footprint;
   readonly pools: readonly PoolUse[];
   readonly blockers: readonly Blocker[];
+  /** How many nodes are kept for causes that berth has not looked into, as each takes a plan. */
+  readonly unexamined: number;
   /** Those that `rebalanced` was planned with. */
   readonly waivers: readonly Waiver[];
   /** What each of the others would save beyond `rebalanced`. */

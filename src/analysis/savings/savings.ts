@@ -1,7 +1,13 @@
 // What a cluster could save, in nodes and cost.
-import { timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { isVirtual } from '../../cluster/model/nodes/node.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
+import type { Resources } from '../../cluster/model/resources/resources.ts';
+import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { removePod } from '../../scheduling/cycle/bind-pod.ts';
+import { countedRequests } from '../../scheduling/cycle/counted-requests.ts';
 import { NodePools } from '../../scheduling/policy/node-pools.ts';
 import type { Policy } from '../../scheduling/policy/policy.ts';
+import { profileOf } from '../../scheduling/policy/schedulers.ts';
 import { type Steps, finish } from '../../util/steps.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import { savingsOfWaivers } from '../rebalance/consolidation/waiver-savings.ts';
@@ -21,13 +27,23 @@ export interface SavingsOptions extends Pick<RebalanceOptions, 'headroom' | 'del
   readonly onStage?: (stage: string) => void;
 }
 
+/** A virtual node is no machine, so neither its room nor its pods count in an estimate. */
+function withoutVirtualNodes(opened: OpenedCluster): OpenedCluster {
+  const snapshot = forkSnapshot(opened.snapshot);
+  const { cluster } = snapshot;
+  const names = cluster.nodes.all().flatMap(({ name, object }) => (isVirtual(object) ? name : []));
+  for (const pod of cluster.podsOn(names)) removePod(pod, cluster);
+  for (const name of names) cluster.delete('Node', name);
+  return names.length === 0 ? opened : { ...opened, snapshot };
+}
+
 /** @internal */
 export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions): Steps<SavingsReport> {
   const { headroom, deleteEmptydirData, compare, onStage } = options;
   const { cluster } = opened.snapshot;
   const { nodePools } = opened.policy;
   const pools = new NodePools(nodePools, cluster);
-  const nodes = cluster.nodes.all().map(({ object }) => object);
+  const nodes = pools.all.flatMap((pool) => pool.nodes);
   const limits = {
     freeNodes: true,
     allNamespaces: true,
@@ -44,7 +60,11 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
     const rebalanced = { nodes: left.length, cost: pools.totalCost(left), moves: plan.moves.length };
     onStage?.('Placing every pod anew');
     return [
-      { policy: placing.source, rebalanced, replaced: yield* replaceEveryPod(plan.opened, placing, pools) },
+      {
+        policy: placing.source,
+        rebalanced,
+        replaced: yield* replaceEveryPod(withoutVirtualNodes(plan.opened), placing, pools),
+      },
       plan,
     ];
   }
@@ -52,7 +72,10 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
   const triedPacking = !opened.policy.hasRules;
   const [own, plan] = yield* under(opened.policy, triedPacking ? packingPolicy(cluster) : opened.policy);
   const [compared] = compare ? yield* under(compare, compare) : [];
-  const awaited = plan.opened.snapshot;
+  const awaited = withoutVirtualNodes(plan.opened).snapshot;
+  const context = { cluster: awaited.cluster, now: timeOf(awaited) };
+  const requestsOf = (pod: Pod): Resources =>
+    countedRequests(pod, profileOf(pod, plan.schedulers, context.cluster), context);
   onStage?.('Planning with each waiver');
   const savedByWaivers = yield* savingsOfWaivers(opened, limits, plan);
   onStage?.('Looking for what keeps nodes in use');
@@ -61,9 +84,9 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
     triedPacking,
     hasPrices: pools.hasPrices,
     now: { nodes: nodes.length, cost: pools.totalCost(nodes) },
-    bound: yield* boundOf({ cluster: awaited.cluster, now: timeOf(awaited) }, pools),
-    pools: yield* usesOf(awaited.cluster, pools),
-    blockers: yield* findBlockers(limits, plan),
+    bound: yield* boundOf(context, pools, requestsOf),
+    pools: yield* usesOf(awaited.cluster, pools, requestsOf),
+    ...(yield* findBlockers({ opened, options: limits }, plan)),
     waivers: waiversIn(options),
     withWaivers: savedByWaivers,
     compared,

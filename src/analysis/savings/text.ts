@@ -2,6 +2,7 @@
 import { formatAmount } from '../../cluster/model/resources/quantity.ts';
 import { isBasicResource } from '../../cluster/model/resources/resources.ts';
 import { formatCost } from '../../scheduling/policy/node-pools.ts';
+import { countWhere } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
 import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
 
@@ -76,8 +77,19 @@ export function savingsNotes(report: SavingsReport): string[] {
   return notes;
 }
 
-export function describeRelease({ release, nodes }: Blocker, report: SavingsReport): string {
-  return release
-    ? `To free ${describeFootprint(release.frees, report)}: ${release.description}.`
-    : `It is on ${someOf(nodes)}. berth found no change that frees a node.`;
+export function describeAdvice({ release, nodes, overlaps }: Blocker, report: SavingsReport): string {
+  if (!release) return `It is on ${someOf(nodes)}. berth found no change that frees a node.`;
+  const { frees, description } = release;
+  const gain =
+    frees.nodes > 0 ? `free ${describeFootprint(frees, report)}` : `save ${describeCost(frees.cost, report)}`;
+  return `To ${gain}: ${description}.${overlaps ? ` This overlaps with ${someOf(overlaps)}.` : ''}`;
+}
+
+export function blockerNotes({ blockers, unexamined }: SavingsReport): string[] {
+  return [
+    ...(countWhere(blockers, ({ release }) => release !== undefined) > 1
+      ? ['Each figure holds by itself. They may count on the same room, so they do not add up.']
+      : []),
+    ...(unexamined > 0 ? [`berth did not look into what keeps ${plural(unexamined, 'more node')}.`] : []),
+  ];
 }

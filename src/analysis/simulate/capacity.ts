@@ -1,7 +1,14 @@
 // How many more replicas of a workload fit.
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
-import { MOST_PODS, type WorkloadName, workloadKey } from '../../cluster/workloads/workload.ts';
+import { MOST_PODS } from '../../cluster/workloads/interpret.ts';
+import {
+  type PodSet,
+  type WorkloadName,
+  nameOfWorkload,
+  podsOfSet,
+  workloadKey,
+} from '../../cluster/workloads/workload.ts';
 import { unresolvable } from '../../scheduling/rules/rule.ts';
 import { countWhere } from '../../util/collections.ts';
 import { InputError } from '../../util/errors.ts';
@@ -26,6 +33,8 @@ const ONE_PER_NODE = 'a DaemonSet has one pod for each node, so it has no capaci
 const EXCLUDED = unresolvable('node(s) were left out');
 
 export interface Capacity extends WorkloadName {
+  /** For a workload with several pod sets: the one that was counted. */
+  readonly podSet?: string;
   readonly more: number;
   /** How many of those get a node only once a rule's maxWait is over. */
   readonly afterMaxWait: number;
@@ -34,6 +43,7 @@ export interface Capacity extends WorkloadName {
 }
 
 interface Subject extends WorkloadName {
+  readonly podSet: PodSet | undefined;
   readonly make: ReplicaMaker;
 }
 
@@ -46,15 +56,16 @@ export interface CapacityOptions {
 
 /** A simulation like any other, with a controller that scales up for as long as all its pods get a node. */
 function measure(
-  { namespace, kind, name, make }: Subject,
+  subject: Subject,
   api: ApiServer,
   opened: OpenedCluster,
   onProgress: Progress,
   excluded: ReadonlySet<string>,
 ): Capacity {
-  const workload = { namespace, kind, name };
-  const live = api.snapshot.workloads.get(workload);
-  if (live) api.snapshot.workloads.set({ ...live, ordered: false });
+  const { podSet, make } = subject;
+  const workload = nameOfWorkload(subject);
+  const live = podSet && api.snapshot.cluster.workloads.podSetLike(podSet);
+  if (live) api.snapshot.cluster.workloads.setPodSet({ ...live, ordered: false });
   const keys = new Set<string>();
   const onlyCounts = ({ key }: Pod): boolean => keys.has(key);
   const leaveOut = scenarioFilter('ExcludeNodes', onlyCounts, (isCounted, node) =>
@@ -65,7 +76,7 @@ function measure(
     startSimulation(api, { schedulers: schedulersOf(opened), onProgress, onlyCounts, filters }),
   );
   const { pending, notCreated, notStarted } = simulation;
-  const nextName = nameMaker(workload, false, simulation);
+  const nextName = nameMaker(podSet ?? { ...workload, podPrefix: workload.name }, false, simulation);
   const firstLeft = (): Waiting | undefined =>
     [...pending.values(), ...notCreated.values(), ...notStarted.values()].find(({ pod }) => keys.has(pod.key));
 
@@ -92,21 +103,24 @@ function measure(
     opened.warn(`${workloadKey(workload)}: ${describeUnjudged(cause)}`);
   return {
     ...workload,
+    podSet: podSet?.role || undefined,
     more: placed.length,
     afterMaxWait: countWhere(placed, ({ waitedOut }) => waitedOut?.code === 'maxWait'),
     summary: next ? describeWait(next.cause) : `berth counts no further than ${MOST_PODS}.`,
   };
 }
 
-function subjectOf(found: FoundWorkload, api: ApiServer): Subject {
-  const [newest] = found.pods.toSorted((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0));
-  const make = new NextPods(api).replicasOf(found.object, newest, timeOf(api.snapshot));
+function subjectOf(found: FoundWorkload, podSet: PodSet | undefined, api: ApiServer): Subject {
+  const pods = found.pods.filter(({ labels }) => podSet?.includes(labels) ?? true);
+  const [newest] = pods.toSorted((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0));
+  if ((podSet?.type ?? newest?.controller)?.like?.isPerNode) throw new InputError(ONE_PER_NODE);
+  const make = new NextPods(api).replicasOf(podSet, newest, timeOf(api.snapshot));
   if (!make)
     throw new InputError(`berth was not given the template of ${workloadKey(found)}; pass its manifest with -f`);
-  return { ...found, make };
+  return { ...found, podSet, make };
 }
 
-/** For a workload of the cluster, as KIND/NAME, or for each one in some manifests by itself. Nobody is preempted. */
+/** For a workload of the cluster, as KIND/NAME, or those in some manifests: each pod set by itself. Nobody is preempted. */
 export function capacity(
   opened: OpenedCluster,
   subject: string | Manifests,
@@ -120,34 +134,26 @@ export function capacity(
   if (typeof subject === 'string') {
     const found = findWorkload(subject, namespace, opened.snapshot);
     if (!found) throw new InputError('name the workload as KIND/NAME, such as deployment/web');
-    if (found.kind === 'DaemonSet') throw new InputError(ONE_PER_NODE);
-    const api = newApi();
-    return [measure(subjectOf(found, api), api, opened, onProgress, excluded)];
+    const podSets = found.object?.podSets.length ? found.object.podSets : [undefined];
+    return podSets.map((podSet) => {
+      const api = newApi();
+      return measure(subjectOf(found, podSet, api), api, opened, onProgress, excluded);
+    });
   }
-  return applyManifests(subject, newApi(), namespace).workloads.flatMap(({ workload }, index) => {
+  return applyManifests(subject, newApi(), namespace).workloads.flatMap(({ podSet }, index) => {
     const api = newApi();
     const manifest = applyManifests(subject, api, namespace).workloads[index];
-    if (workload.kind === 'DaemonSet') warn(ONE_PER_NODE);
-    if (!manifest || workload.kind === 'DaemonSet') return [];
-    const { namespace: own, kind, name } = workload;
+    const { isPerNode } = podSet.type.like;
+    if (isPerNode) warn(ONE_PER_NODE);
+    if (!manifest || isPerNode) return [];
+    const workload = nameOfWorkload(podSet);
     if (manifest.invalid)
-      return {
-        namespace: own,
-        kind,
-        name,
-        more: 0,
-        afterMaxWait: 0,
-        summary: `it cannot be applied: ${manifest.invalid.reason}`,
-      };
+      return { ...workload, more: 0, afterMaxWait: 0, summary: `it cannot be applied: ${manifest.invalid.reason}` };
     for (const { reason } of manifest.unjudged) warn(`${workloadKey(workload)}: ${reason}`);
-    const pods = finish(api.snapshot.workloads.podsByOwner(api.snapshot.cluster)).get(workloadKey(workload)) ?? [];
+    const { workloads, stores } = api.snapshot.cluster;
+    const pods = podsOfSet(podSet, finish(workloads.podsByOwner(stores.Pod.values())));
     const [like] = diffOf(manifest, pods, api.snapshot, () => undefined).current;
-    return measure(
-      { ...workload, make: replicaMaker(manifest.factory(like), like) },
-      api,
-      opened,
-      onProgress,
-      excluded,
-    );
+    const make = replicaMaker(manifest.factory(like), like);
+    return measure({ ...workload, podSet, make }, api, opened, onProgress, excluded);
   });
 }

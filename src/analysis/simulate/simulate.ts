@@ -6,6 +6,7 @@ import { InputError } from '../../util/errors.ts';
 import { type Steps, finish } from '../../util/steps.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { DryRuns } from '../api-server/dry-run/dry-runs.ts';
+import { type NodeChange, changeNodes } from '../changes/node-changes.ts';
 import { applyManifests, atPeak } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { warnOfMissingBudgets } from '../opening/missing-kinds.ts';
@@ -22,7 +23,6 @@ import { outcomeOf } from './report/outcome.ts';
 import type { Report, SimulationOutcome } from './report/report.ts';
 import { noteBrokenSpreads } from './report/spread.ts';
 import { usageOf } from './report/usage.ts';
-import { type NodeChange, changeNodes } from './scenarios/node-changes.ts';
 import { type NodeFlags, readNodeFlags } from './scenarios/node-flags.ts';
 import { rollOut } from './scenarios/release-order.ts';
 import { rollNodes } from './scenarios/roll.ts';
@@ -92,13 +92,13 @@ export function* simulateInSteps(
   const isChange = evicts || changing.length + tainted.size + failed.size > 0;
   const hasSubject =
     isChange ||
-    applied.unknown.length + applied.refused.length > 0 ||
+    applied.unknown.length + applied.refused.length + applied.unjudged.length > 0 ||
     (applied.others > 0 && simulation.pending.size > 0);
   const isEmpty = manifests.length > 0 && !hasSubject;
   if (isEmpty) warn(NOTHING_TO_JUDGE);
 
   const rollouts = planRollouts(changing, additional, parts);
-  const given = new Set(changing.map(({ workload }) => workloadKey(workload)));
+  const given = new Set(changing.map(({ podSet }) => workloadKey(podSet)));
   followNodes(
     new Set([...relabelled, ...added]),
     opened.snapshot.cluster,

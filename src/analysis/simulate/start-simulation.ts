@@ -35,13 +35,14 @@ function lastingSamples({ load }: Cluster, now: number): Cluster['load'] {
 /** `api` must be on a fork. What makes the answers less sure becomes a warning. */
 export function* startSimulation(api: ApiServer, options: SchedulerOptions): Steps<SimulationParts> {
   const { snapshot, warn } = api;
-  const { cluster, workloads } = snapshot;
+  const { cluster } = snapshot;
+  const { workloads } = cluster;
   const now = timeOf(snapshot);
   const onError = (rule: string, problem: string): void => warn(`${rule} could not be evaluated: ${problem}`);
   const warnAbout = (pod: Pod): void => caveatsAbout(pod, cluster).forEach((caveat) => warn(caveat));
   cluster.load = lastingSamples(cluster, now);
 
-  const initialPods = yield* workloads.podsByOwner(cluster);
+  const initialPods = yield* workloads.podsByOwner(cluster.stores.Pod.values());
   const schedulersInUse = new Set<string>();
   let lowestPriority = Infinity;
   yield* forEachInSteps(cluster.stores.Pod.values(), ({ nodeName, schedulerName, priority }) => {

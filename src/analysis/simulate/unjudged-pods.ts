@@ -1,6 +1,5 @@
 // What a simulation cannot judge of a pod that it makes.
-import { type Pod, isBehindPolicyGate } from '../../cluster/model/pods/pod.ts';
-import { DEFAULT_SCHEDULER } from '../../config/scheduler-document.ts';
+import { DEFAULT_SCHEDULER, type Pod, isBehindPolicyGate } from '../../cluster/model/pods/pod.ts';
 import { defaultPolicy } from '../../scheduling/policy/compile.ts';
 import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import { NONE, compact } from '../../util/collections.ts';

@@ -54,7 +54,7 @@ export function podsForServer(manifests: readonly FileObject[], namespace: strin
   return applyManifests(manifests, new ApiServer(snapshot, warn, { onUnknownClass }), namespace).workloads.map(
     (manifest) => {
       const factory = manifest.factory();
-      const [name, index] = [firstPodName(manifest.workload), manifest.workload.firstIndex];
+      const [name, index] = [firstPodName(manifest.podSet), manifest.podSet.firstIndex];
       const { pod } = factory.make(name, index);
       const { json } = factory.preview(name, index);
       const spec = json.at('spec');

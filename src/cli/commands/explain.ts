@@ -9,6 +9,7 @@ import {
   manifestOptions,
   option,
   outputOption,
+  patchesOption,
   scopeOptions,
   sourceOptions,
   withOptions,
@@ -21,6 +22,7 @@ import { type RemoteFlags, askServer, podsForServer } from './explain-remote.ts'
 
 interface Flags extends SourceFlags, RemoteFlags, PodScope {
   readonly server?: string;
+  readonly patches?: boolean;
 }
 
 async function explainThere(
@@ -64,7 +66,7 @@ async function explainPods(given: string | undefined, flags: Flags): Promise<voi
   process.exitCode = explanations.reduce((worst, each) => Math.max(worst, exitCodeOf(each)), 0);
   const [first, second] = explanations;
   if (flags.output === 'json') printJson(first && !first.pods && !second ? first : explanations);
-  else print((screen) => drawExplanations(screen, explanations));
+  else print((screen) => drawExplanations(screen, explanations, flags.patches));
 }
 
 export function explainCommand(): Command {
@@ -81,6 +83,7 @@ export function explainCommand(): Command {
     new Option('--ca-file <file>', "with --server: the authority of berth's certificate"),
     new Option('--cert-file <file>', 'with --server: your client certificate'),
     new Option('--key-file <file>', 'with --server: its key'),
+    patchesOption(),
     outputOption(),
   ]).action(explainPods);
 }

@@ -5,7 +5,7 @@ import type { RebalanceOptions } from '../../analysis/rebalance/plan.ts';
 import { rebalanceInSteps } from '../../analysis/rebalance/rebalance.ts';
 import type { RebalanceReport } from '../../analysis/rebalance/report.ts';
 import { withApi } from '../../cluster/kube/api-client.ts';
-import { MOST_PODS } from '../../cluster/workloads/workload.ts';
+import { MOST_PODS } from '../../cluster/workloads/interpret.ts';
 import { findLeaseNamespace } from '../../config/installed-policy.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';

@@ -9,6 +9,7 @@ import {
   deleteEmptyDirsOption,
   headroomOption,
   outputOption,
+  patchesOption,
   sourceOptions,
   waiverOptions,
   withOptions,
@@ -21,6 +22,7 @@ import { type SourceFlags, openFromFlags, requireOneReader, sourceWords } from '
 interface Flags extends SourceFlags, Omit<SavingsOptions, 'compare'> {
   readonly compare?: string;
   readonly printPolicy?: boolean;
+  readonly patches?: boolean;
 }
 
 function nextCommand({ now, rebalanced, replaced, triedPacking }: SavingsReport, flags: Flags): string {
@@ -50,7 +52,7 @@ async function showSavings(flags: Flags): Promise<void> {
   const report = progress.through(() => doing, savingsInSteps(opened, { ...flags, compare, onStage }));
   const next = nextCommand(report, flags);
   if (flags.output === 'json') printJson({ ...report, next, warnings: opened.warnings });
-  else print((screen) => drawSavings(screen, report, next));
+  else print((screen) => drawSavings(screen, report, next, flags.patches));
 }
 
 export function savingsCommand(): Command {
@@ -62,6 +64,7 @@ export function savingsCommand(): Command {
     deleteEmptyDirsOption(),
     ...waiverOptions(),
     ...sourceOptions(),
+    patchesOption(),
     outputOption(),
   ]).action(showSavings);
 }

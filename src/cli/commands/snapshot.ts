@@ -3,13 +3,15 @@ import { open, rename, rm } from 'node:fs/promises';
 import { Command, Option } from 'commander';
 import { type ApiClient, withApi } from '../../cluster/kube/api-client.ts';
 import type { ClusterChoice } from '../../cluster/kube/kubeconfig.ts';
-import type { Collection } from '../../cluster/model/kinds.ts';
+import type { Collection } from '../../cluster/model/collection.ts';
 import { listEverything, readVersion } from '../../cluster/snapshot/cluster-source.ts';
 import { CONTENTS_NAME, HEADER_NAME, SNAPSHOT_FORMAT } from '../../cluster/snapshot/dump.ts';
 import { redact } from '../../cluster/snapshot/redact.ts';
 import type { InstalledFiles } from '../../cluster/snapshot/snapshot.ts';
-import { withoutSecrets } from '../../config/installed-files.ts';
+import { WorkloadKinds } from '../../cluster/workloads/workload-kinds.ts';
+import { readInstalled, withoutSecrets } from '../../config/installed-files.ts';
 import { findInstalledFiles } from '../../config/installed-policy.ts';
+import { loadPolicy } from '../../config/policy-file.ts';
 import { InputError, type Warn, codeOf } from '../../util/errors.ts';
 import { isObject } from '../../util/field.ts';
 import { clusterOptions, repeated, withOptions } from '../options.ts';
@@ -17,6 +19,7 @@ import { createWarn } from '../sources.ts';
 
 interface Flags extends ClusterChoice {
   readonly annotation?: readonly string[];
+  readonly policy?: string;
 }
 
 type Write = (text: string) => Promise<unknown>;
@@ -33,7 +36,7 @@ async function installedFilesOf(api: ApiClient, warn: Warn): Promise<InstalledFi
 }
 
 /** A List with one object on each line, written page by page. */
-async function writeList(api: ApiClient, annotations: readonly string[], write: Write): Promise<void> {
+async function writeList(api: ApiClient, { annotation = [], policy }: Flags, write: Write): Promise<void> {
   const warn = createWarn();
   const marker = (name: string, data: Readonly<Record<string, string | undefined>>): string =>
     JSON.stringify({
@@ -42,19 +45,26 @@ async function writeList(api: ApiClient, annotations: readonly string[], write: 
       metadata: { name },
       data: { format: SNAPSHOT_FORMAT, ...data },
     });
+  const installed = await installedFilesOf(api, warn);
+  const { workloadKinds = [] } =
+    (policy === undefined ? installed && readInstalled(installed, warn).policy : await loadPolicy(policy)) ?? {};
+  const kinds = new WorkloadKinds(workloadKinds);
   const header = marker(HEADER_NAME, {
     kubeVersion: await readVersion(api),
     takenAt: new Date().toISOString(),
-    ...(await installedFilesOf(api, warn)),
+    workloadKinds: workloadKinds.length > 0 ? JSON.stringify(workloadKinds) : undefined,
+    ...installed,
   });
   let head = `{"apiVersion":"v1","kind":"List","items":[\n${header},\n`;
   const onPage = async (collection: Collection, items: readonly unknown[]): Promise<void> => {
-    const lines = items.filter(isObject).map((item) => `${JSON.stringify(redact(collection, item, annotations))},\n`);
+    const lines = items
+      .filter(isObject)
+      .map((item) => `${JSON.stringify(redact(collection, item, annotation, kinds))},\n`);
     await write(head + lines.join(''));
     head = '';
   };
-  const kinds = await listEverything(api, onPage, warn);
-  await write(`${marker(CONTENTS_NAME, { kinds: kinds.join(',') })}\n]}\n`);
+  const listed = await listEverything(api, onPage, warn, kinds);
+  await write(`${marker(CONTENTS_NAME, { kinds: listed.join(',') })}\n]}\n`);
 }
 
 /** A failure leaves an earlier file of that name as it was. */
@@ -80,12 +90,13 @@ export function snapshotCommand(): Command {
     .argument('[file]', 'where to write it; by default standard output');
   return withOptions(command, [
     ...clusterOptions(),
+    new Option('--policy <file>', "also dump the kinds in its workloadKinds; by default the installed policy's"),
     new Option('--annotation <key>', 'also keep this pod annotation, for an Expression that reads it').argParser(
       repeated,
     ),
   ]).action((file: string | undefined, flags: Flags) =>
     withApi(flags, (api) => {
-      const produce = (write: Write): Promise<void> => writeList(api, flags.annotation ?? [], write);
+      const produce = (write: Write): Promise<void> => writeList(api, flags, write);
       return file === undefined || file === '-' ? produce(toStandardOutput) : intoFile(file, produce);
     }),
   );

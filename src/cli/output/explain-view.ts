@@ -1,3 +1,4 @@
+import { type Patch, patchCommand } from '../../analysis/changes/patches.ts';
 import { NO_FIX, describeFix, describePreemption } from '../../analysis/diagnosis/advice-text.ts';
 import { type Cause, type Explanation, type NodeVerdict, causesOf } from '../../analysis/diagnosis/explanation.ts';
 import { describeVerdict } from '../../analysis/diagnosis/verdict.ts';
@@ -70,15 +71,22 @@ function drawScores(screen: Screen, { pod, nodes }: Explanation): void {
   }
 }
 
-function drawAdvice(screen: Screen, { fixes, preemption }: Explanation): void {
+export function drawPatches(screen: Screen, patches: readonly Patch[] = []): void {
+  for (const patch of patches) screen.line(`      ${patchCommand(patch)}`);
+}
+
+function drawAdvice(screen: Screen, { fixes, preemption }: Explanation, withPatches: boolean): void {
   if (!fixes || !preemption) return;
   screen.heading('What would make it fit');
   if (fixes.length === 0) screen.line(`  ${NO_FIX}`);
-  for (const fix of fixes) screen.line('  ', ['green', describeFix(fix)]);
+  for (const fix of fixes) {
+    screen.line('  ', ['green', describeFix(fix)]);
+    if (withPatches) drawPatches(screen, fix.patches);
+  }
   screen.line(`  ${describePreemption(preemption)}`);
 }
 
-function drawExplanation(screen: Screen, explanation: Explanation): void {
+function drawExplanation(screen: Screen, explanation: Explanation, withPatches: boolean): void {
   const { pods, notCreated, summary, policy, profile, notes, nodes, scheduler } = explanation;
   screen.gap();
   screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${summary}`);
@@ -92,14 +100,14 @@ function drawExplanation(screen: Screen, explanation: Explanation): void {
   drawCauses(screen, 'Nodes that do not fit', causesOf(nodes, 'failures'));
   drawCauses(screen, 'Not enforced (audit, or past maxWait)', causesOf(nodes, 'audit'));
   drawScores(screen, explanation);
-  drawAdvice(screen, explanation);
+  drawAdvice(screen, explanation, withPatches);
 }
 
 /** Many groups get a few lines each, so that the list can be read at a glance. */
-export function drawExplanations(screen: Screen, explanations: readonly Explanation[]): void {
+export function drawExplanations(screen: Screen, explanations: readonly Explanation[], withPatches = false): void {
   if (explanations.length === 0) return screen.line(['green', 'No pod is pending, and none is missing.']);
   if (explanations.length <= MOST_IN_FULL || !explanations[0]?.pods)
-    return explanations.forEach((each) => drawExplanation(screen, each));
+    return explanations.forEach((each) => drawExplanation(screen, each, withPatches));
   for (const explanation of explanations) {
     const { summary, notes, notCreated, fixes: [fix] = [] } = explanation;
     const blocking =
@@ -107,6 +115,7 @@ export function drawExplanations(screen: Screen, explanations: readonly Explanat
     screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocking?.text ?? summary}`);
     for (const { kind, text } of notes) if (kind === 'moves' || kind === 'outdated') screen.line('  ', ['green', text]);
     if (fix && notCreated === undefined) screen.line('  Fix: ', ['green', describeFix(fix)]);
+    if (withPatches && notCreated === undefined) drawPatches(screen, fix?.patches);
   }
   screen.gap();
   screen.line([

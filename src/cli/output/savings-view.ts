@@ -1,22 +1,25 @@
 import type { SavingsReport } from '../../analysis/savings/report.ts';
 import {
+  blockerNotes,
+  describeAdvice,
   describeAmounts,
   describeFootprint,
-  describeRelease,
   savingsHeadline,
   savingsNotes,
   savingsRows,
 } from '../../analysis/savings/text.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { plural } from '../../util/text.ts';
+import { drawPatches } from './explain-view.ts';
 import { drawRest } from './pod-list.ts';
 import { drawWaivers } from './rebalance-view.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_POOLS = 8;
+const MOST_BLOCKERS = 5;
 
 /** `next` is the command to run next. */
-export function drawSavings(screen: Screen, report: SavingsReport, next: string): void {
+export function drawSavings(screen: Screen, report: SavingsReport, next: string, withPatches = false): void {
   const { compared, blockers } = report;
   screen.line(['bold', savingsHeadline(report)]);
   screen.line(['dim', `Policy: ${report.policy}${report.triedPacking ? ', which --print-policy shows' : ''}`]);
@@ -43,10 +46,13 @@ export function drawSavings(screen: Screen, report: SavingsReport, next: string)
   drawRest(screen, pools.length - MOST_POOLS);
 
   if (blockers.length > 0) screen.heading('In the way');
-  for (const blocker of blockers) {
+  for (const blocker of blockers.slice(0, MOST_BLOCKERS)) {
     screen.line('  ', ['cyan', blocker.subject], ` keeps ${plural(blocker.nodes.length, 'node')}: ${blocker.reason}`);
-    screen.line('    ', [blocker.release ? 'green' : 'dim', describeRelease(blocker, report)]);
+    screen.line('    ', [blocker.release ? 'green' : 'dim', describeAdvice(blocker, report)]);
+    if (withPatches) drawPatches(screen, blocker.release?.patches);
   }
+  drawRest(screen, blockers.length - MOST_BLOCKERS);
+  for (const note of blockers.length > 0 ? blockerNotes(report) : []) screen.line(['dim', `  ${note}`]);
   screen.gap();
   screen.line(['bold', 'Next: '], next);
 }

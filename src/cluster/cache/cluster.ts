@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { NONE, NO_ENTRIES, compact, sortedByRank } from '../../util/collections.ts';
 import type { DeviceTaintRule } from '../model/devices/device-taints.ts';
 import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
@@ -6,6 +7,9 @@ import type { Node } from '../model/nodes/node.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
+import type { KindEntry } from '../workloads/kind-entry.ts';
+import { WorkloadKinds } from '../workloads/workload-kinds.ts';
+import { WorkloadObjects } from '../workloads/workload-objects.ts';
 import { NodeTable } from './node-table.ts';
 import { Placements } from './placements.ts';
 import { Store } from './store.ts';
@@ -82,6 +86,7 @@ export class Cluster {
   readonly stores: Stores;
   readonly nodes: NodeTable;
   readonly placements: Placements;
+  workloads: WorkloadObjects;
   /** The pending pods that have a nominated node, grouped by that node. */
   readonly nominations: Store<Pod>;
   /** Node name to its latest load sample. */
@@ -102,6 +107,7 @@ export class Cluster {
     this.stores = createStores(parent?.stores);
     this.nodes = new NodeTable(parent?.nodes);
     this.placements = new Placements(this.nodes, parent?.placements);
+    this.workloads = new WorkloadObjects(parent?.workloads);
     this.nominations = new Store(parent?.nominations, (pod) => pod.nominatedNodeName);
     this.load = parent?.load ?? NO_ENTRIES;
     this.deviceTaintRules = parent?.deviceTaintRules ?? NONE;
@@ -159,6 +165,14 @@ export class Cluster {
     return [...nodeNames].flatMap((name) => Array.from(this.nodes.get(name)?.placements ?? [], ({ pod }) => pod));
   }
 
+  /** Call it before the objects of those kinds are added. */
+  useKinds(entries: readonly KindEntry[]): void {
+    if (isDeepStrictEqual(entries, this.workloads.kinds.own)) return;
+    this.workloads.kinds = new WorkloadKinds(entries);
+    for (const pod of Array.from(this.stores.Pod.values()))
+      if (this.workloads.withBehaviour(pod) !== pod) this.set(pod);
+  }
+
   storeOf(kind: Kind): Store<KubeObject> {
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- an object only ever goes to its own kind's store
     return this.stores[kind] as Store<KubeObject>;
@@ -169,7 +183,7 @@ export class Cluster {
   }
 
   set(object: KubeObject): void {
-    if (object.kind === 'Pod') return this.#setPod(object);
+    if (object.kind === 'Pod') return this.#setPod(this.workloads.withBehaviour(object));
     if (object.kind === 'Node') this.nodes.set(object);
     const previous = this.storeOf(object.kind).get(object.key);
     this.storeOf(object.kind).set(object);

@@ -11,7 +11,7 @@ import { TermIndex } from './term-index.ts';
 import type { Tally } from './topology.ts';
 
 export function ownerKey({ namespace, controller }: Pod): string | undefined {
-  return controller && `${namespace}/${controller.kind}/${controller.name}`;
+  return controller && `${namespace}/${controller.kind}.${controller.group ?? ''}/${controller.name}`;
 }
 
 /**

@@ -6,7 +6,8 @@ import { nameOf, readText } from '../../util/text-file.ts';
 import { formatBytes } from '../../util/text.ts';
 import { positionOf } from '../../util/yaml-position.ts';
 import { parseDocuments } from '../../util/yaml.ts';
-import { groupOf } from '../model/kinds.ts';
+import { groupOf } from '../model/collection.ts';
+import type { KindName } from '../workloads/workload-kinds.ts';
 
 /** Finding a line takes a second, slower parse. */
 export const LARGEST_LOCATED = 4 * 2 ** 20;
@@ -107,7 +108,7 @@ export async function readObjects(path: string, origin: Origin): Promise<FileObj
 }
 
 /** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
-export function isKind(object: FileObject, { kind, apiVersion }: { kind: string; apiVersion: string }): boolean {
+export function isKind(object: KindName, { kind, apiVersion }: KindName): boolean {
   if (object.kind !== kind) return false;
   const group = groupOf(object.apiVersion);
   return group === groupOf(apiVersion) || !group.includes('.');

@@ -1,5 +1,5 @@
 import { InputError } from '../../util/errors.ts';
-import type { Collection } from '../model/kinds.ts';
+import type { Collection } from '../model/collection.ts';
 
 /** The API server answered with an error status. */
 export class ApiError extends Error {

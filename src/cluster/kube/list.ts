@@ -1,5 +1,5 @@
 import { Field } from '../../util/field.ts';
-import { type Collection, pathOf } from '../model/kinds.ts';
+import { type Collection, pathOf } from '../model/collection.ts';
 import type { ApiClient } from './api-client.ts';
 
 /** Small enough that reading a page keeps a verb waiting only for milliseconds. */

@@ -1,6 +1,8 @@
 // The objects that group pods: namespaces, services, controllers and disruption budgets.
 import type { Field } from '../../util/field.ts';
 import { readIntOrPercent, scaled } from '../workloads/int-or-percent.ts';
+import type { KindName } from '../workloads/workload-kinds.ts';
+import { groupOf } from './collection.ts';
 import { type Identity, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
 
@@ -47,6 +49,12 @@ export function readNamespace(object: Field): Namespace {
   return { kind: 'Namespace', ...identity, labels, terminating: object.at('metadata').at('deletionTimestamp').present };
 }
 
+/** The store that has the controller, if one does. A custom kind may have a built-in one's name. */
+export function selectorOwnerKindOf({ apiVersion, kind }: KindName): SelectorOwnerKind | undefined {
+  const kinds = ['ReplicationController', 'ReplicaSet', 'StatefulSet', 'Job'] as const;
+  return groupOf(apiVersion).includes('.') ? undefined : kinds.find((each) => each === kind);
+}
+
 export function jobSize(spec: Field, status: Field): number {
   return Math.min(
     spec.at('parallelism').integer(1),
@@ -67,7 +75,7 @@ export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): Selec
   };
 }
 
-function readWanted(spec: Field): Pick<PodDisruptionBudget, 'wanted' | 'needsScale'> {
+export function readWanted(spec: Field): Pick<PodDisruptionBudget, 'wanted' | 'needsScale'> {
   const isCeiling = spec.at('maxUnavailable').present;
   const amount = readIntOrPercent(spec.at(isCeiling ? 'maxUnavailable' : 'minAvailable'), 0);
   return {

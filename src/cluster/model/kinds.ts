@@ -1,4 +1,5 @@
 import type { Field } from '../../util/field.ts';
+import { type Collection, collection } from './collection.ts';
 import * as devices from './devices/devices.ts';
 import * as claims from './devices/resource-claims.ts';
 import {
@@ -36,28 +37,9 @@ export type KubeObject =
 
 export type Kind = KubeObject['kind'];
 
-/** Where the API server keeps a kind. */
-export interface Collection {
-  readonly kind: string;
-  readonly apiVersion: string;
-  readonly plural: string;
-  readonly namespaced: boolean;
-  /** berth works without it: older clusters lack it, and only some answers need it. */
-  readonly optional?: boolean;
-}
-
 export interface KindInfo extends Collection {
   readonly kind: Kind;
   readonly read: (object: Field, features?: Features) => KubeObject;
-}
-
-export function collection<K extends string>(
-  kind: K,
-  apiVersion: string,
-  scope: 'cluster' | 'namespaced',
-): Collection & { readonly kind: K } {
-  const plural = `${kind.toLowerCase()}s`.replace(/sss$/, 'sses').replace(/ys$/, 'ies');
-  return { kind, apiVersion, plural, namespaced: scope === 'namespaced' };
 }
 
 function selectorOwner(kind: SelectorOwnerKind, apiVersion: string): KindInfo {
@@ -97,22 +79,6 @@ export const KINDS: readonly KindInfo[] = [
     optional: true,
   },
 ];
-
-export function pathOf({ apiVersion, plural }: Collection, namespace = '', name = ''): string {
-  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-  const scope = namespace === '' ? '' : `/namespaces/${segment(namespace)}`;
-  return `${root}${scope}/${plural}${name === '' ? '' : `/${segment(name)}`}`;
-}
-
-/** Keeps a name one step of the path, even if it is all dots. */
-function segment(name: string): string {
-  return encodeURIComponent(name.toWellFormed()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
-}
-
-/** Empty for the core group. */
-export function groupOf(apiVersion: string): string {
-  return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
-}
 
 /** A cluster serves one of these at most. No rule of `serve` refuses a node over a device, so it does not watch them. */
 export const TAINT_RULE_COLLECTIONS: readonly Collection[] = ['v1alpha3', 'v1beta2', 'v1'].map((version) => ({

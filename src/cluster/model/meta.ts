@@ -1,5 +1,7 @@
 import { NO_ENTRIES } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
+import type { Behaviour } from '../workloads/behaviours.ts';
+import { type QualifiedKind, SHIPPED_KINDS, qualify } from '../workloads/workload-kinds.ts';
 import type { Labels } from './selector.ts';
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
@@ -21,11 +23,12 @@ export interface Identity {
   readonly resourceVersion: string;
 }
 
-export interface Owner {
+export interface Owner extends QualifiedKind {
   readonly apiVersion: string;
-  readonly kind: string;
   readonly name: string;
   readonly uid: string;
+  /** Undefined if its kind has no entry. */
+  readonly like: Behaviour | undefined;
 }
 
 export function keyOf(namespace: string, name: string): string {
@@ -53,12 +56,10 @@ export function readController(metadata: Field): Owner | undefined {
     .items()
     .find((item) => item.at('controller').flag());
   if (!owner) return undefined;
-  return {
-    apiVersion: owner.at('apiVersion').text(),
-    kind: owner.at('kind').text(),
-    name: owner.at('name').text(),
-    uid: owner.at('uid').text(),
-  };
+  const type = { apiVersion: owner.at('apiVersion').text(), kind: owner.at('kind').text() };
+  const { kind, group } = qualify(type);
+  const like = SHIPPED_KINDS.find(type)?.like;
+  return { apiVersion: type.apiVersion, kind, group, name: owner.at('name').text(), uid: owner.at('uid').text(), like };
 }
 
 export function readAnnotations(metadata: Field, longest = Infinity): Labels {

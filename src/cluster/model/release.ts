@@ -1,6 +1,6 @@
 // How kube-scheduler differs from one release to the next. Rules read these features, and never a version.
 import { InputError } from '../../util/errors.ts';
-import { useOneOf } from '../../util/spelling.ts';
+import { nearest } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
 
 /** The first release that has each feature on by default. A name with a capital is that of its feature gate. */
@@ -28,6 +28,8 @@ const SINCE = {
   resizeTakesMaxOfSums: '1.37',
   StorageCapacityScoring: '1.37',
   VolumeLimitScaling: '1.37',
+  fullSharedDeviceFailsAll: '1.37',
+  taintRuleNeedsSelector: '1.38',
   /** Any of kube-scheduler's rules may have changed. */
   newerThanKnown: '1.38',
 } as const;
@@ -63,12 +65,14 @@ function ordinalOf(version: string, patch = 999): number {
 
 export function featuresOf({ kubeVersion, featureGates = {} }: ReleaseChoice, found = DEFAULT_RELEASE): Features {
   const release = ordinalOf(kubeVersion ?? found);
-  const unknown = Object.keys(featureGates).find((name) => !FEATURE_GATES.includes(name));
-  if (unknown !== undefined)
-    throw new InputError(`berth does not follow the feature gate ${quote(unknown)}${useOneOf(unknown, FEATURE_GATES)}`);
+  // kube-scheduler's own list may be passed on, so only a slip for a gate that berth follows is refused.
+  for (const name of Object.keys(featureGates)) {
+    const meant = nearest(name, FEATURE_GATES, 2) ?? name;
+    if (meant !== name) throw new InputError(`there is no feature gate ${quote(name)}; did you mean ${meant}?`);
+  }
   const entries = Object.entries(SINCE).map(([name, since]) => [
     name,
-    featureGates[name] ?? release >= ordinalOf(since, 0),
+    (FEATURE_GATES.includes(name) ? featureGates[name] : undefined) ?? release >= ordinalOf(since, 0),
   ]);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- there is one entry for each key of SINCE
   return { ...Object.fromEntries(entries), minor: Math.floor(release / 1000) } as Features;

@@ -22,6 +22,7 @@ const MERGE_KEYS = new Map([
 const RETAINS_KEYS = new Set(['strategy', 'volumes', 'resourceClaims']);
 
 function mergeList(last: unknown, live: readonly unknown[], given: readonly unknown[], key: string): unknown {
+  if (valueAt(given, [0, '$patch']) === 'replace') return given.slice(1);
   const idOf = (item: unknown): unknown => valueAt(item, [MERGE_KEYS.get(key) ?? '']);
   const hasIds = (list: readonly unknown[]): boolean => new Set(compact(list.map(idOf))).size === list.length;
   if (!hasIds(live) || !hasIds(given)) return given;
@@ -36,7 +37,8 @@ function mergeList(last: unknown, live: readonly unknown[], given: readonly unkn
 /** It changes none of the three. `key` is the one that they are under. */
 export function threeWayMerge(last: unknown, live: unknown, given: unknown, key = ''): unknown {
   if (Array.isArray(given) && Array.isArray(live) && MERGE_KEYS.has(key)) return mergeList(last, live, given, key);
-  if (!isObject(given) || !isObject(live)) return given;
+  if (!isObject(given)) return given;
+  if (!isObject(live)) return threeWayMerge(last, {}, given, key);
   const had = isObject(last) ? last : {};
   const kept = Object.entries(live).filter(([name]) => had[name] === undefined && !RETAINS_KEYS.has(key));
   const set = Object.entries(given)

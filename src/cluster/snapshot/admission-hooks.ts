@@ -1,10 +1,11 @@
 // The cluster's admission webhooks and policies. berth cannot run them, so it keeps only which requests each one sees.
 import { Field } from '../../util/field.ts';
 import { someOf, words } from '../../util/text.ts';
-import { type Collection, collection, groupOf } from '../model/kinds.ts';
+import { type Collection, collection, groupOf } from '../model/collection.ts';
 import { isOfChart, readIdentity } from '../model/meta.ts';
 import { POLICY_GATE } from '../model/pods/pod.ts';
 import { type Labels, matches, readLabelSelector } from '../model/selector.ts';
+import { POD_KIND } from '../workloads/workload-kinds.ts';
 
 const GROUP = 'admissionregistration.k8s.io';
 
@@ -118,11 +119,23 @@ export class AdmissionHooks {
     }
   }
 
+  get hasAssignments(): boolean {
+    return this.#all().some(({ assigns }) => assigns);
+  }
+
   /** Whether berth's chart gives some pods this scheduler. */
   assigns(schedulerName: string): boolean {
-    return [...[...this.#webhooks.values()].flat(), ...this.#policies.values()].some(
-      ({ assigns }) => assigns?.schedulerName === schedulerName,
-    );
+    return this.#all().some(({ assigns }) => assigns?.schedulerName === schedulerName);
+  }
+
+  /** The scheduler that berth's chart gives a new pod which names none. */
+  assignedTo(labels: Labels, namespaceLabels: Labels): string | undefined {
+    const hooks = this.seeing({ collection: POD_KIND, operation: 'CREATE', labels, namespaceLabels });
+    return hooks.find(({ assigns }) => assigns)?.assigns?.schedulerName;
+  }
+
+  #all(): AdmissionHook[] {
+    return [...[...this.#webhooks.values()].flat(), ...this.#policies.values()];
   }
 
   seeing(request: AdmissionRequest): AdmissionHook[] {

@@ -3,23 +3,27 @@ import { InputError, type Warn, messageOf } from '../../util/errors.ts';
 import { Field, FieldError } from '../../util/field.ts';
 import { type Runtime, keepRunning } from '../../util/telemetry/runtime.ts';
 import { Cluster } from '../cache/cluster.ts';
-import type { FileObject } from '../dumps/documents.ts';
+import { type FileObject, isKind } from '../dumps/documents.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import { accessError, hasStatus } from '../kube/api-error.ts';
+import { servedCollections } from '../kube/discovery.ts';
 import { onAddOrUpdate } from '../kube/event-handlers.ts';
 import { followRelease } from '../kube/follow-release.ts';
 import { Informers } from '../kube/informers.ts';
 import { listPages } from '../kube/list.ts';
 import { serverVersion } from '../kube/server-version.ts';
-import { type Collection, KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import type { Collection } from '../model/collection.ts';
+import { KINDS, NODES, PODS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
 import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
-import { WORKLOAD_COLLECTIONS } from '../workloads/workload-objects.ts';
+import type { KindEntry } from '../workloads/kind-entry.ts';
+import { BUILT_IN_WORKLOADS, WorkloadKinds, qualifiedName } from '../workloads/workload-kinds.ts';
+import { AUTOSCALERS } from '../workloads/workload-objects.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
 import { LEASES, addLease } from './leases.ts';
-import { type Snapshot, addTaintRule, emptySnapshot } from './snapshot.ts';
+import { type ReadOptions, type Snapshot, addTaintRule, addWorkload, emptySnapshot } from './snapshot.ts';
 
 /** The kinds that only commands read. Some are among those that rules read, too. */
-const COMMAND_KINDS = [...ADMISSION_KINDS, ...WORKLOAD_COLLECTIONS, ...TAINT_RULE_COLLECTIONS];
+const COMMAND_KINDS = [...ADMISSION_KINDS, ...BUILT_IN_WORKLOADS, AUTOSCALERS, ...TAINT_RULE_COLLECTIONS];
 const ALL_KINDS = [
   ...KINDS.filter(({ kind }) => !COMMAND_KINDS.some((each) => each.kind === kind)),
   ...COMMAND_KINDS,
@@ -36,19 +40,32 @@ export async function listEverything(
   api: ApiClient,
   onPage: (collection: Collection, items: readonly unknown[]) => void | Promise<void>,
   warn: Warn,
+  kinds: WorkloadKinds,
   collections = ALL_KINDS,
   namespace = '',
 ): Promise<string[]> {
   const listed: string[] = [];
-  for (const collection of collections) {
+  const custom = servedCollections(
+    api,
+    kinds.all.filter(({ isBuiltIn }) => !isBuiltIn),
+  );
+  async function* all(): AsyncIterable<Collection> {
+    yield* collections;
+    yield* await custom;
+  }
+  for await (const collection of all()) {
     try {
       for await (const { items } of listPages(api, collection, undefined, namespace)) await onPage(collection, items);
-      listed.push(collection.kind);
+      listed.push(qualifiedName(collection));
     } catch (error) {
       const fault =
         accessError(error, 'list', collection) ??
         new InputError(`cannot list ${collection.plural}: ${messageOf(error)}`);
-      if (collection.kind === 'Node' || collection.kind === 'Pod' || !hasStatus(error, 403, 404)) throw fault;
+      // A custom kind's conversion webhook may be down.
+      const isCustom = !collections.includes(collection);
+      if (isCustom && !hasStatus(error, 403)) warn(`going on without ${collection.plural}: ${messageOf(error)}`);
+      if (isCustom) continue;
+      if (collection === NODES || collection === PODS || !hasStatus(error, 403, 404)) throw fault;
       if (collection.optional) continue;
       warn(
         `going on without ${collection.plural}, which ${error.status === 403 ? 'you may not list' : 'this cluster lacks'}`,
@@ -60,26 +77,28 @@ export async function listEverything(
 
 /** One odd object costs only itself. */
 function addCommandObject(
-  { cluster, admission, workloads, leases }: Snapshot,
+  { cluster, admission, leases }: Snapshot,
   type: Pick<Collection, 'kind' | 'apiVersion'>,
   item: unknown,
   warn: Warn,
 ): void {
-  const field = Field.root(item);
+  const field = Field.root({ ...type, ...Field.root(item).object() });
   const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field), locate: () => '' };
   try {
-    if (!workloads.add(object) && !admission.add(object) && !addTaintRule(cluster, object)) addLease(leases, object);
+    if (!addWorkload(cluster, object) && !admission.add(object) && !addTaintRule(cluster, object))
+      addLease(leases, object);
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     warn(`ignoring the ${type.kind} ${field.at('metadata').at('name').text()}: ${error.message}`);
   }
 }
 
-export async function listCluster(api: ApiClient, release: ReleaseChoice, warn: Warn): Promise<Snapshot> {
+export async function listCluster(api: ApiClient, release: ReadOptions, warn: Warn): Promise<Snapshot> {
   const now = Date.now();
   const snapshot = emptySnapshot(featuresOf(release, release.kubeVersion ?? (await readVersion(api))));
+  snapshot.cluster.useKinds(release.workloadKinds ?? []);
   const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
-    const info = KINDS.find((each) => each.kind === kind);
+    const info = KINDS.find((each) => isKind({ kind, apiVersion }, each));
     for (const item of items) {
       if (info)
         onAddOrUpdate(snapshot.cluster, info, item, now, (_, key, problem) =>
@@ -88,7 +107,8 @@ export async function listCluster(api: ApiClient, release: ReleaseChoice, warn: 
       addCommandObject(snapshot, { kind, apiVersion }, item, warn);
     }
   };
-  for (const kind of await listEverything(api, onPage, warn)) snapshot.cluster.kinds.add(kind);
+  for (const kind of await listEverything(api, onPage, warn, snapshot.cluster.workloads.kinds))
+    snapshot.cluster.kinds.add(kind);
   return snapshot;
 }
 
@@ -119,13 +139,16 @@ export class WatchedCluster {
   }
 
   /** Adds the kinds that only commands read, as they are now: those of one namespace, or all. */
-  async snapshot(warn: Warn, namespace?: string): Promise<Snapshot> {
+  async snapshot(warn: Warn, workloadKinds: readonly KindEntry[], namespace?: string): Promise<Snapshot> {
     const snapshot = emptySnapshot();
+    for (const each of [snapshot.cluster, this.cluster]) each.useKinds(workloadKinds);
+    const { workloads } = snapshot.cluster;
     const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
       for (const item of items) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
     };
-    for (const kind of await listEverything(this.#api, onPage, warn, COMMAND_KINDS, namespace))
+    for (const kind of await listEverything(this.#api, onPage, warn, workloads.kinds, COMMAND_KINDS, namespace))
       this.cluster.kinds.add(kind);
+    this.cluster.workloads = workloads;
     this.cluster.deviceTaintRules = snapshot.cluster.deviceTaintRules;
     return { ...snapshot, cluster: this.cluster };
   }

@@ -1,12 +1,22 @@
 // Builds a snapshot from the objects of a dump, one at a time.
 import type { Warn } from '../../util/errors.ts';
-import { type JsonObject, isObject, valueAt } from '../../util/field.ts';
+import { Field, type JsonObject, isObject, valueAt } from '../../util/field.ts';
 import { words } from '../../util/text.ts';
 import type { FileObject } from '../dumps/documents.ts';
 import { readDump } from '../dumps/dump-files.ts';
-import { type ReleaseChoice, featuresOf } from '../model/release.ts';
+import { featuresOf } from '../model/release.ts';
+import { type KindEntry, kindEntries } from '../workloads/kind-entry.ts';
+import { qualifiedName } from '../workloads/workload-kinds.ts';
 import { addLease } from './leases.ts';
-import { type InstalledFiles, type Snapshot, addObject, emptySnapshot, refuseNearMiss } from './snapshot.ts';
+import { lacksSecurityContexts, withSecurityContexts } from './migration.ts';
+import {
+  type InstalledFiles,
+  type ReadOptions,
+  type Snapshot,
+  addObject,
+  emptySnapshot,
+  refuseNearMiss,
+} from './snapshot.ts';
 
 /** ConfigMaps that `berth snapshot` adds. The first gives the release, the time and the installed policy, and the last the kinds that it listed. */
 export const HEADER_NAME = 'berth-snapshot-header';
@@ -33,24 +43,35 @@ function newestTimeIn({ metadata, spec, status, lastTimestamp }: JsonObject): nu
   return newest;
 }
 
+function readEntries(field: Field): KindEntry[] {
+  try {
+    return kindEntries.parse(JSON.parse(field.text()));
+  } catch {
+    return field.fail('berth cannot read these kinds; take the snapshot again');
+  }
+}
+
 class DumpReader {
-  readonly #release: ReleaseChoice;
+  hasMigrated = false;
+  readonly #release: ReadOptions;
   readonly #snapshot: Snapshot;
   #statedTime: number | undefined;
   #installed: InstalledFiles | undefined;
   #newestTime = 0;
 
-  constructor(release: ReleaseChoice) {
+  constructor(release: ReadOptions) {
     this.#release = release;
     this.#snapshot = emptySnapshot(featuresOf(release));
+    this.#snapshot.cluster.useKinds(release.workloadKinds ?? []);
   }
 
   /** Markers go first, as the release decides how a pod is read. */
   add(objects: readonly FileObject[]): void {
     for (const object of objects.filter(isMarker)) this.#readMarker(object);
-    for (const object of objects) {
+    for (const given of objects) {
+      const object = this.#isMigrated(given) ? withSecurityContexts(given) : given;
       if (addObject(this.#snapshot, object) || addLease(this.#snapshot.leases, object))
-        this.#snapshot.cluster.kinds.add(object.kind);
+        this.#snapshot.cluster.kinds.add(qualifiedName(object));
       else refuseNearMiss(object, ['Node', 'Pod']);
       this.#newestTime = Math.max(this.#newestTime, newestTimeIn(object.value));
     }
@@ -71,6 +92,12 @@ class DumpReader {
     };
   }
 
+  #isMigrated(object: FileObject): boolean {
+    const lacks = lacksSecurityContexts(object);
+    this.hasMigrated ||= lacks;
+    return lacks;
+  }
+
   #readMarker(object: FileObject): void {
     const { cluster } = this.#snapshot;
     object.read((field) => {
@@ -79,6 +106,8 @@ class DumpReader {
         data.at('format').fail('this snapshot is from a newer berth; upgrade to read it');
       for (const kind of data.at('kinds').text().split(',').filter(Boolean)) cluster.kinds.add(kind);
       if (data.at('kubeVersion').present) cluster.features = featuresOf(this.#release, data.at('kubeVersion').text());
+      if (data.at('workloadKinds').present)
+        cluster.useKinds([...(this.#release.workloadKinds ?? []), ...readEntries(data.at('workloadKinds'))]);
       this.#statedTime = data.at('takenAt').time() ?? this.#statedTime;
       if (data.at('policy').present) {
         const [source = '', policy = '', schedulerName = '', schedulerConfig = ''] = words(
@@ -90,7 +119,7 @@ class DumpReader {
   }
 }
 
-export function snapshotOf(objects: readonly FileObject[], release: ReleaseChoice = {}): Snapshot {
+export function snapshotOf(objects: readonly FileObject[], release: ReadOptions = {}): Snapshot {
   const reader = new DumpReader(release);
   reader.add(objects);
   return reader.finish();
@@ -99,7 +128,7 @@ export function snapshotOf(objects: readonly FileObject[], release: ReleaseChoic
 /** Each path is a file, a folder, or - for standard input. Of an object that is given twice, the later counts. */
 export async function readSnapshot(
   paths: string | readonly string[],
-  release: ReleaseChoice = {},
+  release: ReadOptions = {},
   warn: Warn = () => undefined,
 ): Promise<Snapshot> {
   const reader = new DumpReader(release);
@@ -107,6 +136,8 @@ export async function readSnapshot(
   for (const path of [paths].flat())
     isClusterInfo = (await readDump(path, (objects) => reader.add(objects), warn)) || isClusterInfo;
   const snapshot = reader.finish();
+  if (reader.hasMigrated)
+    warn('this snapshot is from an older berth, so replacements are taken to meet Pod Security; take a new one');
   if (isClusterInfo && snapshot.cluster.placements.namespaces().length <= 2)
     warn(
       'without --all-namespaces, `kubectl cluster-info dump` has the pods of two namespaces only, so nodes may look emptier than they are',

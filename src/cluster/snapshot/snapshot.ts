@@ -5,8 +5,9 @@ import { type FileObject, isKind } from '../dumps/documents.ts';
 import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
 import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
 import type { Pod } from '../model/pods/pod.ts';
-import type { Features } from '../model/release.ts';
-import { WorkloadObjects } from '../workloads/workload-objects.ts';
+import type { Features, ReleaseChoice } from '../model/release.ts';
+import type { KindEntry } from '../workloads/kind-entry.ts';
+import { AUTOSCALERS } from '../workloads/workload-objects.ts';
 import { AdmissionObjects } from './admission-objects.ts';
 import type { LeaderLease } from './leases.ts';
 
@@ -23,7 +24,6 @@ export interface InstalledFiles {
 export interface Snapshot {
   readonly cluster: Cluster;
   readonly admission: AdmissionObjects;
-  readonly workloads: WorkloadObjects;
   /** By key. No fork changes them. */
   readonly leases: Map<string, LeaderLease>;
   /** By key, the finished pods of a dump, which the cache does not hold. No fork changes them. */
@@ -34,11 +34,16 @@ export interface Snapshot {
   readonly takenAt?: number;
 }
 
+/** What decides how a cluster's objects are read. */
+export interface ReadOptions extends ReleaseChoice {
+  /** @internal The policy's entries. */
+  readonly workloadKinds?: readonly KindEntry[];
+}
+
 export function emptySnapshot(features?: Features): Snapshot {
   return {
     cluster: new Cluster(features),
     admission: new AdmissionObjects(),
-    workloads: new WorkloadObjects(),
     leases: new Map(),
     finishedPods: new Map(),
   };
@@ -46,12 +51,11 @@ export function emptySnapshot(features?: Features): Snapshot {
 
 /** It has a time of its own, so all that is done on it goes by one clock. */
 export function forkSnapshot(snapshot: Snapshot): Snapshot {
-  const { cluster, admission, workloads } = snapshot;
+  const { cluster, admission } = snapshot;
   return {
     ...snapshot,
     cluster: cluster.fork(),
     admission: new AdmissionObjects(admission),
-    workloads: new WorkloadObjects(workloads),
     takenAt: timeOf(snapshot),
   };
 }
@@ -71,13 +75,22 @@ export function addTaintRule(cluster: Cluster, object: FileObject): boolean {
   return rule !== false;
 }
 
+/** Returns false for an object that is no workload or autoscaler. */
+export function addWorkload({ workloads }: Cluster, object: FileObject): boolean {
+  const type = workloads.kinds.find(object);
+  if (type) object.read((field) => workloads.add(type, field));
+  else if (isKind(object, AUTOSCALERS)) object.read((field) => workloads.addAutoscaler(field));
+  else return false;
+  return true;
+}
+
 /** Returns false for a kind that berth has no use for. */
-export function addObject({ cluster, admission, workloads, finishedPods }: Snapshot, object: FileObject): boolean {
+export function addObject({ cluster, admission, finishedPods }: Snapshot, object: FileObject): boolean {
   const info = KINDS.find((each) => isKind(object, each));
   const read = info && object.read((field) => info.read(field, cluster.features));
   if (read) cluster.set(read);
   if (read?.kind === 'Pod' && read.finished) finishedPods.set(read.key, read);
-  return workloads.add(object) || info !== undefined || admission.add(object) || addTaintRule(cluster, object);
+  return addWorkload(cluster, object) || info !== undefined || admission.add(object) || addTaintRule(cluster, object);
 }
 
 /** The time by which the snapshot's pods are judged. */

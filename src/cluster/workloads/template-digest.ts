@@ -3,11 +3,12 @@ import { createHash } from 'node:crypto';
 import { type Field, type JsonObject, isObject } from '../../util/field.ts';
 import { compareText, words } from '../../util/text.ts';
 import { parseMilli } from '../model/resources/quantity.ts';
+import type { WorkloadKind } from './workload-kinds.ts';
 
 const each = (keys: string, value: unknown): [string, unknown][] => keys.split(/\s+/).map((key) => [key, value]);
 
 /** Values that mean the same as leaving the key out: the API server's defaults, and the zeros that it does not store. */
-const UNSAID = new Map<string, unknown>([
+const DEFAULT_VALUES = new Map<string, unknown>([
   ...each('readOnly hostNetwork hostPID hostIPC stdin stdinOnce tty optional', false),
   ...each('initialDelaySeconds hostPort partition', 0),
   ...Object.entries({
@@ -46,13 +47,13 @@ function usualPullPolicy(image: unknown): string {
   return (tag ?? (name.includes('@') ? '' : 'latest')) === 'latest' ? 'Always' : 'IfNotPresent';
 }
 
-function isUnsaid(key: string, value: unknown, owner: JsonObject, under: string): boolean {
+function isDefault(key: string, value: unknown, owner: JsonObject, under: string): boolean {
   if (USER_MAPS.has(under)) return under !== 'matchLabels' && ADDED.test(key);
   if (value === undefined || value === null || value === '') return true;
   if (Array.isArray(value)) return value.length === 0 && !SELECTORS.has(key);
   if (key === 'imagePullPolicy' || key === 'pullPolicy')
     return value === usualPullPolicy(owner.image ?? owner.reference);
-  return (key === 'restartPolicy' && under === 'spec' ? 'Always' : UNSAID.get(key)) === value;
+  return (key === 'restartPolicy' && under === 'spec' ? 'Always' : DEFAULT_VALUES.get(key)) === value;
 }
 
 /** Objects become lists of pairs, in the order of their keys. */
@@ -66,7 +67,7 @@ function canonical(value: unknown, key: string, under: string): unknown {
   const owner = key === 'spec' ? { ...rest, serviceAccountName: rest.serviceAccountName ?? serviceAccount } : value;
   return Object.entries(owner)
     .map(([name, inner]) => [name, canonical(inner, name, key)] as const)
-    .filter(([name, inner]) => !isUnsaid(name, inner, owner, key))
+    .filter(([name, inner]) => !isDefault(name, inner, owner, key))
     .toSorted(([a], [b]) => compareText(a, b));
 }
 
@@ -114,8 +115,8 @@ function immutablePart(key: string, field: Field): unknown {
   };
 }
 
-export function immutableDigests(kind: string, spec: Field): Record<string, string> {
+export function immutableDigests({ kind, isBuiltIn }: WorkloadKind, spec: Field): Record<string, string> {
   return Object.fromEntries(
-    (IMMUTABLE[kind] ?? []).map((key) => [key, digest({ [key]: immutablePart(key, spec.at(key)) })]),
+    ((isBuiltIn && IMMUTABLE[kind]) || []).map((key) => [key, digest({ [key]: immutablePart(key, spec.at(key)) })]),
   );
 }

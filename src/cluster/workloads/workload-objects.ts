@@ -1,50 +1,51 @@
-import { entryOf } from '../../util/collections.ts';
+// The workloads of a cluster, and which of them a pod belongs to.
+import { entryOf, sumOf } from '../../util/collections.ts';
 import { Field } from '../../util/field.ts';
 import { LayeredMap } from '../../util/layered-map.ts';
 import { type Steps, forEachInSteps } from '../../util/steps.ts';
-import type { Cluster } from '../cache/cluster.ts';
-import { type FileObject, isKind } from '../dumps/documents.ts';
-import { type Collection, collection } from '../model/kinds.ts';
-import { readIdentity } from '../model/meta.ts';
+import { collection } from '../model/collection.ts';
+import { type Owner, readIdentity } from '../model/meta.ts';
 import { type Pod, isStatic } from '../model/pods/pod.ts';
-import { redactWorkload } from '../snapshot/redact.ts';
-import { BUILT_IN_WORKLOADS, WORKLOAD_KINDS, type WorkloadKind } from './workload-kinds.ts';
-import { MOST_PODS, type Workload, type WorkloadName, readWorkload, workloadKey } from './workload.ts';
+import { BEHAVIOURS } from './behaviours.ts';
+import { MOST_PODS } from './interpret.ts';
+import { storedWorkload } from './stored-workload.ts';
+import { POD_KIND, SHIPPED_KINDS, type WorkloadKind, WorkloadKinds, qualify } from './workload-kinds.ts';
+import {
+  type PodSet,
+  type Workload,
+  type WorkloadName,
+  nameOfWorkload,
+  podSetKey,
+  readWorkload,
+  workloadKey,
+} from './workload.ts';
 
 export const AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');
 
-export const WORKLOAD_COLLECTIONS: readonly Collection[] = [...BUILT_IN_WORKLOADS, AUTOSCALERS];
-
-export function workloadKindOf(object: FileObject): WorkloadKind | undefined {
-  return WORKLOAD_KINDS.find((each) => isKind(object, each));
-}
+/** A tenant can make objects own each other. */
+const LONGEST_CHAIN = 8;
 
 export function scaleTargetOf(autoscaler: Field): WorkloadName {
   const target = autoscaler.at('spec').at('scaleTargetRef');
   return {
     namespace: readIdentity(autoscaler, true).namespace,
-    kind: target.at('kind').text(),
+    ...qualify({ apiVersion: target.at('apiVersion').text(), kind: target.at('kind').text() }),
     name: target.at('name').text(),
   };
 }
 
-/** Without the object, a ReplicaSet's name still tells what made it. */
-function guessParent({ namespace, labels }: Pod, child: WorkloadName): WorkloadName | undefined {
-  for (const { kind, child: childKind, revisionLabel = '' } of WORKLOAD_KINDS) {
-    const suffix = `-${labels.get(revisionLabel)}`;
-    if (childKind === child.kind && child.name.endsWith(suffix))
-      return { namespace, kind, name: child.name.slice(0, -suffix.length) };
-  }
-  return undefined;
+function nameOfOwner(namespace: string, { kind, group, name }: Owner): WorkloadName {
+  return nameOfWorkload({ namespace, kind, group, name });
 }
 
-/** What controllers work from. No rule reads these, so the server does not watch them. */
 export class WorkloadObjects {
+  kinds: WorkloadKinds;
   readonly #byKey: LayeredMap<string, Workload>;
   /** By the key of the workload that each autoscaler scales. */
   readonly #ranges: LayeredMap<string, readonly [least: number, most: number]>;
 
   constructor(original?: WorkloadObjects) {
+    this.kinds = original?.kinds ?? SHIPPED_KINDS;
     this.#byKey = new LayeredMap(original && original.#byKey);
     this.#ranges = new LayeredMap(original && original.#ranges);
   }
@@ -65,17 +66,57 @@ export class WorkloadObjects {
     return this.#byKey.values();
   }
 
+  podSets(): PodSet[] {
+    return [...this.values()].flatMap(({ podSets }) => podSets);
+  }
+
+  /** The stored one of the same workload and role. */
+  podSetLike(podSet: PodSet): PodSet | undefined {
+    return this.get(podSet)?.podSets.find(({ role }) => role === podSet.role);
+  }
+
+  /** Undefined unless every pod set of the workload has a count. */
+  replicasOf(name: WorkloadName): number | undefined {
+    const counts = this.get(name)?.podSets.map(({ replicas }) => replicas ?? NaN) ?? [];
+    const total = sumOf(counts, (count) => count);
+    return counts.length === 0 || Number.isNaN(total) ? undefined : total;
+  }
+
   set(workload: Workload): void {
     this.#byKey.set(workloadKey(workload), workload);
   }
 
-  /** Returns false for an object of another kind. */
-  add(object: FileObject): boolean {
-    const type = workloadKindOf(object);
-    if (type) object.read((field) => this.#addWorkload(type, field));
-    else if (isKind(object, AUTOSCALERS)) object.read((field) => this.#addAutoscaler(field));
-    else return false;
-    return true;
+  delete(name: WorkloadName): void {
+    this.#byKey.delete(workloadKey(name));
+  }
+
+  /** It takes the place of the one of its role. */
+  setPodSet(podSet: PodSet): void {
+    const { podSets = [], unsupported = [] } = this.get(podSet) ?? {};
+    const { type, object, controller, createdAt } = podSet;
+    const others = podSets.filter(({ role }) => role !== podSet.role);
+    this.set({
+      ...nameOfWorkload(podSet),
+      type,
+      object,
+      controller,
+      createdAt,
+      unsupported,
+      podSets: [...others, podSet],
+    });
+  }
+
+  add(type: WorkloadKind, field: Field): void {
+    // A Deployment keeps up to ten empty ReplicaSets as its history.
+    const isHistory = field.at('spec').at('replicas').value === 0 && field.at('metadata').at('ownerReferences').present;
+    if (type.isBuiltIn && type.like === BEHAVIOURS.ReplicaSet && isHistory) return;
+    this.set(readWorkload(type, Field.root(storedWorkload(type, field))));
+  }
+
+  addAutoscaler(field: Field): void {
+    const spec = field.at('spec');
+    const key = workloadKey(scaleTargetOf(field));
+    this.#ranges.set(key, [spec.at('minReplicas').integer(1), spec.at('maxReplicas').integer(Infinity)]);
   }
 
   /** The number of replicas that its autoscaler, if it has one, would leave it with. */
@@ -84,53 +125,86 @@ export class WorkloadObjects {
     return replicas === 0 ? 0 : Math.min(most, Math.max(least, replicas));
   }
 
-  /** From now on each autoscaler holds its workload at the maximum. Returns those workloads. */
-  raiseToPeak(): Workload[] {
-    const ranges = [...this.#ranges.entries()].filter(([, [, most]]) => most <= MOST_PODS);
-    for (const [key, [, most]] of ranges) this.#ranges.set(key, [most, most]);
-    return ranges.flatMap(([key]) => this.#byKey.get(key) ?? []);
+  /** From now on each autoscaler holds its workload at the maximum, unless that is more than a cluster can have. */
+  raiseToPeak(): { raised: Workload[]; unbounded: Workload[] } {
+    const ranges = [...this.#ranges.entries()];
+    const bounded = ranges.filter(([, [, most]]) => most <= MOST_PODS);
+    for (const [key, [, most]] of bounded) this.#ranges.set(key, [most, most]);
+    const workloadsOf = (some: typeof ranges): Workload[] => some.flatMap(([key]) => this.#byKey.get(key) ?? []);
+    return { raised: workloadsOf(bounded), unbounded: workloadsOf(ranges.filter(([, [, most]]) => most > MOST_PODS)) };
   }
 
-  /** The object that the pod's controller reference names, such as a ReplicaSet. */
-  controllerOf({ namespace, controller }: Pod): Workload | undefined {
-    return controller && this.get({ namespace, kind: controller.kind, name: controller.name });
+  /** The pod, with the behaviour that the policy's entries give its controller. */
+  withBehaviour(pod: Pod): Pod {
+    const { controller } = pod;
+    if (!controller || controller.like?.name === this.kinds.find(controller)?.like.name) return pod;
+    return { ...pod, controller: { ...controller, like: this.kinds.find(controller)?.like } };
   }
 
-  /** What its user would call the pod's workload: the Deployment and not the ReplicaSet, or else the pod itself. */
-  ownerOf(pod: Pod): WorkloadName {
+  /** That of the object which the pod's controller reference names, such as a ReplicaSet. */
+  podSetOf({ namespace, controller, labels }: Pod): PodSet | undefined {
+    return controller && this.get(nameOfOwner(namespace, controller))?.podSets.find(({ includes }) => includes(labels));
+  }
+
+  /** What keeps the number of pods like this one: the Deployment and not the ReplicaSet, or else the pod itself. */
+  scalerOf(pod: Pod): WorkloadName {
     const { namespace, controller } = pod;
-    if (!controller || isStatic(pod)) return { namespace, kind: 'Pod', name: pod.name };
-    const direct = { namespace, kind: controller.kind, name: controller.name };
+    if (!controller || isStatic(pod)) return { namespace, kind: POD_KIND.kind, name: pod.name };
+    const direct = nameOfOwner(namespace, controller);
     const known = this.get(direct);
-    return known ? this.topOf(known) : (guessParent(pod, direct) ?? direct);
+    if (!known) return this.#guessParent(pod, direct) ?? direct;
+    return known.controller && this.kinds.find(known.controller)?.child?.kind === known.kind
+      ? nameOfOwner(namespace, known.controller)
+      : direct;
   }
 
-  topOf({ namespace, kind, name, controller }: Workload): WorkloadName {
-    const isChild = WORKLOAD_KINDS.some((each) => each.child === kind && each.kind === controller?.kind);
-    return isChild && controller
-      ? { namespace, kind: controller.kind, name: controller.name }
-      : { namespace, kind, name };
+  /** Equal for pods that stand in for each other. */
+  replicaKeyOf(pod: Pod): string {
+    return podSetKey({ ...this.scalerOf(pod), role: this.podSetOf(pod)?.role ?? '' });
   }
 
-  /** The pods that are not terminating, by the key of their workload. */
-  *podsByOwner(cluster: Cluster): Steps<Map<string, Pod[]>> {
+  /** What its user would call the pod's workload: the last in its chain of owners whose kind has an entry. */
+  ownerOf(pod: Pod): WorkloadName {
+    const { namespace, controller, labels } = pod;
+    const labelled = controller && this.kinds.labelled.find(({ nameLabel = '' }) => labels.has(nameLabel));
+    return this.topOf(
+      labelled
+        ? { namespace, ...qualify(labelled), name: labels.get(labelled.nameLabel ?? '') ?? '' }
+        : this.scalerOf(pod),
+    );
+  }
+
+  topOf(name: WorkloadName): WorkloadName {
+    let top = nameOfWorkload(name);
+    for (let step = 0; step < LONGEST_CHAIN; step++) {
+      const { controller } = this.get(top) ?? {};
+      if (!controller || !this.kinds.find(controller)) break;
+      top = nameOfOwner(top.namespace, controller);
+    }
+    return top;
+  }
+
+  /** Undefined for a Pod, and for a kind without an entry. */
+  kindOf({ kind, group }: WorkloadName): WorkloadKind | undefined {
+    return this.kinds.find({ kind, apiVersion: group === undefined ? '' : `${group}/` });
+  }
+
+  /** Those of the pods that are not terminating, by the key of their workload. */
+  *podsByOwner(pods: Iterable<Pod>): Steps<Map<string, Pod[]>> {
     const groups = new Map<string, Pod[]>();
-    yield* forEachInSteps(cluster.stores.Pod.values(), (pod) => {
+    yield* forEachInSteps(pods, (pod) => {
       if (!pod.terminating) entryOf(groups, workloadKey(this.ownerOf(pod)), () => []).push(pod);
     });
     return groups;
   }
 
-  #addWorkload(type: WorkloadKind, field: Field): void {
-    // A Deployment keeps up to ten empty ReplicaSets as its history.
-    const isHistory = field.at('spec').at('replicas').value === 0 && field.at('metadata').at('ownerReferences').present;
-    if (type.like === 'ReplicaSet' && isHistory) return;
-    this.set(readWorkload(type, Field.root(redactWorkload(type, field))));
-  }
-
-  #addAutoscaler(field: Field): void {
-    const spec = field.at('spec');
-    const key = workloadKey(scaleTargetOf(field));
-    this.#ranges.set(key, [spec.at('minReplicas').integer(1), spec.at('maxReplicas').integer(Infinity)]);
+  /** Without the object, a ReplicaSet's name still tells what made it. */
+  #guessParent({ namespace, labels }: Pod, child: WorkloadName): WorkloadName | undefined {
+    for (const type of this.kinds.all) {
+      const suffix = type.child?.kind === child.kind ? `-${labels.get(type.revisionLabel ?? '')}` : undefined;
+      if (suffix !== undefined && child.group === undefined && child.name.endsWith(suffix))
+        return { namespace, ...qualify(type), name: child.name.slice(0, -suffix.length) };
+    }
+    return undefined;
   }
 }

@@ -3,17 +3,15 @@ import { NONE } from '../../util/collections.ts';
 import type { Field } from '../../util/field.ts';
 import { jobSize } from '../model/groupings.ts';
 import { type Owner, readController } from '../model/meta.ts';
-import { type Selector, readLabelSelector, selectorOf } from '../model/selector.ts';
+import { type Labels, type Selector, matches, readLabelSelector, selectorOf } from '../model/selector.ts';
+import { BEHAVIOURS } from './behaviours.ts';
 import { type IntOrPercent, readIntOrPercent } from './int-or-percent.ts';
+import { type PodSetSpec, conditionOf, interpret } from './interpret.ts';
 import { digestOf } from './template-digest.ts';
-import type { WorkloadKind } from './workload-kinds.ts';
+import { type QualifiedKind, type WorkloadKind, qualify } from './workload-kinds.ts';
 
-/** As many as Kubernetes supports in a cluster. */
-export const MOST_PODS = 150_000;
-
-export interface WorkloadName {
+export interface WorkloadName extends QualifiedKind {
   readonly namespace: string;
-  readonly kind: string;
   readonly name: string;
 }
 
@@ -35,12 +33,30 @@ export interface JobState {
   readonly backoffLimitPerIndex: number | undefined;
 }
 
-export interface Workload extends WorkloadName {
+interface WorkloadObject extends WorkloadName {
   readonly type: WorkloadKind;
   /** Of a workload in the cluster, only what a snapshot keeps. */
   readonly object: Field;
   readonly controller: Owner | undefined;
   readonly createdAt: number | undefined;
+}
+
+export interface Workload extends WorkloadObject {
+  readonly podSets: readonly PodSet[];
+  /** What berth cannot tell of its pods. */
+  readonly unsupported: readonly string[];
+}
+
+/** The pods of a workload that have one template. Its name is the workload's. */
+export interface PodSet extends WorkloadObject {
+  /** Tells it from the workload's other pod sets. */
+  readonly role: string;
+  /** With the fields of the built-in kind that it is like. */
+  readonly spec: Field;
+  /** Whether a pod of the workload is one of this set. */
+  readonly includes: (labels: Labels) => boolean;
+  /** The name of a pod without its index. */
+  readonly podPrefix: string;
   /** How many pods it runs at once. Undefined for a DaemonSet, and where `replicas` is left out. */
   readonly replicas: number | undefined;
   /** A Deployment that is paused, or a Job or CronJob that is suspended. */
@@ -61,44 +77,55 @@ export interface Workload extends WorkloadName {
   readonly createFailure: string | undefined;
 }
 
-export function workloadKey({ kind, namespace, name }: WorkloadName): string {
-  return `${kind} ${namespace}/${name}`;
+export function workloadKey({ kind, group, namespace, name }: WorkloadName): string {
+  return `${kind}${group === undefined ? '' : `.${group}`} ${namespace}/${name}`;
 }
 
-/** The part that holds the pod template. */
-export function specOf({ like }: WorkloadKind, object: Field): Field {
-  return like === 'CronJob' ? object.at('spec').at('jobTemplate').at('spec') : object.at('spec');
+export function podSetKey(podSet: WorkloadName & Pick<PodSet, 'role'>): string {
+  return `${workloadKey(podSet)} ${podSet.role}`;
 }
 
-function isSuspended(object: Field, spec: Field): boolean {
-  return spec.at('suspend').flag() || object.at('spec').at('suspend').flag();
+/** Without the other fields of what is given. */
+export function nameOfWorkload({ namespace, kind, group, name }: WorkloadName): WorkloadName {
+  return group === undefined ? { namespace, kind, name } : { namespace, kind, group, name };
 }
 
-function readReplicas({ like }: WorkloadKind, object: Field, spec: Field): number | undefined {
-  if (like === 'Pod') return 1;
-  if (!like.endsWith('Job')) return spec.at('replicas').optional((field) => field.integer());
-  if (isSuspended(object, spec)) return 0;
-  return jobSize(spec, object.at('status'));
+/** The Deployment whose template a Rollout borrows. */
+export function lenderOf({ namespace, spec }: PodSet): WorkloadName | undefined {
+  return spec
+    .at('workloadRef')
+    .optional((reference) => ({ namespace, kind: 'Deployment', name: reference.at('name').text() }));
 }
 
-function readStrategy({ kind, like }: WorkloadKind, spec: Field): Strategy {
+export function claimNameOf(template: Field, podName: string): string {
+  const usual = `${template.at('metadata').at('name').required().text()}-$(pod)`;
+  return template.at('claimName').text(usual).replace('$(pod)', podName);
+}
+
+function readReplicas({ like }: WorkloadKind, object: Field, spec: Field, isSuspended: boolean): number | undefined {
+  if (like.isBare) return 1;
+  if (isSuspended) return 0;
+  if (like.runsToEnd) return jobSize(spec, object.at('status'));
+  return like.isPerNode ? undefined : spec.at('replicas').optional((field) => field.integer());
+}
+
+function readStrategy({ like, strategy: usual }: WorkloadKind, spec: Field): Strategy {
   const strategy = spec.at(spec.at('updateStrategy').present ? 'updateStrategy' : 'strategy');
   const type = strategy.at('type').value;
   const rolling =
     ['rollingUpdate', 'rollingParams', 'canary'].map((key) => strategy.at(key)).find(({ present }) => present) ??
     strategy;
-  const [surge, unavailable] = strategy.at('blueGreen').present
-    ? (['100%', 0] as const)
-    : kind === 'CloneSet'
-      ? ([0, '20%'] as const)
-      : like === 'Deployment'
-        ? (['25%', '25%'] as const)
-        : ([0, 1] as const);
+  const { maxSurge, maxUnavailable } = strategy.at('blueGreen').present
+    ? ({ maxSurge: '100%', maxUnavailable: 0 } as const)
+    : (usual ??
+      (like === BEHAVIOURS.Deployment
+        ? ({ maxSurge: '25%', maxUnavailable: '25%' } as const)
+        : { maxSurge: 0, maxUnavailable: 1 }));
   return {
     type: type === 'Recreate' || type === 'OnDelete' ? type : 'RollingUpdate',
-    maxSurge: readIntOrPercent(rolling.at('maxSurge'), surge),
-    maxUnavailable: readIntOrPercent(rolling.at('maxUnavailable'), unavailable),
-    partition: like === 'StatefulSet' ? rolling.at('partition').integer() : 0,
+    maxSurge: readIntOrPercent(rolling.at('maxSurge'), maxSurge),
+    maxUnavailable: readIntOrPercent(rolling.at('maxUnavailable'), maxUnavailable),
+    partition: like.keepsNames ? rolling.at('partition').integer() : 0,
   };
 }
 
@@ -126,36 +153,65 @@ function readSelector(spec: Field): Selector {
   return isPlain ? selectorOf(field.textMap()) : readLabelSelector(field);
 }
 
-export function readWorkload(type: WorkloadKind, object: Field): Workload {
-  const [metadata, spec, status] = [object.at('metadata'), specOf(type, object), object.at('status')];
-  const template = type.like === 'Pod' ? object : spec.at('template');
-  const condition = (...types: string[]): Field | undefined =>
-    status
-      .at('conditions')
-      .items()
-      .find((each) => types.includes(each.at('type').text()) && each.at('status').value === 'True');
-  const finished = condition('Complete', 'Failed') !== undefined;
+function readPodSet(
+  head: WorkloadObject,
+  { name: role, spec, template }: PodSetSpec,
+  finished: boolean,
+): Omit<PodSet, 'includes'> {
+  const { type, object } = head;
+  const { like } = type;
+  const status = object.at('status');
+  const isSuspended = spec.at('suspend').flag() || object.at('spec').at('suspend').flag();
   return {
+    ...head,
+    role,
+    spec,
+    podPrefix: spec.at('podPrefix').text(role === '' || like.keepsNames ? head.name : `${head.name}-${role}`),
+    replicas: finished ? 0 : readReplicas(type, object, spec, isSuspended),
+    paused: spec.at('paused').flag() || isSuspended,
+    strategy: readStrategy(type, spec),
+    ordered: like === BEHAVIOURS.StatefulSet && spec.at('podManagementPolicy').value !== 'Parallel',
+    firstIndex: spec.at('ordinals').at('start').integer(),
+    selector: readSelector(spec),
+    template: template.optional((field) => field),
+    digest: spec.at('templateDigest').text() || template.optional(digestOf),
+    claimTemplates: like === BEHAVIOURS.StatefulSet || type.podSets ? spec.at('volumeClaimTemplates').items() : NONE,
+    updateRevision: status.at('updateRevision').text(),
+    job: like === BEHAVIOURS.Job ? readJob(spec, status, finished) : undefined,
+    createFailure: conditionOf(object, 'ReplicaFailure')?.at('message').text(),
+  };
+}
+
+export function readWorkload(given: WorkloadKind, object: Field): Workload {
+  const metadata = object.at('metadata');
+  const type = given.isBuiltIn ? given : { ...given, apiVersion: object.at('apiVersion').text(given.apiVersion) };
+  const head = {
     type,
     object,
-    kind: type.kind,
+    ...qualify(given),
     name:
       metadata.at('name').text(metadata.at('generateName').text().replace(/-$/, '')) ||
       metadata.at('name').fail('is required'),
     namespace: metadata.at('namespace').text('default'),
     controller: readController(metadata),
     createdAt: metadata.at('creationTimestamp').time(),
-    replicas: finished ? 0 : readReplicas(type, object, spec),
-    paused: spec.at('paused').flag() || isSuspended(object, spec),
-    strategy: readStrategy(type, spec),
-    ordered: type.like === 'StatefulSet' && spec.at('podManagementPolicy').value !== 'Parallel',
-    firstIndex: spec.at('ordinals').at('start').integer(),
-    selector: readSelector(spec),
-    template: template.optional((field) => field),
-    digest: spec.at('templateDigest').text() || template.optional(digestOf),
-    claimTemplates: type.like === 'StatefulSet' ? spec.at('volumeClaimTemplates').items() : NONE,
-    updateRevision: status.at('updateRevision').text(),
-    job: type.like === 'Job' ? readJob(spec, status, finished) : undefined,
-    createFailure: condition('ReplicaFailure')?.at('message').text(),
   };
+  const { podSets: specs, finished, unsupported } = interpret(type, object);
+  const all = specs.map((spec) => readPodSet(head, spec, finished));
+  // A lone pod set has all the pods, unless its entry names labels. Otherwise a pod is in the first that selects it.
+  const hasAll = all.length === 1 && !type.podSets?.some(({ labels }) => labels);
+  const podSets = all.map((podSet) => ({
+    ...podSet,
+    includes: (labels: Labels) =>
+      hasAll || (matches(podSet.selector, labels) && all.find(({ selector }) => matches(selector, labels)) === podSet),
+  }));
+  return { ...head, podSets, unsupported };
+}
+
+/** `byWorkload` has pods by the key of their workload. */
+export function podsOfSet<T extends { readonly labels: Labels }>(
+  podSet: PodSet,
+  byWorkload: ReadonlyMap<string, readonly T[]>,
+): T[] {
+  return (byWorkload.get(workloadKey(podSet)) ?? []).filter(({ labels }) => podSet.includes(labels));
 }

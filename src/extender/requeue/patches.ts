@@ -1,6 +1,7 @@
 // berth's writes to a pending pod. Each returns the pod as it is afterwards.
 import type { ApiClient } from '../../cluster/kube/api-client.ts';
-import { PODS, pathOf } from '../../cluster/model/kinds.ts';
+import { pathOf } from '../../cluster/model/collection.ts';
+import { PODS } from '../../cluster/model/kinds.ts';
 import { type Pod, WAITING_SINCE_ANNOTATION, otherGates } from '../../cluster/model/pods/pod.ts';
 import { Field, type JsonObject } from '../../util/field.ts';
 

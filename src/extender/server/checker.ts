@@ -1,7 +1,6 @@
 // Runs `check` now and then, for the gauge of violations and the page.
 import { type CheckReport, checkInSteps } from '../../analysis/check/check.ts';
 import { lastingFilters } from '../../analysis/check/enforcement.ts';
-import { WorkloadObjects } from '../../cluster/workloads/workload-objects.ts';
 import type { Policy } from '../../scheduling/policy/policy.ts';
 import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import type { Background } from '../../util/background.ts';
@@ -46,7 +45,7 @@ export class Checker {
     for (; !signal.aborted; await pause(LOOK_EVERY_MS, signal)) {
       const [schedulers, at] = [this.#schedulers(), now()];
       if ((schedulers.policy === checked && at < restUntil) || informers?.problem() !== undefined) continue;
-      const steps = checkInSteps(schedulers, new WorkloadObjects(), undefined, { cluster, now: at });
+      const steps = checkInSteps(schedulers, undefined, { cluster, now: at });
       const { value: report, busyMs } = await this.#background.run(steps);
       this.latest = { report, at };
       [checked, restUntil] = [schedulers.policy, now() + restAfter(busyMs, LEAST_REST_MS, PARTS_OF_TIME)];

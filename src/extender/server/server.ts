@@ -5,6 +5,7 @@ import type { FastifyInstance } from 'fastify';
 import { ApiClient } from '../../cluster/kube/api-client.ts';
 import { credentialsSource } from '../../cluster/kube/credentials.ts';
 import type { ClusterChoice } from '../../cluster/kube/kubeconfig.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type ReleaseChoice, featuresOf } from '../../cluster/model/release.ts';
 import { LoadPoller } from '../../cluster/node-load/poller.ts';
 import { WatchedCluster } from '../../cluster/snapshot/cluster-source.ts';
@@ -27,7 +28,7 @@ import { pause, within } from '../../util/timers.ts';
 import { packageVersion } from '../../util/version.ts';
 import { createHandle } from '../handle.ts';
 import { runLoops } from '../loops.ts';
-import { missedPodCounter } from '../webhook/missed-pods.ts';
+import { missedPodCounter, webhookScope } from '../webhook/missed-pods.ts';
 import { newApp } from './app.ts';
 import { Checker } from './checker.ts';
 import { Explainer } from './explainer.ts';
@@ -100,19 +101,26 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   const watched = api && new WatchedCluster(api, options, runtime);
   const objects = watched
     ? { ...emptySnapshot(), cluster: watched.cluster }
-    : await readSnapshot(snapshot ?? [], options);
+    : await readSnapshot(snapshot ?? [], { ...options, workloadKinds: policy.current.workloadKinds });
   const { cluster, takenAt } = objects;
   const informers = watched?.informers;
   if (!watched) policy.setFeatures(cluster.features);
-  const schedulers = (): Schedulers => ({ policy: policy.current, stock: policy.stock, names: schedulerNames });
+  const seesPod =
+    options.webhookNamespaces === undefined ? undefined : webhookScope(options.webhookNamespaces, cluster);
+  const assignedTo = seesPod && ((pod: Pod): string | undefined => (seesPod(pod) ? schedulerNames[0] : undefined));
+  const schedulers = (): Schedulers => ({
+    policy: policy.current,
+    stock: policy.stock,
+    names: schedulerNames,
+    assignedTo,
+  });
   const handle = createHandle({ ...runtime, cluster, mode, api, informers, schedulers }, signal);
   const load = new LoadPoller(cluster, api, runtime);
   const background = new Background(runtime);
   const explainer = new Explainer(handle, background, takenAt);
   const checker = new Checker(handle, schedulers, background);
   const webhook = options.webhook && (await createWebhookServer(options.webhook, schedulerNames, api, runtime));
-  if (options.webhookNamespaces !== undefined)
-    informers?.onNewPod(missedPodCounter(options.webhookNamespaces, cluster, runtime));
+  if (seesPod) informers?.onNewPod(missedPodCounter(seesPod, cluster, runtime));
   const { metrics } = runtime;
   const observed = { version: packageVersion(), handle, informers, policy, load, checker, webhook, metrics };
   const source: PageSource = {

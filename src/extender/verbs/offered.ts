@@ -1,7 +1,8 @@
 // From the node names in a call to nodes that can be judged, the ones that berth has not seen included.
 import pMap from 'p-map';
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
-import { NODES, pathOf } from '../../cluster/model/kinds.ts';
+import { pathOf } from '../../cluster/model/collection.ts';
+import { NODES } from '../../cluster/model/kinds.ts';
 import { type Node, readNode } from '../../cluster/model/nodes/node.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { whyUnsure } from '../../scheduling/cycle/filter.ts';

@@ -3,7 +3,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { ApiClient } from '../../cluster/kube/api-client.ts';
 import { accessError, hasStatus } from '../../cluster/kube/api-error.ts';
-import { collection, pathOf } from '../../cluster/model/kinds.ts';
+import { collection, pathOf } from '../../cluster/model/collection.ts';
 import { messageOf } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';

@@ -31,7 +31,7 @@ function Blocker({ subject, reason, pods, nodes, release }: CostView['blockers']
   );
 }
 
-function Savings({ headline, policy, rows, notes, waivers, pools, blockers, command }: CostView): VNode {
+function Savings({ headline, policy, rows, notes, waivers, pools, blockers, blockerNotes, command }: CostView): VNode {
   return (
     <>
       <Panel title="Savings">
@@ -71,6 +71,9 @@ function Savings({ headline, policy, rows, notes, waivers, pools, blockers, comm
             <Blocker key={`${blocker.subject} ${blocker.reason}`} {...blocker} />
           ))}
         </ul>
+        {blockerNotes.map((note) => (
+          <p class="soft">{note}</p>
+        ))}
       </Panel>
     </>
   );

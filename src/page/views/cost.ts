@@ -5,9 +5,10 @@ import { describeWaiverSaving } from '../../analysis/rebalance/report.ts';
 import { type Waivers, flagsOf, waiversIn } from '../../analysis/rebalance/waivers.ts';
 import { savingsInSteps } from '../../analysis/savings/savings.ts';
 import {
+  blockerNotes,
+  describeAdvice,
   describeAmounts,
   describeFootprint,
-  describeRelease,
   savingsHeadline,
   savingsNotes,
   savingsRows,
@@ -57,7 +58,8 @@ export function* costView(opened: OpenedCluster, source: PageSource, waivers: Wa
       stranded: describeAmounts(pool.stranded),
       largestFree: describeAmounts(pool.largestFree),
     })),
-    blockers: report.blockers.map((blocker) => ({ ...blocker, release: describeRelease(blocker, report) })),
+    blockers: report.blockers.map((blocker) => ({ ...blocker, release: describeAdvice(blocker, report) })),
+    blockerNotes: blockerNotes(report),
     command: commandOf(
       source,
       ...(canFree ? ['rebalance', '-A', '--free-nodes'] : ['savings']),

@@ -44,7 +44,8 @@ function stateOf({ pod, assumed }: Placement): string {
 }
 
 export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<NodeDetails> {
-  const { cluster, workloads } = snapshot;
+  const { cluster } = snapshot;
+  const { workloads } = cluster;
   const node = requireNode(name, cluster);
   const { object } = node;
   const devices = devicesOn(node, cluster, cluster.features)

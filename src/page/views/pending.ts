@@ -36,8 +36,8 @@ function groupView({ owner, cause, pods }: StuckPods, { snapshot, schedulerNames
 
 function missingGroups({ snapshot, warn }: OpenedCluster): PendingGroup[] {
   return findMissingPods(snapshot, () => true, warn).map((missing) => ({
-    owner: workloadKey(snapshot.workloads.topOf(missing.workload)),
-    namespace: missing.workload.namespace,
+    owner: workloadKey(snapshot.cluster.workloads.topOf(missing.podSet)),
+    namespace: missing.podSet.namespace,
     tone: 'bad',
     cause: describeMissing(missing),
     rules: [],

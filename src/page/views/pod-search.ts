@@ -6,7 +6,7 @@ import { owns } from '../../analysis/opening/find-workload.ts';
 import type { OpenedCluster } from '../../analysis/opening/open.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
-import { kindNamed } from '../../cluster/workloads/workload-kinds.ts';
+import { type QualifiedKind, qualify } from '../../cluster/workloads/workload-kinds.ts';
 import { type WorkloadName, workloadKey } from '../../cluster/workloads/workload.ts';
 import { compact, groupBy } from '../../util/collections.ts';
 import { NotFound } from '../../util/errors.ts';
@@ -25,23 +25,33 @@ function theOnly<T>(found: readonly T[], nameOf: (each: T) => string, what: stri
 }
 
 /** A stuck pod of the workload, or else any. Without a namespace, that of the page wins over the others. */
-function* podOfWorkload(kind: string, name: string, given: string | undefined, opened: OpenedCluster): Steps<Pod> {
+function* podOfWorkload(
+  type: QualifiedKind,
+  name: string,
+  given: string | undefined,
+  opened: OpenedCluster,
+): Steps<Pod> {
   const { snapshot, namespace: usual, warn } = opened;
   const owned: Pod[] = [];
   yield* forEachInSteps(snapshot.cluster.stores.Pod.values(), (pod) => {
-    if (!pod.terminating && owns({ kind, name, namespace: given ?? pod.namespace }, pod, snapshot)) owned.push(pod);
+    if (!pod.terminating && owns({ ...type, name, namespace: given ?? pod.namespace }, pod, snapshot)) owned.push(pod);
   });
-  const wanted: WorkloadName = { kind, name, namespace: given ?? usual };
+  const wanted: WorkloadName = { ...type, name, namespace: given ?? usual };
   const byNamespace = groupBy(owned, ({ namespace }) => namespace);
-  const isHere = byNamespace.has(wanted.namespace) || snapshot.workloads.get(wanted);
+  const isHere = byNamespace.has(wanted.namespace) || snapshot.cluster.workloads.get(wanted);
   const namespace = isHere
     ? wanted.namespace
-    : theOnly([...byNamespace.keys()], (each) => `${each}/${kind}/${name}`, 'workloads');
+    : theOnly([...byNamespace.keys()], (each) => `${each}/${type.kind}/${name}`, 'workloads');
   const pods = byNamespace.get(namespace ?? '') ?? [];
   const pod = pods.find((each) => isStuck(each, snapshot)) ?? pods[0];
   if (pod) return pod;
   const isIt = (each: WorkloadName): boolean => workloadKey(each) === workloadKey(wanted);
-  const [missing] = findMissingPods(snapshot, (each) => isIt(each) || isIt(snapshot.workloads.topOf(each)), warn, true);
+  const [missing] = findMissingPods(
+    snapshot,
+    (each) => isIt(each) || isIt(snapshot.cluster.workloads.topOf(each)),
+    warn,
+    true,
+  );
   throw new NotFound(`${workloadKey(wanted)} has no pod${missing ? `. ${describeMissing(missing)}` : ''}`);
 }
 
@@ -52,8 +62,8 @@ export function* searchPod(typed: string, opened: OpenedCluster): Steps<Pod> {
   const exact = cluster.stores.Pod.get(key);
   if (exact) return exact;
   const [name = '', word = '', namespace] = typed.split('/').toReversed();
-  const type = kindNamed(word);
-  if (type) return yield* podOfWorkload(type.kind, name, namespace, opened);
+  const type = cluster.workloads.kinds.named(word);
+  if (type) return yield* podOfWorkload(qualify(type), name, namespace, opened);
   const namespaces = new Set([
     ...cluster.placements.namespaces(),
     ...Array.from(cluster.pendingPods, (pod) => pod.namespace),

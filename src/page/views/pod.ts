@@ -72,7 +72,7 @@ function headlineFor(pod: Pod, explanation: Explanation): Headline {
 export function finishedPodView(pod: Pod, { snapshot }: OpenedCluster): PodDetails {
   return {
     pod: pod.key,
-    owner: ownerText(pod, snapshot.workloads),
+    owner: ownerText(pod, snapshot.cluster.workloads),
     tone: 'unsure',
     headline: pod.rejection === undefined ? 'has finished' : `was rejected by its kubelet: ${pod.rejection}`,
     placement: pod.nodeName === '' ? undefined : placementOf(pod, timeOf(snapshot)),
@@ -96,7 +96,7 @@ export function* podView(opened: OpenedCluster, name: string, isLive: boolean): 
   const others = notes.filter((note) => !isWait(note) && note.kind !== 'placed').map(({ text }) => text);
   return {
     pod: pod.key,
-    owner: ownerText(pod, snapshot.workloads),
+    owner: ownerText(pod, snapshot.cluster.workloads),
     tone,
     headline,
     waitsFor: notes.filter(isWait).map(({ text }) => text),

@@ -35,7 +35,7 @@ function lineOf({ node, rule, reason }: Violation): Omit<PodLine, 'pod'> {
 export function* checkView(opened: OpenedCluster, { extender }: PageSource, now: number): Steps<CheckView> {
   requirePods(opened.snapshot.cluster);
   const { report, at } = extender?.checker.latest ?? {
-    report: yield* checkInSteps(schedulersOf(opened), opened.snapshot.workloads, undefined, contextOf(opened)),
+    report: yield* checkInSteps(schedulersOf(opened), undefined, contextOf(opened)),
     at: now,
   };
   warnIfUnused(report, opened);

@@ -3,7 +3,7 @@
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { ZONE_LABEL } from '../../cluster/model/meta.ts';
-import { type Pod, deletionCostOf } from '../../cluster/model/pods/pod.ts';
+import { type Pod, deletionCostOf, isInReplicaSet } from '../../cluster/model/pods/pod.ts';
 import { countWhere } from '../../util/collections.ts';
 import type { Profile } from '../policy/policy.ts';
 
@@ -40,8 +40,7 @@ function slotOf(cost: number | undefined, share: number): number | undefined {
 
 /** Undefined if the pod is to get no cost from berth. */
 export function deletionCostOn(node: NodeInfo, pod: Pod, profile: Profile, cluster: Cluster): number | undefined {
-  if (!profile.deletionCost || pod.controller?.kind !== 'ReplicaSet' || deletionCostOf(pod) !== undefined)
-    return undefined;
+  if (!profile.deletionCost || !isInReplicaSet(pod) || deletionCostOf(pod) !== undefined) return undefined;
   const domains = domainsToKeep(pod, profile, cluster);
   const domain = domains.domainOf(node);
   const share = domains.shares ? Math.max(LEAST_SHARE, domains.shares.get(domain ?? '') ?? 0) : 1;

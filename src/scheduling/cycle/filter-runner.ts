@@ -2,8 +2,8 @@ import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { FEWEST_NODES_TO_REMEMBER, type NodeMemo } from '../../cluster/cache/node-memos.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { ConfiguredFilter } from '../policy/policy.ts';
+import type { Suggestions } from '../rules/change.ts';
 import { type Context, type NodeFilter, type Phase, type Status, unresolvable } from '../rules/rule.ts';
-import type { Suggestions } from '../rules/suggestion.ts';
 
 export interface RuleStatus {
   readonly use: ConfiguredFilter;

@@ -111,7 +111,17 @@ export function compilePolicy(
     return { profiles: compiled.profiles, fallback: compiled.fallback };
   };
   const hasRules = profiles.length > 0 || !fallback.isStock;
-  return { source, hash, hasRules, profiles, fallback, nodePools, over, load: usesLoad ? file.nodeLoad : undefined };
+  return {
+    source,
+    hash,
+    hasRules,
+    profiles,
+    fallback,
+    nodePools,
+    workloadKinds: file.workloadKinds,
+    over,
+    load: usesLoad ? file.nodeLoad : undefined,
+  };
 }
 
 /** The rules and weights of kube-scheduler's default profile. */

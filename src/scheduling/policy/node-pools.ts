@@ -1,11 +1,11 @@
 // Which pool a node is in, and what it costs.
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
-import type { Node } from '../../cluster/model/nodes/node.ts';
+import { type Node, isVirtual } from '../../cluster/model/nodes/node.ts';
 import type { Resources } from '../../cluster/model/resources/resources.ts';
 import { matches } from '../../cluster/model/selector.ts';
 import { entryOf, sumOf } from '../../util/collections.ts';
-import { InputError } from '../../util/errors.ts';
+import { InputError, type Warn } from '../../util/errors.ts';
 import { useOneOf } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
 import type { PoolSettings } from './pool-settings.ts';
@@ -51,6 +51,7 @@ export class NodePools {
   constructor(settings: readonly PoolSettings[], cluster: Cluster) {
     const byName = new Map<string, NodePool>(settings.map((each) => [each.name, { ...each, nodes: [] }]));
     for (const { object: node } of cluster.nodes.all()) {
+      if (isVirtual(node)) continue;
       const [own, second] = settings.filter(({ selector }) => matches(selector, node.labels));
       if (own && second)
         throw new InputError(
@@ -80,6 +81,13 @@ export class NodePools {
 
   totalCost(nodes: Iterable<Node>): number {
     return roundCost(sumOf(nodes, (node) => this.costOf(node)));
+  }
+
+  /** A pool with a template may be empty on purpose, unless it has a minimum. */
+  warnOfEmpty(warn: Warn): void {
+    for (const { name, nodes, templates, min } of this.all)
+      if (nodes.length === 0 && (min > 0 || templates.length === 0))
+        warn(`the selector of the pool ${name} matches no node, so its price and limits apply to none`);
   }
 
   named(name: string): NodePool {

@@ -3,6 +3,7 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { Features } from '../../cluster/model/release.ts';
 import { type Selector, matches } from '../../cluster/model/selector.ts';
 import type { LoadSettings } from '../../cluster/node-load/load-settings.ts';
+import type { KindEntry } from '../../cluster/workloads/kind-entry.ts';
 import type { JsonObject } from '../../util/field.ts';
 import type { Distribute } from '../rules/distribution.ts';
 import type { Filter, Rule, Score } from '../rules/rule.ts';
@@ -103,6 +104,8 @@ export interface Policy {
   readonly hasRules: boolean;
   /** @internal */
   readonly nodePools: readonly PoolSettings[];
+  /** @internal */
+  readonly workloadKinds: readonly KindEntry[];
   /** @internal Set if some profile uses NodeLoad. */
   readonly load: LoadSettings | undefined;
   /** @internal The policy as it applies under each profile of kube-scheduler's configuration, if that is known. */

@@ -1,6 +1,6 @@
 // Whose rules a pod is held to. Every command and every verb asks here.
 import { Cluster } from '../../cluster/cache/cluster.ts';
-import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { DEFAULT_SCHEDULER, type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
 import { reservation, reservationFilter } from '../rules/reservation.ts';
 import { type ConfiguredFilter, type Policy, type Profile, matchingProfile } from './policy.ts';
 
@@ -10,6 +10,8 @@ export interface Schedulers {
   readonly stock: Policy;
   /** The schedulers that ask berth. Empty if that is not known, and then all are taken to. */
   readonly names: readonly string[];
+  /** The scheduler that berth's webhook gives a new pod like this one, if it sees that pod. */
+  readonly assignedTo?: (pod: Pod) => string | undefined;
 }
 
 const RESERVATION: ConfiguredFilter = {
@@ -38,4 +40,11 @@ export function profileOf(pod: Pod, schedulers: Schedulers, cluster: Cluster): P
   return asksBerth(pod, schedulers)
     ? profileInCall(pod, schedulers, cluster)
     : matchingProfile(schedulers.stock, pod, cluster);
+}
+
+/** A pod that missed the webhook, as while berth was down, is held to the policy all the same. */
+export function profileOfRunning(pod: Pod, schedulers: Schedulers, cluster: Cluster): Profile {
+  const mayHaveMissed = pod.schedulerName === DEFAULT_SCHEDULER && !belongsToNode(pod);
+  const schedulerName = mayHaveMissed ? schedulers.assignedTo?.(pod) : undefined;
+  return profileOf(schedulerName === undefined ? pod : { ...pod, schedulerName }, schedulers, cluster);
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { duration, flag, text, wholeNumber } from '../../cluster/model/schemas.ts';
 import { loadSettings } from '../../cluster/node-load/load-settings.ts';
+import { kindEntries } from '../../cluster/workloads/kind-entry.ts';
 import { poolSchema } from './pool-settings.ts';
 import { selector } from './selector-schema.ts';
 
@@ -59,5 +60,6 @@ export const policySchema = z.strictObject({
     .max(500)
     .default([])
     .describe('Prices and limits, for savings, rebalance and simulate.'),
+  workloadKinds: kindEntries.default([]).describe('Custom resources that make pods, besides those that berth knows.'),
   profiles: z.array(profileSchema).max(500).default([]).describe('The first that matches a pod is used.'),
 });

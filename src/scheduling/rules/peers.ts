@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import { ownerKey } from '../../cluster/cache/placements.ts';
 import type { PodQuery } from '../../cluster/cache/pod-counts.ts';
+import { selectorOwnerKindOf } from '../../cluster/model/groupings.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { labelKey } from '../../cluster/model/schemas.ts';
@@ -22,15 +23,10 @@ export function serviceSelector(pod: Pod, cluster: Cluster): Selector {
 /** The same, narrowed by the pod's controller: what kube-scheduler spreads by default. */
 export function workloadSelector(pod: Pod, cluster: Cluster): Selector {
   const services = serviceSelector(pod, cluster);
-  const { apiVersion, kind, name = '' } = pod.controller ?? {};
-  const key = keyOf(pod.namespace, name);
-  if (apiVersion === 'v1' && kind === 'ReplicationController') {
-    return services.concat(cluster.stores[kind].get(key)?.selector ?? []);
-  }
-  if (apiVersion === 'apps/v1' && (kind === 'ReplicaSet' || kind === 'StatefulSet')) {
-    return services.concat(cluster.stores[kind].get(key)?.selector ?? []);
-  }
-  return services;
+  const { controller, namespace } = pod;
+  const kind = controller?.like?.hasScale && selectorOwnerKindOf(controller);
+  const owner = kind && cluster.stores[kind].get(keyOf(namespace, controller.name));
+  return owner ? services.concat(owner.selector) : services;
 }
 
 /** Pods of the namespace that match and are not terminating. An empty selector counts nobody. */

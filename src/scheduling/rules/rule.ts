@@ -4,9 +4,9 @@ import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import type { Node } from '../../cluster/model/nodes/node.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { Features } from '../../cluster/model/release.ts';
+import type { Suggestions } from './change.ts';
 import type { Distribute } from './distribution.ts';
 import type { Scores } from './normalize.ts';
-import type { Suggestions } from './suggestion.ts';
 
 /**
  * - `filter`: a call of kube-scheduler's, whose nodes its own filters have passed.
@@ -73,6 +73,8 @@ export interface NodeFilter extends Remembered {
   suggest?(node: NodeInfo, reason: string): Suggestions;
   /** A test that runs before every rule's `check`, as a PreFilter result does in kube-scheduler. */
   readonly first?: NodeFilter;
+  /** What it holds against each node's allocatable. */
+  readonly counted?: readonly (readonly [resource: string, amount: number])[];
   /** Some node's status may have `failsPod`. */
   readonly mayFailPod?: boolean;
 }

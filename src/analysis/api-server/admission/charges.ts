@@ -1,7 +1,7 @@
 // What each object counts towards a ResourceQuota.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { type Collection, collection, groupOf } from '../../../cluster/model/collection.ts';
 import type { ClaimSpec } from '../../../cluster/model/devices/resource-claims.ts';
-import { type Collection, collection, groupOf } from '../../../cluster/model/kinds.ts';
 import { keyOf } from '../../../cluster/model/meta.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { type MilliList, type Resources, amountsOf } from '../../../cluster/model/resources/resources.ts';

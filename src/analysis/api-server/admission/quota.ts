@@ -14,7 +14,7 @@ function covers({ namespace, scopes }: ResourceQuota, charge: Charge): boolean {
 }
 
 /** What the status lacks is counted from the cluster's objects. */
-function initialUsage(quota: ResourceQuota, { cluster, workloads }: Snapshot): Map<string, number> {
+function initialUsage(quota: ResourceQuota, { cluster, cluster: { workloads } }: Snapshot): Map<string, number> {
   if ([...quota.hard.keys()].every((name) => quota.used.has(name))) return new Map(quota.used);
   const { stores } = cluster;
   const own = <T extends { readonly namespace: string }>(all: Iterable<T>): T[] =>

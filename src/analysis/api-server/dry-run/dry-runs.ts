@@ -3,9 +3,15 @@
 import { type FileObject, isKind } from '../../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
 import { hasStatus } from '../../../cluster/kube/api-error.ts';
-import { groupOf } from '../../../cluster/model/kinds.ts';
+import { groupOf } from '../../../cluster/model/collection.ts';
 import { POD_KIND } from '../../../cluster/workloads/workload-kinds.ts';
-import { type Workload, type WorkloadName, readWorkload, workloadKey } from '../../../cluster/workloads/workload.ts';
+import {
+  type PodSet,
+  type WorkloadName,
+  podSetKey,
+  readWorkload,
+  workloadKey,
+} from '../../../cluster/workloads/workload.ts';
 import { sortedByRank } from '../../../util/collections.ts';
 import { Field, type JsonObject, valueAt } from '../../../util/field.ts';
 import { quote, words } from '../../../util/text.ts';
@@ -48,7 +54,7 @@ export class DryRuns {
   /** The objects that the apply would create or change, each with whether it exists. */
   readonly #changed = new Map<string, WorkloadName & { readonly exists: boolean }>();
   readonly #pods = new Map<string, DryRunAnswer>();
-  readonly #wanted = new Map<string, { readonly workload: Workload; readonly isStored: boolean }>();
+  readonly #wanted = new Map<string, { readonly podSet: PodSet; readonly isStored: boolean }>();
 
   constructor(api: ApiClient) {
     this.#client = new DryRunClient(api);
@@ -64,9 +70,9 @@ export class DryRuns {
   }
 
   /** Undefined until `askAboutPods` has run. An accepted pod comes back as a template. */
-  ofPod(workload: Workload, isStored: boolean): DryRunAnswer | undefined {
-    const key = `${workloadKey(workload)} ${workload.digest}`;
-    if (!this.#pods.has(key)) this.#wanted.set(key, { workload, isStored });
+  ofPod(podSet: PodSet, isStored: boolean): DryRunAnswer | undefined {
+    const key = `${podSetKey(podSet)} ${podSet.digest}`;
+    if (!this.#pods.has(key)) this.#wanted.set(key, { podSet, isStored });
     return this.#pods.get(key);
   }
 
@@ -93,8 +99,8 @@ export class DryRuns {
   async askAboutPods(): Promise<boolean> {
     const wanted = [...this.#wanted];
     this.#wanted.clear();
-    for (const [key, { workload, isStored }] of wanted)
-      this.#pods.set(key, await this.#probe(workload, isStored).catch(answerTo));
+    for (const [key, { podSet, isStored }] of wanted)
+      this.#pods.set(key, await this.#probe(podSet, isStored).catch(answerTo));
     return wanted.length > 0;
   }
 
@@ -138,13 +144,14 @@ export class DryRuns {
   }
 
   /** berth keeps only a part of a stored template, so it fetches the whole. */
-  async #probe(known: Workload, isStored: boolean): Promise<DryRunAnswer> {
+  async #probe(known: PodSet, isStored: boolean): Promise<DryRunAnswer> {
     const { type, namespace, name } = known;
-    const live = isStored && type !== POD_KIND ? await this.#client.get(type, known) : undefined;
-    const workload = live ? readWorkload(type, Field.root(live)) : known;
-    if (!workload.template || this.#dependsOnApply(workload.template.at('spec'), namespace)) return NOT_ASKED;
-    const { hash, owner } = revisionOf(workload);
-    const pod = podJsonOf(workload, workload.template, { hash, owner: { ...owner, uid: hash } }).object();
+    const live = isStored && !type.like.isBare ? await this.#client.get(type, known) : undefined;
+    const podSet =
+      (live && readWorkload(type, Field.root(live)).podSets.find(({ role }) => role === known.role)) ?? known;
+    if (!podSet.template || this.#dependsOnApply(podSet.template.at('spec'), namespace)) return NOT_ASKED;
+    const { hash, owner } = revisionOf(podSet);
+    const pod = podJsonOf(podSet, podSet.template, { hash, owner: { ...owner, uid: hash } }).object();
     try {
       const answer = await this.#client.create(
         POD_KIND,

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { FileObject } from '../../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
 import { hasStatus } from '../../../cluster/kube/api-error.ts';
-import { type Collection, pathOf } from '../../../cluster/model/kinds.ts';
+import { type Collection, pathOf } from '../../../cluster/model/collection.ts';
 import { lastAppliedOf, mergePatch, threeWayMerge } from '../../../cluster/model/three-way-merge.ts';
 import type { WorkloadName } from '../../../cluster/workloads/workload.ts';
 import { entryOf } from '../../../util/collections.ts';

@@ -7,27 +7,28 @@ import { formatAmount } from '../../../cluster/model/resources/quantity.ts';
 import { type PersistentVolumeClaim, readClaim } from '../../../cluster/model/storage/storage.ts';
 import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { immutableDigests } from '../../../cluster/workloads/template-digest.ts';
-import type { Workload } from '../../../cluster/workloads/workload.ts';
+import type { PodSet } from '../../../cluster/workloads/workload.ts';
 import { NONE } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
 
-function validateJobUpdate({ object, digest }: Workload, live: Workload): void {
+function validateJobUpdate({ object, digest }: PodSet, live: PodSet): void {
   const mayMove = live.paused && !live.object.at('status').at('startTime').present;
   if (live.digest !== undefined && digest !== live.digest && !mayMove)
     object.at('spec').at('template').fail("a Job's template cannot change; delete the Job first, or rename it");
 }
 
 /** `given` is the manifest, and `merged` what applying it would leave. */
-export function validateWorkloadUpdate(given: Workload, merged: Workload, live: Workload): void {
+export function validateWorkloadUpdate(given: PodSet, merged: PodSet, live: PodSet): void {
+  if (!given.type.isBuiltIn) return;
   const spec = given.object.at('spec');
   const known = live.object.at('history').at('immutable');
-  if (given.kind === 'Job') validateJobUpdate(merged, live);
+  if (given.job) validateJobUpdate(merged, live);
   const keepsRolling =
     merged.strategy.type === 'OnDelete' && merged.object.at('spec').at('updateStrategy').at('rollingUpdate').present;
-  if (given.kind === 'StatefulSet' && keepsRolling)
+  if (given.type.like.keepsNames && keepsRolling)
     spec.at('updateStrategy').fail('keeps the rollingUpdate that the API server filled in; add rollingUpdate: null');
-  for (const [key, digest] of Object.entries(immutableDigests(given.kind, spec))) {
-    const isRemoved = given.kind !== 'Job' && !merged.object.at('spec').at(key).present;
+  for (const [key, digest] of Object.entries(immutableDigests(given.type, spec))) {
+    const isRemoved = !given.job && !merged.object.at('spec').at(key).present;
     // What a webhook added to a Job's template is not in the manifest, and an indexed Job may grow.
     const isExempt =
       key === 'template'

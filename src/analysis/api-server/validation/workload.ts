@@ -1,8 +1,7 @@
 // What the API server requires of a new workload.
 import { readMilli } from '../../../cluster/model/resources/quantity.ts';
 import { formatSelector, matches } from '../../../cluster/model/selector.ts';
-import { BUILT_IN_WORKLOADS } from '../../../cluster/workloads/workload-kinds.ts';
-import { type Workload, specOf } from '../../../cluster/workloads/workload.ts';
+import type { PodSet } from '../../../cluster/workloads/workload.ts';
 import { Field } from '../../../util/field.ts';
 import { quote, words } from '../../../util/text.ts';
 import { requireSubdomain, requireWithin, validateExpressions, validateMetadata } from './names.ts';
@@ -33,33 +32,32 @@ function validateSchedule(field: Field): void {
     field.fail(`${quote(schedule)} is not a schedule such as "0 3 * * *"; a time zone goes in timeZone`);
 }
 
-function validateSelector({ kind, selector }: Workload, spec: Field): void {
+function validateSelector({ type, selector }: PodSet, spec: Field): void {
   const field = spec.at('selector');
-  if (kind !== 'ReplicationController') validateExpressions(field.required());
+  // The core group has plain selectors, which may be left out.
+  if (type.group !== '') validateExpressions(field.required());
   if (selector.length === 0) field.fail('must not be empty');
   if (!matches(selector, spec.at('template').at('metadata').at('labels').textMap()))
     field.fail(`${formatSelector(selector)} does not match the labels of the template`);
 }
 
-function validateStrategy({ kind, strategy: { maxSurge, maxUnavailable } }: Workload, spec: Field): void {
-  const strategy = spec.at(kind === 'Deployment' ? 'strategy' : 'updateStrategy');
-  const type = strategy
-    .at('type')
-    .choice(['RollingUpdate', kind === 'Deployment' ? 'Recreate' : 'OnDelete'], 'RollingUpdate');
+function validateStrategy({ type: { like }, strategy: { maxSurge, maxUnavailable } }: PodSet, spec: Field): void {
+  const canRecreate = !like.keepsNames && !like.isPerNode;
+  const strategy = spec.at(canRecreate ? 'strategy' : 'updateStrategy');
+  const type = strategy.at('type').choice(['RollingUpdate', canRecreate ? 'Recreate' : 'OnDelete'], 'RollingUpdate');
   const rolling = strategy.at('rollingUpdate');
   if (type !== 'RollingUpdate') {
-    if (rolling.present && kind !== 'DaemonSet') rolling.fail(`cannot be given with the type ${type}`);
+    if (rolling.present && !like.isPerNode) rolling.fail(`cannot be given with the type ${type}`);
     return;
   }
   requireWithin(rolling.at('partition'), 0);
-  if (kind === 'StatefulSet') return;
+  if (like.keepsNames) return;
   for (const [key, { value, isPercent }] of Object.entries({ maxSurge, maxUnavailable })) {
     if (!isPercent) requireWithin(rolling.at(key), 0);
-    else if (value > 100 && (key === 'maxUnavailable' || kind === 'DaemonSet'))
-      rolling.at(key).fail('must be at most 100%');
+    else if (value > 100 && (key === 'maxUnavailable' || like.isPerNode)) rolling.at(key).fail('must be at most 100%');
   }
   if (maxSurge.value === 0 && maxUnavailable.value === 0) rolling.fail('maxSurge and maxUnavailable cannot both be 0');
-  if (kind === 'DaemonSet' && maxSurge.value > 0 && maxUnavailable.value > 0)
+  if (like.isPerNode && maxSurge.value > 0 && maxUnavailable.value > 0)
     rolling.at('maxSurge').fail('needs maxUnavailable: 0');
 }
 
@@ -76,21 +74,18 @@ function validateJob(spec: Field): void {
     spec.at('backoffLimitPerIndex').fail('needs completionMode: Indexed');
 }
 
-function validateReplicas(workload: Workload, spec: Field): void {
+function validateReplicas(podSet: PodSet, spec: Field): void {
   const podSpec = spec.at('template').at('spec');
-  validateSelector(workload, spec);
+  validateSelector(podSet, spec);
   for (const key of words('replicas minReadySeconds revisionHistoryLimit')) requireWithin(spec.at(key), 0);
   if (podSpec.at('restartPolicy').text('Always') !== 'Always')
-    podSpec.at('restartPolicy').fail(`must be Always in a ${workload.kind}`);
+    podSpec.at('restartPolicy').fail(`must be Always in a ${podSet.kind}`);
   if (podSpec.at('activeDeadlineSeconds').present)
-    podSpec.at('activeDeadlineSeconds').fail(`is not for a ${workload.kind}`);
-  if (workload.type.like !== 'ReplicaSet') validateStrategy(workload, spec);
-  if (
-    workload.kind === 'Deployment' &&
-    spec.at('progressDeadlineSeconds').integer(600) <= spec.at('minReadySeconds').integer()
-  )
+    podSpec.at('activeDeadlineSeconds').fail(`is not for a ${podSet.kind}`);
+  if (podSet.type.like.rollsOut) validateStrategy(podSet, spec);
+  if (podSet.type.child && spec.at('progressDeadlineSeconds').integer(600) <= spec.at('minReadySeconds').integer())
     spec.at('progressDeadlineSeconds').fail('must be more than minReadySeconds');
-  if (workload.kind === 'StatefulSet') spec.at('podManagementPolicy').choice(['OrderedReady', 'Parallel'], '');
+  if (podSet.type.like.keepsNames) spec.at('podManagementPolicy').choice(['OrderedReady', 'Parallel'], '');
 }
 
 export function validateClaim(claim: Field): void {
@@ -107,10 +102,10 @@ export function validateClaim(claim: Field): void {
 const LONGEST_NAMES: Readonly<Record<string, number>> = { Job: 63, CronJob: 52, StatefulSet: 52 };
 
 /** Fails the first field that the API server would refuse. Of a custom kind, only the pod's spec is known. */
-export function validateWorkload(workload: Workload): void {
-  const { type, kind, object, template, claimTemplates } = workload;
-  const [name, spec] = [object.at('metadata').at('name'), specOf(type, object)];
-  if (name.present) requireSubdomain(name, LONGEST_NAMES[kind]);
+export function validateWorkload(podSet: PodSet): void {
+  const { type, kind, object, spec, template, claimTemplates } = podSet;
+  const name = object.at('metadata').at('name');
+  if (name.present) requireSubdomain(name, type.podSets ? undefined : LONGEST_NAMES[kind]);
   if (template) {
     validateMetadata(template.at('metadata'));
     validatePodSpec(
@@ -118,11 +113,11 @@ export function validateWorkload(workload: Workload): void {
       claimTemplates.map((claim) => claim.at('metadata').at('name').text()),
     );
     // A StatefulSet's controller overwrites both.
-    if (kind !== 'StatefulSet') validateHostNames(template.at('spec'));
+    if (type.like.isBare ?? !type.like.keepsNames) validateHostNames(template.at('spec'));
   }
-  if (!BUILT_IN_WORKLOADS.includes(type)) return;
+  if (!type.isBuiltIn || type.like.isBare) return;
   claimTemplates.forEach(validateClaim);
-  if (kind === 'CronJob') validateSchedule(object.at('spec').at('schedule'));
-  if (kind.endsWith('Job')) validateJob(spec);
-  else validateReplicas(workload, spec);
+  if (type.like.isScheduled) validateSchedule(object.at('spec').at('schedule'));
+  if (type.like.runsToEnd) validateJob(spec);
+  else validateReplicas(podSet, spec);
 }

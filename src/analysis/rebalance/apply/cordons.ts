@@ -2,7 +2,8 @@
 import type { Cluster } from '../../../cluster/cache/cluster.ts';
 import type { ApiClient } from '../../../cluster/kube/api-client.ts';
 import { accessError, hasStatus } from '../../../cluster/kube/api-error.ts';
-import { NODES, pathOf } from '../../../cluster/model/kinds.ts';
+import { pathOf } from '../../../cluster/model/collection.ts';
+import { NODES } from '../../../cluster/model/kinds.ts';
 import { BERTH_MANAGER } from '../../../cluster/model/managed-fields.ts';
 import type { Node } from '../../../cluster/model/nodes/node.ts';
 import { InputError, messageOf } from '../../../util/errors.ts';

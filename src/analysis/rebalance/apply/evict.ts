@@ -1,6 +1,7 @@
 // One call of the Eviction API.
 import { ApiError, accessError, hasStatus } from '../../../cluster/kube/api-error.ts';
-import { PODS, pathOf } from '../../../cluster/model/kinds.ts';
+import { pathOf } from '../../../cluster/model/collection.ts';
+import { PODS } from '../../../cluster/model/kinds.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { messageOf } from '../../../util/errors.ts';
 import type { RunContext } from './run-context.ts';

@@ -1,10 +1,10 @@
 // The live cluster, as --apply reads it.
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
-import { WatchedCluster, listCluster } from '../../../cluster/snapshot/cluster-source.ts';
+import { WatchedCluster } from '../../../cluster/snapshot/cluster-source.ts';
 import { readSchedulerSetup } from '../../../config/scheduler-setup.ts';
 import type { Warn } from '../../../util/errors.ts';
 import type { Runtime } from '../../../util/telemetry/runtime.ts';
-import { type OpenOptions, addLoad, openSnapshot } from '../../opening/open.ts';
+import { type OpenOptions, addLoad, openLive } from '../../opening/open.ts';
 import type { ApplyTarget } from './apply.ts';
 
 export async function liveTarget(
@@ -16,7 +16,7 @@ export async function liveTarget(
   const scheduler = await readSchedulerSetup(options.schedulerConfig, warn);
   return {
     api,
-    open: async () => openSnapshot(await listCluster(api, options, warn), api, scheduler, options),
+    open: () => openLive(api, scheduler, options),
     watch(opened, signal) {
       const watched = new WatchedCluster(api, options, runtime);
       let [isStarted, failure]: [boolean, unknown] = [false, undefined];
@@ -32,7 +32,7 @@ export async function liveTarget(
           return watched.informers.problem() ?? (isStarted ? silence : 'the watches have not started');
         },
         async read(namespace) {
-          const snapshot = await watched.snapshot(warn, namespace);
+          const snapshot = await watched.snapshot(warn, opened.policy.workloadKinds, namespace);
           await addLoad(snapshot, opened.policy.load, api, warn);
           return { ...opened, snapshot };
         },

@@ -1,6 +1,7 @@
 // Keeps each node's note of the labels that it lacks, by which a later run can tell how long they have been gone.
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
-import { NODES, pathOf } from '../../../cluster/model/kinds.ts';
+import { pathOf } from '../../../cluster/model/collection.ts';
+import { NODES } from '../../../cluster/model/kinds.ts';
 import { MISSING_LABELS_ANNOTATION, formatMissing, missingSince } from '../../../cluster/model/nodes/missing-labels.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import { MultiMap } from '../../../util/collections.ts';

@@ -1,6 +1,5 @@
 // Room that a pending pod will get is no saving.
-import { unplaced } from '../../../cluster/model/pods/pod.ts';
-import { renamedPod } from '../../../cluster/model/pods/replicas.ts';
+import { renamedPod, unplaced } from '../../../cluster/model/pods/pod.ts';
 import { forkSnapshot, timeOf } from '../../../cluster/snapshot/snapshot.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { ApiServer } from '../../api-server/api-server.ts';

@@ -49,6 +49,7 @@ export class FreeSpace {
   readonly #byName = new Map<string, Host>();
   readonly #resources: readonly string[];
   readonly #headroom: number;
+  readonly #requestsOf: (pod: Pod) => Resources;
   readonly #demands = new Map<string, Demand>();
   readonly #pools = new Map<unknown, PoolSums>();
   /** What the movable pods of the closed nodes ask for. */
@@ -57,7 +58,8 @@ export class FreeSpace {
   #next = 0;
 
   /** `nodes` are those that will be added. `headroom` is the part of each pool that must stay free. */
-  constructor(nodes: readonly NodeInfo[], headroom: number) {
+  constructor(nodes: readonly NodeInfo[], headroom: number, requestsOf: (pod: Pod) => Resources) {
+    this.#requestsOf = requestsOf;
     this.#resources = ['cpu', 'memory', 'pods', ...new Set(nodes.flatMap((node) => [...node.requested.other.keys()]))];
     this.#headroom = headroom;
     this.#displaced = new Float64Array(this.#resources.length);
@@ -81,7 +83,8 @@ export class FreeSpace {
     return this.#byName.get(name);
   }
 
-  demandOf({ requests }: Pod): Demand {
+  demandOf(pod: Pod): Demand {
+    const requests = this.#requestsOf(pod);
     const key = `${requests.cpu} ${requests.memory} ${[...requests.other].join()}`;
     return entryOf(this.#demands, key, () => ({ amounts: this.#amountsOf(requests, 1) }));
   }
@@ -135,7 +138,7 @@ export class FreeSpace {
   get couldHoldAll(): boolean {
     const left = new Float64Array(this.#resources.length);
     for (const pool of this.#pools.values()) add(left, pool.free, 1);
-    return left.every((amount, at) => amount >= (this.#displaced[at] ?? 0));
+    return this.#displaced.every((amount, at) => amount <= 0 || amount <= (left[at] ?? 0));
   }
 
   hasRoom({ free, size, pool, isOpen }: Host, { amounts }: Demand): boolean {

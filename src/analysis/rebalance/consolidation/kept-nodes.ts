@@ -2,7 +2,7 @@
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { HOSTNAME_LABEL } from '../../../cluster/model/meta.ts';
-import { isControlPlane, keysNaming } from '../../../cluster/model/nodes/node.ts';
+import { isControlPlane, isVirtual, keysNaming } from '../../../cluster/model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../../cluster/model/pods/pod.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import { DO_NOT_DISRUPT } from '../../pod-lifecycle/eviction.ts';
@@ -40,6 +40,7 @@ export const JOINING_MS = 900_000;
 function whyKept({ name, object, placements }: NodeInfo, { cluster, now }: Context): StuckCause | undefined {
   const annotation = KEEP_ANNOTATIONS.find((key) => object.annotations.get(key) === 'true');
   if (isControlPlane(object)) return { code: 'controlPlane' };
+  if (isVirtual(object)) return { code: 'virtualNode' };
   if (annotation !== undefined) return { code: 'keepAnnotation', annotation };
   const [nominee] = cluster.nominations.group(name);
   if (nominee) return { code: 'nominated', pod: nominee.key };

@@ -2,7 +2,6 @@
 import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { shareOfNode } from '../../../cluster/cache/share-of-node.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { replacementOf } from '../../../cluster/model/pods/replicas.ts';
 import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import { asksBerth, profileOf } from '../../../scheduling/policy/schedulers.ts';
 import { sortedByRank } from '../../../util/collections.ts';
@@ -122,6 +121,7 @@ export class NodeEmptier {
 function wouldFit(pod: Pod, { node, leaving }: Way, { context, planning }: PlanBuilder): boolean {
   const cluster = context.cluster.without([pod, ...leaving]);
   const there = cluster.nodes.get(node);
-  const profile = profileOf(pod, planning.schedulers, cluster);
-  return there !== undefined && fitTest(replacementOf(pod, context.now), profile, { ...context, cluster })(there);
+  const replacement = planning.nextPods.replacing(pod, context.now).pod;
+  const profile = profileOf(replacement, planning.schedulers, cluster);
+  return there !== undefined && fitTest(replacement, profile, { ...context, cluster })(there);
 }

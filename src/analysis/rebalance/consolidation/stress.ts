@@ -7,8 +7,8 @@ import { removePod } from '../../../scheduling/cycle/bind-pod.ts';
 import { sizeOf } from '../../../scheduling/policy/node-pools.ts';
 import { groupBy, sortedByRank, sumOf } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
+import type { NodeChange } from '../../changes/node-changes.ts';
 import type { OpenedCluster } from '../../opening/open.ts';
-import type { NodeChange } from '../../simulate/scenarios/node-changes.ts';
 import { simulateInSteps } from '../../simulate/simulate.ts';
 import { type Plan, afterMoves, nodesToRemove } from '../plan.ts';
 import type { RebalanceReport, StressResult } from '../report.ts';
@@ -27,7 +27,7 @@ function* pendingAfter(
 ): Steps<Omit<StressResult, 'zone'>> {
   const { simulation } = (yield* simulateInSteps({ ...opened, warn: () => undefined }, changes, { peak })).parts;
   const pods = [...simulation.pending.values()].filter(({ preexisting }) => !preexisting);
-  const workloads = new Set(pods.map(({ pod }) => workloadKey(simulation.snapshot.workloads.ownerOf(pod))));
+  const workloads = new Set(pods.map(({ pod }) => workloadKey(simulation.cluster.workloads.ownerOf(pod))));
   return { pending: pods.length, workloads: [...workloads] };
 }
 
@@ -56,7 +56,7 @@ export function* pendingUnderStress(before: OpenedCluster, plan: Plan): Steps<Re
   const hasZones = zonesOf(before.snapshot.cluster).length > 1;
   return {
     zoneLost: hasZones ? { before: yield* onZoneLoss(before), after: yield* onZoneLoss(after) } : undefined,
-    peak: before.snapshot.workloads.hasAutoscalers
+    peak: before.snapshot.cluster.workloads.hasAutoscalers
       ? { before: yield* pendingAfter(before, [], true), after: yield* pendingAfter(after, [], true) }
       : undefined,
   };

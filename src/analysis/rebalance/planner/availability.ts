@@ -118,6 +118,7 @@ export class Availability {
   readonly missed = new Set<Waiver>();
   readonly #start: Snapshot;
   readonly #podsByOwner: ReadonlyMap<string, readonly Pod[]>;
+  readonly #replicas = new Map<string, readonly Pod[]>();
   readonly #waivers: Waivers;
   readonly #traits = new WeakMap<Node, Traits>();
   /** These two are by the list of a workload's pods. */
@@ -190,8 +191,14 @@ export class Availability {
     });
   }
 
+  /** A shard or a leader is no replica of the workload's other pods. */
   #podsLike(pod: Pod): readonly Pod[] {
-    return this.#podsByOwner.get(workloadKey(this.#start.workloads.ownerOf(pod))) ?? NONE;
+    const { workloads } = this.#start.cluster;
+    return entryOf(this.#replicas, workloads.replicaKeyOf(pod), () => {
+      const key = workloads.replicaKeyOf(pod);
+      const all = this.#podsByOwner.get(workloadKey(workloads.ownerOf(pod))) ?? NONE;
+      return all.filter((each) => workloads.replicaKeyOf(each) === key);
+    });
   }
 
   /** The pods of its workload that have a node. A replacement keeps the UID, so it is found where it went. */

@@ -58,7 +58,7 @@ export type StrategyCause =
       readonly node: string;
       readonly cause: StuckCause;
     }
-  | { readonly code: 'controlPlane' | 'headroom' | 'justJoined' }
+  | { readonly code: 'controlPlane' | 'headroom' | 'justJoined' | 'virtualNode' }
   | { readonly code: 'poolMinimum'; readonly pool: string; readonly min: number }
   | { readonly code: 'keepAnnotation'; readonly annotation: string }
   | { readonly code: 'localVolume'; readonly volume: string; readonly claim: string }

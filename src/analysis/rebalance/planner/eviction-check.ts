@@ -75,8 +75,8 @@ export class EvictionCheck {
   }
 
   #whyNotMadeAgain(pod: Pod): EvictionCause | undefined {
-    const { createFailure, job } = this.#snapshot.workloads.controllerOf(pod) ?? {};
-    if (pod.controller?.kind === 'Job' && !this.#outlastsEvictions(pod, job)) return { code: 'jobRetries' };
+    const { createFailure, job } = this.#snapshot.cluster.workloads.podSetOf(pod) ?? {};
+    if (pod.controller?.like?.runsToEnd && !this.#outlastsEvictions(pod, job)) return { code: 'jobRetries' };
     if (createFailure !== undefined) return { code: 'createFailure', detail: createFailure };
     const { change, refusal } = this.#nextPods.replacing(pod, this.#scope.now);
     if (change) return change;
@@ -108,14 +108,14 @@ export class EvictionCheck {
   }
 
   #healthOf(pod: Pod): Health {
-    const { workloads } = this.#snapshot;
+    const { workloads } = this.#snapshot.cluster;
     const owner = workloads.ownerOf(pod);
     return entryOf(this.#health, workloadKey(owner), () => {
       const pods = this.#podsByOwner.get(workloadKey(owner)) ?? [];
       const unready = pods.filter((each) => !isHealthy(each));
       return {
         newestUnready: sortedByRank(unready, ({ createdAt = Number.MAX_SAFE_INTEGER }) => [-createdAt])[0],
-        missing: (workloads.get(owner)?.replicas ?? 0) - pods.length,
+        missing: (workloads.replicasOf(owner) ?? 0) - pods.length,
       };
     });
   }

@@ -6,12 +6,11 @@ import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import { entryOf, groupBy } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
-import { ApiServer } from '../../api-server/api-server.ts';
 import { type CheckOptions, contextOf } from '../../check/check.ts';
 import { Group } from '../../check/group.ts';
 import { type Scan, scanPods } from '../../check/scan.ts';
 import { type OpenedCluster, schedulersOf } from '../../opening/open.ts';
-import { NextPods } from '../../pod-lifecycle/next-pod.ts';
+import { NextPods, nextPodsIn } from '../../pod-lifecycle/next-pod.ts';
 import type { Waivers } from '../waivers.ts';
 import { Availability } from './availability.ts';
 import { CompetingPods } from './competing-pods.ts';
@@ -63,13 +62,13 @@ export function* startPlanning(
   opened: OpenedCluster,
   limits: PlanLimits,
   namespace: string | undefined,
-  nextPods = new NextPods(new ApiServer(opened.snapshot, () => undefined)),
 ): Steps<Planning> {
   const { snapshot } = opened;
   const schedulers = schedulersOf(opened);
+  const nextPods = nextPodsIn(snapshot);
   const start = withoutReservations(contextOf(opened, limits));
   const scan = yield* scanPods(schedulers, namespace, start);
-  const podsByOwner = yield* snapshot.workloads.podsByOwner(snapshot.cluster);
+  const podsByOwner = yield* snapshot.cluster.workloads.podsByOwner(snapshot.cluster.stores.Pod.values());
   const scope = {
     policy: schedulers.policy,
     namespace,

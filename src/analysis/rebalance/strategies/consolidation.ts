@@ -2,8 +2,11 @@
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { shareOfNode } from '../../../cluster/cache/share-of-node.ts';
+import { isDown, isVirtual } from '../../../cluster/model/nodes/node.ts';
 import { belongsToNode } from '../../../cluster/model/pods/pod.ts';
+import { countedRequests } from '../../../scheduling/cycle/counted-requests.ts';
 import { NodePools, sizeOf } from '../../../scheduling/policy/node-pools.ts';
+import { profileOf } from '../../../scheduling/policy/schedulers.ts';
 import { NO_ENTRIES, countWhere, groupBy, sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { FreeSpace, type Host } from '../consolidation/free-space.ts';
@@ -74,9 +77,14 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
   const offered = nodes.filter((node) => isOffered(node) && !toKeep.has(node.name));
   // Filling a node that has just joined would take the room of the pods that it came for.
   const hosts = nodes
-    .filter(({ name, object }) => !object.unschedulable && toKeep.get(name)?.code !== 'justJoined')
+    .filter(
+      ({ name, object }) =>
+        !object.unschedulable && !isDown(object) && !isVirtual(object) && toKeep.get(name)?.code !== 'justJoined',
+    )
     .toReversed();
-  const space = new FreeSpace(hosts, headroom);
+  const space = new FreeSpace(hosts, headroom, (pod) =>
+    countedRequests(pod, profileOf(pod, builder.planning.schedulers, cluster), builder.context),
+  );
   for (const node of hosts) {
     space.addNode(node, pools.poolOf(node), (pod) => !belongsToNode(pod) && !builder.whyStays(pod, 'saving'));
     yield;

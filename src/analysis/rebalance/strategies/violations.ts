@@ -2,7 +2,6 @@
 import type { Placement } from '../../../cluster/cache/node-info.ts';
 import { HOSTNAME_LABEL } from '../../../cluster/model/meta.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { replacementOf } from '../../../cluster/model/pods/replicas.ts';
 import { signatureOf } from '../../../cluster/model/pods/signature.ts';
 import type { ConfiguredFilter } from '../../../scheduling/policy/policy.ts';
 import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
@@ -203,7 +202,7 @@ export class ViolationMoves {
     const domains = [...pod.podTerms, ...planning.groupsOf(pod).map(({ distribution }) => distribution)]
       .filter(({ topologyKey }) => topologyKey !== HOSTNAME_LABEL)
       .map(({ topologyKey }) => labels?.get(topologyKey));
-    return `${domain} ${domains.join()} ${signatureOf(replacementOf(pod, context.now))}`;
+    return `${domain} ${domains.join()} ${signatureOf(planning.nextPods.replacing(pod, context.now).pod)}`;
   }
 }
 

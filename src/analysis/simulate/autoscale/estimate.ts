@@ -51,8 +51,8 @@ function fill(
     bindPod(pod, node, profile, context);
     return true;
   };
-  for (const { make, workload } of isTemplate ? daemons : []) {
-    const { pod } = make(`${workload.name}-${name}`);
+  for (const { make, podSet } of isTemplate ? daemons : []) {
+    const { pod } = make(`${podSet.name}-${name}`);
     if (wantsDaemon(pod, group.model)) place(pinnedTo(pod, name));
   }
   let worth = 0;

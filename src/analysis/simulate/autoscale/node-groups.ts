@@ -5,7 +5,7 @@ import { isPassing } from '../../../cluster/model/nodes/taints.ts';
 import { amountsOf } from '../../../cluster/model/resources/resources.ts';
 import { type NodePools, roundCost } from '../../../scheduling/policy/node-pools.ts';
 import { countWhere, groupBy, sumOf } from '../../../util/collections.ts';
-import { MOST_COPIES } from '../scenarios/node-changes.ts';
+import { MOST_COPIES } from '../../changes/node-changes.ts';
 
 /** What limits some groups together. */
 export interface GroupLimit {
@@ -37,18 +37,40 @@ export function hasRoom({ limit }: NodeGroup, scaleUp: ScaleUp): boolean {
   return sumOf(scaleUp, ([group, count]) => (group.limit === limit ? count : 0)) < limit.room;
 }
 
+/** The labels by which drivers name a node's zone: those that have its value on every node, or that only volumes show. */
+function zoneLabelsIn({ nodes, stores }: Cluster): string[] {
+  const hasZone = new Map<string, boolean>();
+  for (const { object } of nodes.all())
+    for (const [key, value] of object.labels) hasZone.set(key, (hasZone.get(key) ?? true) && value === zoneOf(object));
+  const ofVolumes = [...stores.PersistentVolume.values()].flatMap(({ nodeAffinity = [] }) =>
+    nodeAffinity.flatMap(({ labels }) => labels),
+  );
+  for (const { key } of ofVolumes) if (!hasZone.has(key)) hasZone.set(key, true);
+  return [...hasZone].flatMap(([key, isSame]) => (isSame && key.endsWith('zone') ? key : []));
+}
+
+function withZoneLabels(template: Node, keys: readonly string[]): Node {
+  const zone = zoneOf(template);
+  return zone === ''
+    ? template
+    : { ...template, labels: new Map([...keys.map((key) => [key, zone] as const), ...template.labels]) };
+}
+
 /** `leaving` are the nodes that the scenario takes away. A zone that loses all of its nodes gets no new ones. */
 export function groupsOfPools(pools: NodePools, leaving: ReadonlySet<string>, cluster: Cluster): NodeGroup[] {
   const byZone = groupBy(cluster.nodes.all(), ({ object }) => zoneOf(object));
   const isLost = (zone: string): boolean =>
     byZone.size > 1 && zone !== '' && byZone.get(zone)?.every(({ name }) => leaving.has(name)) === true;
+  const zoneKeys = zoneLabelsIn(cluster);
   return pools.all.flatMap(({ name: pool, nodes, templates, max = Infinity }) => {
     const workers = nodes.filter((node) => !isControlPlane(node));
     const zones = new Set(workers.map(zoneOf));
     // A real node tells more than a template does.
     const models = [
       ...firstOfEach(workers, (node) => `${zoneOf(node)} ${kindOf(node)}`),
-      ...templates.filter((node) => (zoneOf(node) === '' ? workers.length === 0 : !zones.has(zoneOf(node)))),
+      ...templates
+        .filter((node) => (zoneOf(node) === '' ? workers.length === 0 : !zones.has(zoneOf(node))))
+        .map((node) => withZoneLabels(node, zoneKeys)),
     ];
     const limit = { pool, room: Math.min(MOST_COPIES, max - countWhere(nodes, ({ name }) => !leaving.has(name))) };
     return models

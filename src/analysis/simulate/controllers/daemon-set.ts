@@ -5,10 +5,10 @@ import { wantsDaemon } from '../../api-server/pod-factory.ts';
 import { type ControllerFor, type StallCause, rolloutStatus } from './workload-controller.ts';
 
 export const daemonSetController: ControllerFor = (
-  { workload, current, outdated, make, preview, nextName },
+  { podSet, current, outdated, make, preview, nextName },
   simulation,
 ) => {
-  const { strategy } = workload;
+  const { strategy } = podSet;
   const { nodes } = simulation.cluster;
   const sample = preview();
   const wanting = new Set(nodes.all().flatMap(({ name, object }) => (wantsDaemon(sample, object) ? name : [])));
@@ -56,7 +56,7 @@ export const daemonSetController: ControllerFor = (
       }
       // A node whose old pod never ends counts as unavailable for good.
       const inFlight = (): number =>
-        surge > 0 ? countWhere(starting.values(), Boolean) : starting.size + simulation.neverEndingOf(workload).length;
+        surge > 0 ? countWhere(starting.values(), Boolean) : starting.size + simulation.neverEndingOf(podSet).length;
       for (let old = waiting.at(-1); old; old = waiting.at(-1)) {
         const isAvailable = simulation.isAvailable(old.key);
         if (isAvailable && inFlight() >= (surge || unavailable)) break;
@@ -72,7 +72,7 @@ export const daemonSetController: ControllerFor = (
       if (stale.length === 0) return { code: 'daemons', ...counts };
       const total = Math.max(wanting.size, waiting.length + starting.size);
       const setting = surge > 0 ? 'maxSurge' : 'maxUnavailable';
-      const [pod] = starting.size > 0 ? [] : simulation.neverEndingOf(workload);
+      const [pod] = starting.size > 0 ? [] : simulation.neverEndingOf(podSet);
       const cause: StallCause = pod
         ? { code: 'neverEnds', pod }
         : { code: 'daemonLimit', setting, value: surge || unavailable };

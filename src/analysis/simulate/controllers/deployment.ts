@@ -4,9 +4,9 @@ import { ReplicaSet } from './replica-set.ts';
 import { type ControllerFor, type StallCause, rolloutStatus, scalingStatus } from './workload-controller.ts';
 
 export const deploymentController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, exists, changesTemplate, from, to, make, makeOutdated, ownerRefusal, nextName } =
+  const { podSet, current, outdated, exists, changesTemplate, from, to, make, makeOutdated, ownerRefusal, nextName } =
     change;
-  const { strategy, paused } = workload;
+  const { strategy, paused } = podSet;
   const fresh = new ReplicaSet(current, () => make(nextName()), simulation);
   const old = new ReplicaSet(outdated, () => makeOutdated(nextName()), simulation);
   const surge = scaled(strategy.maxSurge, to, Math.ceil);
@@ -17,7 +17,7 @@ export const deploymentController: ControllerFor = (change, simulation) => {
   /** Recreate makes no new pod until every old one has ended. */
   const awaited = (): Pod | undefined =>
     strategy.type === 'Recreate' && current.length === 0 && (changesTemplate || outdated.length > 0)
-      ? simulation.neverEndingOf(workload)[0]
+      ? simulation.neverEndingOf(podSet)[0]
       : undefined;
 
   function roll(): boolean {

@@ -1,5 +1,4 @@
 // A Job's pods finish, so those that find no room at first can run in waves.
-import { specOf } from '../../../cluster/workloads/workload.ts';
 import { groupBy } from '../../../util/collections.ts';
 import { ReplicaSet } from './replica-set.ts';
 import { type ControllerFor, scalingStatus } from './workload-controller.ts';
@@ -8,9 +7,9 @@ import { type ControllerFor, scalingStatus } from './workload-controller.ts';
 const MOST_WAVES = 100;
 
 export const jobController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, to, make, nextName } = change;
+  const { podSet, current, outdated, to, make, nextName } = change;
   const pods = new ReplicaSet([...current, ...outdated], () => make(nextName()), simulation);
-  const spec = specOf(workload.type, workload.object);
+  const { spec, type } = podSet;
   let waves = 0;
   return {
     sync: () => pods.scaleTo(to, 'scaledDown'),
@@ -19,7 +18,7 @@ export const jobController: ControllerFor = (change, simulation) => {
         groupBy(pods.pods, ({ key }) => String(simulation.isAvailable(key))),
       );
       const [first] = running;
-      if (!first) return false;
+      if (!first || (type.together && simulation.hasWaitingPods(podSet))) return false;
       if (
         waiting.length > 0 &&
         (spec.at('completionMode').value === 'Indexed' || spec.at('activeDeadlineSeconds').present)
@@ -28,6 +27,6 @@ export const jobController: ControllerFor = (change, simulation) => {
       for (const { key } of ++waves < MOST_WAVES ? running : pods.pods) simulation.delete(key, 'completed');
       return true;
     },
-    status: () => (workload.paused ? { code: 'suspended' } : scalingStatus(change)),
+    status: () => (podSet.paused ? { code: 'suspended' } : scalingStatus(change)),
   };
 };

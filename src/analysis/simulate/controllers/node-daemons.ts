@@ -1,7 +1,7 @@
 // The DaemonSets that no manifest changes follow the nodes that a scenario relabels, taints or adds.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { type Pod, pinnedTo, targetNodeOf } from '../../../cluster/model/pods/pod.ts';
-import { type Workload, workloadKey } from '../../../cluster/workloads/workload.ts';
+import { type PodSet, podsOfSet } from '../../../cluster/workloads/workload.ts';
 import { acceptsNode } from '../../../scheduling/rules/upstream/node-affinity.ts';
 import { wantsDaemon } from '../../api-server/pod-factory.ts';
 import type { ReplicaMaker } from '../../pod-lifecycle/next-pod.ts';
@@ -9,18 +9,18 @@ import { nameMaker } from '../scenarios/rollouts.ts';
 import type { SimulationParts } from '../start-simulation.ts';
 
 export interface DaemonSet {
-  readonly workload: Workload;
+  readonly podSet: PodSet;
   readonly pods: readonly Pod[];
   readonly make: ReplicaMaker;
 }
 
 /** Those whose template is known. */
 export function daemonSetsOf({ simulation, nextPods, initialPods }: SimulationParts): DaemonSet[] {
-  return [...simulation.snapshot.workloads.values()].flatMap((workload) => {
-    if (workload.type.like !== 'DaemonSet' || !workload.template) return [];
-    const pods = initialPods.get(workloadKey(workload)) ?? [];
-    const make = nextPods.replicasOf(workload, pods[0], simulation.clock.now);
-    return make ? { workload, pods, make } : [];
+  return simulation.cluster.workloads.podSets().flatMap((podSet) => {
+    if (!podSet.type.like.isPerNode || !podSet.template) return [];
+    const pods = podsOfSet(podSet, initialPods);
+    const make = nextPods.replicasOf(podSet, pods[0], simulation.clock.now);
+    return make ? { podSet, pods, make } : [];
   });
 }
 
@@ -28,15 +28,15 @@ export function daemonSetsOf({ simulation, nextPods, initialPods }: SimulationPa
 export function followNodes(
   nodeNames: ReadonlySet<string>,
   before: Cluster,
-  isLeftOut: (workload: Workload) => boolean,
+  isLeftOut: (podSet: PodSet) => boolean,
   parts: SimulationParts,
 ): void {
   const { simulation } = parts;
   const { cluster } = simulation;
-  for (const { workload, pods, make } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
-    if (isLeftOut(workload)) continue;
-    const nextName = nameMaker(workload, false, simulation);
-    const sample = make(workload.name).pod;
+  for (const { podSet, pods, make } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
+    if (isLeftOut(podSet)) continue;
+    const nextName = nameMaker(podSet, false, simulation);
+    const sample = make(podSet.name).pod;
     const byNode = new Map(pods.map((pod) => [targetNodeOf(pod), pod]));
     for (const name of nodeNames) {
       const [node, old, pod] = [cluster.nodes.get(name)?.object, before.nodes.get(name)?.object, byNode.get(name)];

@@ -2,7 +2,6 @@
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from '../../../cluster/model/meta.ts';
 import type { Node } from '../../../cluster/model/nodes/node.ts';
-import { type Effect, type Taint, UNREACHABLE } from '../../../cluster/model/nodes/taints.ts';
 import { type Pod, belongsToNode } from '../../../cluster/model/pods/pod.ts';
 import { countWhere, groupBy } from '../../../util/collections.ts';
 import { Simulation } from '../engine/simulation.ts';
@@ -14,14 +13,6 @@ const UNHEALTHY_SHARE = 0.55;
 const LARGE_ZONE = 50;
 const USUAL_PAUSE_MS = 10_000;
 const SLOW_PAUSE_MS = 100_000;
-
-const unreachable = (effect: Effect): Taint => ({ key: UNREACHABLE, value: '', effect });
-
-/** As the node controller marks a node whose kubelet has gone silent. It stays in the cluster, and still counts for spreads. */
-export function asFailed(node: Node): Node {
-  const taints = [...node.taints, unreachable('NoSchedule'), unreachable('NoExecute')];
-  return { ...node, taints, conditions: new Map(node.conditions).set('Ready', 'Unknown') };
-}
 
 function zoneOf({ labels }: Node): string {
   return `${labels.get(BETA_REGION_LABEL) ?? labels.get(REGION_LABEL)} ${labels.get(BETA_ZONE_LABEL) ?? labels.get(ZONE_LABEL)}`;

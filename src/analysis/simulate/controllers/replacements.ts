@@ -2,7 +2,7 @@
 // simulation need not hear of it.
 import { ownerKey } from '../../../cluster/cache/placements.ts';
 import { type Pod, belongsToNode } from '../../../cluster/model/pods/pod.ts';
-import type { Workload } from '../../../cluster/workloads/workload.ts';
+import type { PodSet } from '../../../cluster/workloads/workload.ts';
 import { increment } from '../../../util/collections.ts';
 import { evictionCosts } from '../../pod-lifecycle/eviction.ts';
 import { NextPods } from '../../pod-lifecycle/next-pod.ts';
@@ -10,17 +10,17 @@ import type { Loss } from '../engine/events.ts';
 import { Simulation } from '../engine/simulation.ts';
 
 /** To a Job, an evicted pod is a failed one. `failures` counts them by Job. */
-function jobLoss(pod: Pod, { snapshot, api }: Simulation, failures: Map<Workload, number>): Loss | undefined {
-  const workload = snapshot.workloads.controllerOf(pod);
-  if (!workload?.job) {
+function jobLoss(pod: Pod, { snapshot, api }: Simulation, failures: Map<PodSet, number>): Loss | undefined {
+  const podSet = snapshot.cluster.workloads.podSetOf(pod);
+  if (!podSet?.job) {
     api.warn('berth was not given the Job of an evicted pod, so it takes that Job to have retries left');
     return undefined;
   }
-  const { onDisruption, retriesLeft, backoffLimitPerIndex = Infinity } = workload.job;
+  const { onDisruption, retriesLeft, backoffLimitPerIndex = Infinity } = podSet.job;
   if (onDisruption === 'Ignore') return undefined;
   if (onDisruption === 'FailJob') return { code: 'failurePolicy' };
-  increment(failures, workload);
-  if ((failures.get(workload) ?? 0) > retriesLeft) return { code: 'backoffLimit', retriesLeft };
+  increment(failures, podSet);
+  if ((failures.get(podSet) ?? 0) > retriesLeft) return { code: 'backoffLimit', retriesLeft };
   const earlier = Number(pod.annotations.get('batch.kubernetes.io/job-index-failure-count') ?? 0);
   return onDisruption === 'FailIndex' || earlier >= backoffLimitPerIndex ? { code: 'indexFailed' } : undefined;
 }
@@ -34,7 +34,7 @@ function endJob(failed: Pod, simulation: Simulation): void {
 }
 
 export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): void {
-  const failures = new Map<Workload, number>();
+  const failures = new Map<PodSet, number>();
   simulation.listen((event) => {
     if (event.type !== 'evicted' || event.was === 'terminating') return;
     const { pod, reason } = event;
@@ -47,9 +47,11 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
     if (reason.code === 'taint' && belongsToNode(pod)) return;
     if (costs.some(({ code }) => code === 'noController' || code === 'staticPod'))
       return lose({ code: 'noController', isPreempted: reason.code === 'preempted' });
-    if (simulation.neverEnding.has(pod.key) && pod.controller?.kind === 'StatefulSet')
+    if (simulation.neverEnding.has(pod.key) && pod.controller?.like?.keepsNames)
       return lose({ code: 'statefulSetOnLostNode' });
-    const loss = pod.controller?.kind === 'Job' ? jobLoss(pod, simulation, failures) : undefined;
+    const unknown = reason.code === 'preempted' ? undefined : costs.find((cost) => cost.code === 'unknownController');
+    if (unknown) simulation.emit({ type: 'unjudged', pod, cause: { code: 'unknownController' } });
+    const loss = pod.controller?.like?.runsToEnd ? jobLoss(pod, simulation, failures) : undefined;
     if (!loss) return simulation.create(nextPods.replacing(pod, simulation.clock.now));
     lose(loss);
     if (loss.code !== 'indexFailed') endJob(pod, simulation);

@@ -68,13 +68,13 @@ export const replicaSetController: ControllerFor = (change, simulation) => {
 };
 
 /** What the API server lets change of a Pod changes in place. */
-export const podController: ControllerFor = ({ workload, current, outdated, make }, simulation) => {
+export const podController: ControllerFor = ({ podSet, current, outdated, make }, simulation) => {
   const running = [...current, ...outdated].find(({ terminating }) => !terminating);
   let isDone = false;
   return {
     sync() {
       if (isDone) return false;
-      const made = make(workload.name);
+      const made = make(podSet.name);
       if (running) simulation.relabel(running.key, new Map([...running.labels, ...made.pod.labels]));
       else {
         simulation.delete(made.pod.key, 'changed');

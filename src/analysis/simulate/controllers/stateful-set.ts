@@ -1,27 +1,37 @@
 import { keyOf } from '../../../cluster/model/meta.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { countWhere, sortedByRank } from '../../../util/collections.ts';
+import { countWhere, largest, sortedByRank } from '../../../util/collections.ts';
 import { type ControllerFor, rolloutStatus, scalingStatus } from './workload-controller.ts';
 
-function ordinalOf({ name }: Pod): number {
+function ordinalOf({ name }: Pick<Pod, 'name'>): number {
   return Number(name.slice(name.lastIndexOf('-') + 1));
 }
 
 /** The simulation itself holds a new pod back until those before it are ready. */
 export const statefulSetController: ControllerFor = (change, simulation) => {
-  const { workload, current, outdated, to, make, makeOutdated } = change;
-  const { namespace, firstIndex, ordered, strategy } = workload;
-  const members = Array.from({ length: to }, (_, offset) => {
-    const name = `${workload.name}-${firstIndex + offset}`;
-    return { name, index: firstIndex + offset, key: keyOf(namespace, name) };
-  });
+  const { podSet, current, outdated, to, make, makeOutdated } = change;
+  const { namespace, podPrefix, firstIndex, ordered, strategy, type } = podSet;
+  // An operator may leave gaps between the indexes of its pods.
+  const kept = type.podSets ? sortedByRank([...current, ...outdated], (pod) => [ordinalOf(pod)]).slice(0, to) : [];
+  const firstFree = largest(
+    kept.map((pod) => ordinalOf(pod) + 1 || 0),
+    firstIndex,
+  );
+  const added = Array.from({ length: to - kept.length }, (_, offset) => ({
+    name: `${podPrefix}-${firstFree + offset}`,
+  }));
+  const members = [...kept, ...added].map(({ name }) => ({
+    name,
+    index: ordinalOf({ name }),
+    key: keyOf(namespace, name),
+  }));
   const keys = new Set(members.map(({ key }) => key));
   const condemned = sortedByRank(
     [...current, ...outdated].filter(({ key }) => !keys.has(key)),
     (pod) => [-ordinalOf(pod)],
   );
   /** Pods beyond its count that stay Terminating. */
-  const hanging = (): Pod[] => simulation.neverEndingOf(workload).filter(({ key }) => !keys.has(key));
+  const hanging = (): Pod[] => simulation.neverEndingOf(podSet).filter(({ key }) => !keys.has(key));
   const updatable = strategy.type === 'OnDelete' ? [] : members.slice(strategy.partition).toReversed();
   const stale = new Set(outdated.map(({ key }) => key));
   const isRollout = updatable.some(({ key }) => stale.has(key));

@@ -1,6 +1,6 @@
 // What the controllers of workloads have in common.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import type { Workload } from '../../../cluster/workloads/workload.ts';
+import type { PodSet } from '../../../cluster/workloads/workload.ts';
 import type { ManifestNote } from '../../api-server/manifest-note.ts';
 import type { Diff } from '../../manifests/diff.ts';
 import type { ReplicaMaker } from '../../pod-lifecycle/next-pod.ts';
@@ -8,8 +8,8 @@ import type { Controller } from '../engine/events.ts';
 import { Simulation } from '../engine/simulation.ts';
 
 /** A workload that a manifest creates or changes. */
-export interface WorkloadChange extends Diff {
-  readonly workload: Workload;
+export interface PodSetChange extends Diff {
+  readonly podSet: PodSet;
   /** A pod of the manifest's template, which is not created. */
   readonly preview: () => Pod;
   /** These two make a pod of the manifest's template, and one like the outdated pods. */
@@ -39,13 +39,13 @@ export type RolloutStatus =
   | { readonly code: 'stalled'; readonly updated: number; readonly wanted: number; readonly cause: StallCause }
   | { readonly code: 'notScaledDown'; readonly cause: StallCause };
 
-export interface WorkloadController extends Controller {
+export interface PodSetController extends Controller {
   status(): RolloutStatus;
 }
 
-export type ControllerFor = (change: WorkloadChange, simulation: Simulation) => WorkloadController;
+export type ControllerFor = (change: PodSetChange, simulation: Simulation) => PodSetController;
 
-export function scalingStatus({ from, to, current, outdated }: WorkloadChange): RolloutStatus {
+export function scalingStatus({ from, to, current, outdated }: PodSetChange): RolloutStatus {
   return from === 0 && current.length + outdated.length === 0
     ? { code: 'started', count: to }
     : { code: 'scaled', from, to };
@@ -53,4 +53,22 @@ export function scalingStatus({ from, to, current, outdated }: WorkloadChange): 
 
 export function rolloutStatus(updated: number, wanted: number, cause: StallCause): RolloutStatus {
   return updated >= wanted ? { code: 'rolledOut', count: wanted } : { code: 'stalled', updated, wanted, cause };
+}
+
+/** For a workload, the one of these that says the most. */
+const LEAST_TO_MOST: readonly RolloutStatus['code'][] = [
+  'unchanged',
+  'scaled',
+  'started',
+  'rolledOut',
+  'notScaledDown',
+  'stalled',
+  'refused',
+];
+
+/** That of two pod sets together. */
+export function combinedStatus(a: RolloutStatus, b: RolloutStatus): RolloutStatus {
+  if (a.code === b.code && 'count' in a && 'count' in b) return { ...a, count: a.count + b.count };
+  if (a.code === 'scaled' && b.code === 'scaled') return { ...a, from: a.from + b.from, to: a.to + b.to };
+  return LEAST_TO_MOST.indexOf(b.code) > LEAST_TO_MOST.indexOf(a.code) ? b : a;
 }

@@ -48,7 +48,7 @@ export type UnjudgedCause =
   | { readonly code: 'hooks'; readonly hooks: readonly AdmissionHook[] }
   | { readonly code: 'otherScheduler' | 'noScheduler'; readonly name: string }
   | { readonly code: 'rule'; readonly what: string }
-  | { readonly code: 'policyGate' | 'waves' };
+  | { readonly code: 'policyGate' | 'waves' | 'unknownController' };
 
 /** `down` is a pod on a node that has failed. */
 export type PodState = 'wanted' | 'pending' | 'notStarted' | 'running' | 'down' | 'terminating';

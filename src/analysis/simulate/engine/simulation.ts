@@ -2,8 +2,7 @@
 // scheduler take turns.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { isDown } from '../../../cluster/model/nodes/node.ts';
-import { type Pod, isHealthy, withWaitingSince } from '../../../cluster/model/pods/pod.ts';
-import { renamedPod } from '../../../cluster/model/pods/replicas.ts';
+import { type Pod, isHealthy, renamedPod, withWaitingSince } from '../../../cluster/model/pods/pod.ts';
 import type { Labels } from '../../../cluster/model/selector.ts';
 import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { type WorkloadName, workloadKey } from '../../../cluster/workloads/workload.ts';
@@ -107,7 +106,7 @@ export class Simulation {
 
   emit(event: SimulationEvent): void {
     const owner =
-      'pod' in event && this.#controllers.size > 0 && workloadKey(this.snapshot.workloads.ownerOf(event.pod));
+      'pod' in event && this.#controllers.size > 0 && workloadKey(this.snapshot.cluster.workloads.ownerOf(event.pod));
     for (const key of owner ? ['', owner] : ['']) for (const each of this.#controllers.get(key)) this.#due.add(each);
     for (const listener of this.#listeners) listener(event);
   }
@@ -167,7 +166,13 @@ export class Simulation {
 
   neverEndingOf(workload: WorkloadName): Pod[] {
     return [...this.neverEnding.values()].filter(
-      (pod) => workloadKey(this.snapshot.workloads.ownerOf(pod)) === workloadKey(workload),
+      (pod) => workloadKey(this.snapshot.cluster.workloads.ownerOf(pod)) === workloadKey(workload),
+    );
+  }
+
+  hasWaitingPods(workload: WorkloadName): boolean {
+    return [...this.pending.values(), ...this.notCreated.values(), ...this.notStarted.values()].some(
+      ({ pod }) => workloadKey(this.cluster.workloads.ownerOf(pod)) === workloadKey(workload),
     );
   }
 
@@ -254,7 +259,7 @@ export class Simulation {
   }
 
   #whyNotCreated({ pod, refusal }: NewPod): WaitCause | undefined {
-    const keepsName = (pod.controller?.kind ?? 'StatefulSet') === 'StatefulSet';
+    const keepsName = !pod.controller || pod.controller.like?.keepsNames;
     const namesake = keepsName ? this.neverEnding.get(pod.key) : undefined;
     if (namesake) return { code: 'nameInUse', node: namesake.nodeName };
     if (waitsForEarlierPod(pod, this.snapshot)) return { code: 'statefulSetOrder' };

@@ -1,8 +1,10 @@
 // From what was recorded of a simulation to its report.
 import { workloadKey } from '../../../cluster/workloads/workload.ts';
+import { groupBy } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import type { ManifestNote } from '../../api-server/manifest-note.ts';
 import type { DrainResult } from '../controllers/drain.ts';
+import { combinedStatus } from '../controllers/workload-controller.ts';
 import type { Waiting } from '../engine/simulation.ts';
 import type { Rolled } from '../scenarios/roll.ts';
 import type { Rollout } from '../scenarios/rollouts.ts';
@@ -29,18 +31,25 @@ export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Step
   const { simulation, recorder } = parts;
   const { policy, rollouts, drain, roll, addedNodes, allowUnjudged, countsEarlierPods } = result;
   const drains = [drain, ...(roll?.drains ?? [])];
-  const statuses = rollouts.map((rollout) => {
-    const status = rollout.status();
-    Object.assign(recorder.recordOf(rollout.workload), { rollout: status, manifest: rollout.manifest });
-    return status;
-  });
+  const statuses = Array.from(
+    groupBy(rollouts, ({ workload }) => recorder.recordOf(workload)),
+    ([record, own]) => {
+      const status = own.map((rollout) => rollout.status()).reduce(combinedStatus);
+      const manifests = own.map(({ manifest }) => manifest);
+      const unjudged = [
+        ...new Map(manifests.flatMap((each) => each.unjudged).map((note) => [note.reason, note])).values(),
+      ];
+      Object.assign(record, { rollout: status, manifest: { ...manifests[0], unjudged } });
+      return status;
+    },
+  );
   for (const { returned, blocked } of drains) {
     for (const pod of returned) recorder.note(pod, { code: 'returns', node: pod.nodeName });
     for (const { pod, refusal } of blocked) recorder.note(pod, { code: 'blocksDrain', refusal });
   }
   const applied = new Set(rollouts.map(({ workload }) => workloadKey(workload)));
   const isUntouched = ({ pod, preexisting }: Waiting): boolean =>
-    preexisting === true && !applied.has(workloadKey(simulation.snapshot.workloads.ownerOf(pod)));
+    preexisting === true && !applied.has(workloadKey(simulation.cluster.workloads.ownerOf(pod)));
   const counts = (waiting: Waiting): boolean =>
     !isUntouched(waiting) || (countsEarlierPods && waiting.pod.nodeName === '');
   const verdicts = yield* verdictsOf(parts, counts);

@@ -1,8 +1,8 @@
 // Observes a simulation, and keeps what the report needs.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { type WorkloadName, workloadKey } from '../../../cluster/workloads/workload.ts';
+import { type WorkloadName, nameOfWorkload, workloadKey } from '../../../cluster/workloads/workload.ts';
 import { countWhere, entryOf } from '../../../util/collections.ts';
-import type { WorkloadManifest } from '../../manifests/apply-workload.ts';
+import type { PodSetManifest } from '../../manifests/apply-workload.ts';
 import type { RolloutStatus } from '../controllers/workload-controller.ts';
 import type { DeletionReason, EvictionReason, Loss, PodEvent, UnjudgedCause, Wait } from '../engine/events.ts';
 import { Simulation } from '../engine/simulation.ts';
@@ -23,7 +23,7 @@ export interface WorkloadRecord {
   after: number;
   /** What its manifest does to it. */
   rollout?: RolloutStatus;
-  manifest?: WorkloadManifest;
+  manifest?: PodSetManifest;
   /** Each is kept once. */
   readonly notes: Map<string, WorkloadNote>;
   readonly unjudged: Map<string, UnjudgedCause>;
@@ -57,8 +57,7 @@ export class Recorder {
 
   /** Asking for it counts the workload as touched. */
   recordOf(subject: WorkloadName | Pod): WorkloadRecord {
-    const { namespace, kind, name } = 'uid' in subject ? this.#simulation.snapshot.workloads.ownerOf(subject) : subject;
-    const workload = { namespace, kind, name };
+    const workload = 'uid' in subject ? this.#simulation.cluster.workloads.ownerOf(subject) : nameOfWorkload(subject);
     return entryOf(this.#records, workloadKey(workload), () => {
       const before = countWhere(
         this.#initialPods.get(workloadKey(workload)) ?? [],

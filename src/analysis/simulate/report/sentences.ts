@@ -150,6 +150,8 @@ export function describeUnjudged(cause: UnjudgedCause): string {
       return `its pods have the gate ${POLICY_GATE}, and berth finds no installed berth that would remove it`;
     case 'rule':
       return `berth cannot judge ${cause.what}`;
+    case 'unknownController':
+      return 'berth cannot tell whether it makes an evicted pod again; workloadKinds in the policy can say';
     case 'waves':
       return 'its pods have room only in waves, and berth cannot tell whether they wait for each other or miss a deadline';
   }

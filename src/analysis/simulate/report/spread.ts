@@ -14,7 +14,7 @@ export function* noteBrokenSpreads(
   schedulers: Schedulers,
   { simulation, recorder }: SimulationParts,
 ): Steps<void> {
-  const { workloads } = simulation.snapshot;
+  const { workloads } = simulation.snapshot.cluster;
   const shrunk = new Set(
     recorder.removed.flatMap(({ pod }) => (pod.spread.length > 0 ? workloadKey(workloads.ownerOf(pod)) : [])),
   );

@@ -5,8 +5,8 @@ import { EFFECTS, type Taint } from '../../../cluster/model/nodes/taints.ts';
 import { InputError, type Warn } from '../../../util/errors.ts';
 import { useOneOf } from '../../../util/spelling.ts';
 import { quote, someOf } from '../../../util/text.ts';
+import { MOST_COPIES, type NodeChange, changeNodes } from '../../changes/node-changes.ts';
 import { type NodeGroup, firstOfEach, kindOf } from '../autoscale/node-groups.ts';
-import { MOST_COPIES, type NodeChange, changeNodes } from './node-changes.ts';
 import { namedNode, splitTarget, targetsOf } from './targets.ts';
 
 const TAINT_FORM = 'NODE=KEY[=VALUE]:EFFECT, or NODE=KEY- to remove one';

@@ -13,13 +13,15 @@ function* runToEnd(rollouts: readonly Rollout[], simulation: Simulation, { place
   if (rollouts.length === 0) return;
   const earlier = new Set(placed.keys());
   const ending = new Set(
-    rollouts.flatMap(({ workload }) => (/Job|Pod/.test(workload.kind) ? workloadKey(workload) : [])),
+    rollouts.flatMap(({ manifest: { podSet } }) =>
+      (podSet.type.like.runsToEnd ?? podSet.type.like.isBare) ? workloadKey(podSet) : [],
+    ),
   );
   const stops = rollouts.map((each) => simulation.start(each));
   yield* simulation.settle();
   for (const stop of stops) stop();
   for (const { pod } of placed.values()) {
-    const ends = !earlier.has(pod.key) && ending.has(workloadKey(simulation.snapshot.workloads.ownerOf(pod)));
+    const ends = !earlier.has(pod.key) && ending.has(workloadKey(simulation.cluster.workloads.ownerOf(pod)));
     if (ends && simulation.isAvailable(pod.key)) simulation.delete(pod.key, 'completed');
   }
 }
@@ -30,8 +32,8 @@ export function* rollOut(
   drain: Controller,
   { simulation, recorder }: SimulationParts,
 ): Steps<void> {
-  const stageOf = ({ workload, manifest }: Rollout): string =>
-    workload.kind === 'CronJob' ? 'scheduled' : manifest.phase;
+  const stageOf = ({ manifest }: Rollout): string =>
+    manifest.podSet.type.like.isScheduled ? 'scheduled' : manifest.phase;
   const { before = [], main = [], after = [], scheduled = [] } = Object.fromEntries(groupBy(rollouts, stageOf));
   yield* runToEnd(before, simulation, recorder);
   for (const each of [...main, drain]) simulation.start(each);

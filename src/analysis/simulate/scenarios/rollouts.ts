@@ -1,13 +1,15 @@
 // From applied manifests to the controllers that carry them out.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { keyOf } from '../../../cluster/model/meta.ts';
-import { type Behaviour, kindNamed } from '../../../cluster/workloads/workload-kinds.ts';
-import { MOST_PODS, type Workload, type WorkloadName, workloadKey } from '../../../cluster/workloads/workload.ts';
+import type { Behaviour } from '../../../cluster/workloads/behaviours.ts';
+import { MOST_PODS } from '../../../cluster/workloads/interpret.ts';
+import type { WorkloadKind } from '../../../cluster/workloads/workload-kinds.ts';
+import { type PodSet, type WorkloadName, podsOfSet } from '../../../cluster/workloads/workload.ts';
 import { countWhere } from '../../../util/collections.ts';
 import { objectCharge } from '../../api-server/admission/charges.ts';
 import { ApiServer } from '../../api-server/api-server.ts';
 import { wantsDaemon } from '../../api-server/pod-factory.ts';
-import type { WorkloadManifest } from '../../manifests/apply-workload.ts';
+import type { PodSetManifest } from '../../manifests/apply-workload.ts';
 import { type Diff, diffOf } from '../../manifests/diff.ts';
 import { isMadeAnew } from '../../manifests/helm-hooks.ts';
 import { type ReplicaMaker, replicaMaker } from '../../pod-lifecycle/next-pod.ts';
@@ -18,14 +20,14 @@ import { podController, replicaSetController } from '../controllers/replica-set.
 import { statefulSetController } from '../controllers/stateful-set.ts';
 import type {
   ControllerFor,
+  PodSetChange,
+  PodSetController,
   RolloutStatus,
-  WorkloadChange,
-  WorkloadController,
 } from '../controllers/workload-controller.ts';
 import { Simulation } from '../engine/simulation.ts';
 import type { SimulationParts } from '../start-simulation.ts';
 
-const CONTROLLERS: Readonly<Record<Behaviour, ControllerFor>> = {
+const CONTROLLERS: Readonly<Record<Behaviour['name'], ControllerFor>> = {
   Pod: podController,
   ReplicaSet: replicaSetController,
   Job: jobController,
@@ -35,31 +37,33 @@ const CONTROLLERS: Readonly<Record<Behaviour, ControllerFor>> = {
   DaemonSet: daemonSetController,
 };
 
-/** A second workload of the same name could not run beside these. */
-const SINGLE = new Set<Behaviour>(['Pod', 'StatefulSet', 'DaemonSet']);
-
-export interface Rollout extends WorkloadController {
-  readonly workload: Workload;
-  readonly manifest: WorkloadManifest;
+export interface Rollout extends PodSetController {
+  readonly workload: WorkloadName;
+  readonly manifest: PodSetManifest;
 }
 
-function idle(status: RolloutStatus): WorkloadController {
+function idle(status: RolloutStatus): PodSetController {
   return { sync: () => false, status: () => status };
 }
 
-function fromScratch({ workload }: WorkloadManifest, { snapshot }: Simulation): Diff {
-  const to = snapshot.workloads.withinRange(workload, workload.replicas ?? 1);
+function fromScratch({ podSet }: PodSetManifest, { snapshot }: Simulation): Diff {
+  const to = snapshot.cluster.workloads.withinRange(podSet, podSet.replicas ?? 1);
   return { current: [], outdated: [], exists: false, changesTemplate: true, from: 0, to };
 }
 
 /** Names pods WORKLOAD-N. Workloads of different kinds may share a name, and only a StatefulSet's pods really have these. */
 export function nameMaker(
-  { kind, name, namespace }: WorkloadName,
+  {
+    kind,
+    namespace,
+    podPrefix: name,
+    type,
+  }: Pick<PodSet, 'kind' | 'namespace' | 'podPrefix'> & { readonly type?: WorkloadKind },
   isShared: boolean,
   simulation: Simulation,
 ): () => string {
   const isTaken = (candidate: string): boolean => simulation.pod(keyOf(namespace, candidate)) !== undefined;
-  const prefix = kind !== 'StatefulSet' && (isShared || isTaken(`${name}-0`)) ? `${name}-${kind.toLowerCase()}` : name;
+  const prefix = !type?.like.keepsNames && (isShared || isTaken(`${name}-0`)) ? `${name}-${kind.toLowerCase()}` : name;
   let index = 0;
   return () => {
     while (isTaken(`${prefix}-${index}`)) index++;
@@ -68,56 +72,58 @@ export function nameMaker(
 }
 
 function plan(
-  manifest: WorkloadManifest,
+  manifest: PodSetManifest,
   additional: boolean,
   { simulation, initialPods }: SimulationParts,
-): Diff | WorkloadController {
-  const { workload, object, invalid, conflict } = manifest;
-  const { like } = workload.type;
+): Diff | PodSetController {
+  const { podSet, object, invalid, conflict } = manifest;
+  const { like } = podSet.type;
   const { snapshot, api } = simulation;
   const note = invalid ?? conflict;
   if (note) return idle({ code: 'refused', note });
-  if ((additional && !SINGLE.has(like)) || isMadeAnew(object)) return fromScratch(manifest, simulation);
-  const bare = like === 'Pod' ? simulation.pod(keyOf(workload.namespace, workload.name)) : undefined;
-  const diff = diffOf(manifest, bare ? [bare] : (initialPods.get(workloadKey(workload)) ?? []), snapshot, api.warn);
-  const live = snapshot.workloads.get(workload);
-  if (like === 'Job' && live?.job?.hasRun && !live.paused) return idle({ code: 'unchanged' });
-  if (like !== 'CronJob') return diff;
+  // A second workload of the same name could not run beside one whose pods have fixed names or nodes.
+  if ((additional && !like.keepsNames && !like.isPerNode) || isMadeAnew(object, podSet.type))
+    return fromScratch(manifest, simulation);
+  const bare = like.isBare ? simulation.pod(keyOf(podSet.namespace, podSet.name)) : undefined;
+  const diff = diffOf(manifest, bare ? [bare] : podsOfSet(podSet, initialPods), snapshot, api.warn);
+  const live = snapshot.cluster.workloads.podSetLike(podSet);
+  if (live?.job?.hasRun && !live.paused) return idle({ code: 'unchanged' });
+  if (!like.isScheduled) return diff;
   const isSame = !diff.changesTemplate && diff.from === diff.to;
   return isSame ? idle({ code: 'unchanged' }) : fromScratch(manifest, simulation);
 }
 
 /** A controller goes on with what it was doing, so an unchanged manifest can still end in a stuck rollout. */
 function asRollout(
-  controller: WorkloadController,
-  { changesTemplate, from, to, workload }: WorkloadChange,
-  manifest: WorkloadManifest,
+  controller: PodSetController,
+  { changesTemplate, from, to, podSet }: PodSetChange,
+  manifest: PodSetManifest,
 ): Rollout {
   const isUnchanged = (status: RolloutStatus): boolean =>
     !changesTemplate &&
     (status.code === 'daemons' ? status.started + status.removed === 0 : status.code === 'scaled' && from === to);
   const status = (): RolloutStatus => (isUnchanged(controller.status()) ? { code: 'unchanged' } : controller.status());
-  return { ...controller, status, workload, manifest };
+  return { ...controller, status, workload: podSet, manifest };
 }
 
 /** A new revision needs a ReplicaSet, and a CronJob's run a Job. A quota may count those. */
 function ownerRefusalOf(
-  { type, namespace }: Workload,
+  { type, namespace }: PodSet,
   { changesTemplate }: Diff,
   { quotas }: ApiServer,
 ): string | undefined {
-  const child = changesTemplate ? kindNamed(type.child ?? '') : undefined;
+  const child = changesTemplate ? type.child : undefined;
   return child && quotas.admit(objectCharge(child, namespace));
 }
 
 /** Counts the pods first, so that too many are refused before any is made. */
-function refuseTooMany(manifests: readonly WorkloadManifest[], cluster: Cluster): void {
+function refuseTooMany(manifests: readonly PodSetManifest[], cluster: Cluster): void {
   let total = 0;
-  for (const { workload, factory, object } of manifests) {
-    const daemon = workload.type.like === 'DaemonSet' ? factory().preview(workload.name).pod : undefined;
+  for (const { podSet, factory, object } of manifests) {
+    const daemon = podSet.type.like.isPerNode ? factory().preview(podSet.name).pod : undefined;
     total += daemon
       ? countWhere(cluster.nodes.all(), (node) => wantsDaemon(daemon, node.object))
-      : (workload.replicas ?? 1);
+      : (podSet.replicas ?? 1);
     if (total > MOST_PODS)
       object.read((field) => field.fail(`with it, the manifests make more than the limit of ${MOST_PODS} pods`));
   }
@@ -125,39 +131,41 @@ function refuseTooMany(manifests: readonly WorkloadManifest[], cluster: Cluster)
 
 /** With `additional`, the manifests' pods come on top of those that run. */
 export function planRollouts(
-  manifests: readonly WorkloadManifest[],
+  manifests: readonly PodSetManifest[],
   additional: boolean,
   parts: SimulationParts,
 ): Rollout[] {
   const { simulation, nextPods } = parts;
   refuseTooMany(manifests, simulation.cluster);
-  const prefixOf = ({ namespace, name }: Workload): string => keyOf(namespace, name);
+  const prefixOf = ({ namespace, podPrefix }: PodSet): string => keyOf(namespace, podPrefix);
   const prefixes = new Set(
-    manifests.flatMap(({ workload }) => (workload.type.like === 'StatefulSet' ? prefixOf(workload) : [])),
+    manifests.flatMap(({ podSet }) =>
+      podSet.type.like.keepsNames && !podSet.type.like.isBare ? prefixOf(podSet) : [],
+    ),
   );
   return manifests.map((manifest) => {
     const planned = plan(manifest, additional, parts);
-    if ('sync' in planned) return { ...planned, workload: manifest.workload, manifest };
-    const workload = { ...manifest.workload, replicas: planned.to, ordered: manifest.workload.ordered && !additional };
-    const nextName = nameMaker(workload, prefixes.has(prefixOf(workload)), simulation);
-    prefixes.add(prefixOf(workload));
+    if ('sync' in planned) return { ...planned, workload: manifest.podSet, manifest };
+    const podSet = { ...manifest.podSet, replicas: planned.to, ordered: manifest.podSet.ordered && !additional };
+    const nextName = nameMaker(podSet, prefixes.has(prefixOf(podSet)), simulation);
+    prefixes.add(prefixOf(podSet));
     const [[like], [outdated]] = [planned.current, planned.outdated];
     const factory = manifest.factory(like);
     const own = outdated && !like ? nextPods.successorsOf(outdated, factory) : replicaMaker(factory, like);
-    const ownerRefusal = ownerRefusalOf(workload, planned, simulation.api);
+    const ownerRefusal = ownerRefusalOf(podSet, planned, simulation.api);
     const make: ReplicaMaker =
       ownerRefusal === undefined ? own : (name, index) => ({ ...own(name, index), refusal: ownerRefusal });
     const makeOutdated = (outdated && nextPods.replicasOf(undefined, outdated, simulation.clock.now)) ?? make;
-    simulation.snapshot.workloads.set(workload);
+    simulation.cluster.workloads.setPodSet(podSet);
     const change = {
       ...planned,
-      workload,
+      podSet,
       nextName,
       make,
       makeOutdated,
       ownerRefusal,
-      preview: () => factory.preview(workload.name).pod,
+      preview: () => factory.preview(podSet.name).pod,
     };
-    return asRollout(CONTROLLERS[workload.type.like](change, simulation), change, manifest);
+    return asRollout(CONTROLLERS[podSet.type.like.name](change, simulation), change, manifest);
   });
 }

@@ -6,7 +6,7 @@ import { type Taint, readTaint } from '../nodes/taints.ts';
 export interface DeviceTaintRule {
   readonly name: string;
   readonly taint: Taint | undefined;
-  /** Without one it taints nothing. What is empty in it matches every device. */
+  /** Without one, the release decides. What is empty in it matches every device. */
   readonly selector:
     | {
         readonly driver: string;

@@ -1,6 +1,6 @@
 // The Event with which `berth serve` says that it honours a reservation. An Event needs no right that it lacks.
 import { Field, type JsonObject } from '../../../util/field.ts';
-import { collection, pathOf } from '../kinds.ts';
+import { collection, pathOf } from '../collection.ts';
 import type { Node } from './node.ts';
 
 const EVENTS = collection('Event', 'v1', 'namespaced');

@@ -107,6 +107,11 @@ export function isControlPlane({ labels, taints }: Node): boolean {
 }
 
 /** Its kubelet has gone silent, so no pod starts or ends there. */
+/** It stands for a service that runs pods, such as AKS's container instances, and costs nothing itself. */
+export function isVirtual({ labels }: Node): boolean {
+  return labels.get('type') === 'virtual-kubelet';
+}
+
 export function isDown({ conditions }: Node): boolean {
   return conditions.get('Ready') === 'Unknown';
 }

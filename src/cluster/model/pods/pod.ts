@@ -1,6 +1,8 @@
 import { NONE } from '../../../util/collections.ts';
+import { BEHAVIOURS } from '../../workloads/behaviours.ts';
+import { groupOf } from '../collection.ts';
 import type { DeviceClaimUse } from '../devices/resource-claims.ts';
-import type { Identity, Owner } from '../meta.ts';
+import { type Identity, type Owner, keyOf } from '../meta.ts';
 import { nodeNamed } from '../nodes/node-selector.ts';
 import type { Toleration } from '../nodes/taints.ts';
 import type { Labels } from '../selector.ts';
@@ -81,6 +83,7 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   readonly startedAt: number | undefined;
 }
 
+export const DEFAULT_SCHEDULER = 'default-scheduler';
 export const ANY_IP = '0.0.0.0';
 /** A scheduling gate that berth removes when the policy has a place for the pod. */
 export const POLICY_GATE = 'berth/policy';
@@ -134,9 +137,14 @@ export function isStatic(pod: Pod): boolean {
   return pod.controller?.kind === 'Node' || pod.annotations.has('kubernetes.io/config.mirror');
 }
 
+/** Or in a ReplicationController, which is the same controller. */
+export function isInReplicaSet({ controller }: Pick<Pod, 'controller'>): boolean {
+  return controller?.like === BEHAVIOURS.ReplicaSet && !groupOf(controller.apiVersion).includes('.');
+}
+
 /** DaemonSet and static pods are part of their node: they are not moved, and do not make it "in use". */
 export function belongsToNode(pod: Pod): boolean {
-  return pod.controller?.kind === 'DaemonSet' || isStatic(pod);
+  return pod.controller?.like?.isPerNode ?? isStatic(pod);
 }
 
 /** As the DaemonSet controller ties a pod to its node. */
@@ -147,6 +155,11 @@ export function pinnedTo(pod: Pod, nodeName: string): Pod {
 /** The node that a DaemonSet's pod is on, or waits for. */
 export function targetNodeOf({ nodeName, nodeAffinity }: Pod): string {
   return nodeName || (nodeAffinity?.[0]?.fields[0]?.values[0] ?? '');
+}
+
+export function renamedPod(pod: Pod, name: string): Pod {
+  const key = keyOf(pod.namespace, name);
+  return { ...pod, name, key, uid: key };
 }
 
 /** The pod as it was before it had a node. */

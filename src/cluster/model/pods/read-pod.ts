@@ -12,6 +12,7 @@ import { isSidecar, readPodResources } from './pod-resources.ts';
 import {
   ANY_IP,
   type ClaimUse,
+  DEFAULT_SCHEDULER,
   type HostPort,
   LONGEST_ANNOTATION_WHEN_PLACED,
   type Pod,
@@ -134,7 +135,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
     bestEffort: resources.bestEffort,
 
     nodeName,
-    schedulerName: spec.at('schedulerName').text('default-scheduler'),
+    schedulerName: spec.at('schedulerName').text(DEFAULT_SCHEDULER),
     priority: spec.at('priority').integer(),
     priorityClassName: spec.at('priorityClassName').text(),
     mayPreempt: spec.at('preemptionPolicy').choice(['PreemptLowerPriority', 'Never'], '') !== 'Never',

@@ -1,4 +1,5 @@
 import type { Owner } from '../../../cluster/model/meta.ts';
+import { isInReplicaSet } from '../../../cluster/model/pods/pod.ts';
 import { Field } from '../../../util/field.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
@@ -18,7 +19,7 @@ function avoids(annotation: string, { kind, uid }: Owner): boolean {
 }
 
 const score: Score = ({ controller }) => {
-  if (controller?.kind !== 'ReplicaSet' && controller?.kind !== 'ReplicationController') return undefined;
+  if (!controller || !isInReplicaSet({ controller })) return undefined;
   return {
     score(node) {
       const annotation = node.object.annotations.get(ANNOTATION);

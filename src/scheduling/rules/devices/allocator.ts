@@ -160,8 +160,9 @@ class Search {
         if (!takesAll && !alternative.adminAccess && this.#use.isTakenWhole(device)) return [];
         const selected = selects(alternative, `claim ${claim.namespace}/${claim.name}`, device, this.#cluster);
         if (selected === false || (selected === true && !hasCapacityFor(device, alternative))) return [];
-        // All leaves out a shared device that is too full. Any other that it cannot have fails the request.
-        if (selected === true && (!takesAll || device.isShared) && !this.#isFree(device, claim, alternative)) return [];
+        // A device that All cannot have fails the request. Earlier releases leave out a shared one that is too full.
+        const mayLeaveOut = !takesAll || (device.isShared && !this.#cluster.features.fullSharedDeviceFailsAll);
+        if (selected === true && mayLeaveOut && !this.#isFree(device, claim, alternative)) return [];
         if (selected !== true) return [{ device, failure: selected }];
         return [{ device, failure: invalid ? { error: `pool ${id} is invalid` } : undefined }];
       }),

@@ -124,8 +124,8 @@ export function selects(
   return device.unjudged === undefined || { unjudged: `devices with ${device.unjudged}` };
 }
 
-function isSelectedBy({ selector }: DeviceTaintRule, device: Device, { stores }: Cluster): boolean {
-  if (!selector) return false;
+function isSelectedBy({ selector }: DeviceTaintRule, device: Device, { stores, features }: Cluster): boolean {
+  if (!selector) return !features.taintRuleNeedsSelector;
   const { driver, pool, device: name, className, selectors } = selector;
   const ofClass = className === '' ? NONE : stores.DeviceClass.get(className)?.selectors;
   return (

@@ -3,8 +3,8 @@ import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { formatAmount } from '../../../cluster/model/resources/quantity.ts';
 import { amountOf } from '../../../cluster/model/resources/resources.ts';
 import { number, resourceName } from '../../../cluster/model/schemas.ts';
+import type { Suggestion } from '../change.ts';
 import { type Filter, type Rule, resolvable, withArgs } from '../rule.ts';
-import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
   ratios: z
@@ -13,14 +13,8 @@ const args = z.strictObject({
     .describe('For each resource, how many times allocatable the limits may add up to.'),
 });
 
-function raiseTo(name: string, ratios: Readonly<Record<string, number>>, resource: string, ratio: number): Change {
-  return {
-    json: { type: 'raiseRatio', rule: name, resource, ratio },
-    description: `raise the ${resource} ratio of the policy's rule ${name} to ${ratio}`,
-    topic: `raise ${name} ${resource}`,
-    keeps: (ratios[resource] ?? 0) / ratio,
-    toFilter: { name, args: { ratios: { ...ratios, [resource]: ratio } } },
-  };
+function raiseTo(name: string, ratios: Readonly<Record<string, number>>, resource: string, ratio: number): Suggestion {
+  return { type: 'raiseRatio', rule: name, resource, ratio, keeps: (ratios[resource] ?? 0) / ratio };
 }
 
 /** `name` is the policy's name for the rule, if the policy sets the ratios. */

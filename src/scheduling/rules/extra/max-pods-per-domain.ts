@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { labelKey, wholeNumber } from '../../../cluster/model/schemas.ts';
 import { NONE } from '../../../util/collections.ts';
+import type { Suggestion } from '../change.ts';
 import type { Distribute, Distribution } from '../distribution.ts';
 import { groupByArg, groupMembers } from '../peers.ts';
 import { type Filter, type Rule, type Use, resolvable, unresolvable, withArgs } from '../rule.ts';
-import type { Change } from '../suggestion.ts';
 
 const args = z.strictObject({
   topologyKey: labelKey.describe('The node label whose values are the domains.'),
@@ -15,13 +15,7 @@ const args = z.strictObject({
 function create({ topologyKey, max, groupBy }: z.output<typeof args>, { name }: Use): Filter {
   const full = resolvable(`node(s) were in a ${topologyKey} that has its ${max} pod(s) of this group`);
   const noDomain = unresolvable(`node(s) didn't have the label ${topologyKey}`);
-  const raiseTo = (higher: number): Change => ({
-    json: { type: 'raiseCap', rule: name, max: higher },
-    description: `raise max of the policy's rule ${name} to ${higher}`,
-    topic: `raise ${name}`,
-    keeps: max / higher,
-    toFilter: { name, args: { topologyKey, groupBy, max: higher } },
-  });
+  const raiseTo = (higher: number): Suggestion => ({ type: 'raiseCap', rule: name, max: higher, keeps: max / higher });
   return (pod, { cluster }) => {
     const members = groupMembers(pod, groupBy, cluster);
     if (!members) return undefined;

@@ -9,9 +9,9 @@ import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { flag, wholeNumber } from '../../../cluster/model/schemas.ts';
 import { formatSelector, matches } from '../../../cluster/model/selector.ts';
 import { NO_ENTRIES, countWhere, entryOf } from '../../../util/collections.ts';
+import type { Suggestions } from '../change.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
 
 const AFFINITY_UNMET = unresolvable("node(s) didn't match pod affinity rules");
 const AVOIDS_POD = resolvable("node(s) didn't match pod anti-affinity rules");
@@ -139,9 +139,21 @@ export function hasCompany({ pod, nodeName }: Placement, cluster: Cluster): bool
   return terms.every((term) => node && new Occupancy(term, selectedBy(terms, cluster), cluster, pod).at(node));
 }
 
+/** A running pod misses its company only if that runs somewhere, and none of it is about to be placed. */
+function partedTest(pod: Pod, cluster: Cluster): ((node: NodeInfo) => Occupancy | undefined) | undefined {
+  const terms = pod.podTerms.filter(({ kind }) => kind === 'affinity');
+  if (terms.length === 0) return undefined;
+  const query = selectedBy(terms, cluster);
+  const company = terms.map((term) => new Occupancy(term, query, cluster, pod));
+  const isSettled = (): boolean =>
+    query.find().some((other) => other.pod.uid !== pod.uid) &&
+    ![...cluster.pendingPods].some((other) => query.weigh(other) > 0);
+  return (node) => company.find((each) => !each.at(node) && isSettled());
+}
+
 const filter: Filter = (pod, { cluster, phase }) => {
   const running = phase === 'running';
-  const affinity = phase === 'bind' || running ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
+  const affinity = phase === 'bind' ? [] : pod.podTerms.filter(({ kind }) => kind === 'affinity');
   const avoided = pod.podTerms
     .filter(({ kind }) => kind === 'antiAffinity')
     .map((term) => new Occupancy(term, selectedBy([term], cluster), cluster, running ? pod : undefined));
@@ -150,7 +162,7 @@ const filter: Filter = (pod, { cluster, phase }) => {
     .map((term) => new Occupancy(term, carrying(term, cluster), cluster))
     .filter(({ isEmpty }) => !isEmpty);
   if (affinity.length + avoided.length + avoiding.length === 0) return undefined;
-  const unmet = unmetAffinity(pod, affinity, cluster);
+  const unmet = (running && partedTest(pod, cluster)) || unmetAffinity(pod, affinity, cluster);
   return {
     check(node) {
       if (unmet(node)) return AFFINITY_UNMET;
@@ -170,14 +182,8 @@ const filter: Filter = (pod, { cluster, phase }) => {
   };
 };
 
-function dropTerms(kind: PodTerm['kind'], type: string, what: string): Change {
-  const toPod = (pod: Pod): Pod => ({ ...pod, podTerms: pod.podTerms.filter((term) => term.kind !== kind) });
-  return { json: { type }, description: `drop the required ${what}`, toPod };
-}
-
 function suggest(pod: Pod, reason: string): Suggestions {
-  const affinity = dropTerms('affinity', 'dropPodAffinity', 'pod affinity');
-  const antiAffinity = dropTerms('antiAffinity', 'dropPodAntiAffinity', 'pod anti-affinity');
+  const [affinity, antiAffinity] = [{ type: 'dropPodAffinity' }, { type: 'dropPodAntiAffinity' }] as const;
   if (AVOIDS_POD.reasons.includes(reason)) return [[antiAffinity]];
   if (!AFFINITY_UNMET.reasons.includes(reason)) return [];
   // Unmet affinity hides unmet anti-affinity.

@@ -11,7 +11,7 @@ import {
   selectorOf,
 } from '../../../cluster/model/selector.ts';
 import { nearest } from '../../../util/spelling.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
+import type { Change, Suggestions } from '../change.ts';
 
 function lastPart(key: string): string {
   return key.slice(key.lastIndexOf('/') + 1);
@@ -27,18 +27,7 @@ function meantLabel({ key, values }: Requirement, labels: Labels): [key: string,
 }
 
 function respell(wrong: Requirement, key: string, value: string): Change {
-  const right = (each: Requirement): Requirement =>
-    each.key === wrong.key && each.operator === 'In' ? { key, operator: 'In', values: [value] } : each;
-  return {
-    json: { type: 'respellLabel', was: wrong.key, key, value },
-    description: `change ${formatRequirement(wrong)} (did you mean ${key}=${value}?)`,
-    topic: `respell ${wrong.key}`,
-    toPod: (pod) => ({
-      ...pod,
-      nodeSelector: new Map(Array.from(pod.nodeSelector, (entry) => (entry[0] === wrong.key ? [key, value] : entry))),
-      nodeAffinity: pod.nodeAffinity?.map((term) => ({ ...term, labels: term.labels.map(right) })),
-    }),
-  };
+  return { type: 'respellLabel', was: wrong.key, requirement: formatRequirement(wrong), key, value };
 }
 
 /** What some node has is no slip, however like another zone's name it is. */

@@ -13,6 +13,7 @@ import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { readWith } from '../../../cluster/model/schemas.ts';
 import { selectorOf } from '../../../cluster/model/selector.ts';
 import { NONE } from '../../../util/collections.ts';
+import type { Change, Suggestions } from '../change.ts';
 import { moreIsBetter } from '../normalize.ts';
 import {
   type Filter,
@@ -24,7 +25,6 @@ import {
   unresolvable,
   withArgs,
 } from '../rule.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
 import { respellings } from './label-spelling.ts';
 
 const MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector");
@@ -87,26 +87,13 @@ function createFilter({ addedAffinity }: z.output<typeof args>, { features }: Us
   };
 }
 
-const DROP_AFFINITY: Change = {
-  json: { type: 'dropNodeAffinity' },
-  description: 'drop the required node affinity',
-  toPod: (pod) => ({ ...pod, nodeAffinity: undefined }),
-};
+const DROP_AFFINITY: Change = { type: 'dropNodeAffinity' };
 
 function suggest(pod: Pod, { object, name }: NodeInfo, cluster: Cluster): Suggestions {
   const missing = [...pod.nodeSelector].filter(([key, value]) => object.labels.get(key) !== value);
   const affinity = matchesNodeSelector(pod.nodeAffinity, object) ? [] : [DROP_AFFINITY];
-  const inPod = missing.map(([key]): Change => ({
-    json: { type: 'dropNodeSelector', key },
-    description: `remove ${key} from nodeSelector`,
-    toPod: (given) => ({ ...given, nodeSelector: new Map([...given.nodeSelector].filter(([other]) => other !== key)) }),
-  }));
-  const onNode = missing.map(([key, value]): Change => ({
-    json: { type: 'label', node: name, key, value },
-    description: `label ${name} ${key}=${value}`,
-    topic: `label ${key}=${value}`,
-    toNode: (node) => ({ ...node, labels: new Map(node.labels).set(key, value) }),
-  }));
+  const inPod = missing.map(([key]): Change => ({ type: 'dropNodeSelector', key }));
+  const onNode = missing.map(([key, value]): Change => ({ type: 'label', node: name, key, value }));
   // Adding a label is harmless. Changing one, such as a zone, would make it untrue.
   const mayLabel = missing.length > 0 && !missing.some(([key]) => object.labels.has(key));
   const ways = (mayLabel ? [inPod, onNode] : [inPod]).map((changes) => changes.concat(affinity));

@@ -1,5 +1,4 @@
 import { type Filter, type Rule, unresolvable, withoutArgs } from '../rule.ts';
-import type { Change } from '../suggestion.ts';
 
 const OTHER_NODE = unresolvable("node(s) didn't match the requested node name");
 
@@ -9,14 +8,8 @@ const filter: Filter = ({ nodeName }) => {
     reads: nodeName,
     check: (node) => (node.name === nodeName ? undefined : OTHER_NODE),
     detail: () => `spec.nodeName is ${nodeName}`,
-    suggest: () => [[DROP_NODE_NAME]],
+    suggest: () => [[{ type: 'dropNodeName' }]],
   };
-};
-
-const DROP_NODE_NAME: Change = {
-  json: { type: 'dropNodeName' },
-  description: 'remove nodeName',
-  toPod: (pod) => ({ ...pod, nodeName: '' }),
 };
 
 export const nodeName: Rule = {

@@ -2,7 +2,6 @@ import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { ANY_IP, type HostPort, type Pod } from '../../../cluster/model/pods/pod.ts';
 import type { Features } from '../../../cluster/model/release.ts';
 import { type Filter, type Rule, rejectWhenFound, resolvable, withFeatures } from '../rule.ts';
-import type { Change } from '../suggestion.ts';
 
 const PORT_TAKEN = resolvable("node(s) didn't have free ports for the requested pod ports");
 
@@ -26,15 +25,11 @@ function createFilter({ countsSidecarPorts }: Features): Filter {
     );
     const taken = (node: NodeInfo): HostPort[] =>
       ports.filter((wanted) => node.portUsers.some((other) => isTakenBy(other, wanted)));
-    return { ...portsAreFree, reads: ports, suggest: (node) => [taken(node).map(giveUp)] };
-  };
-}
-
-function giveUp({ port }: HostPort): Change {
-  return {
-    json: { type: 'dropHostPort', port },
-    description: `give up host port ${port}`,
-    toPod: (pod) => ({ ...pod, hostPorts: pod.hostPorts.filter((each) => each.port !== port) }),
+    return {
+      ...portsAreFree,
+      reads: ports,
+      suggest: (node) => [taken(node).map(({ port }) => ({ type: 'dropHostPort', port }))],
+    };
   };
 }
 

@@ -8,12 +8,11 @@ import {
   amountsOf,
   isBasicResource,
   isExtendedResource,
-  withAmount,
 } from '../../../cluster/model/resources/resources.ts';
 import { text } from '../../../cluster/model/schemas.ts';
+import type { Suggestions } from '../change.ts';
 import { backingClass } from '../devices/claims.ts';
 import { type Filter, type NodeFilter, type Rule, type Status, type Use, isOffered, withArgs } from '../rule.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
 import { allocationScore } from './allocation-score.ts';
 
 const TOO_MANY_PODS = 'Too many pods';
@@ -54,6 +53,7 @@ function fits(pod: Pod, needs: Needs, backed: readonly string[], features: Featu
   const basicOnly = needs.every(([resource]) => resource === 'cpu' || resource === 'memory');
   return {
     reads: [needs, backed],
+    counted: backed.length === 0 ? needs : needs.filter(([resource]) => !backed.includes(resource)),
     check(node) {
       const roomy = cpu <= freeOn(node, 'cpu') && memory <= freeOn(node, 'memory') && node.podCount < node.maxPods;
       if (roomy && basicOnly) return undefined;
@@ -99,14 +99,16 @@ function suggest(pod: Pod, node: NodeInfo, reason: string): Suggestions {
   // The quantity is rounded down for people, and that is the amount to prove.
   const quantity = formatAmount(resource, room);
   const amount = (parseMilli(quantity) ?? 0) / (resource === 'cpu' ? 1 : 1000);
-  const change: Change = {
-    json: { type: 'request', resource, quantity },
-    description: room === 0 ? `request no ${resource}` : `request at most ${quantity} ${resource}`,
-    topic: `request ${resource}`,
-    keeps: amount / amountOf(pod.requests, resource),
-    toPod: (given) => ({ ...given, requests: withAmount(given.requests, resource, amount + overhead) }),
-  };
-  return [[change]];
+  return [
+    [
+      {
+        type: 'request',
+        resource,
+        quantity: room === 0 ? '0' : quantity,
+        keeps: amount / amountOf(pod.requests, resource),
+      },
+    ],
+  ];
 }
 
 export const nodeResourcesFit: Rule = {

@@ -10,11 +10,11 @@ import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { readWith } from '../../../cluster/model/schemas.ts';
 import { formatSelector, matches } from '../../../cluster/model/selector.ts';
 import { NONE, NO_ENTRIES, compact, increment, largest, smallest } from '../../../util/collections.ts';
+import type { Change, Suggestion, Suggestions } from '../change.ts';
 import { type Distribute, type Distribution, takeFromFullest, totalOf } from '../distribution.ts';
 import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { livePeers, workloadSelector } from '../peers.ts';
 import { type Context, type Filter, type Rule, type Score, resolvable, unresolvable, withArgs } from '../rule.ts';
-import type { Change, Suggestions } from '../suggestion.ts';
 import { acceptsNode, restrictsNodes } from './node-affinity.ts';
 import { movesToMendSkew } from './skew.ts';
 
@@ -182,36 +182,15 @@ const distribute =
   (pod, cluster) =>
     distributionsOf(pod, constraintsOf(pod, true, defaultConstraints, cluster), cluster);
 
-function withConstraint(topologyKey: string, change: Partial<SpreadConstraint>): (pod: Pod) => Pod {
-  return (pod) => ({
-    ...pod,
-    spread: pod.spread.map((each) => (each.topologyKey === topologyKey ? { ...each, ...change } : each)),
-  });
-}
-
 /** By default a domain counts even if its taints keep the pod out, and then stays the emptiest for good. */
 function loosen({ topologyKey, honorTaints, maxSkew }: SpreadConstraint, skew: number): Suggestions {
-  const honor: Change = {
-    json: { type: 'honorTaints', topologyKey },
-    description: `set nodeTaintsPolicy: Honor on the spread over ${topologyKey}`,
-    toPod: withConstraint(topologyKey, { honorTaints: true }),
-  };
-  const raise: Change = {
-    json: { type: 'raiseMaxSkew', topologyKey, maxSkew: skew },
-    description: `raise maxSkew to ${skew} on the spread over ${topologyKey}`,
-    topic: `maxSkew over ${topologyKey}`,
-    keeps: maxSkew / skew,
-    toPod: withConstraint(topologyKey, { maxSkew: skew }),
-  };
+  const honor: Change = { type: 'honorTaints', topologyKey };
+  const raise: Suggestion = { type: 'raiseMaxSkew', topologyKey, maxSkew: skew, keeps: maxSkew / skew };
   return honorTaints ? [[raise]] : [[honor], [raise]];
 }
 
 function soften(constraints: readonly SpreadConstraint[]): Suggestions {
-  const all = constraints.map(({ topologyKey }): Change => ({
-    json: { type: 'softenSpread', topologyKey },
-    description: `set ScheduleAnyway on the spread over ${topologyKey}`,
-    toPod: withConstraint(topologyKey, { hard: false }),
-  }));
+  const all = constraints.map(({ topologyKey }): Change => ({ type: 'softenSpread', topologyKey }));
   return all.length > 1 ? [...all.map((change) => [change]), all] : [all];
 }
 

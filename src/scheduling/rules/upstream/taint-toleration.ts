@@ -8,8 +8,6 @@ import {
 } from '../../../cluster/model/nodes/taints.ts';
 import { lessIsBetter } from '../normalize.ts';
 import { type Filter, type Rule, type Score, unresolvable, withFeatures, withoutArgs } from '../rule.ts';
-import type { Change } from '../suggestion.ts';
-import { uncordon } from './node-unschedulable.ts';
 
 const UNTOLERATED = unresolvable('node(s) had untolerated taint(s)');
 
@@ -31,17 +29,13 @@ export function taintFilter(counts: (taint: Taint) => boolean, namesTaint = fals
         const taints = node.taints.filter(blocks);
         // A pod would not start on a node that is down.
         if (taints.some(({ key }) => LOST_NODE_TAINTS.includes(key))) return [];
-        return [taints.map((taint) => (isCordon(taint, node) ? uncordon(node) : tolerate(taint)))];
+        return [
+          taints.map((taint) =>
+            isCordon(taint, node) ? { type: 'uncordon', node: node.name } : { type: 'tolerate', taint },
+          ),
+        ];
       },
     };
-  };
-}
-
-function tolerate(taint: Taint): Change {
-  return {
-    json: { type: 'tolerate', taint },
-    description: `tolerate the taint ${formatTaint(taint)}`,
-    toPod: (pod) => ({ ...pod, tolerations: [...pod.tolerations, { ...taint, seconds: undefined }] }),
   };
 }
 

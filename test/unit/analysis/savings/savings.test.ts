@@ -71,7 +71,7 @@ describe('what keeps a node, and what is proved to release it', () => {
   it.each([
     ['an emptyDir', [web({ volumes: [{ name: 'v', emptyDir: {} }] })], priced(), 'safe-to-evict=true'],
     ['an annotation', [web({ annotations: { 'karpenter.sh/do-not-disrupt': 'true' } })], priced(), 'remove the annot'],
-    ['a bare pod', [web({ owner: undefined })], priced(), 'run default/web-0 from a Deployment'],
+    ['a bare pod', [web({ owner: undefined })], priced(), 'for Pod default/web-0, run it from a Deployment'],
     ['a budget', [web(), fullBudget], priced(), 'allow one disruption'],
     ['a selector', [web({ nodeSelector: { 'kubernetes.io/hostname': 'work-1' } })], priced(), 'from nodeSelector'],
     [
@@ -93,7 +93,8 @@ describe('what keeps a node, and what is proved to release it', () => {
   ])('%s', (_, objects, rules, description) => {
     const { rebalanced, blockers } = saved([holder, ...base.slice(1), ...objects], rules);
     expect(rebalanced.nodes).toBe(2);
-    expect(blockers.find(({ nodes }) => nodes.includes('work-1'))?.release).toEqual({
+    expect(blockers.find(({ nodes }) => nodes.includes('work-1'))?.release).toMatchObject({
+      nodes: ['work-1'],
       description: expect.stringContaining(description),
       frees: { nodes: 1, cost: 2 },
     });

@@ -35,9 +35,10 @@ test('the files of 0fdda96 open whole, with the templates that it added, and giv
   const policy = await loadPolicy(released('policy-v1-0fdda96.yaml'));
   expect(policy.profiles).toMatchObject([{ name: 'default', deletionCost: true }]);
   const opened = await openCluster({ snapshot: released('snapshot-1-0fdda96.json'), policy });
-  const { cluster, workloads, admission } = opened.snapshot;
+  const { cluster, admission } = opened.snapshot;
+  const { workloads } = cluster;
   expect([cluster.stores.Pod.size, admission.quotas.size, workloads.size]).toEqual([9, 1, 5]);
-  expect([...workloads.values()].filter(({ template, digest }) => !template || !digest)).toEqual([]);
+  expect(workloads.podSets().filter(({ template, digest }) => !template || !digest)).toEqual([]);
   expect(capacity(opened, 'deploy/web')).toMatchObject([{ more: 6 }]);
   expect(simulate(opened, { drain: ['n0'] })).toMatchObject({
     placed: [{ name: 'db-0' }],

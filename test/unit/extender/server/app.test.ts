@@ -1,8 +1,8 @@
 // The Fastify app, called with `inject`.
 import { request } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
-import { MOST_ANSWERS_AT_ONCE } from '../../../../src/page/answers.ts';
 import { createServer } from '../../../../src/extender/server/server.ts';
+import { MOST_ANSWERS_AT_ONCE } from '../../../../src/page/answers.ts';
 import { list, node, pod, times } from '../../../support/objects.ts';
 import { Scratch } from '../../../support/processes.ts';
 

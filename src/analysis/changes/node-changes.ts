@@ -1,9 +1,8 @@
 // Changes to nodes. None of them moves a pod by itself.
-import { Cluster } from '../../../cluster/cache/cluster.ts';
-import { copyNode } from '../../../cluster/cache/copy-node.ts';
-import { type Node, withCordon } from '../../../cluster/model/nodes/node.ts';
-import type { Effect, Taint } from '../../../cluster/model/nodes/taints.ts';
-import { asFailed } from '../controllers/node-lifecycle.ts';
+import { Cluster } from '../../cluster/cache/cluster.ts';
+import { copyNode } from '../../cluster/cache/copy-node.ts';
+import { type Node, withCordon } from '../../cluster/model/nodes/node.ts';
+import { type Effect, type Taint, UNREACHABLE } from '../../cluster/model/nodes/taints.ts';
 
 export const MOST_COPIES = 5000;
 
@@ -32,6 +31,14 @@ export interface Affected {
   readonly added: readonly string[];
   /** Those whose labels or taints have changed. */
   readonly relabelled: ReadonlySet<string>;
+}
+
+const unreachable = (effect: Effect): Taint => ({ key: UNREACHABLE, value: '', effect });
+
+/** As the node controller marks a node whose kubelet has gone silent. It stays in the cluster, and still counts for spreads. */
+function asFailed(node: Node): Node {
+  const taints = [...node.taints, unreachable('NoSchedule'), unreachable('NoExecute')];
+  return { ...node, taints, conditions: new Map(node.conditions).set('Ready', 'Unknown') };
 }
 
 function changed(node: Node, change: NodeChange): Node {

@@ -1,0 +1,34 @@
+/** Where the API server keeps a kind. */
+export interface Collection {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** berth works without it: older clusters lack it, and only some answers need it. */
+  readonly optional?: boolean;
+}
+
+export function collection<K extends string>(
+  kind: K,
+  apiVersion: string,
+  scope: 'cluster' | 'namespaced',
+): Collection & { readonly kind: K } {
+  const plural = `${kind.toLowerCase()}s`.replace(/ss$/, 'ses').replace(/ys$/, 'ies');
+  return { kind, apiVersion, plural, namespaced: scope === 'namespaced' };
+}
+
+export function pathOf({ apiVersion, plural }: Collection, namespace = '', name = ''): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const scope = namespace === '' ? '' : `/namespaces/${segment(namespace)}`;
+  return `${root}${scope}/${plural}${name === '' ? '' : `/${segment(name)}`}`;
+}
+
+/** Keeps a name one step of the path, even if it is all dots. */
+function segment(name: string): string {
+  return encodeURIComponent(name.toWellFormed()).replace(/^\.{1,2}$/, (dots) => '%2E'.repeat(dots.length));
+}
+
+/** Empty for the core group. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
+}
