@@ -42,6 +42,21 @@ rules:
         validatingadmissionpolicybindings,
       ]
     verbs: [list]
+  # The custom workloads that berth knows, where the cluster has them. Add those of your policy's workloadKinds.
+  - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list] }
+  - { apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list] }
+  - { apiGroups: [apps.kruise.io], resources: [clonesets, statefulsets, daemonsets], verbs: [list] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+    verbs: [list]
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list] }
+  - { apiGroups: [monitoring.coreos.com], resources: [prometheuses, alertmanagers], verbs: [list] }
+  - { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list] }
+  - { apiGroups: [kafka.strimzi.io], resources: [kafkanodepools], verbs: [list] }
+  - { apiGroups: [core.strimzi.io], resources: [strimzipodsets], verbs: [list] }
   # To tell whether a scheduler runs.
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list] }
   # For NodeLoad without Prometheus.

@@ -341,23 +341,8 @@ describe.skipIf(!has('kubernetes') || !hasProgram('kubectl'))('a kubeconfig', ()
   });
 
   const provider = (name: string, config) => ({ 'auth-provider': { name, config } });
-  const helper = () => ({
-    'cmd-path': 'cat',
-    'cmd-args': folder.write('out', { a: { b: token } }),
-    'token-key': '{.a.b}',
-    'expiry-key': '{.a.c}',
-  });
   test.for([
     ['an id-token', () => provider('oidc', { 'id-token': token, 'client-id': 'c' })],
-    ['an access-token', () => provider('azure', { 'access-token': token, 'cmd-path': 'false' })],
-    [
-      'an access-token past its expiry',
-      () => provider('gcp', { 'access-token': 'old', expiry: '2020-01-01T00:00:00Z', ...helper() }),
-    ],
-    [
-      'an access-token past its expires-on',
-      () => provider('azure', { 'access-token': 'old', 'expires-on': '1', ...helper() }),
-    ],
     ["a provider's token file", () => provider('tokenFile', { tokenFile: folder.write('token', token) })],
     ["a provider's plugin", () => provider('exec', plugin({ token }, { command: join(folder.path, 'plugin') }))],
     ['token-file', () => ({ 'token-file': folder.write('token', token) })],
@@ -376,15 +361,13 @@ describe.skipIf(!has('kubernetes') || !hasProgram('kubectl'))('a kubeconfig', ()
     expect(new Headers(headers).get('authorization')).toBe(`Bearer ${token}`);
   });
 
-  test("a provider's command runs only until it has given a token that is still good", async () => {
-    const script = `echo run >> "${folder.path}/runs"; echo '{"a":{"b":"${token}","c":"2999-01-01T00:00:00Z"}}'`;
-    const command = { ...helper(), 'cmd-path': 'sh', 'cmd-args': folder.write('helper', script) };
-    const source = credentialsSource(write(provider('gcp', command)), Date.now);
-    expect([(await source()).headers, (await source()).headers, read('runs')]).toEqual([
-      { Authorization: `Bearer ${token}` },
-      { Authorization: `Bearer ${token}` },
-      'run\n',
-    ]);
+  test.for([
+    ['gcp', 'gke-gcloud-auth-plugin'],
+    ['azure', 'kubelogin'],
+  ])('the provider %s is refused, as by kubectl, with the plugin to use', async ([name, advice]) => {
+    await expect(credentialsSource(write(provider(name, { 'access-token': token })), Date.now)()).rejects.toThrow(
+      advice,
+    );
   });
 
   test('berth also takes a password, and a plugin relative to the working directory', async () => {

@@ -46,7 +46,7 @@ function ruleReference(): string {
   );
   const head = [
     '# Rules',
-    '<!-- Generated from src/rules by `npm run generate`. -->',
+    '<!-- Generated from src/scheduling/rules by `npm run generate`. -->',
     'Names match in any letter case. Every filter also takes `audit` and `maxWait`, and every score `weight`. ' +
       '[The policy file](policy.md) shows how to use them.',
   ];

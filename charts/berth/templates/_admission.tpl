@@ -27,11 +27,6 @@ v1beta1
 {{- end -}}
 {{- end -}}
 
-{{/* `helm upgrade --reuse-values` from an earlier chart brings no default. */}}
-{{- define "berth.webhookPort" -}}
-{{- .Values.admissionPolicy.webhookPort | default 10250 | int -}}
-{{- end -}}
-
 {{- define "berth.admissionRules" -}}
 - apiGroups: ['']
   apiVersions: [v1]

@@ -104,7 +104,7 @@ args:
   {{- end }}
   {{- if $issuer }}
   - '--webhook-host={{ .Values.bindAddress }}'
-  - --webhook-port={{ include "berth.webhookPort" . }}
+  - --webhook-port={{ .Values.admissionPolicy.webhookPort | int }}
   - '--webhook-namespaces={{ .Values.admissionPolicy.namespaceLabel }}=true,kubernetes.io/metadata.name notin ({{ include "berth.namespace" . }},kube-system)'
   {{- end }}
   {{- if eq $issuer "berth" }}
@@ -128,7 +128,7 @@ ports:
   {{- end }}
   {{- if $issuer }}
   - name: webhook
-    containerPort: {{ include "berth.webhookPort" . }}
+    containerPort: {{ .Values.admissionPolicy.webhookPort | int }}
   {{- end }}
 {{- range $probe, $path := dict "startupProbe" "/readyz" "readinessProbe" "/readyz" "livenessProbe" "/healthz" }}
 {{ $probe }}:

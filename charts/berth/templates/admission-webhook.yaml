@@ -40,5 +40,5 @@ spec:
     - name: webhook
       port: 443
       # By number, since older releases do not look up the name of a sidecar's port.
-      targetPort: {{ include "berth.webhookPort" $ }}
+      targetPort: {{ $.Values.admissionPolicy.webhookPort | int }}
 {{- end }}

@@ -23,7 +23,7 @@
   {{- fail "admissionPolicy.addGate needs gate.enabled=true" -}}
 {{- end -}}
 {{- if include "berth.webhookIssuer" . -}}
-  {{- $ports = append $ports (include "berth.webhookPort" .) -}}
+  {{- $ports = append $ports (.Values.admissionPolicy.webhookPort | int | toString) -}}
 {{- end -}}
 {{- if ne (len $ports) (toStrings $ports | uniq | len) -}}
   {{- fail "extender.port, metrics.port, scheduler.port and admissionPolicy.webhookPort must differ" -}}

@@ -18,7 +18,7 @@ spec:
     {{- if include "berth.webhookIssuer" . }}
     {{- /* Where the API server calls from differs from cluster to cluster. The webhook holds nothing and changes nothing. */}}
     - ports:
-        - port: {{ include "berth.webhookPort" . }}
+        - port: {{ .Values.admissionPolicy.webhookPort | int }}
     {{- end }}
     {{- if not .Values.scheduler.enabled }}
     - ports:

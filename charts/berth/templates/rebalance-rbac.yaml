@@ -35,6 +35,11 @@ rules:
     resources: [{{ $resources }}]
     verbs: [list, watch]
   {{- end }}
+  # The custom workloads whose pods may move, where the cluster has them.
+  - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list] }
+  - { apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list] }
+  - { apiGroups: [apps.kruise.io], resources: [clonesets, statefulsets], verbs: [list] }
+  - { apiGroups: [monitoring.coreos.com], resources: [prometheuses, alertmanagers], verbs: [list] }
   {{- if include "berth.usesMetricsApi" . }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

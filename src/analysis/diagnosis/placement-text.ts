@@ -44,7 +44,7 @@ function describeFit({ fit, sample, refused = {} }: PlacementRecord): string | u
 }
 
 export function describePlacement(record: PlacementRecord): readonly string[] {
-  const { profile, via, waived, uid } = record;
+  const { profile, via, waived } = record;
   return compact([
     `berth bound it by the profile ${profile}.`,
     via && ROUTE_TEXTS[via],
@@ -53,6 +53,5 @@ export function describePlacement(record: PlacementRecord): readonly string[] {
     waived?.length
       ? `It had waited out the maxWait of ${waived.join(' and ')}, which would have refused the node.`
       : undefined,
-    uid === undefined ? 'This record names no pod, so it may be a copy from another.' : undefined,
   ]);
 }

@@ -96,9 +96,9 @@ export function* groupStuckPods(pods: readonly Pod[], snapshot: Snapshot, schedu
   const groups = new Map<string, StuckPods>();
   function pendingCause(pod: Pod): GroupCause {
     const profile = profileOf(pod, schedulers, cluster);
-    const shape = verdictKey(pod, profile, context.now);
-    const cause = causes.get(shape) ?? causeOf(pod, profile, context);
-    if (!cause.byName) causes.set(shape, cause);
+    const key = verdictKey(pod, profile, context.now);
+    const cause = causes.get(key) ?? causeOf(pod, profile, context);
+    if (!cause.byName) causes.set(key, cause);
     return cause;
   }
 

@@ -8,12 +8,13 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, addObject, refuseNearMiss } from '../../cluster/snapshot/snapshot.ts';
 import { BUILT_IN_WORKLOADS } from '../../cluster/workloads/workload-kinds.ts';
 import type { Workload } from '../../cluster/workloads/workload.ts';
+import { NONE } from '../../util/collections.ts';
 import { Field, valueAt } from '../../util/field.ts';
 import { words } from '../../util/text.ts';
 import { type Charge, deviceCharge, objectCharge } from '../api-server/admission/charges.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { type ManifestNote, nameIn, noteOn, refusalBy } from '../api-server/manifest-note.ts';
-import { validateObject } from '../api-server/validation/object.ts';
+import { schemaFaultsOf, validateObject } from '../api-server/validation/object.ts';
 import { validateClaimUpdate, validateClassUpdate } from '../api-server/validation/updates.ts';
 
 const CLAIMS = collection('PersistentVolumeClaim', 'v1', 'namespaced');
@@ -81,8 +82,9 @@ function chargeOf(object: FileObject, field: Field): Charge {
 function localRefusal(object: FileObject, api: ApiServer): ManifestNote | undefined {
   const { cluster } = api.snapshot;
   const { namespace, name } = nameIn(object);
+  const faults = schemaFaultsOf(object, NONE);
   return refusalBy(object, (field) => {
-    validateObject(object, field, cluster.features);
+    validateObject(object, field, faults, cluster.features);
     validateClassUpdate(object.kind, field, api.snapshot);
     const claim = isClaim(object) ? cluster.stores.PersistentVolumeClaim.get(keyOf(namespace, name)) : undefined;
     if (claim) validateClaimUpdate(field, claim, cluster);

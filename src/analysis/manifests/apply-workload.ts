@@ -9,14 +9,14 @@ import { describeHooks } from '../../cluster/snapshot/admission-hooks.ts';
 import { MOST_PODS, specOf } from '../../cluster/workloads/interpret.ts';
 import type { WorkloadKind } from '../../cluster/workloads/workload-kinds.ts';
 import { type PodSet, type Workload, lenderOf, readWorkload } from '../../cluster/workloads/workload.ts';
+import { compact } from '../../util/collections.ts';
 import { Field, formatPath } from '../../util/field.ts';
 import { objectCharge } from '../api-server/admission/charges.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { type ManifestNote, noteOn, refusalBy } from '../api-server/manifest-note.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
 import { podJsonOf } from '../api-server/pod-json.ts';
-import { validateObject } from '../api-server/validation/object.ts';
-import { refuseMisspeltKeys } from '../api-server/validation/spelling.ts';
+import { schemaFaultsOf, validateObject } from '../api-server/validation/object.ts';
 import { validatePodUpdate, validateWorkloadUpdate } from '../api-server/validation/updates.ts';
 import { validateWorkload } from '../api-server/validation/workload.ts';
 import type { HookPhase } from './helm-hooks.ts';
@@ -37,12 +37,9 @@ export interface PodSetManifest {
 }
 
 export function readManifest(type: WorkloadKind, object: Field): Workload {
-  // A custom resource has fields of its own beside the template.
-  if (type.isBuiltIn) refuseMisspeltKeys(specOf(type, object), type.like.isBare ? 'spec' : 'workload');
   const workload = readWorkload(type, object);
   for (const podSet of workload.podSets) {
     const { spec, template } = podSet;
-    if (template && !type.isBuiltIn) refuseMisspeltKeys(template, 'template');
     for (const count of [spec.at('replicas'), spec.at('parallelism'), spec.at('ordinals').at('start')])
       if (count.integer() < 0 || count.integer() > MOST_PODS) count.fail(`must be from 0 to ${MOST_PODS}`);
     if (template) readPod(podJsonOf(podSet, template));
@@ -132,12 +129,13 @@ export function applyPodSet(
   const { template = given.object } = podSet;
   const locate = <T>(work: () => T): T => object.read(work);
 
+  const faults = schemaFaultsOf(object, compact([given.template]));
   const invalid = isAccepted
     ? undefined
     : answer?.code === 'refused'
       ? noteOn(object, answer.message)
       : refusalBy(object, (field) => {
-          validateObject(object, field, api.snapshot.cluster.features);
+          validateObject(object, field, faults, api.snapshot.cluster.features);
           validateWorkload(given);
           const problem = api.namespaceRefusal(namespace);
           if (problem !== undefined) field.fail(problem);

@@ -19,6 +19,7 @@ import { words } from '../../util/text.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { type ManifestNote, nameIn, noteOn } from '../api-server/manifest-note.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
+import { schemaFaultsOf } from '../api-server/validation/object.ts';
 import { applyObject, isClaim } from './apply-object.ts';
 import { type PodSetManifest, applyPodSet, readManifest } from './apply-workload.ts';
 import type { Manifests } from './files.ts';
@@ -116,6 +117,8 @@ export function applyManifests(manifests: Manifests, api: ApiServer, namespace: 
   const given = new Map<string, Given>();
   for (const object of objects) {
     const type = live.kinds.findWithPods(object);
+    // A slip is named before the field that it leaves missing.
+    if (type) schemaFaultsOf(object, NONE);
     const workload = type && object.read((field) => readManifest(type, field));
     if (workload && given.has(workloadKey(workload)))
       api.warn(`${workloadKey(workload)} is given twice; the later one counts`);

@@ -3,7 +3,7 @@ import type { FileObject } from '../../cluster/dumps/documents.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
 import { type Workload, workloadKey } from '../../cluster/workloads/workload.ts';
 import { nameIn, noteOn } from '../api-server/manifest-note.ts';
-import { needsOf } from '../api-server/pod-needs.ts';
+import { needsOf } from '../api-server/references.ts';
 import { existsAlready } from './apply-object.ts';
 import type { PodSetManifest } from './apply-workload.ts';
 import { phaseOf } from './helm-hooks.ts';

@@ -2,14 +2,16 @@
 import { existsSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig, User } from '@kubernetes/client-node';
-import { entryOf } from '../../util/collections.ts';
 import { InputError, messageOf } from '../../util/errors.ts';
-import { type JsonObject, isObject } from '../../util/field.ts';
+import { isObject } from '../../util/field.ts';
 import { fileError } from '../../util/text-file.ts';
-import type { KubeconfigEntry, KubeContext } from './kubeconfig.ts';
+import type { KubeContext, KubeconfigEntry } from './kubeconfig.ts';
 
-/** The providers whose command client-node runs when their token has expired. */
-const COMMAND_PROVIDERS = ['gcp', 'azure'];
+/** kubectl has dropped these, and each has an exec plugin in its place. */
+const PLUGINS_FOR_PROVIDERS = new Map([
+  ['gcp', 'gke-gcloud-auth-plugin'],
+  ['azure', 'kubelogin'],
+]);
 
 export interface ClientSettings extends Pick<
   RequestOptions,
@@ -30,48 +32,42 @@ export async function inClusterConfig(): Promise<KubeConfig> {
   return config;
 }
 
-/** It keeps the token that a provider's command gave, so that the command runs only when that has expired. */
-export class ClientConfigs {
-  readonly #providers = new Map<string, JsonObject>();
+/** In kubectl's order: a token file that is there, the token, and then the provider. */
+function tokenOf(user: KubeconfigEntry): Pick<User, 'token' | 'authProvider'> {
+  const [name, provider] = [user.at('auth-provider').at('name').text, user.at('auth-provider').at('config')];
+  const [token, preferred] = [user.at('token').text, user.at('tokenFile').path];
+  if (token && !existsSync(preferred)) return { token };
+  const tokenFile = preferred || user.at('token-file').text || provider.at('tokenFile').text;
+  if (tokenFile) return { authProvider: { name: 'tokenFile', config: { tokenFile } } };
+  const plugin = PLUGINS_FOR_PROVIDERS.get(name);
+  if (plugin) throw new InputError(`the kubeconfig's auth-provider ${name} is no longer supported; use ${plugin}`);
+  // client-node would refresh an id-token, which can use up the refresh token that kubectl still needs.
+  return { token: provider.at('id-token').text || provider.at('access-token').text };
+}
 
-  async of({ cluster, user }: KubeContext, server: string): Promise<KubeConfig> {
-    const config = await newKubeConfig();
-    config.loadFromClusterAndUser(
-      {
-        name: 'cluster',
-        server,
-        caFile: cluster.at('certificate-authority').path,
-        caData: cluster.at('certificate-authority-data').text,
-        skipTLSVerify: cluster.at('insecure-skip-tls-verify').field.value === true,
-        tlsServerName: cluster.at('tls-server-name').text,
-      },
-      {
-        name: 'user',
-        certFile: user.at('client-certificate').path,
-        certData: user.at('client-certificate-data').text,
-        keyFile: user.at('client-key').path,
-        keyData: user.at('client-key-data').text,
-        username: user.at('username').text,
-        password: user.at('password').text,
-        ...this.#tokenOf(user),
-      },
-    );
-    return config;
-  }
-
-  /** In kubectl's order: a token file that is there, the token, and then the provider. */
-  #tokenOf(user: KubeconfigEntry): Pick<User, 'token' | 'authProvider'> {
-    const [name, provider] = [user.at('auth-provider').at('name').text, user.at('auth-provider').at('config')];
-    const [token, preferred] = [user.at('token').text, user.at('tokenFile').path];
-    if (token && !existsSync(preferred)) return { token };
-    const tokenFile = preferred || user.at('token-file').text || provider.at('tokenFile').text;
-    if (tokenFile) return { authProvider: { name: 'tokenFile', config: { tokenFile } } };
-    // client-node would refresh an id-token, which can use up the refresh token that kubectl still needs.
-    if (!COMMAND_PROVIDERS.includes(name) || !provider.at('cmd-path').text)
-      return { token: provider.at('id-token').text || provider.at('access-token').text };
-    const given = Object.fromEntries(provider.keys().map((key) => [key, provider.at(key).text]));
-    return { authProvider: { name, config: entryOf(this.#providers, JSON.stringify(given), () => given) } };
-  }
+export async function clientConfigOf({ cluster, user }: KubeContext, server: string): Promise<KubeConfig> {
+  const config = await newKubeConfig();
+  config.loadFromClusterAndUser(
+    {
+      name: 'cluster',
+      server,
+      caFile: cluster.at('certificate-authority').path,
+      caData: cluster.at('certificate-authority-data').text,
+      skipTLSVerify: cluster.at('insecure-skip-tls-verify').field.value === true,
+      tlsServerName: cluster.at('tls-server-name').text,
+    },
+    {
+      name: 'user',
+      certFile: user.at('client-certificate').path,
+      certData: user.at('client-certificate-data').text,
+      keyFile: user.at('client-key').path,
+      keyData: user.at('client-key-data').text,
+      username: user.at('username').text,
+      password: user.at('password').text,
+      ...tokenOf(user),
+    },
+  );
+  return config;
 }
 
 export async function settingsOf(config: KubeConfig): Promise<ClientSettings> {

@@ -1,7 +1,7 @@
 // From a kubeconfig's cluster and user to TLS options and headers. Impersonation, plugins and proxies are berth's own
 // work, as client-node differs from kubectl in those.
 import type { ConnectionOptions } from 'node:tls';
-import { ClientConfigs, inClusterConfig, settingsOf } from './client-config.ts';
+import { clientConfigOf, inClusterConfig, settingsOf } from './client-config.ts';
 import { type ExecCredential, invocationOf, pluginRunner } from './exec-plugin.ts';
 import { type ClusterChoice, type KubeconfigEntry, findContext } from './kubeconfig.ts';
 import { proxyFor } from './proxy.ts';
@@ -75,7 +75,6 @@ export function credentialsSource(
   now: () => number,
 ): (refused?: boolean) => Promise<Credentials> {
   const runPlugin = pluginRunner(now);
-  const configs = new ClientConfigs();
   return async (refused = false) => {
     const context = await findContext(choice, process.env);
     if (!context) return serviceAccountCredentials();
@@ -90,7 +89,7 @@ export function credentialsSource(
     // As with kubectl, nothing secret is read, run or sent for a server without TLS.
     if (!/^https:/i.test(server))
       return { ...common, tls: {}, isWithheld: user.keys().some((key) => !/^as(?:-|$)|^extensions$/.test(key)) };
-    const { authorization: own, ...tls } = await settingsOf(await configs.of(context, server));
+    const { authorization: own, ...tls } = await settingsOf(await clientConfigOf(context, server));
     const exec = [user, user.at('auth-provider').at('config')]
       .map((each) => each.at('exec'))
       .find(({ field }) => field.present);

@@ -1,7 +1,7 @@
 // Keeps only the named fields of an object, so that a new one which holds a secret stays out.
 import { type JsonObject, isObject } from '../../util/field.ts';
 import { GROUP_ANNOTATIONS } from '../workloads/pod-group.ts';
-import { type Shape, fields } from './pods/placement-fields.ts';
+import { type KeptFields, fields } from './pods/placement-fields.ts';
 
 const METADATA = fields('name namespace uid labels creationTimestamp deletionTimestamp generation ownerReferences');
 
@@ -9,16 +9,16 @@ const METADATA = fields('name namespace uid labels creationTimestamp deletionTim
 const READ_BY_BERTH =
   /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict(?:-local-volumes)?|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count)$|^container\.apparmor\.security\.beta\.kubernetes\.io\//;
 
-export function pick(value: unknown, shape: Shape): unknown {
-  if (shape === true) return value;
-  if (Array.isArray(value)) return value.map((item) => pick(item, shape));
-  return isObject(value) ? pickFields(value, shape) : undefined;
+export function pick(value: unknown, kept: KeptFields): unknown {
+  if (kept === true) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, kept));
+  return isObject(value) ? pickFields(value, kept) : undefined;
 }
 
-export function pickFields(value: JsonObject, shape: Shape): JsonObject {
-  if (typeof shape === 'function') return pickFields(value, shape(value));
+export function pickFields(value: JsonObject, kept: KeptFields): JsonObject {
+  if (typeof kept === 'function') return pickFields(value, kept(value));
   return Object.fromEntries(
-    Object.entries(shape).flatMap(([key, inner]: [string, Shape]) =>
+    Object.entries(kept).flatMap(([key, inner]: [string, KeptFields]) =>
       key in value ? [[key, pick(value[key], inner)]] : [],
     ),
   );

@@ -37,6 +37,8 @@ const SINCE = {
 export type Features = Readonly<Record<keyof typeof SINCE, boolean>> & {
   /** For what Kubernetes itself defines by release, such as the Pod Security levels. */
   readonly minor: number;
+  /** Nothing has said which release it is. */
+  readonly isAssumed: boolean;
 };
 
 export const DEFAULT_RELEASE = '1.34';
@@ -63,8 +65,8 @@ function ordinalOf(version: string, patch = 999): number {
   return 1000 * Number(minor) + Number(given ?? patch);
 }
 
-export function featuresOf({ kubeVersion, featureGates = {} }: ReleaseChoice, found = DEFAULT_RELEASE): Features {
-  const release = ordinalOf(kubeVersion ?? found);
+export function featuresOf({ kubeVersion, featureGates = {} }: ReleaseChoice, found?: string): Features {
+  const release = ordinalOf(kubeVersion ?? found ?? DEFAULT_RELEASE);
   // kube-scheduler's own list may be passed on, so only a slip for a gate that berth follows is refused.
   for (const name of Object.keys(featureGates)) {
     const meant = nearest(name, FEATURE_GATES, 2) ?? name;
@@ -75,7 +77,11 @@ export function featuresOf({ kubeVersion, featureGates = {} }: ReleaseChoice, fo
     (FEATURE_GATES.includes(name) ? featureGates[name] : undefined) ?? release >= ordinalOf(since, 0),
   ]);
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- there is one entry for each key of SINCE
-  return { ...Object.fromEntries(entries), minor: Math.floor(release / 1000) } as Features;
+  return {
+    ...Object.fromEntries(entries),
+    minor: Math.floor(release / 1000),
+    isAssumed: (kubeVersion ?? found) === undefined,
+  } as Features;
 }
 
 export const DEFAULT_FEATURES = featuresOf({});

@@ -4,7 +4,7 @@ import type { Collection } from '../model/collection.ts';
 import { LABELS_FIELD, TAINTS_FIELD, entryOfWrite, writesOf } from '../model/managed-fields.ts';
 import { LAST_APPLIED, isOfChart } from '../model/meta.ts';
 import { readLabelWrites } from '../model/nodes/node.ts';
-import { IN_TREE_DISKS, POD_SPEC_SHAPE, type Shape, fields } from '../model/pods/placement-fields.ts';
+import { IN_TREE_DISKS, KEPT_OF_POD_SPEC, type KeptFields, fields } from '../model/pods/placement-fields.ts';
 import { pickFields, redactMetadata } from '../model/redaction.ts';
 import { storedWorkload } from '../workloads/stored-workload.ts';
 import { SHIPPED_KINDS } from '../workloads/workload-kinds.ts';
@@ -15,13 +15,13 @@ const DEVICE_REQUESTS = { devices: fields('requests constraints') };
 const WEBHOOK = fields('name rules namespaceSelector objectSelector');
 const POLICY_BINDING = fields('policyName validationActions matchResources');
 
-const SHAPES: Readonly<Record<string, Shape>> = {
+const KEPT_BY_KIND: Readonly<Record<string, KeptFields>> = {
   Node: {
     spec: fields('unschedulable taints'),
     status: fields('capacity allocatable images addresses declaredFeatures', { conditions: fields('type status') }),
   },
   Pod: {
-    spec: POD_SPEC_SHAPE,
+    spec: KEPT_OF_POD_SPEC,
     status: fields('phase reason nominatedNodeName startTime resources allocatedResources resourceClaimStatuses', {
       conditions: (condition) =>
         fields(`type status reason lastTransitionTime${condition.type === 'PodScheduled' ? ' message' : ''}`),
@@ -99,6 +99,6 @@ export function redact(
       ...redactMetadata(object.metadata, keeps),
       managedFields: kind === 'Node' ? writersOf(object) : undefined,
     },
-    ...pickFields(object, SHAPES[kind] ?? {}),
+    ...pickFields(object, KEPT_BY_KIND[kind] ?? {}),
   };
 }

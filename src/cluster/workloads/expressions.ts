@@ -72,14 +72,14 @@ export class ObjectScope {
   /**
    * Evaluates every string in some JSON. What is absent or empty is left out, and a list within a list is spread into it.
    */
-  fill(shape: unknown): unknown {
-    if (typeof shape === 'string') return toJson(this.#run(shape));
-    if (Array.isArray(shape)) {
-      const items = shape.flatMap((item): unknown => this.fill(item) ?? []);
+  fill(json: unknown): unknown {
+    if (typeof json === 'string') return toJson(this.#run(json));
+    if (Array.isArray(json)) {
+      const items = json.flatMap((item): unknown => this.fill(item) ?? []);
       return items.length > 0 ? items : undefined;
     }
-    if (!isObject(shape)) return shape;
-    const entries = Object.entries(shape).map(([key, inner]) => [key, this.fill(inner)] as const);
+    if (!isObject(json)) return json;
+    const entries = Object.entries(json).map(([key, inner]) => [key, this.fill(inner)] as const);
     const given = entries.filter(([, value]) => value !== undefined && value !== '');
     return given.length > 0 ? Object.fromEntries(given) : undefined;
   }

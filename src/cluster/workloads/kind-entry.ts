@@ -6,15 +6,15 @@ import { flag, labelKey, text } from '../model/schemas.ts';
 import { BEHAVIOUR_NAMES } from './behaviours.ts';
 import { compileExpression } from './expressions.ts';
 
-function refuseBadExpressions(shape: unknown, context: z.RefinementCtx, path: readonly PropertyKey[] = []): void {
+function refuseBadExpressions(json: unknown, context: z.RefinementCtx, path: readonly PropertyKey[] = []): void {
   try {
-    if (typeof shape === 'string') compileExpression(shape);
+    if (typeof json === 'string') compileExpression(json);
   } catch (error) {
     context.addIssue({ code: 'custom', path: [...path], message: messageOf(error).split('\n')[0] ?? '' });
   }
-  if (Array.isArray(shape) || isObject(shape))
-    for (const [key, inner] of Object.entries(shape))
-      refuseBadExpressions(inner, context, [...path, Array.isArray(shape) ? Number(key) : key]);
+  if (Array.isArray(json) || isObject(json))
+    for (const [key, inner] of Object.entries(json))
+      refuseBadExpressions(inner, context, [...path, Array.isArray(json) ? Number(key) : key]);
 }
 
 const expression = text.superRefine(refuseBadExpressions);

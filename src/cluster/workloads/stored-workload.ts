@@ -1,6 +1,6 @@
 // What berth keeps of a workload of the cluster, in memory and in a snapshot.
 import { Field, FieldError, type JsonObject } from '../../util/field.ts';
-import { CLAIM_TEMPLATE, TEMPLATE_SPEC_SHAPE, fields } from '../model/pods/placement-fields.ts';
+import { CLAIM_TEMPLATE, KEPT_OF_TEMPLATE_SPEC, fields } from '../model/pods/placement-fields.ts';
 import { pick, pickFields, redactMetadata } from '../model/redaction.ts';
 import { lastAppliedOf, threeWayMerge } from '../model/three-way-merge.ts';
 import { interpret, specOf } from './interpret.ts';
@@ -24,7 +24,7 @@ function redactSpec(given: Field, keeps: Keeps): JsonObject {
     ...given.optional((field) => pickFields(field.object(), WORKLOAD_SPEC)),
     template: template.optional((field) => ({
       metadata: redactMetadata(field.at('metadata').value, keeps),
-      spec: pick(field.at('spec').value, TEMPLATE_SPEC_SHAPE),
+      spec: pick(field.at('spec').value, KEPT_OF_TEMPLATE_SPEC),
     })),
     templateDigest: given.at('templateDigest').value ?? template.optional(digestOf),
   };

@@ -9,7 +9,7 @@ import type { Profile } from '../../scheduling/policy/policy.ts';
 /** A pod that is still pending after this long counts only in its own namespace, so that it cannot block other tenants. */
 const COUNTS_EVERYWHERE_MS = 10_000;
 
-export interface Released {
+export interface Ungated {
   readonly pod: Pod;
   /** The node on which it counts. */
   readonly nodeName: string | undefined;
@@ -32,16 +32,16 @@ function demandOf(pod: Pod): string {
  */
 export class Places {
   readonly #cluster: Cluster;
-  readonly #released: Map<string, Released>;
+  readonly #ungated: Map<string, Ungated>;
   readonly #refused: ReadonlySet<string>;
   readonly #now: () => number;
   /** The cluster without any refused pod, and with those of one demand. Pods come in runs, so the latest are kept. */
   readonly #views: { without?: View; with?: View } = {};
 
-  /** `released` is by UID, and gains the pods that take a place. `refused` are UIDs. */
-  constructor(cluster: Cluster, released: Map<string, Released>, refused: ReadonlySet<string>, now: () => number) {
+  /** `ungated` is by UID, and gains the pods that take a place. `refused` are UIDs. */
+  constructor(cluster: Cluster, ungated: Map<string, Ungated>, refused: ReadonlySet<string>, now: () => number) {
     this.#cluster = cluster;
-    this.#released = released;
+    this.#ungated = ungated;
     this.#refused = refused;
     this.#now = now;
   }
@@ -53,11 +53,11 @@ export class Places {
     const open = placeIn(this.#viewOf('without', pod));
     const place = !open || open.fits || this.#refused.size === 0 ? open : placeIn(this.#viewOf('with', pod));
     if (!place) return false;
-    const released = { pod, nodeName: place.node?.name, at };
-    this.#released.set(pod.uid, released);
+    const ungated = { pod, nodeName: place.node?.name, at };
+    this.#ungated.set(pod.uid, ungated);
     for (const which of ['without', 'with'] as const) {
       const view = this.#views[which];
-      if (view?.key === keyOf(which, pod)) this.#count(released, which, pod, view.fork);
+      if (view?.key === keyOf(which, pod)) this.#count(ungated, which, pod, view.fork);
       else this.#views[which] = undefined;
     }
     return true;
@@ -68,13 +68,13 @@ export class Places {
     const known = this.#views[which];
     if (known?.key === key) return known.fork;
     const fork = this.#cluster.fork();
-    for (const released of this.#released.values()) this.#count(released, which, pod, fork);
+    for (const ungated of this.#ungated.values()) this.#count(ungated, which, pod, fork);
     this.#views[which] = { key, fork };
     return fork;
   }
 
-  /** Puts a released pod into the view in which `judged` is judged, if it counts there. */
-  #count({ pod, nodeName, at }: Released, which: 'without' | 'with', judged: Pod, fork: Cluster): void {
+  /** Puts an ungated pod into the view in which `judged` is judged, if it counts there. */
+  #count({ pod, nodeName, at }: Ungated, which: 'without' | 'with', judged: Pod, fork: Cluster): void {
     const counts = this.#refused.has(pod.uid)
       ? which === 'with' && demandOf(pod) === demandOf(judged)
       : pod.namespace === judged.namespace || this.#now() - at < COUNTS_EVERYWHERE_MS;

@@ -16,7 +16,7 @@ import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { compareText } from '../../util/text.ts';
 import { type Handle, pendingPodsOf } from '../handle.ts';
 import { nodesToSteerTo } from './candidates.ts';
-import { Places, type Released } from './gate-places.ts';
+import { Places, type Ungated } from './gate-places.ts';
 import { recordWaitingSince, removeGate } from './patches.ts';
 import { isHeldBack } from './state.ts';
 
@@ -31,7 +31,7 @@ export type GatekeeperHandle = Runtime &
 export class Gatekeeper {
   readonly #handle: GatekeeperHandle;
   /** The pods that were let through and are still pending. */
-  readonly #released = new Map<string, Released>();
+  readonly #ungated = new Map<string, Ungated>();
   /** The pods whose patch the API server refused. They go last, so that they cannot hold up the others. */
   readonly #unpatchable = new Set<string>();
 
@@ -72,9 +72,9 @@ export class Gatekeeper {
 
   #forgetAllBut(pending: ReadonlySet<string>): void {
     for (const uid of this.#unpatchable) if (!pending.has(uid)) this.#unpatchable.delete(uid);
-    for (const [uid, { nodeName }] of this.#released) {
+    for (const [uid, { nodeName }] of this.#ungated) {
       const isNodeGone = nodeName !== undefined && !this.#handle.cluster.nodes.get(nodeName);
-      if (isNodeGone || !pending.has(uid)) this.#released.delete(uid);
+      if (isNodeGone || !pending.has(uid)) this.#ungated.delete(uid);
     }
   }
 
@@ -90,7 +90,7 @@ export class Gatekeeper {
   /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
   *#choose(pending: readonly Pod[]): Steps<Pod[]> {
     const { cluster, schedulers, now } = this.#handle;
-    const unseen = pending.filter(({ uid }) => !this.#released.has(uid) && !cluster.placements.of(uid));
+    const unseen = pending.filter(({ uid }) => !this.#ungated.has(uid) && !cluster.placements.of(uid));
     const gated = unseen.filter(isBehindPolicyGate);
     if (gated.length === 0) return [];
     const lateness = ({ uid }: Pod): number => Number(this.#unpatchable.has(uid));
@@ -108,12 +108,12 @@ export class Gatekeeper {
 
     const refused = new Set<string>();
     for (const pod of pending) {
-      if (!(this.#released.has(pod.uid) || pod.annotations.has(WAITING_SINCE_ANNOTATION))) continue;
+      if (!(this.#ungated.has(pod.uid) || pod.annotations.has(WAITING_SINCE_ANNOTATION))) continue;
       if (this.#isRefused(pod)) refused.add(pod.uid);
       yield;
     }
 
-    const places = new Places(cluster, this.#released, refused, now);
+    const places = new Places(cluster, this.#ungated, refused, now);
     const chosen: Pod[] = [];
     for (const pod of [...earlier, ...gated]) {
       yield;
@@ -138,7 +138,7 @@ export class Gatekeeper {
       log.info({ pod: pod.key }, 'removed the gate');
       return true;
     } catch (error) {
-      this.#released.delete(pod.uid);
+      this.#ungated.delete(pod.uid);
       if (hasStatus(error, 404, 409)) return true;
       this.#noteFailure(pod, error);
       metrics.count('gate_removals_total', 'failed');

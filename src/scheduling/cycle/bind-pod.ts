@@ -17,7 +17,7 @@ export function bindPod(pod: Pod, node: NodeInfo, profile: Profile, { cluster, n
   const deletionCost = deletionCostOn(node, pod, profile, cluster);
   for (const { reserve } of HOLDERS) reserve?.(pod, node, cluster);
   const placed = {
-    ...(deletionCost === undefined ? pod : withRecord(pod, { profile: profile.name, deletionCost })),
+    ...(deletionCost === undefined ? pod : withRecord(pod, { uid: pod.uid, profile: profile.name, deletionCost })),
     gates: NONE,
     unschedulable: undefined,
     nodeName: node.name,

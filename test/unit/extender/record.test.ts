@@ -86,7 +86,9 @@ test('a record is at most 512 characters long, and says nothing of a pod that it
   expect(noteOn('copy')).toBe('It is on a, and is judged as if it were not there.');
 });
 
-test('a record of 0.1.0, which has no UID, is said to be a possible copy', () => {
+test('a record without a UID is none', () => {
   const placed = pod('p', { nodeName: 'a', annotations: { 'berth/placement': '{"profile":"default"}' } });
-  expect(new Scene([node('a'), placed]).explain(placed).notes[0].text).toContain('may be a copy');
+  expect(new Scene([node('a'), placed]).explain(placed).notes[0].text).toBe(
+    'It is on a, and is judged as if it were not there.',
+  );
 });

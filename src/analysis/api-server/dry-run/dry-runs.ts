@@ -18,7 +18,7 @@ import { quote, words } from '../../../util/text.ts';
 import { labelledTermsOf } from '../admission/defaults.ts';
 import { nameIn } from '../manifest-note.ts';
 import { podJsonOf, revisionOf } from '../pod-json.ts';
-import { needsOf } from '../pod-needs.ts';
+import { needsOf } from '../references.ts';
 import { type DryRunAnswer, DryRunClient, answerTo } from './requests.ts';
 
 /** A dry run does not keep these, and the API server would refuse a pod for the lack of one. */

@@ -16,7 +16,8 @@ function validateResources(resources: Field): void {
     const field = resources.at(requests.has(name) ? 'requests' : 'limits').at(name);
     const isHugePages = name.startsWith('hugepages-');
     const limit = limits.get(name);
-    if (!name.includes('/') && !isBasicResource(name) && !isHugePages) field.fail('is no resource of a container');
+    if (!name.includes('/') && !isBasicResource(name) && !isHugePages)
+      field.fail(`is no resource of a container${didYouMean(name, ['cpu', 'memory', 'ephemeral-storage'])}`);
     if (isExtendedResource(name) && amount % 1000 !== 0) field.fail('must be a whole number');
     if ((isExtendedResource(name) || isHugePages) && limit !== amount) field.fail('needs a limit of the same amount');
     if (amount > (limit ?? Infinity)) field.fail(`is above its limit of ${formatMilli(name, limit ?? 0)}`);
@@ -57,7 +58,6 @@ export function validateContainer(container: Field, spec: Field, volumes: Readon
   requireDnsLabel(container.at('name'));
   container.at('image').required().text();
   container.at('imagePullPolicy').choice(['Always', 'IfNotPresent', 'Never'], '');
-  for (const key of ['command', 'args']) container.at(key).texts();
   validateResources(container.at('resources'));
   for (const variable of container.at('env').items()) validateEnv(variable);
   for (const port of container.at('ports').items()) validatePort(port, spec.at('hostNetwork').flag());

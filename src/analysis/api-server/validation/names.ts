@@ -61,9 +61,7 @@ export function requireUnique(items: readonly Field[], key: string): void {
   }
 }
 
-/** Unlike a dump's, a manifest's number may not be in quotes. */
 export function requireWithin(field: Field, least: number, most = 2 ** 31 - 1): void {
-  if (typeof field.value === 'string') field.expected('a number without quotes');
   if (field.present && (field.integer() < least || field.integer() > most))
     field.fail(most === 2 ** 31 - 1 ? `must be at least ${least}` : `must be from ${least} to ${most}`);
 }

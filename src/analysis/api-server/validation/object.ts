@@ -2,8 +2,9 @@
 import { type FileObject, isKind } from '../../../cluster/dumps/documents.ts';
 import type { Features } from '../../../cluster/model/release.ts';
 import { BUILT_IN_WORKLOADS, POD_KIND } from '../../../cluster/workloads/workload-kinds.ts';
-import { Field } from '../../../util/field.ts';
+import { Field, FieldError } from '../../../util/field.ts';
 import { requireDnsLabel, requireWithin, validateMetadata } from './names.ts';
+import { SCHEMA_MINOR, type SchemaFaults, checkSchema, definitionNameOf } from './schema.ts';
 import { validateClaim } from './workload.ts';
 
 /** API versions that no supported release serves, or none from this minor release on. */
@@ -28,7 +29,22 @@ function validateAutoscaler(spec: Field): void {
   requireWithin(spec.at('maxReplicas').required(), Math.max(1, spec.at('minReplicas').integer()));
 }
 
-export function validateObject(object: FileObject, field: Field, { minor }: Features): void {
+/** For a kind that is none of Kubernetes' own, the schema of its templates is all that is known. */
+export function schemaFaultsOf(object: FileObject, templates: readonly Field[]): SchemaFaults[] {
+  const definition = definitionNameOf(object);
+  return object.read((field) =>
+    definition === undefined
+      ? templates.map((each) => checkSchema(each, 'V1PodTemplateSpec'))
+      : [checkSchema(field, definition)],
+  );
+}
+
+export function validateObject(
+  object: FileObject,
+  field: Field,
+  faults: readonly SchemaFaults[],
+  { minor, isAssumed }: Features,
+): void {
   const { kind, apiVersion } = object;
   const builtIn = [POD_KIND, ...BUILT_IN_WORKLOADS].find((type) => isKind(object, type));
   const isRemoved = REMOVED.some(
@@ -39,12 +55,19 @@ export function validateObject(object: FileObject, field: Field, { minor }: Feat
     field
       .at('apiVersion')
       .fail(`${apiVersion} has no ${kind} in this release${builtIn ? `; use ${builtIn.apiVersion}` : ''}`);
+  for (const {
+    wrongType,
+    unknownFields: [unknown],
+  } of faults) {
+    if (wrongType) throw wrongType;
+    // Another release may have a field that the schema lacks.
+    if (unknown && !isAssumed && minor <= SCHEMA_MINOR) throw new FieldError(unknown, 'unknown field');
+  }
   validateMetadata(field.at('metadata'));
 
   if (apiVersion === 'v1' && (kind === 'Service' || kind === 'Namespace'))
     requireDnsLabel(field.at('metadata').at('name'));
   if (apiVersion === 'v1' && kind === 'PersistentVolumeClaim') validateClaim(field);
-  if (apiVersion === 'v1' && kind === 'ConfigMap') field.at('data').textMap();
   if (kind === 'PodDisruptionBudget') validateBudget(field.at('spec'));
   if (kind === 'HorizontalPodAutoscaler') validateAutoscaler(field.at('spec'));
 }

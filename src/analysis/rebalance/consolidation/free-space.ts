@@ -12,7 +12,7 @@ const ROOMINESS = 0.1;
 /** A node that would be filled in vain loses to any other. */
 const PENALTY = 100;
 /** On a large cluster the best node is that of so many, as in kube-scheduler. */
-export const ENOUGH_HOSTS = 200;
+export const ENOUGH_NODES = 200;
 
 type Amounts = Float64Array;
 
@@ -26,7 +26,7 @@ interface PoolSums {
   readonly size: Amounts;
 }
 
-export interface Host {
+export interface NodeSpace {
   readonly name: string;
   readonly size: Amounts;
   readonly free: Amounts;
@@ -36,7 +36,7 @@ export interface Host {
   /** It stays, and takes pods. */
   isOpen: boolean;
   /** From 0 for a node that is sure to stay. */
-  reluctance: number;
+  penalty: number;
 }
 
 function add(sums: Amounts, amounts: Amounts, sign: number): void {
@@ -45,8 +45,8 @@ function add(sums: Amounts, amounts: Amounts, sign: number): void {
 
 export class FreeSpace {
   /** The nodes that take pods at all. */
-  readonly hosts: Host[] = [];
-  readonly #byName = new Map<string, Host>();
+  readonly hosts: NodeSpace[] = [];
+  readonly #byName = new Map<string, NodeSpace>();
   readonly #resources: readonly string[];
   readonly #headroom: number;
   readonly #requestsOf: (pod: Pod) => Resources;
@@ -73,13 +73,13 @@ export class FreeSpace {
     const pool = entryOf(this.#pools, inPool, () => ({ free: zeros(), size: zeros() }));
     const pods = Array.from(node.placements, ({ pod }) => pod).filter(isMovable);
     const movable = pods.map((pod) => ({ pod, demand: this.demandOf(pod) }));
-    const host = { name: node.name, size, free, pool, movable, isOpen: false, reluctance: 0 };
+    const host = { name: node.name, size, free, pool, movable, isOpen: false, penalty: 0 };
     this.hosts.push(host);
     this.#byName.set(node.name, host);
     this.#setOpen(host, true);
   }
 
-  host(name: string): Host | undefined {
+  host(name: string): NodeSpace | undefined {
     return this.#byName.get(name);
   }
 
@@ -141,7 +141,7 @@ export class FreeSpace {
     return this.#displaced.every((amount, at) => amount <= 0 || amount <= (left[at] ?? 0));
   }
 
-  hasRoom({ free, size, pool, isOpen }: Host, { amounts }: Demand): boolean {
+  hasRoom({ free, size, pool, isOpen }: NodeSpace, { amounts }: Demand): boolean {
     if (!isOpen) return false;
     for (let at = 0; at < amounts.length; at++) {
       const amount = amounts[at] ?? 0;
@@ -157,7 +157,7 @@ export class FreeSpace {
   }
 
   /** Calls `goOn` for each open host until it returns false. The next visit starts there, so that all get their turn. */
-  visit(goOn: (host: Host) => boolean): void {
+  visit(goOn: (host: NodeSpace) => boolean): void {
     const { hosts } = this;
     for (let count = 0, index = this.#next; count < hosts.length; count++) {
       const host = hosts[index];
@@ -170,13 +170,13 @@ export class FreeSpace {
 
   /** The names of the nodes with room, best first. Most callers stop at the first, so the rest is sorted only then. */
   *bestFirst(demand: Demand, passes: (name: string) => boolean): Iterable<string> {
-    let best: Host | undefined;
+    let best: NodeSpace | undefined;
     let [least, sure] = [Infinity, 0];
     this.visit((host) => {
       if (!this.hasRoom(host, demand)) return true;
       const waste = wasteOn(host, demand);
       if (waste < least && passes(host.name)) [best, least] = [host, waste];
-      return !best || host.reluctance > 0 || ++sure < ENOUGH_HOSTS;
+      return !best || host.penalty > 0 || ++sure < ENOUGH_NODES;
     });
     if (!best) return;
     yield best.name;
@@ -189,12 +189,12 @@ export class FreeSpace {
     return Float64Array.from(this.#resources, (name, at) => (at === PODS ? pods : amountOf(resources, name)));
   }
 
-  #free(host: Host | undefined, { amounts }: Demand, sign: number): void {
+  #free(host: NodeSpace | undefined, { amounts }: Demand, sign: number): void {
     if (host) add(host.free, amounts, sign);
     if (host?.isOpen) add(host.pool.free, amounts, sign);
   }
 
-  #setOpen(host: Host, isOpen: boolean): void {
+  #setOpen(host: NodeSpace, isOpen: boolean): void {
     host.isOpen = isOpen;
     add(host.pool.free, host.free, isOpen ? 1 : -1);
     add(host.pool.size, host.size, isOpen ? 1 : -1);
@@ -205,10 +205,10 @@ export class FreeSpace {
  * Lower is better. Room is of use only while cpu and memory are left in step. Filling all nodes evenly leaves each the
  * room to get back into step, which packs better than filling one after the other.
  */
-function wasteOn({ free, size, reluctance }: Host, { amounts }: Demand): number {
+function wasteOn({ free, size, penalty }: NodeSpace, { amounts }: Demand): number {
   const [cpus, bytes] = [size[CPU] || 1, size[MEMORY] || 1];
   const before = (free[CPU] ?? 0) / cpus - (free[MEMORY] ?? 0) / bytes;
   const cpu = ((free[CPU] ?? 0) - (amounts[CPU] ?? 0)) / cpus;
   const memory = ((free[MEMORY] ?? 0) - (amounts[MEMORY] ?? 0)) / bytes;
-  return (cpu - memory) ** 2 - before ** 2 - ROOMINESS * Math.min(cpu, memory) + PENALTY * reluctance;
+  return (cpu - memory) ** 2 - before ** 2 - ROOMINESS * Math.min(cpu, memory) + PENALTY * penalty;
 }

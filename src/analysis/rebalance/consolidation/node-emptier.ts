@@ -9,13 +9,13 @@ import type { Steps } from '../../../util/steps.ts';
 import type { MoveReason, StuckCause } from '../planner/causes.ts';
 import type { Goal } from '../planner/move.ts';
 import type { PlanBuilder } from '../planner/plan-builder.ts';
+import { type Displacement, displacementsFor } from './displacements.ts';
 import type { FreeSpace } from './free-space.ts';
 import { workloadPodsOn } from './kept-nodes.ts';
-import { type Way, waysFor } from './making-way.ts';
 
 /** The longest chain of pods that make way for each other. */
 const DEPTH = 4;
-const WAYS_TRIED = 3;
+const DISPLACEMENTS_TRIED = 3;
 /** How often room is looked for, for one pod with its chain. */
 const SEARCHES_FOR_A_POD = 20;
 /** After so many pods in a row for which that was in vain, it is not tried any more. */
@@ -89,16 +89,16 @@ export class NodeEmptier {
     if (depth === 0 || this.#searchesLeft-- <= 0 || !asksBerth(pod, builder.planning.schedulers)) return found.cause;
     const isAllowed = (name: string): boolean => name !== pod.nodeName && this.#isOpen(name);
     let tried = 0;
-    for (const way of waysFor(demand, this.#space, isAllowed, found.isSafe ?? isAllowed, depth > 1)) {
+    for (const way of displacementsFor(demand, this.#space, isAllowed, found.isSafe ?? isAllowed, depth > 1)) {
       if (!wouldFit(pod, way, builder)) continue;
       if (yield* this.#take(way, pod, goal, builder, depth)) return undefined;
-      if (++tried === WAYS_TRIED) break;
+      if (++tried === DISPLACEMENTS_TRIED) break;
     }
     return found.cause;
   }
 
   /** The pods that make way move first, so every move is safe by itself. */
-  *#take({ node, leaving }: Way, pod: Pod, goal: Goal, builder: PlanBuilder, depth: number): Steps<boolean> {
+  *#take({ node, leaving }: Displacement, pod: Pod, goal: Goal, builder: PlanBuilder, depth: number): Steps<boolean> {
     const [attempt, undo] = [builder.fork(), this.#space.checkpoint()];
     const makeRoom = goalOf({ code: 'makeRoom', pod: pod.key });
     let isClear = true;
@@ -118,7 +118,7 @@ export class NodeEmptier {
 }
 
 /** A first look, before any pod is moved for it. */
-function wouldFit(pod: Pod, { node, leaving }: Way, { context, planning }: PlanBuilder): boolean {
+function wouldFit(pod: Pod, { node, leaving }: Displacement, { context, planning }: PlanBuilder): boolean {
   const cluster = context.cluster.without([pod, ...leaving]);
   const there = cluster.nodes.get(node);
   const replacement = planning.nextPods.replacing(pod, context.now).pod;

@@ -9,7 +9,7 @@ import { NodePools, sizeOf } from '../../../scheduling/policy/node-pools.ts';
 import { profileOf } from '../../../scheduling/policy/schedulers.ts';
 import { NO_ENTRIES, countWhere, groupBy, sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
-import { FreeSpace, type Host } from '../consolidation/free-space.ts';
+import { FreeSpace, type NodeSpace } from '../consolidation/free-space.ts';
 import { hasWorkload, nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import { NodeEmptier } from '../consolidation/node-emptier.ts';
 import type { StuckCause } from '../planner/causes.ts';
@@ -116,7 +116,7 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
 /** The nodes that would go if pods packed perfectly get pods last, the later in the order the sooner. */
 function* markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder: PlanBuilder): Steps<void> {
   const undo = space.checkpoint();
-  const likely: Host[] = [];
+  const likely: NodeSpace[] = [];
   for (const { name } of offered) {
     const [host, pods] = [space.host(name), workloadPodsOn(name, builder.context.cluster)];
     if (!host || pods.length > host.movable.length) continue;
@@ -126,10 +126,10 @@ function* markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder
     yield;
   }
   undo();
-  for (const [index, host] of likely.entries()) host.reluctance = likely.length - index;
+  for (const [index, host] of likely.entries()) host.penalty = likely.length - index;
   for (const host of space.hosts)
     if (builder.context.cluster.nodes.get(host.name)?.taints.some(({ effect }) => effect === 'PreferNoSchedule'))
-      host.reluctance += offered.length + 1;
+      host.penalty += offered.length + 1;
 }
 
 export function consolidationStrategy(options: ConsolidationOptions = {}): PlanStrategy {

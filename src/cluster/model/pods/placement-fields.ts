@@ -8,10 +8,10 @@ import { amountOf, amountsOf } from '../resources/resources.ts';
 import { formatRequirement } from '../selector.ts';
 import { type Pod, belongsToNode } from './pod.ts';
 
-/** `true` keeps a value whole. A shape applies to each item of a list, and a function chooses one by the item. */
-export type Shape = true | { readonly [key: string]: Shape } | ((item: JsonObject) => Shape);
+/** `true` keeps a value whole. Anything else applies to each item of a list, and a function chooses one by the item. */
+export type KeptFields = true | { readonly [key: string]: KeptFields } | ((item: JsonObject) => KeptFields);
 
-type Fields = Readonly<Record<string, Shape>>;
+type Fields = Readonly<Record<string, KeptFields>>;
 
 export function fields(names: string, nested: Fields = {}): Fields {
   return { ...Object.fromEntries(names.split(' ').map((name) => [name, true] as const)), ...nested };
@@ -42,14 +42,14 @@ const VOLUME = fields('name persistentVolumeClaim emptyDir', {
 
 interface PlacementField {
   /** The part of its value that matters. By default, all. */
-  readonly shape?: Shape;
+  readonly kept?: KeptFields;
   /** Where a parsed pod has it, if another value makes another pod to a scheduler. */
   readonly parsedAs?: readonly (keyof Pod)[];
 }
 
 const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
-  containers: { shape: CONTAINER, parsedAs: ['requests', 'limits', 'hostPorts', 'images'] },
-  initContainers: { shape: CONTAINER },
+  containers: { kept: CONTAINER, parsedAs: ['requests', 'limits', 'hostPorts', 'images'] },
+  initContainers: { kept: CONTAINER },
   resources: {},
   overhead: {},
   nodeName: {},
@@ -69,18 +69,18 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   hostUsers: {},
   os: {},
   activeDeadlineSeconds: { parsedAs: ['hasDeadline'] },
-  securityContext: { shape: fields('fsGroup'), parsedAs: ['fsGroup'] },
-  resourceClaims: { shape: fields('name resourceClaimName resourceClaimTemplateName') },
+  securityContext: { kept: fields('fsGroup'), parsedAs: ['fsGroup'] },
+  resourceClaims: { kept: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {
-    shape: VOLUME,
+    kept: VOLUME,
     parsedAs: ['claims', 'exclusiveDisks', 'inlineVolumes'],
   },
 };
 
 export const POD_SPEC_FIELDS: readonly string[] = Object.keys(PLACEMENT_FIELDS);
 
-export const POD_SPEC_SHAPE: Fields = Object.fromEntries(
-  Object.entries(PLACEMENT_FIELDS).map(([name, { shape = true }]) => [name, shape]),
+export const KEPT_OF_POD_SPEC: Fields = Object.fromEntries(
+  Object.entries(PLACEMENT_FIELDS).map(([name, { kept = true }]) => [name, kept]),
 );
 
 /** Whether a new pod `a` is like the running `b` to a scheduler. Admission may have given `b` more tolerations. */
@@ -120,8 +120,8 @@ const ADMITTED_CONTAINER = {
 };
 
 /** A template also keeps what admission judges, as the pod that replaces another has to pass that too. */
-export const TEMPLATE_SPEC_SHAPE = fields('serviceAccountName serviceAccount hostPID hostIPC', {
-  ...POD_SPEC_SHAPE,
+export const KEPT_OF_TEMPLATE_SPEC = fields('serviceAccountName serviceAccount hostPID hostIPC', {
+  ...KEPT_OF_POD_SPEC,
   containers: ADMITTED_CONTAINER,
   initContainers: ADMITTED_CONTAINER,
   securityContext: fields('fsGroup runAsUser runAsNonRoot seLinuxOptions', { ...PROFILES, sysctls: fields('name') }),

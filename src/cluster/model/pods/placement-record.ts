@@ -13,7 +13,6 @@ export type ByRule = Readonly<Record<string, number>>;
 
 export const ROUTES = ['steered', 'preempted', 'nominated'] as const;
 
-/** Records from before 0.2.0 have only the first four fields. */
 export interface PlacementRecord {
   readonly profile: string;
   readonly total?: number;
@@ -22,7 +21,7 @@ export interface PlacementRecord {
   /** The best of the other nodes. */
   readonly runnerUp?: { readonly node: string; readonly total: number };
   /** Of the pod that it was written for. */
-  readonly uid?: string;
+  readonly uid: string;
   /** How many nodes fit. */
   readonly fit?: number;
   /** Set if those were among a sample of so many. */
@@ -55,7 +54,7 @@ function parse({ annotations }: Pod): PlacementRecord | undefined {
       runnerUp: record
         .at('runnerUp')
         .optional((other) => ({ node: other.at('node').text(), total: other.at('total').integer() })),
-      uid: record.at('uid').optional((uid) => uid.text()),
+      uid: record.at('uid').required().text(),
       fit: record.at('fit').optional(integer),
       sample: record.at('sample').optional(integer),
       refused: record.at('refused').optional(byRule),
@@ -72,7 +71,7 @@ function parse({ annotations }: Pod): PlacementRecord | undefined {
 /** A record that was copied from another pod, as with a manifest from `kubectl get`, is none. */
 export function readPlacementRecord(pod: Pod): PlacementRecord | undefined {
   const record = parse(pod);
-  return (record?.uid ?? pod.uid) === pod.uid ? record : undefined;
+  return record?.uid === pod.uid ? record : undefined;
 }
 
 function serialize(record: PlacementRecord): string {

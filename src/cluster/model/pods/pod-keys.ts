@@ -10,7 +10,7 @@ const POD_TERM = words('labelSelector topologyKey namespaces namespaceSelector m
 const NODE_TERM = words('matchExpressions matchFields');
 
 /** Under each of these keys, all that there are. */
-export const PLACEMENT_KEYS: Readonly<Record<string, readonly string[]>> = {
+const PLACEMENT_KEYS: Readonly<Record<string, readonly string[]>> = {
   resources: words('requests limits claims'),
   tolerations: words('key operator value effect tolerationSeconds'),
   affinity: words('nodeAffinity podAffinity podAntiAffinity'),

@@ -22,7 +22,7 @@ export interface DeviceUsage {
 }
 
 /** What the pod has yet to be given. With a node, also the devices that would stand for its extended resources there. */
-export function wishesOf(pod: Pod, cluster: Cluster, node?: NodeInfo): readonly Alternative[] {
+export function deviceRequestsOf(pod: Pod, cluster: Cluster, node?: NodeInfo): readonly Alternative[] {
   const named = claimsOf(pod, cluster);
   const extended = node && extendedClaim(pod, cluster.features, cluster)?.(node);
   const claims = [...('refusal' in named ? [] : named), ...(extended ? [extended] : [])];
@@ -35,7 +35,7 @@ export function firstChoicesOf(claims: readonly ResourceClaim[]): readonly Alter
     .flatMap(({ alternatives: [first] }) => (first && !first.adminAccess ? first : []));
 }
 
-/** How many times over a wish could be granted: exactly, and if the devices that it can use had no remainders. */
+/** How many times over a request could be granted: exactly, and if the devices that it can use had no remainders. */
 export interface Grants {
   readonly whole: number;
   readonly pooled: number;
@@ -46,7 +46,7 @@ export class FreeDevices {
   readonly #devices: readonly Device[];
   readonly #use: DeviceUse;
   readonly #cluster: Cluster;
-  /** The devices that each wish may have. It is the same for all that is derived from one node. */
+  /** The devices that each request may have. It is the same for all that is derived from one node. */
   readonly #suited: Map<Alternative, readonly Device[]>;
 
   private constructor(
@@ -74,30 +74,32 @@ export class FreeDevices {
       pools.length === 0
         ? []
         : [...node.placements].filter(({ pod, assumed }) => assumed || pod.deviceClaims.length > 0);
-    return free.after(unsettled.flatMap(({ pod, assumed }) => wishesOf(pod, cluster, assumed ? node : undefined)));
+    return free.after(
+      unsettled.flatMap(({ pod, assumed }) => deviceRequestsOf(pod, cluster, assumed ? node : undefined)),
+    );
   }
 
   /** kube-scheduler gives a request the first devices that will do. */
-  after(wishes: readonly Alternative[]): FreeDevices {
+  after(deviceRequests: readonly Alternative[]): FreeDevices {
     let use = this.#use;
-    for (const wish of wishes) {
-      let left = wish.count === 'all' ? Infinity : wish.count;
-      for (const device of this.#suiting(wish))
-        if (left > 0 && use.timesLeft(device, wish) >= 1) [use, left] = [use.taking(device, wish), left - 1];
+    for (const request of deviceRequests) {
+      let left = request.count === 'all' ? Infinity : request.count;
+      for (const device of this.#suiting(request))
+        if (left > 0 && use.timesLeft(device, request) >= 1) [use, left] = [use.taking(device, request), left - 1];
     }
     return use === this.#use ? this : new FreeDevices(this.#devices, use, this.#cluster, this.#suited);
   }
 
-  grantsOf(wish: Alternative): Grants {
-    const devices = this.#suiting(wish);
-    const count = wish.count === 'all' ? devices.length : wish.count;
+  grantsOf(request: Alternative): Grants {
+    const devices = this.#suiting(request);
+    const count = request.count === 'all' ? devices.length : request.count;
     let [use, usable, whole, pooled] = [this.#use, 0, 0, 0];
     for (const device of devices) {
-      const times = Math.min(MOST_SHARES, use.timesLeft(device, wish));
+      const times = Math.min(MOST_SHARES, use.timesLeft(device, request));
       if (times < 1) continue;
       [usable, whole, pooled] = [usable + 1, whole + Math.floor(times), pooled + times];
       // Partitions that overlap must not both count.
-      if (device.counters.size > 0) use = use.taking(device, wish);
+      if (device.counters.size > 0) use = use.taking(device, request);
     }
     return usable < Math.max(1, count)
       ? { whole: 0, pooled: 0 }
@@ -109,12 +111,12 @@ export class FreeDevices {
     return this.#devices.map((device) => this.#use.stateOf(device)).join();
   }
 
-  /** Equal for two nodes on which the wishes may have the same devices, by their position. */
-  suitability(wishes: readonly Alternative[]): string {
+  /** Equal for two nodes on which the device requests may have the same devices, by their position. */
+  suitability(deviceRequests: readonly Alternative[]): string {
     const all = this.#devices;
     const positions = (suited: readonly Device[]): unknown =>
       suited.length === all.length || suited.map((device) => all.indexOf(device)).join(' ');
-    return wishes.map((wish) => positions(this.#suiting(wish))).join();
+    return deviceRequests.map((request) => positions(this.#suiting(request))).join();
   }
 
   usageOf({ name, selectors }: DeviceClass): DeviceUsage {
@@ -122,12 +124,12 @@ export class FreeDevices {
     return { total: devices.length, used: devices.reduce((sum, device) => sum + this.#use.fullnessOf(device), 0) };
   }
 
-  #suiting(wish: Alternative): readonly Device[] {
+  #suiting(request: Alternative): readonly Device[] {
     const cluster = this.#cluster;
     if (this.#devices.length === 0) return NONE;
-    return entryOf(this.#suited, wish, () =>
+    return entryOf(this.#suited, request, () =>
       this.#devices.filter(
-        (device) => selects(wish, 'a claim', device, cluster) === true && !taintAgainst(wish, device, cluster),
+        (device) => selects(request, 'a claim', device, cluster) === true && !taintAgainst(request, device, cluster),
       ),
     );
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { FreeDevices, wishesOf } from '../devices/usage.ts';
+import { FreeDevices, deviceRequestsOf } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
 import { type Rule, type Score, withArgs } from '../rule.ts';
 
@@ -15,9 +15,9 @@ function create({ strategy }: z.output<typeof args>): Score {
     if (pod.deviceClaims.length === 0) return undefined;
     return {
       score(node) {
-        const wishes = wishesOf(pod, cluster, node);
-        const after = FreeDevices.on(node, cluster).after(wishes);
-        const shares = [...new Set(wishes.map(({ className }) => className))].flatMap((className) => {
+        const deviceRequests = deviceRequestsOf(pod, cluster, node);
+        const after = FreeDevices.on(node, cluster).after(deviceRequests);
+        const shares = [...new Set(deviceRequests.map(({ className }) => className))].flatMap((className) => {
           const deviceClass = cluster.stores.DeviceClass.get(className);
           const { total = 0, used = 0 } = deviceClass ? after.usageOf(deviceClass) : {};
           return total === 0 ? [] : used / total;

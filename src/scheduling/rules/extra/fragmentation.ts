@@ -1,13 +1,13 @@
 // After Fragmentation Gradient Descent (Weng et al., USENIX ATC 2023): a pod goes where it leaves the least unusable for the
-// pods that are likely to follow. Here room for each shape also has a price, which rises as the cluster runs out of it.
+// pods that are likely to follow. Here room for each sort of pod also has a price, which rises as the cluster runs out of it.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { smallest, sortedByRank } from '../../../util/collections.ts';
-import { wishesOf } from '../devices/usage.ts';
+import { deviceRequestsOf } from '../devices/usage.ts';
 import { type Scores, TOP_SCORE, rescale } from '../normalize.ts';
 import { MixLearner } from '../room/pod-mix.ts';
+import { type PodNeeds, describeNeeds, needsOfPod, deviceRequestKey } from '../room/pod-needs.ts';
 import { NodeRoom } from '../room/room.ts';
-import { type PodShape, describeShape, shapeOfPod, wishKey } from '../room/shape.ts';
 import { Valuation } from '../room/valuation.ts';
 import { type Context, type Rule, type Score, withFeatures } from '../rule.ts';
 
@@ -26,25 +26,25 @@ function leastLossWins(losses: Scores): void {
 
 function describeChoice(
   valuation: Valuation,
-  shape: PodShape,
+  needs: PodNeeds,
   best: NodeInfo,
   worst: NodeInfo,
   cluster: Cluster,
 ): string {
-  const here = new Map(valuation.lossesByShape(best, shape, cluster));
-  const [[entry] = []] = sortedByRank(valuation.lossesByShape(worst, shape, cluster), ([each, loss]) => [
+  const here = new Map(valuation.lossesByNeeds(best, needs, cluster));
+  const [[entry] = []] = sortedByRank(valuation.lossesByNeeds(worst, needs, cluster), ([each, loss]) => [
     (here.get(each) ?? 0) - loss,
   ]);
   if (!entry || best === worst)
     return `on ${best.name} it takes no more room from the cluster's other pods than elsewhere`;
   const change = (node: NodeInfo): string => {
     const room = new NodeRoom(node, cluster);
-    const [before, after] = [room.count(entry.shape), room.with(shape).count(entry.shape)];
+    const [before, after] = [room.count(entry.needs), room.with(needs).count(entry.needs)];
     return before === 0 || !entry.reaches(node.object)
       ? `none fits on ${node.name} anyway`
       : `${node.name} would go from room for ${before} to ${after}`;
   };
-  return `the choice matters most to pods of ${describeShape(entry.shape)}, of which the cluster has ${entry.pods}: ${change(best)}, and ${change(worst)}`;
+  return `the choice matters most to pods of ${describeNeeds(entry.needs)}, of which the cluster has ${entry.pods}: ${change(best)}, and ${change(worst)}`;
 }
 
 function create(): Score {
@@ -64,15 +64,20 @@ function create(): Score {
     if (nodes.length < 2) return undefined;
     const { cluster } = context;
     const valuation = valuationFor(context);
-    const shape = shapeOfPod(pod, cluster, wishesOf(pod, cluster));
-    const key = [pod.requests.cpu, pod.requests.memory, ...shape.others, ...shape.wishes.map(wishKey)].join();
-    const score = (node: NodeInfo): number => valuation.lossOn(node, shape, key, cluster);
+    const needs = needsOfPod(pod, cluster, deviceRequestsOf(pod, cluster));
+    const key = [
+      pod.requests.cpu,
+      pod.requests.memory,
+      ...needs.others,
+      ...needs.deviceRequests.map(deviceRequestKey),
+    ].join();
+    const score = (node: NodeInfo): number => valuation.lossOn(node, needs, key, cluster);
     return {
       score,
       normalize: leastLossWins,
       explain(best) {
         const [worst] = sortedByRank(nodes, (node) => [-score(node)]);
-        return best && worst && describeChoice(valuation, shape, best, worst, cluster);
+        return best && worst && describeChoice(valuation, needs, best, worst, cluster);
       },
     };
   };

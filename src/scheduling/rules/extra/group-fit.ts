@@ -6,10 +6,10 @@ import type { PodTerm } from '../../../cluster/model/pods/affinity.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { matches } from '../../../cluster/model/selector.ts';
 import { countWhere, increment, smallest, sortedByRank } from '../../../util/collections.ts';
-import { wishesOf } from '../devices/usage.ts';
+import { deviceRequestsOf } from '../devices/usage.ts';
 import { TOP_SCORE } from '../normalize.ts';
+import { mayGoTo, needsOfPod } from '../room/pod-needs.ts';
 import { NodeRoom } from '../room/room.ts';
-import { mayGoTo, shapeOfPod } from '../room/shape.ts';
 import { type Rule, type Score, withoutArgs } from '../rule.ts';
 import { termSelects } from '../upstream/inter-pod-affinity.ts';
 
@@ -37,14 +37,14 @@ function sizeOf(pod: Pod, term: PodTerm, cluster: Cluster): { size: number; lack
 
 /** How many pods like this one each domain has room for. */
 function roomByDomain(pod: Pod, { topologyKey }: PodTerm, cluster: Cluster): Map<string, number> {
-  const shape = shapeOfPod(pod, cluster, wishesOf(pod, cluster));
+  const needs = needsOfPod(pod, cluster, deviceRequestsOf(pod, cluster));
   const mostOnNode =
     pod.hostPorts.length > 0 || termToItself(pod, 'antiAffinity', cluster, HOSTNAME_LABEL) ? 1 : Infinity;
   const room = new Map<string, number>();
   for (const node of cluster.nodes.all()) {
     const domain = node.object.labels.get(topologyKey);
     if (domain !== undefined && mayGoTo(pod, node.object))
-      increment(room, domain, Math.min(mostOnNode, new NodeRoom(node, cluster).count(shape)));
+      increment(room, domain, Math.min(mostOnNode, new NodeRoom(node, cluster).count(needs)));
   }
   return room;
 }

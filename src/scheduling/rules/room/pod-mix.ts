@@ -1,4 +1,4 @@
-// The shapes of the pods that a cluster runs.
+// The sorts of the pods that a cluster runs.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import type { Alternative } from '../../../cluster/model/devices/resource-claims.ts';
@@ -7,59 +7,61 @@ import { type Pod, belongsToNode } from '../../../cluster/model/pods/pod.ts';
 import { signatureOf } from '../../../cluster/model/pods/signature.ts';
 import { isExtendedResource } from '../../../cluster/model/resources/resources.ts';
 import { entryOf, sortedByRank } from '../../../util/collections.ts';
-import { type PodShape, mayGoTo, shapeOfPod, wishKey } from './shape.ts';
+import { type PodNeeds, mayGoTo, needsOfPod, deviceRequestKey } from './pod-needs.ts';
 
-/** The commonest shapes stand for all. Those without accelerators get a part, so that neither sort crowds out the other. */
+/** The commonest sorts stand for all. Those without accelerators get a part, so that neither sort crowds out the other. */
 const MOST_SHAPES = { accelerated: 64, plain: 24 };
 /** A backlog is a part of the demand, and this much of it is sample enough. */
 const MOST_PENDING = 1000;
-/** Requests that differ by less than a tenth are one shape. */
+/** Requests that differ by less than a tenth are one sort. */
 const STEPS_IN_A_DOUBLING = 8;
 
 export interface MixEntry {
-  readonly shape: PodShape;
-  /** How many pods have the shape. */
+  readonly needs: PodNeeds;
+  /** How many pods have these needs. */
   readonly pods: number;
-  /** Shapes that may go to the same nodes share one function. */
+  /** Sorts that may go to the same nodes share one function. */
   readonly reaches: (node: Node) => boolean;
 }
 
-interface KeyedShape {
+interface KeyedNeeds {
   readonly key: string;
   readonly reach: string;
-  readonly shape: PodShape;
+  readonly needs: PodNeeds;
 }
 
 /** It remembers what depends on only one pod or one node. */
 export class MixLearner {
-  readonly #byNode = new WeakMap<object, readonly KeyedShape[]>();
+  readonly #byNode = new WeakMap<object, readonly KeyedNeeds[]>();
   /** These two hold what the last mix used, so that they do not grow. */
-  #shapes = new Map<string, KeyedShape>();
+  #sorts = new Map<string, KeyedNeeds>();
   #reaches = new Map<string, WeakMap<Node, boolean>>();
 
   learn(cluster: Cluster): MixEntry[] {
     const chosen = this.#commonest(cluster.nodes.all(), cluster);
-    const wishes = new Map<string, Alternative>();
+    const deviceRequests = new Map<string, Alternative>();
     const reaches = new Map(
       chosen.map(([{ reach }]) => [reach, this.#reaches.get(reach) ?? new WeakMap<Node, boolean>()]),
     );
     this.#reaches = reaches;
     const tests = new Map<string, MixEntry['reaches']>();
-    return chosen.map(([{ shape, reach }, pods]) => {
+    return chosen.map(([{ needs, reach }, pods]) => {
       const known = reaches.get(reach) ?? new WeakMap<Node, boolean>();
-      // Shapes with the same wish share one object, so that a node answers it once.
-      const shared = shape.wishes.map((wish) => entryOf(wishes, wishKey(wish), () => wish));
+      // Sorts with the same request share one object, so that a node answers it once.
+      const shared = needs.deviceRequests.map((request) =>
+        entryOf(deviceRequests, deviceRequestKey(request), () => request),
+      );
       return {
-        shape: { ...shape, wishes: shared },
+        needs: { ...needs, deviceRequests: shared },
         pods,
-        reaches: entryOf(tests, reach, () => (node) => entryOf(known, node, () => mayGoTo(shape.pod, node))),
+        reaches: entryOf(tests, reach, () => (node) => entryOf(known, node, () => mayGoTo(needs.pod, node))),
       };
     });
   }
 
-  #commonest(nodes: readonly NodeInfo[], cluster: Cluster): [KeyedShape, number][] {
-    const counts = new Map<string, [KeyedShape, number]>();
-    const count = (keyed: KeyedShape): void =>
+  #commonest(nodes: readonly NodeInfo[], cluster: Cluster): [KeyedNeeds, number][] {
+    const counts = new Map<string, [KeyedNeeds, number]>();
+    const count = (keyed: KeyedNeeds): void =>
       void counts.set(keyed.key, [keyed, 1 + (counts.get(keyed.key)?.[1] ?? 0)]);
     for (const node of nodes)
       entryOf(this.#byNode, node.version, () =>
@@ -69,34 +71,34 @@ export class MixLearner {
         ),
       ).forEach(count);
     this.#keyed([...cluster.pendingPods].slice(0, MOST_PENDING), cluster).forEach(count);
-    this.#shapes = new Map(Array.from(counts, ([key, [keyed]]) => [key, keyed]));
+    this.#sorts = new Map(Array.from(counts, ([key, [keyed]]) => [key, keyed]));
 
     // A few large pods need as much room as many small ones.
-    const sizeOf = ({ pod: { requests } }: PodShape): number => requests.cpu / 1000 + requests.memory / 2 ** 32;
-    const ranked = sortedByRank([...counts.values()], ([{ shape }, pods]) => [-pods * (1 + sizeOf(shape))]);
+    const sizeOf = ({ pod: { requests } }: PodNeeds): number => requests.cpu / 1000 + requests.memory / 2 ** 32;
+    const ranked = sortedByRank([...counts.values()], ([{ needs }, pods]) => [-pods * (1 + sizeOf(needs))]);
     return [
-      ...ranked.filter(([{ shape }]) => shape.isAccelerated).slice(0, MOST_SHAPES.accelerated),
-      ...ranked.filter(([{ shape }]) => !shape.isAccelerated).slice(0, MOST_SHAPES.plain),
+      ...ranked.filter(([{ needs }]) => needs.isAccelerated).slice(0, MOST_SHAPES.accelerated),
+      ...ranked.filter(([{ needs }]) => !needs.isAccelerated).slice(0, MOST_SHAPES.plain),
     ];
   }
 
-  #keyed(pods: readonly Pod[], cluster: Cluster): KeyedShape[] {
+  #keyed(pods: readonly Pod[], cluster: Cluster): KeyedNeeds[] {
     const step = (amount: number): number => Math.round(STEPS_IN_A_DOUBLING * Math.log2(amount));
     return pods
       .filter((pod) => !belongsToNode(pod))
       .map((pod) => {
-        const [shape, reach] = [shapeOfPod(pod, cluster), signatureOf(pod, 'nodes')];
-        const others = shape.others.map(
+        const [needs, reach] = [needsOfPod(pod, cluster), signatureOf(pod, 'nodes')];
+        const others = needs.others.map(
           ([name, amount]) => `${name} ${isExtendedResource(name) ? amount : step(amount)}`,
         );
         const key = [
           step(pod.requests.cpu),
           step(pod.requests.memory),
           ...others,
-          ...shape.wishes.map(wishKey),
+          ...needs.deviceRequests.map(deviceRequestKey),
           reach,
         ].join();
-        return entryOf(this.#shapes, key, () => ({ key, reach, shape }));
+        return entryOf(this.#sorts, key, () => ({ key, reach, needs }));
       });
   }
 }

@@ -1,18 +1,18 @@
-// What is free on a node, and how many pods of a shape that would hold.
+// What is free on a node, and how many pods of a sort that would hold.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import type { Alternative } from '../../../cluster/model/devices/resource-claims.ts';
 import { NO_RESOURCES, isExtendedResource } from '../../../cluster/model/resources/resources.ts';
 import { NONE, entryOf } from '../../../util/collections.ts';
 import { FreeDevices, type Grants } from '../devices/usage.ts';
-import type { PodShape } from './shape.ts';
+import type { PodNeeds } from './pod-needs.ts';
 
 /** It never changes. */
 export class NodeRoom {
   readonly #node: NodeInfo;
   readonly #cluster: Cluster;
   /** A pod that is taken to be there too. */
-  readonly #added: PodShape | undefined;
+  readonly #added: PodNeeds | undefined;
   readonly #before: NodeRoom | undefined;
   readonly #cpu: number;
   readonly #memory: number;
@@ -21,7 +21,7 @@ export class NodeRoom {
   #grants: Map<Alternative, Grants> | undefined;
 
   /** It is good until the node changes. */
-  constructor(node: NodeInfo, cluster: Cluster, added?: PodShape, before?: NodeRoom) {
+  constructor(node: NodeInfo, cluster: Cluster, added?: PodNeeds, before?: NodeRoom) {
     const { cpu, memory } = added?.pod.requests ?? NO_RESOURCES;
     this.#node = node;
     this.#cluster = cluster;
@@ -32,34 +32,41 @@ export class NodeRoom {
     this.#pods = node.maxPods - node.podCount - Number(added !== undefined);
   }
 
-  with(shape: PodShape): NodeRoom {
-    return new NodeRoom(this.#node, this.#cluster, shape, this);
+  with(needs: PodNeeds): NodeRoom {
+    return new NodeRoom(this.#node, this.#cluster, needs, this);
   }
 
-  /** Equal for two nodes that have the same free, to pods with no other wishes than these. */
-  stateFor(wishes: readonly Alternative[]): string {
+  /** Equal for two nodes that have the same free, to pods with no other device requests than these. */
+  stateFor(deviceRequests: readonly Alternative[]): string {
     const others = Array.from(this.#node.allocatable.other.keys(), (name) => `${name} ${this.#freeOf(name)}`);
-    return [this.#cpu, this.#memory, this.#pods, ...others, this.#freeDevices().state, this.suitability(wishes)].join();
+    return [
+      this.#cpu,
+      this.#memory,
+      this.#pods,
+      ...others,
+      this.#freeDevices().state,
+      this.suitability(deviceRequests),
+    ].join();
   }
 
-  suitability(wishes: readonly Alternative[]): string {
-    return wishes.length === 0 ? '' : this.#freeDevices().suitability(wishes);
+  suitability(deviceRequests: readonly Alternative[]): string {
+    return deviceRequests.length === 0 ? '' : this.#freeDevices().suitability(deviceRequests);
   }
 
-  /** How many pods of the shape fit. */
-  count(shape: PodShape): number {
-    return this.#measure(shape, 0);
+  /** How many pods with these needs fit. */
+  count(needs: PodNeeds): number {
+    return this.#measure(needs, 0);
   }
 
   /**
    * Halfway between that and the count by accelerators alone, provided that one pod fits. The first foresees a node that
-   * fills with this shape, and the second one that fills with a mix.
+   * fills with this sort, and the second one that fills with a mix.
    */
-  usable(shape: PodShape): number {
-    return this.#measure(shape, 0.5);
+  usable(needs: PodNeeds): number {
+    return this.#measure(needs, 0.5);
   }
 
-  #measure({ pod: { requests }, others, wishes }: PodShape, pooling: number): number {
+  #measure({ pod: { requests }, others, deviceRequests }: PodNeeds, pooling: number): number {
     if (requests.cpu > this.#cpu || requests.memory > this.#memory) return 0;
     let whole = Math.min(this.#pods, this.#cpu / requests.cpu || Infinity, this.#memory / requests.memory || Infinity);
     let pooled = Infinity;
@@ -68,9 +75,9 @@ export class NodeRoom {
       whole = Math.min(whole, times);
       if (isExtendedResource(name)) pooled = Math.min(pooled, times);
     }
-    for (const wish of whole < 1 ? NONE : wishes) {
-      const grants = entryOf((this.#grants ??= new Map<Alternative, Grants>()), wish, () =>
-        this.#freeDevices().grantsOf(wish),
+    for (const request of whole < 1 ? NONE : deviceRequests) {
+      const grants = entryOf((this.#grants ??= new Map<Alternative, Grants>()), request, () =>
+        this.#freeDevices().grantsOf(request),
       );
       [whole, pooled] = [Math.min(whole, grants.whole), Math.min(pooled, grants.pooled)];
     }
@@ -86,7 +93,7 @@ export class NodeRoom {
 
   #freeDevices(): FreeDevices {
     return (this.#devices ??= this.#before
-      ? this.#before.#freeDevices().after(this.#added?.wishes ?? NONE)
+      ? this.#before.#freeDevices().after(this.#added?.deviceRequests ?? NONE)
       : FreeDevices.on(this.#node, this.#cluster));
   }
 }

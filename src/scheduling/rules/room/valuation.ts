@@ -7,21 +7,21 @@ import { type Resources, amountsOf, isExtendedResource } from '../../../cluster/
 import { entryOf, increment } from '../../../util/collections.ts';
 import type { Context } from '../rule.ts';
 import type { MixEntry } from './pod-mix.ts';
+import type { PodNeeds } from './pod-needs.ts';
 import { NodeRoom } from './room.ts';
-import type { PodShape } from './shape.ts';
 
 /** It is out of date once this part of the pods has changed, and at the latest after so many changes or so long. */
 const STALE = { share: 1 / 8, changes: 300, ms: 60_000 };
-/** Added to the places for each shape, so that the last few are dear but not priceless. */
+/** Added to the places for each sort of pod, so that the last few are dear but not priceless. */
 const SPARE_PLACES = 5;
-/** A node that is not in use yet counts as losing so much more, for the sake of large shapes that have not come yet. */
+/** A node that is not in use yet counts as losing so much more, for the sake of large sorts that have not come yet. */
 const OF_UNUSED_NODE = 0.2;
 /** Of two nodes that lose the same, the fuller wins. */
 const TIE_BREAK = 0.001;
 
 /** Nodes in the same state share one, and most nodes of a packed cluster are in a few. */
 interface State {
-  /** The shapes that fit, each with its places. */
+  /** The sorts that fit, each with its places. */
   readonly places: ReadonlyMap<MixEntry, number>;
   /** By a pod's needs. */
   readonly losses: Map<string, number>;
@@ -45,9 +45,9 @@ function isInUse({ name, allocatable, placements }: NodeInfo, { stores }: Cluste
 
 export class Valuation {
   readonly #mix: readonly MixEntry[];
-  readonly #wishes: readonly Alternative[];
+  readonly #deviceRequests: readonly Alternative[];
   readonly #reaches: readonly MixEntry['reaches'][];
-  /** What one place for a shape is worth: its pods, over the places that the cluster has left for it. */
+  /** What one place for a sort is worth: its pods, over the places that the cluster has left for it. */
   readonly #prices: ReadonlyMap<MixEntry, number>;
   readonly #states = new Map<string, State>();
   readonly #byVersion = new WeakMap<object, Valued>();
@@ -57,7 +57,7 @@ export class Valuation {
 
   constructor(mix: readonly MixEntry[], { cluster, now }: Context) {
     this.#mix = mix;
-    this.#wishes = [...new Set(mix.flatMap(({ shape }) => shape.wishes))];
+    this.#deviceRequests = [...new Set(mix.flatMap(({ needs }) => needs.deviceRequests))];
     this.#reaches = [...new Set(mix.map(({ reaches }) => reaches))];
     const [nodesIn, places] = [new Map<State, number>(), new Map<MixEntry, number>()];
     for (const node of cluster.nodes.all()) increment(nodesIn, this.#valued(node, cluster).state);
@@ -75,32 +75,32 @@ export class Valuation {
     return Math.abs(cluster.placements.changes - this.#changes) <= this.#lifetime && now - this.#madeAt < STALE.ms;
   }
 
-  /** `key` is equal for shapes that need the same. */
-  lossOn(node: NodeInfo, shape: PodShape, key: string, cluster: Cluster): number {
+  /** `key` is equal for sorts that need the same. */
+  lossOn(node: NodeInfo, needs: PodNeeds, key: string, cluster: Cluster): number {
     const { room, state, surcharge } = this.#valued(node, cluster);
-    const loss = entryOf(state.losses, key + room.suitability(shape.wishes), () =>
-      this.lossesByShape(node, shape, cluster).reduce((sum, [, each]) => sum + each, Number.EPSILON),
+    const loss = entryOf(state.losses, key + room.suitability(needs.deviceRequests), () =>
+      this.lossesByNeeds(node, needs, cluster).reduce((sum, [, each]) => sum + each, Number.EPSILON),
     );
     return loss * (1 + surcharge);
   }
 
-  lossesByShape(node: NodeInfo, shape: PodShape, cluster: Cluster): [MixEntry, number][] {
+  lossesByNeeds(node: NodeInfo, needs: PodNeeds, cluster: Cluster): [MixEntry, number][] {
     const { room, state } = this.#valued(node, cluster);
-    const after = room.with(shape);
+    const after = room.with(needs);
     return Array.from(state.places, ([entry, places]) => [
       entry,
-      (this.#prices.get(entry) ?? 0) * (places - after.usable(entry.shape)),
+      (this.#prices.get(entry) ?? 0) * (places - after.usable(entry.needs)),
     ]);
   }
 
   #valued(node: NodeInfo, cluster: Cluster): Valued {
     return entryOf(this.#byVersion, node.version, () => {
       const room = new NodeRoom(node, cluster);
-      const key = `${this.#reaches.map((reaches) => Number(reaches(node.object))).join('')} ${room.stateFor(this.#wishes)}`;
+      const key = `${this.#reaches.map((reaches) => Number(reaches(node.object))).join('')} ${room.stateFor(this.#deviceRequests)}`;
       const state = entryOf(this.#states, key, () => {
         const places = this.#mix
           .filter(({ reaches }) => reaches(node.object))
-          .map((entry) => [entry, room.usable(entry.shape)] as const);
+          .map((entry) => [entry, room.usable(entry.needs)] as const);
         return { places: new Map(places.filter(([, each]) => each > 0)), losses: new Map() };
       });
       const free = 1 - node.requested.cpu / (node.allocatable.cpu || 1);

@@ -212,3 +212,29 @@ test.for([
     ).fits(pod('p'));
   expect([fits(expression), fits(`!(${expression})`)]).toEqual([['a'], []]);
 });
+
+test.each([
+  ['1.36', true],
+  ['1.37', false],
+])('on %s, All with one shared device that is too full fits: %s', (kubeVersion, fits) => {
+  const shared = { allowMultipleAllocations: true, capacity: { memory: { value: '16Gi' } } };
+  const held = allocatedClaim('held', 'a', ['d0']);
+  Object.assign(held.status.allocation.devices.results[0], { shareID: 's', consumedCapacity: { memory: '14Gi' } });
+  const all = deviceClaim('c', {
+    requests: [exactly('r', { allocationMode: 'All', capacity: { requests: { memory: '8Gi' } } })],
+  });
+  const scene = new Scene([node('a'), deviceClass('gpu'), slice('a', [shared, shared]), held, all], undefined, {
+    kubeVersion,
+  });
+  expect(scene.fits(pod('p', claiming('c')))).toEqual(fits ? ['a'] : []);
+});
+
+test.each([
+  ['1.34', []],
+  ['1.38', ['a', 'b']],
+])('on %s, a DeviceTaintRule without a selector leaves the nodes %j', (kubeVersion, nodes) => {
+  const spec = { taint: { key: 'example.com/broken', effect: 'NoSchedule' } };
+  const rule = { apiVersion: 'resource.k8s.io/v1alpha3', kind: 'DeviceTaintRule', metadata: { name: 'all' }, spec };
+  const scene = new Scene([...cluster, rule, deviceClaim('c', one)], undefined, { kubeVersion });
+  expect(scene.fits(pod('p', claiming('c')))).toEqual(nodes);
+});

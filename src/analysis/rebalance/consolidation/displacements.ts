@@ -1,30 +1,30 @@
 // Which pods would have to leave a node so that another fits there.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { entryOf, sortedByRank } from '../../../util/collections.ts';
-import { type Demand, ENOUGH_HOSTS, type FreeSpace, type Host } from './free-space.ts';
+import { type Demand, ENOUGH_NODES, type FreeSpace, type NodeSpace } from './free-space.ts';
 
 const MOST_LEAVING = 3;
 /** How many nodes of a large cluster are looked at, if there is no way on the first of them. */
-const MOST_HOSTS = 1000;
+const MOST_NODES = 1000;
 
-export interface Way {
+export interface Displacement {
   readonly node: string;
   readonly leaving: readonly Pod[];
 }
 
-interface RankedWay extends Way {
+interface RankedDisplacement extends Displacement {
   /** The size of the pods for which room would have to be made in turn, as a part of the node. */
   readonly unplaced: number;
   readonly slack: number;
 }
 
 /** Pods that have room elsewhere go first. Of the others, only one that is smaller in some way is worth a try. */
-function wayOn(
-  host: Host,
+function displacementOn(
+  host: NodeSpace,
   wanted: Demand,
   hasPlace: (demand: Demand) => boolean,
   mayNest: boolean,
-): RankedWay | undefined {
+): RankedDisplacement | undefined {
   const lack = wanted.amounts.map((amount, at) => (amount > 0 ? amount - (host.free[at] ?? 0) : 0));
   const shareOf = (amounts: Float64Array, limits?: Float64Array): number => {
     let sum = 0;
@@ -36,7 +36,7 @@ function wayOn(
   let unplaced = 0;
   for (let missing = shareOf(lack); missing > 0; missing = shareOf(lack)) {
     if (leaving.length === MOST_LEAVING) return undefined;
-    let [best, most]: [Host['movable'][number] | undefined, number] = [undefined, -Infinity];
+    let [best, most]: [NodeSpace['movable'][number] | undefined, number] = [undefined, -Infinity];
     for (const each of host.movable) {
       const { amounts } = each.demand;
       const gain = shareOf(amounts, lack) / missing;
@@ -57,17 +57,17 @@ function wayOn(
 }
 
 /** The most promising first. `isAllowed` holds for every pod that moves. With `mayNest`, a pod may leave that needs room made for it in turn. */
-export function waysFor(
+export function displacementsFor(
   wanted: Demand,
   space: FreeSpace,
   isAllowed: (node: string) => boolean,
   suitsPod: (node: string) => boolean,
   mayNest: boolean,
-): Way[] {
-  const places = new Map<Demand, Host[]>();
-  const ways: RankedWay[] = [];
-  const twoPlacesFor = (demand: Demand): Host[] => {
-    const found: Host[] = [];
+): Displacement[] {
+  const places = new Map<Demand, NodeSpace[]>();
+  const ways: RankedDisplacement[] = [];
+  const twoPlacesFor = (demand: Demand): NodeSpace[] => {
+    const found: NodeSpace[] = [];
     for (const host of space.hosts)
       if (space.hasRoom(host, demand) && isAllowed(host.name) && found.push(host) === 2) break;
     return found;
@@ -76,9 +76,9 @@ export function waysFor(
   space.visit((host) => {
     const hasPlace = (demand: Demand): boolean =>
       entryOf(places, demand, () => twoPlacesFor(demand)).some((each) => each !== host);
-    const way = isAllowed(host.name) && suitsPod(host.name) && wayOn(host, wanted, hasPlace, mayNest);
+    const way = isAllowed(host.name) && suitsPod(host.name) && displacementOn(host, wanted, hasPlace, mayNest);
     if (way) ways.push(way);
-    return ++seen < ENOUGH_HOSTS || (ways.length === 0 && seen < MOST_HOSTS);
+    return ++seen < ENOUGH_NODES || (ways.length === 0 && seen < MOST_NODES);
   });
   return sortedByRank(ways, ({ unplaced, leaving, slack }) => [unplaced, leaving.length, slack]);
 }

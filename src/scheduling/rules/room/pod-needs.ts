@@ -11,28 +11,33 @@ import { claimsOf } from '../devices/claims.ts';
 import { firstChoicesOf } from '../devices/usage.ts';
 import { acceptsNode } from '../upstream/node-affinity.ts';
 
-export interface PodShape {
-  /** One pod of this shape. */
+export interface PodNeeds {
+  /** One pod of this sort. */
   readonly pod: Pod;
   /** Besides cpu and memory. */
   readonly others: readonly (readonly [name: string, amount: number])[];
-  readonly wishes: readonly Alternative[];
+  readonly deviceRequests: readonly Alternative[];
   /** Whether it needs an extended resource or a device. */
   readonly isAccelerated: boolean;
 }
 
 /** A claim that several pods name is no need of each. */
-function ownWishes(pod: Pod, cluster: Cluster): readonly Alternative[] {
+function ownDeviceRequests(pod: Pod, cluster: Cluster): readonly Alternative[] {
   const claims = pod.deviceClaims.length === 0 ? NONE : claimsOf(pod, cluster);
   return 'refusal' in claims ? NONE : firstChoicesOf(claims.filter(({ reservedFor }) => reservedFor.length <= 1));
 }
 
-export function shapeOfPod(pod: Pod, cluster: Cluster, wishes = ownWishes(pod, cluster)): PodShape {
+export function needsOfPod(pod: Pod, cluster: Cluster, deviceRequests = ownDeviceRequests(pod, cluster)): PodNeeds {
   const others = [...pod.requests.other].filter(([, amount]) => amount > 0);
-  return { pod, others, wishes, isAccelerated: wishes.length > 0 || others.some(([name]) => isExtendedResource(name)) };
+  return {
+    pod,
+    others,
+    deviceRequests,
+    isAccelerated: deviceRequests.length > 0 || others.some(([name]) => isExtendedResource(name)),
+  };
 }
 
-export function wishKey({ className, selectors, count, capacity, tolerations }: Alternative): string {
+export function deviceRequestKey({ className, selectors, count, capacity, tolerations }: Alternative): string {
   return JSON.stringify([className, selectors, count, [...capacity], tolerations]);
 }
 
@@ -42,11 +47,11 @@ export function mayGoTo(pod: Pod, node: Node): boolean {
   );
 }
 
-export function describeShape({ pod: { requests }, others, wishes }: PodShape): string {
+export function describeNeeds({ pod: { requests }, others, deviceRequests }: PodNeeds): string {
   const amounts = [['cpu', requests.cpu] as const, ['memory', requests.memory] as const, ...others].filter(
     ([, amount]) => amount > 0,
   );
-  const devices = wishes.map(
+  const devices = deviceRequests.map(
     ({ count, className, capacity }) => `${count} ${capacity.size > 0 ? 'shared ' : ''}${className}`,
   );
   return (
