@@ -7,7 +7,7 @@ const LAYERS = [
   ...['explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis', 'changes'].map((name) => `analysis/${name}`),
   ...['pod-lifecycle', 'manifests', 'api-server', 'opening'].map((name) => `analysis/${name}`),
   'config',
-  ...['cycle', 'policy', 'rules'].map((name) => `scheduling/${name}`),
+  ...['groups', 'cycle', 'policy', 'rules'].map((name) => `scheduling/${name}`),
   ...['snapshot', 'dumps', 'node-load', 'kube', 'cache'].map((name) => `cluster/${name}`),
   'cluster/(workloads|model)',
   'util',

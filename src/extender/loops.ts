@@ -20,12 +20,13 @@ async function expireAssumedPods(
 
 /** Call it once the cache is filled. On a snapshot there is nothing to run. */
 export function runLoops(handle: Handle, signal: AbortSignal): void {
-  const { api, assumed, unschedulable, evictions } = handle;
+  const { api, assumed, unschedulable, evictions, groupRounds } = handle;
   if (!api || !assumed || !unschedulable || !evictions) return;
   const requeuer = new Requeuer({ ...handle, api, assumed, unschedulable, evictions });
   const gatekeeper = new Gatekeeper({ ...handle, api, unschedulable });
   requeuer.adoptPendingPods();
   keepRunning('the expiry of assumed pods', () => expireAssumedPods(handle, signal), handle, signal);
+  if (groupRounds) keepRunning('the rounds of groups', () => groupRounds.run(signal), handle, signal);
   keepRunning('the requeuer', () => requeuer.run(signal), handle, signal);
   keepRunning('the sweep of nominations', () => requeuer.clearAbandonedNominations(signal), handle, signal);
   keepRunning(

@@ -1,11 +1,12 @@
 // kube-scheduler's preemption candidates, as the preempt verb and the requeuer review them.
 import type { Cluster } from '../cluster/cache/cluster.ts';
 import type { Pod } from '../cluster/model/pods/pod.ts';
-import { type EvictionLedger, budgetsOf } from '../scheduling/cycle/disruption-budgets.ts';
-import { type Review, reviewCandidate } from '../scheduling/cycle/preemption/candidate.ts';
+import { budgetsOf } from '../scheduling/cycle/disruption-budgets.ts';
+import { type Review, reviewCandidate, reviewVictims } from '../scheduling/cycle/preemption/candidate.ts';
 import { isBoundBy } from '../scheduling/cycle/preemption/protection.ts';
 import type { Profile } from '../scheduling/policy/policy.ts';
 import type { Context } from '../scheduling/rules/rule.ts';
+import type { Handle } from './handle.ts';
 import type { Proposal } from './protocol/wire.ts';
 
 /** The victims that berth knows, or was sent. */
@@ -23,7 +24,7 @@ export function reviewProposal(
   profile: Profile,
   proposal: Proposal,
   context: Context,
-  evictions?: EvictionLedger,
+  { evictions, groups }: Pick<Handle, 'evictions' | 'groups'>,
 ): Review {
   const { nodeName, victimUids, violations } = proposal;
   const victims = victimsOf(proposal, context.cluster);
@@ -33,5 +34,15 @@ export function reviewProposal(
       veto: { cause: 'unknown victim', detail: 'berth has not seen a victim yet, so it cannot tell whether it may go' },
     };
   }
+  if (groups?.decidesOn(pod, profile)) {
+    const plan = groups.planOf(pod);
+    if (plan?.awaitsEviction(nodeName)) return reviewVictims(pod, profile, { victims, violations }, context, evictions);
+    const detail = plan
+      ? `its group needs no victim on ${nodeName}`
+      : 'not all of its group would fit after preemption';
+    return { veto: { cause: 'Gang', detail } };
+  }
+  const general = profile.vetoesAll?.(context);
+  if (general) return { veto: general };
   return reviewCandidate(pod, profile, { nodeName, victims, violations }, context, evictions);
 }

@@ -1,4 +1,4 @@
-const SLICE_MS = 2;
+export const SLICE_MS = 2;
 
 /** Long work, cut into short steps so that a server can answer other calls between them. */
 export type Steps<T> = Generator<void, T, void>;

@@ -103,7 +103,9 @@ describe.skipIf(!hasProgram('kube-controller-manager'))('what a simulation judge
       await startWebhook(stage, 'pods', (request) =>
         JSON.stringify(request.object.spec).includes('BAD') ? 'no BAD here' : undefined,
       );
-      const typo = workload('Deployment', 'typo', 1, { container: { livenessProbe: { exec: { comand: ['x'] } } } });
+      const typo = workload('Deployment', 'typo', 1, {
+        container: { livenessProbe: { exec: { command: ['x'], interpreter: 'sh' } } },
+      });
       expect(await ask([web(), typo], undefined, '--drain', 'a')).toMatchObject({
         code: 1,
         placed: [{ name: 'web-0' }, { name: 'web-1' }],

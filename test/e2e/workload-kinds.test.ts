@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { berth } from '../support/berth.ts';
+import { startControllers } from '../support/controllers.ts';
 import { HOST, node, object, pod, policy, workload } from '../support/objects.ts';
 import { run, until } from '../support/processes.ts';
 import { has, program } from '../support/programs.ts';
 import { useEmbeddedStage } from '../support/stage.ts';
-import { startControllers } from '../support/controllers.ts';
 
 describe.skipIf(!has('kubernetes'))('on a real API server', () => {
   const stage = useEmbeddedStage();

@@ -95,7 +95,8 @@ export function withPatches(platform: Platform, patches: readonly Patch[]): Plat
     object.kind === kind && object.metadata.name === name
       ? {
           ...Field.root(threeWayMerge(undefined, object, patch)).object(),
-          ...{ apiVersion: object.apiVersion, kind },
+          apiVersion: object.apiVersion,
+          kind,
           metadata: {
             name,
             ...Field.root(threeWayMerge(undefined, object, patch))

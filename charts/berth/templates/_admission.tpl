@@ -49,6 +49,9 @@ matchExpressions:
   expression: object.spec.?schedulerName.orValue('default-scheduler') in ['default-scheduler', '{{ .Values.schedulerName }}']
 - name: has-no-node
   expression: object.spec.?nodeName.orValue('') == ''
+{{- /* Kubernetes starts a gang of its own only if all members name one scheduler. Not every release has the fields. */}}
+- name: is-not-in-a-gang-of-kubernetes
+  expression: "!has(dyn(object.spec).schedulingGroup) && !has(dyn(object.spec).workloadRef)"
 - name: is-not-of-a-daemonset
   expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet')"
 {{- end -}}

@@ -110,7 +110,7 @@ function nodeChangeOf(change: Change, { nodes }: Cluster): NodeChange | undefine
   if (change.type !== 'addNode' || !like) return undefined;
   return {
     type: 'add',
-    copies: 1,
+    copies: change.count ?? 1,
     model: { ...like, labels: new Map([...like.labels, ...Object.entries(change.labels ?? {})]) },
   };
 }

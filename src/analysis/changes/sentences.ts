@@ -61,7 +61,7 @@ function describeChange(change: Change): string {
     case 'dropNodeAnnotation':
       return `remove the annotation ${change.key} from the node ${change.node}`;
     case 'addNode':
-      return `add a node like ${change.like}${describeLabels(change.labels)}`;
+      return `add ${(change.count ?? 1) === 1 ? 'a node' : `${change.count} nodes`} like ${change.like}${describeLabels(change.labels)}`;
     case 'claimSize':
       return `make claim ${change.claim} anew with at most ${change.quantity}`;
     case 'dropSelectedNode':
@@ -92,7 +92,7 @@ export function describeChanges(changes: readonly Change[]): string {
 }
 
 /** The fields that say how much, or on which node. */
-const PARTICULARS = new Set(['keeps', 'node', 'like', 'quantity', 'max', 'maxSkew', 'ratio']);
+const PARTICULARS = new Set(['keeps', 'node', 'like', 'count', 'quantity', 'max', 'maxSkew', 'ratio']);
 
 /** Equal for changes to the same setting, of which only one is made. */
 export function topicOf(change: Change): string {

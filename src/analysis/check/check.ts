@@ -16,6 +16,7 @@ import { nextPodsIn } from '../pod-lifecycle/next-pod.ts';
 import type { Enforcement } from './enforcement.ts';
 import type { GroupCount } from './group.ts';
 import { PATIENCE_MS, nodesWithFreshTaints } from './lasting-taints.ts';
+import { type PartialGroup, partialGroupsIn } from './partial-groups.ts';
 import { describePreference, unmetPreferences } from './preferences.ts';
 import { scanPods } from './scan.ts';
 import { violationsIn } from './violations.ts';
@@ -38,7 +39,7 @@ export interface Split extends WorkloadName {
 }
 
 export interface CheckReport {
-  /** Whether there is no violation: the command then exits with 0. */
+  /** Whether there is no violation and no deadlock: the command then exits with 0. */
   readonly ok: boolean;
   readonly policy: string;
   readonly violations: readonly Violation[];
@@ -46,6 +47,8 @@ export interface CheckReport {
   readonly audit: readonly Violation[];
   /** Pods that were let onto their node because they had waited out the rule's maxWait. */
   readonly pastMaxWait: readonly Violation[];
+  /** The groups that have nodes for some of their pods, and no room for the rest. */
+  readonly partialGroups: readonly PartialGroup[];
   /** The furthest adrift first. */
   readonly splits: readonly Split[];
   /** The policy has rules, and none of the pods that were checked is held to them. */
@@ -101,8 +104,10 @@ export function* checkInSteps(
     splits.push(splitOf(group.countIn(context.cluster), context.cluster.workloads));
     yield;
   }
+  const partialGroups = yield* partialGroupsIn(schedulers, namespace, context);
   return {
-    ok: !byEnforcement.has('enforced'),
+    ok: !byEnforcement.has('enforced') && !partialGroups.some(({ deadlocked }) => deadlocked),
+    partialGroups,
     policy: schedulers.policy.source,
     violations: listOf('enforced'),
     audit: listOf('audit'),
@@ -195,10 +200,14 @@ export function check(opened: OpenedCluster, options: CheckOptions & { readonly 
     const known = new Set(before.map(idOf));
     return now.filter((each) => !known.has(idOf(each)));
   };
+  const partialGroups = report.partialGroups.filter(
+    ({ name }) => !old.partialGroups.some((each) => each.name === name),
+  );
   const violations = brought(report.violations, old.violations);
   return {
     ...report,
-    ok: violations.length === 0,
+    ok: violations.length === 0 && !partialGroups.some(({ deadlocked }) => deadlocked),
+    partialGroups,
     violations,
     audit: brought(report.audit, old.audit),
     pastMaxWait: brought(report.pastMaxWait, old.pastMaxWait),

@@ -1,3 +1,4 @@
+import { Cluster } from '../../cluster/cache/cluster.ts';
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { type Pod, unplaced } from '../../cluster/model/pods/pod.ts';
 import {
@@ -10,15 +11,21 @@ import { runnerFor } from '../../scheduling/cycle/filter.ts';
 import { type Preemption, planPreemption } from '../../scheduling/cycle/preemption/default-preemption.ts';
 import { schedulePod } from '../../scheduling/cycle/schedule-pod.ts';
 import { summarize } from '../../scheduling/cycle/summary.ts';
+import { gangUseOf } from '../../scheduling/groups/gang-request.ts';
+import { MOST_MEMBERS, groupNameOf } from '../../scheduling/groups/group.ts';
+import { profileOf } from '../../scheduling/groups/profile-of.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
-import { type Schedulers, profileOf } from '../../scheduling/policy/schedulers.ts';
+import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
+import { compact } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { compareText } from '../../util/text.ts';
 import { describeNoPreemption } from './advice-text.ts';
+import { judgeGroup } from './explain-group.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
 import { type Fix, findFixes } from './fixes.ts';
 import { type Note, notesOn } from './notes.ts';
+import { startOutlookOf } from './start-time.ts';
 import { verdictOf } from './verdict.ts';
 
 const NODES_PER_STEP = 250;
@@ -61,7 +68,7 @@ function* failuresOn(
   return failures;
 }
 
-function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> {
+function* judge(pod: Pod, profile: Profile, context: Context, withAdvice = true): Steps<Judgement> {
   const all = context.cluster.nodes.all();
   const { diagnosis: filtered, ranking } = schedulePod(pod, profile, context);
   const failures = yield* failuresOn([...filtered.refused.keys()], () => runnerFor(pod, profile, context));
@@ -110,14 +117,19 @@ function* judge(pod: Pod, profile: Profile, context: Context): Steps<Judgement> 
     return text === undefined ? [] : [{ kind: 'score', text: `${use.name}: ${text}.`, blocks: false }];
   });
   const verdict = { summary: summarize(filtered), nodes, notes };
-  if (filtered.fitting.length > 0) return verdict;
+  if (filtered.fitting.length > 0 || !withAdvice) return verdict;
   const fixes = yield* findFixes(pod, profile, nearestFirst, context);
   return { ...verdict, fixes, preemption: outlookOf(yield* planPreemption(pod, profile, context), pod, context) };
 }
 
 /** The proved fixes for a pod that fits nowhere. */
-export function* fixesFor(pod: Pod, profile: Profile, context: Context): Steps<readonly Fix[]> {
-  return (yield* judge(pod, profile, context)).fixes ?? [];
+export function* fixesFor(pod: Pod, profile: Profile, schedulers: Schedulers, context: Context): Steps<readonly Fix[]> {
+  return ((yield* judgeGroup(pod, profile, schedulers, context)) ?? (yield* judge(pod, profile, context))).fixes ?? [];
+}
+
+function isOfUnknownSize(pod: Pod, profile: Profile, cluster: Cluster): boolean {
+  const name = gangUseOf(profile) && groupNameOf(pod, cluster);
+  return name !== undefined && (name.size ?? Infinity) > MOST_MEMBERS;
 }
 
 /** Judges every node for a pod, and changes nothing. */
@@ -139,13 +151,25 @@ export function* explainInSteps(
   const [errors, unjudged] = [new Set<string>(), new Set<string>()];
   const onError = (rule: string, problem: string): void =>
     void errors.add(`${rule} could not be evaluated: ${problem}`);
-  const judgement = yield* judge(isPlaced ? unplaced(pod) : pod, profile, {
+  const subject = isPlaced ? unplaced(pod) : pod;
+  const without: Context = {
     ...context,
     cluster: cluster.without([pod]),
     onError,
     onUnjudged: (what) => void unjudged.add(`berth cannot judge ${what}; kube-scheduler may refuse more nodes.`),
-  });
-  const notes = [...earlierNotes, ...notesOn(pod, isPlaced, cluster, names), ...judgement.notes];
+  };
+  const { note: groupNote, ...ofGroup } =
+    (isPlaced ? undefined : yield* judgeGroup(subject, profile, schedulers, without)) ?? {};
+  const judgement = { ...(yield* judge(subject, profile, without, !groupNote)), ...ofGroup };
+  const outlook = judgement.nodes[0]?.fits ? undefined : startOutlookOf(pod, profile, schedulers, context);
+  const notes = [
+    ...earlierNotes,
+    ...notesOn(pod, isPlaced, cluster, names),
+    ...compact([groupNote, outlook?.note]),
+    ...judgement.notes,
+  ];
+  if (pod.nodeName === '' && isOfUnknownSize(pod, profile, cluster))
+    unjudged.add('berth cannot read how many pods its group needs, so it judges this one alone.');
   for (const text of [...unjudged].slice(0, 3)) notes.push({ kind: 'unjudged', text, blocks: false });
   for (const text of [...errors].slice(0, 3)) notes.push({ kind: 'ruleError', text, blocks: false });
   return {
@@ -154,6 +178,7 @@ export function* explainInSteps(
     profile: profile.name,
     scheduler: verdictOf(pod, judgement.nodes[0]?.fits ?? false, policy, notes, context.now),
     ...judgement,
+    start: outlook?.start,
     notes,
     summary: notes.find(({ kind }) => kind === 'notStarted')?.text ?? judgement.summary,
   };

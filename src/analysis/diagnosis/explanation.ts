@@ -1,7 +1,9 @@
 // The JSON of /explain and `berth explain -o json`.
 import type { StatusDetail } from '../../scheduling/cycle/filter-runner.ts';
+import type { GroupVerdict } from './explain-group.ts';
 import type { Fix } from './fixes.ts';
 import type { Note } from './notes.ts';
+import type { StartOutlook } from './start-time.ts';
 import type { SchedulerVerdict } from './verdict.ts';
 
 export interface NodeVerdict {
@@ -37,6 +39,10 @@ export interface Explanation {
   readonly summary: string;
   readonly notes: readonly Note[];
   readonly scheduler?: SchedulerVerdict;
+  /** Given if Gang starts the pod together with others. `fixes` and `preemption` are then for all of them. */
+  readonly group?: GroupVerdict;
+  /** Given if Backfill holds nodes for it. */
+  readonly start?: StartOutlook;
   /** Best first. */
   readonly nodes: readonly NodeVerdict[];
   /** This and `preemption` are given when no node fits. */

@@ -73,7 +73,7 @@ function guessesFor(profile: Profile, statuses: readonly StatusWithSuggestions[]
   });
 }
 
-function nodesThatFit(pod: Pod, profile: Profile, { changes }: Guess, given: Context): string[] {
+function nodesThatFit(pod: Pod, profile: Profile, changes: readonly Change[], given: Context): string[] {
   const cluster = given.cluster.fork();
   const context = { ...given, cluster };
   changeCluster(changes, pod.namespace, context);
@@ -82,14 +82,24 @@ function nodesThatFit(pod: Pod, profile: Profile, { changes }: Guess, given: Con
   return fitting.map(({ name }) => name).toSorted();
 }
 
+/** Returns the changes as they were proved, and the nodes that they open. */
+export type Prover = (changes: readonly Change[]) => ProvedChanges;
+
 /** The smallest changes that make the pod fit, each proved by judging the changed input. */
 export function* proveChanges(
   pod: Pod,
   profile: Profile,
   failures: ReadonlyMap<NodeInfo, readonly StatusWithSuggestions[]>,
   context: Context,
+  prove: Prover = (changes) => ({ changes, nodes: nodesThatFit(pod, profile, changes, context) }),
+  alsoTried: readonly Change[] = [],
 ): Steps<ProvedChanges[]> {
-  const mildest = new Map<string, Guess>();
+  const mildest = new Map(
+    alsoTried.map((change): [string, Guess] => [
+      topicOf(change),
+      { changes: [change], topics: [topicOf(change)], kept: 1 },
+    ]),
+  );
   let seen = 0;
   for (const [node, onNode] of failures) {
     // A DaemonSet's pod can go to no node but its own.
@@ -99,7 +109,7 @@ export function* proveChanges(
       ...newNodeGuess(pod, node, onNode),
       ...newClaimsGuess(pod, context.cluster),
     ]) {
-      const key = `${guess.topics.join()} ${guess.variant}`;
+      const key = guess.topics.join() + (guess.variant ?? '');
       if (guess.changes.length <= MOST_CHANGES && guess.kept > (mildest.get(key)?.kept ?? -1)) mildest.set(key, guess);
     }
     if (++seen % 200 === 0) yield;
@@ -114,10 +124,10 @@ export function* proveChanges(
     if (proved.some(({ topics, kept }) => kept >= guess.kept && topics.every((topic) => guess.topics.includes(topic))))
       continue;
     yield;
-    const nodes = nodesThatFit(pod, profile, guess, context);
-    if (nodes.length === 0) continue;
+    const result = prove(guess.changes);
+    if (result.nodes.length === 0) continue;
     proved.push(guess);
-    if (found.push({ changes: guess.changes, nodes }) >= MOST_FIXES) break;
+    if (found.push(result) >= MOST_FIXES) break;
   }
   return found;
 }

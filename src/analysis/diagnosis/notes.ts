@@ -22,6 +22,8 @@ export interface Note {
     | 'outdated'
     | 'schedulerDown'
     | 'moves'
+    | 'group'
+    | 'start'
     | 'score'
     | 'unjudged'
     | 'ruleError'

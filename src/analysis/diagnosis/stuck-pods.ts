@@ -2,12 +2,14 @@
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { podGroupOf } from '../../cluster/workloads/pod-group.ts';
 import { type WorkloadName, workloadKey } from '../../cluster/workloads/workload.ts';
 import { type Diagnosis, auditNodes, runnerFor, verdictKey } from '../../scheduling/cycle/filter.ts';
 import { schedulePod } from '../../scheduling/cycle/schedule-pod.ts';
 import { causeKey, summarize } from '../../scheduling/cycle/summary.ts';
+import { profileOf } from '../../scheduling/groups/profile-of.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
-import { type Schedulers, profileOf } from '../../scheduling/policy/schedulers.ts';
+import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { entryOf, groupBy } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
@@ -104,7 +106,10 @@ export function* groupStuckPods(pods: readonly Pod[], snapshot: Snapshot, schedu
 
   for (const pod of pods.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
     const cause = pod.nodeName === '' ? pendingCause(pod) : notStartedCause(pod, snapshot);
-    const owner = workloads.ownerOf(pod);
+    const declared = pod.controller ? undefined : podGroupOf(pod);
+    const owner = declared
+      ? { namespace: pod.namespace, kind: 'PodGroup', name: declared.name }
+      : workloads.ownerOf(pod);
     entryOf(groups, `${workloadKey(owner)} ${cause.key}`, () => ({ owner, cause, pods: [] })).pods.push(pod);
     yield;
   }

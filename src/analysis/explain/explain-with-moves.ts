@@ -1,6 +1,6 @@
 // Adds to explanations what only the planner knows: that moving other pods would make room.
 import { keyOf } from '../../cluster/model/meta.ts';
-import { plural } from '../../util/text.ts';
+import { plural, someOf } from '../../util/text.ts';
 import type { Explanation } from '../diagnosis/explanation.ts';
 import type { Note } from '../diagnosis/notes.ts';
 import type { Manifests } from '../manifests/files.ts';
@@ -20,7 +20,7 @@ function movesNote({ pod: { namespace, name } }: Explanation, opened: OpenedClus
   const safe = waived.moves.some(({ downtime }) => downtime) ? planWith(false) : waived;
   const [{ room, moves }, flags] = safe.room ? [safe, []] : [waived, ['--downtime']];
   const command = ['berth rebalance -A --for', keyOf(namespace, name), ...flags].join(' ');
-  const text = `Moving ${plural(moves.length, 'pod')} would make room on ${room?.node}: ${command}`;
+  const text = `Moving ${plural(moves.length, 'pod')} would make room on ${someOf(room?.nodes ?? [room?.node ?? ''])}: ${command}`;
   return room && moves.length > 0 ? [{ kind: 'moves', text, blocks: false }] : [];
 }
 
@@ -31,12 +31,12 @@ function movesNote({ pod: { namespace, name } }: Explanation, opened: OpenedClus
 export function explain(opened: OpenedCluster, subject: string | Manifests | PodScope): Explanation[] {
   const explanations = explainPods(opened, subject);
   const isOfCluster = typeof subject === 'string' || !('length' in subject);
-  const lacksRoom = ({ pod, nodes, notes, notCreated }: Explanation): boolean =>
+  const lacksRoom = ({ pod, nodes, notes, notCreated, group }: Explanation): boolean =>
     isOfCluster &&
     (pod.node ?? notCreated) === undefined &&
     !notes.some(({ blocks, kind }) => blocks || kind === 'incomplete' || kind === 'terminating') &&
     !nodes[0]?.fits &&
-    nodes.some(({ failures }) => failures.every(({ resolvable }) => resolvable));
+    (group ? group.missing === 0 : nodes.some(({ failures }) => failures.every(({ resolvable }) => resolvable)));
   const planned = new Set(explanations.filter(lacksRoom).slice(0, MOST_PLANS));
   return explanations.map((each) =>
     planned.has(each) ? { ...each, notes: [...each.notes, ...movesNote(each, opened)] } : each,

@@ -1,11 +1,12 @@
 // Workloads that are short of pods because the API server does not take them.
+import { jobSize } from '../../cluster/model/groupings.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import { type Pod, isHealthy, targetNodeOf } from '../../cluster/model/pods/pod.ts';
 import { type Snapshot, forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
-import { type PodSet, workloadKey } from '../../cluster/workloads/workload.ts';
+import { type PodSet, queueOf, workloadKey } from '../../cluster/workloads/workload.ts';
 import { countWhere, groupBy } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
-import { FieldError } from '../../util/field.ts';
+import { Field, FieldError } from '../../util/field.ts';
 import { plural } from '../../util/text.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { PodFactory, wantsDaemon } from '../api-server/pod-factory.ts';
@@ -35,7 +36,7 @@ function nextIndex({ podPrefix, namespace, firstIndex }: PodSet, { cluster }: Sn
 
 function examine(podSet: PodSet, pods: readonly Pod[], original: Snapshot, warn: Warn): MissingPods | undefined {
   const { template, type, ordered, paused, createFailure, createdAt = 0 } = podSet;
-  const { replicas = 1 } = paused && podSet.job ? { replicas: podSet.spec.at('parallelism').integer(1) } : podSet;
+  const { replicas = 1 } = paused && podSet.job ? { replicas: jobSize(podSet.spec, Field.root({})) } : podSet;
   const isDaemonSet = type.like.isPerNode;
   if (!template || (!isDaemonSet && pods.length >= replicas) || (ordered && !pods.every(isHealthy))) return undefined;
   const snapshot = forkSnapshot(original);
@@ -49,6 +50,7 @@ function examine(podSet: PodSet, pods: readonly Pod[], original: Snapshot, warn:
     : replicas - pods.length;
   const isOverdue = !isDaemonSet && !podSet.job && timeOf(original) - createdAt > PATIENCE_MS;
   const reason =
+    (queueOf(podSet) && `Kueue has not admitted the ${podSet.kind} from the queue ${queueOf(podSet)}`) ??
     (paused ? `the ${podSet.kind} is ${podSet.job ? 'suspended' : 'paused'}` : undefined) ??
     refusal ??
     api.quotas.refusal(pod) ??
@@ -57,7 +59,7 @@ function examine(podSet: PodSet, pods: readonly Pod[], original: Snapshot, warn:
   return count > 0 && reason !== undefined ? { podSet, count, reason, pod, snapshot } : undefined;
 }
 
-/** A workload that is paused or suspended lacks its pods on purpose, so it counts only `withPaused`. */
+/** A workload that is paused or suspended lacks its pods on purpose, so it counts only `withPaused`, or if it is queued. */
 export function findMissingPods(
   snapshot: Snapshot,
   isWanted: (podSet: PodSet) => boolean,
@@ -79,7 +81,7 @@ export function findMissingPods(
   return [...workloads.values()]
     .filter((each) => !each.type.like.isScheduled && each.unsupported.length === 0 && !parents.has(workloadKey(each)))
     .flatMap(({ podSets }) => podSets)
-    .filter((each) => (withPaused || !each.paused) && isWanted(each))
+    .filter((each) => (withPaused || !each.paused || queueOf(each) !== undefined) && isWanted(each))
     .flatMap((podSet) => {
       try {
         return examine(podSet, pods.get(podSet) ?? [], snapshot, warn) ?? [];

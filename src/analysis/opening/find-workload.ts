@@ -1,5 +1,6 @@
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
+import { podGroupOf } from '../../cluster/workloads/pod-group.ts';
 import { qualify } from '../../cluster/workloads/workload-kinds.ts';
 import type { Workload, WorkloadName } from '../../cluster/workloads/workload.ts';
 import { InputError } from '../../util/errors.ts';
@@ -24,6 +25,7 @@ export function owns(
     pod.controller,
     workloads.scalerOf(pod),
     workloads.ownerOf(pod),
+    { kind: 'PodGroup', name: podGroupOf(pod)?.name ?? '' },
   ];
   // A kind without an entry is known only by the word that was typed.
   const isKnown = workloads.kindOf({ kind, group, name, namespace }) !== undefined;

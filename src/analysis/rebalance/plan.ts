@@ -1,17 +1,23 @@
 import type { Node } from '../../cluster/model/nodes/node.ts';
+import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
+import { byAge } from '../../scheduling/groups/group.ts';
 import { NodePools } from '../../scheduling/policy/node-pools.ts';
 import { asIfEnforced } from '../../scheduling/policy/policy.ts';
 import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
+import { sortedByRank } from '../../util/collections.ts';
 import { InputError } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import { plural } from '../../util/text.ts';
 import { warnOfEmpty } from '../check/check.ts';
 import { findPod, withoutPodKind } from '../opening/find-pod.ts';
+import { findWorkload } from '../opening/find-workload.ts';
 import { warnOfMissingBudgets } from '../opening/missing-kinds.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import { about } from '../simulate/report/report.ts';
 import { withPendingPlaced } from './consolidation/awaited-room.ts';
+import { describeQueued, queuedJobsOf } from './consolidation/queued-jobs.ts';
 import type { StuckCause } from './planner/causes.ts';
 import { collapseMoves } from './planner/collapse-moves.ts';
 import { playMove } from './planner/move.ts';
@@ -25,7 +31,7 @@ import { violationsStrategy } from './strategies/violations.ts';
 import type { Waiver } from './waivers.ts';
 
 export interface RebalanceOptions extends PlanLimits {
-  /** A pending pod to make room for, as `name` or `namespace/name`. */
+  /** What to make room for: a pending pod as `name` or `namespace/name`, or a workload as `kind/name`. */
   readonly for?: string;
   readonly freeNodes?: boolean;
   /** With `freeNodes`: free only the nodes of these pools. */
@@ -103,6 +109,17 @@ function* planToFree(
   return { ...plan, stopped };
 }
 
+/** A workload stands for the first of its pods that waits. */
+function findPending(typed: string, opened: OpenedCluster): Pod {
+  const { snapshot, namespace } = opened;
+  const name = withoutPodKind(typed);
+  const found = snapshot.cluster.stores.Pod.get(name) ? undefined : findWorkload(name, namespace, snapshot);
+  if (!found) return findPod(name, opened);
+  const [pod] = sortedByRank(found.pods.toSorted(byAge), ({ nodeName }) => [Number(nodeName !== '')]);
+  if (!pod) throw new InputError(`${workloadKey(found)} has no pod to make room for`);
+  return pod;
+}
+
 /** @internal */
 export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): Steps<Plan> {
   const opened = options.asIfEnforced ? { ...given, policy: asIfEnforced(given.policy) } : given;
@@ -114,7 +131,7 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
     throw new InputError('give only one of --for, --free-nodes and --soft');
   if (!options.freeNodes && (options.pool ?? options.headroom) !== undefined)
     throw new InputError('--pool and --headroom need --free-nodes');
-  const pending = options.for === undefined ? undefined : findPod(withoutPodKind(options.for), opened);
+  const pending = options.for === undefined ? undefined : findPending(options.for, opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
   const strategy = pending ? pendingPodStrategy(pending) : options.soft ? softStrategy : violationsStrategy;
@@ -126,6 +143,8 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
   const budgetsUnknown = (moves.length > 0 && warnOfMissingBudgets(cluster, 'a move', warn)) || undefined;
   if (nodes && nodes.freed.length + nodes.empty.length > 0 && !cluster.kinds.has('PersistentVolume'))
     warn('berth was given no PersistentVolume objects, so it cannot tell whether a node holds a local volume');
+  const queued = nodes && nodes.freed.length + nodes.empty.length > 0 ? queuedJobsOf(cluster) : [];
+  if (queued.length > 0) warn(describeQueued(queued));
   const report = {
     ok: stuck.length === 0 && stopped === undefined,
     policy: opened.policy.source,
@@ -133,7 +152,12 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
     budgetsUnknown,
     moves: moves.map(describeMove),
     stuck: stuck.map(describeStuck),
-    room: room && { ...about(room.pod), node: room.node },
+    room: room && {
+      ...about(room.pod),
+      node: room.node,
+      nodes: room.group && [...new Set(room.group.places.map(({ node }) => node))],
+      group: room.group?.title,
+    },
     ...(nodes && describeNodes(nodes, cluster)),
     stopped,
   };

@@ -5,7 +5,7 @@ import { type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
 import { NO_RESOURCES } from '../../cluster/model/resources/resources.ts';
 import { formatCost, roundCost } from '../../scheduling/policy/node-pools.ts';
 import { countWhere } from '../../util/collections.ts';
-import { type Tone, plural } from '../../util/text.ts';
+import { type Tone, plural, someOf } from '../../util/text.ts';
 import { describePreference } from '../check/preferences.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
 import { workloadPodsOn } from './consolidation/kept-nodes.ts';
@@ -77,8 +77,8 @@ export interface RebalanceReport {
   /** In order. After --apply, those whose replacement got a node. */
   readonly moves: readonly PlannedMove[];
   readonly stuck: readonly Stuck[];
-  /** With --for: where the pod fits once the moves are made. */
-  readonly room?: Placed;
+  /** With --for: where the pod fits once the moves are made. For a member of a group, `nodes` has those of all. */
+  readonly room?: Placed & { readonly group?: string; readonly nodes?: readonly string[] };
   /** These three are given with --free-nodes. */
   readonly freedNodes?: readonly FreedNode[];
   /** Those that hold nothing already. */
@@ -190,7 +190,7 @@ export function describePlan(report: RebalanceReport): string {
   const counts = [
     moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
     room &&
-      `${keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${room.node}`,
+      `${room.group ?? keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${someOf(room.nodes ?? [room.node])}`,
     freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
     emptyNodes?.length && `${plural(emptyNodes.length, 'node')} empty already`,
     stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,

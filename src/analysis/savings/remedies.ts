@@ -6,7 +6,7 @@ import { isPassing } from '../../cluster/model/nodes/taints.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { matches } from '../../cluster/model/selector.ts';
 import { runnerFor } from '../../scheduling/cycle/filter.ts';
-import { profileOf } from '../../scheduling/policy/schedulers.ts';
+import { profileOf } from '../../scheduling/groups/profile-of.ts';
 import type { Change } from '../../scheduling/rules/change.ts';
 import { nodeResourcesFit } from '../../scheduling/rules/upstream/node-resources-fit.ts';
 import { NONE, sortedByRank } from '../../util/collections.ts';

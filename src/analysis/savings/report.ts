@@ -69,5 +69,7 @@ export interface SavingsReport extends PolicySavings {
   readonly waivers: readonly Waiver[];
   /** What each of the others would save beyond `rebalanced`. */
   readonly withWaivers: readonly WaiverSaving[];
+  /** The jobs that Kueue has not admitted yet. No figure counts their pods. */
+  readonly queued: readonly string[];
   readonly compared?: PolicySavings;
 }

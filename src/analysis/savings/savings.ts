@@ -5,11 +5,12 @@ import type { Resources } from '../../cluster/model/resources/resources.ts';
 import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
 import { removePod } from '../../scheduling/cycle/bind-pod.ts';
 import { countedRequests } from '../../scheduling/cycle/counted-requests.ts';
+import { profileOf } from '../../scheduling/groups/profile-of.ts';
 import { NodePools } from '../../scheduling/policy/node-pools.ts';
 import type { Policy } from '../../scheduling/policy/policy.ts';
-import { profileOf } from '../../scheduling/policy/schedulers.ts';
 import { type Steps, finish } from '../../util/steps.ts';
 import type { OpenedCluster } from '../opening/open.ts';
+import { queuedJobsOf } from '../rebalance/consolidation/queued-jobs.ts';
 import { savingsOfWaivers } from '../rebalance/consolidation/waiver-savings.ts';
 import { type Plan, type RebalanceOptions, nodesToRemove, planInSteps } from '../rebalance/plan.ts';
 import { type Waivers, waiversIn, withWaivers } from '../rebalance/waivers.ts';
@@ -89,6 +90,7 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
     ...(yield* findBlockers({ opened, options: limits }, plan)),
     waivers: waiversIn(options),
     withWaivers: savedByWaivers,
+    queued: queuedJobsOf(cluster),
     compared,
   };
 }

@@ -4,6 +4,7 @@ import { isBasicResource } from '../../cluster/model/resources/resources.ts';
 import { formatCost } from '../../scheduling/policy/node-pools.ts';
 import { countWhere } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
+import { describeQueued } from '../rebalance/consolidation/queued-jobs.ts';
 import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
 
 const GIB = 2 ** 30;
@@ -73,6 +74,7 @@ export function savingsNotes(report: SavingsReport): string[] {
       ? `Under ${side.policy}, ${plural(side.replaced.unplaced, 'pod')} found no node when placed anew, and are counted where they run now.`
       : [],
   );
+  if (report.queued.length > 0) notes.push(`${describeQueued(report.queued)}.`);
   if (!report.hasPrices) notes.push("Costs are estimates: a node's size in cpus. nodePools in a policy gives prices.");
   return notes;
 }

@@ -9,6 +9,7 @@ import {
   podsOfSet,
   workloadKey,
 } from '../../cluster/workloads/workload.ts';
+import { localFilter } from '../../scheduling/cycle/local-filter.ts';
 import { unresolvable } from '../../scheduling/rules/rule.ts';
 import { countWhere } from '../../util/collections.ts';
 import { InputError } from '../../util/errors.ts';
@@ -20,7 +21,6 @@ import type { Manifests } from '../manifests/files.ts';
 import { type FoundWorkload, findWorkload } from '../opening/find-workload.ts';
 import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
 import { NextPods, type ReplicaMaker, replicaMaker } from '../pod-lifecycle/next-pod.ts';
-import { scenarioFilter } from './engine/scenario-filter.ts';
 import type { SchedulerOptions } from './engine/scheduler.ts';
 import type { Waiting } from './engine/simulation.ts';
 import { describeUnjudged, describeWait } from './report/sentences.ts';
@@ -68,7 +68,7 @@ function measure(
   if (live) api.snapshot.cluster.workloads.setPodSet({ ...live, ordered: false });
   const keys = new Set<string>();
   const onlyCounts = ({ key }: Pod): boolean => keys.has(key);
-  const leaveOut = scenarioFilter('ExcludeNodes', onlyCounts, (isCounted, node) =>
+  const leaveOut = localFilter('ExcludeNodes', onlyCounts, (isCounted, node) =>
     isCounted && excluded.has(node.name) ? EXCLUDED : undefined,
   );
   const filters = excluded.size > 0 ? [leaveOut] : [];

@@ -44,15 +44,13 @@ export function* startSimulation(api: ApiServer, options: SchedulerOptions): Ste
 
   const initialPods = yield* workloads.podsByOwner(cluster.stores.Pod.values());
   const schedulersInUse = new Set<string>();
-  let lowestPriority = Infinity;
-  yield* forEachInSteps(cluster.stores.Pod.values(), ({ nodeName, schedulerName, priority }) => {
+  yield* forEachInSteps(cluster.stores.Pod.values(), ({ nodeName, schedulerName }) => {
     if (nodeName !== '') schedulersInUse.add(schedulerName);
-    lowestPriority = Math.min(priority, lowestPriority);
   });
   const simulation = new Simulation(api, { cluster, now, onError });
   const recorder = new Recorder(simulation, initialPods);
   const budgets = new DisruptionController(snapshot, initialPods);
-  const scheduler = new Scheduler(simulation, budgets, lowestPriority, options);
+  const scheduler = new Scheduler(simulation, budgets, options);
   const nextPods = new NextPods(api);
   simulation.scheduler = scheduler;
   for (const { pod } of simulation.pending.values()) {

@@ -1,11 +1,12 @@
 import type { CheckReport, Split, Violation } from '../../analysis/check/check.ts';
+import { describePartialGroup } from '../../analysis/check/partial-groups.ts';
 import { describeCheck, describeShares, toneOfCheck } from '../../analysis/check/text.ts';
 import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { plural } from '../../util/text.ts';
 import { type PodListing, drawPods, drawRest, podList } from './pod-list.ts';
 import { COLOURS, type Screen, type Span } from './terminal.ts';
 
-const MOST_SPLITS = 20;
+const MOST_ROWS = 20;
 
 function splitRow(split: Split): Span[] {
   const { drift } = split;
@@ -41,15 +42,19 @@ export function violationListsOf({
 }
 
 export function drawCheck(screen: Screen, report: CheckReport, namespace: string | undefined): void {
-  const { splits } = report;
+  const { splits, partialGroups } = report;
   screen.line([COLOURS[toneOfCheck(report)], checkHeadline(report, namespace)]);
   screen.line(['dim', `Policy: ${report.policy}`]);
   for (const list of violationListsOf(report)) drawPods(screen, list);
+  if (partialGroups.length > 0) screen.heading(`Groups placed in part (${partialGroups.length})`);
+  for (const group of partialGroups.slice(0, MOST_ROWS))
+    screen.line('  ', ['bold', group.name], ' ', [group.deadlocked ? 'red' : 'yellow', describePartialGroup(group)]);
+  drawRest(screen, partialGroups.length - MOST_ROWS);
   if (splits.length > 0) screen.heading(`Splits (${splits.length})`);
-  screen.table(splits.slice(0, MOST_SPLITS).map(splitRow));
-  drawRest(screen, splits.length - MOST_SPLITS);
+  screen.table(splits.slice(0, MOST_ROWS).map(splitRow));
+  drawRest(screen, splits.length - MOST_ROWS);
   const isSoft = report.pastMaxWait.length + (report.preferences?.length ?? 0) > 0;
-  const hasMoves = !report.ok || splits[0]?.drift || isSoft;
+  const hasMoves = report.violations.length > 0 || splits[0]?.drift || isSoft;
   if (hasMoves || report.audit.length > 0) screen.gap();
   if (hasMoves) screen.line(['dim', `\`berth rebalance${isSoft ? ' --soft' : ''}\` plans the moves.`]);
   if (report.audit.length > 0)

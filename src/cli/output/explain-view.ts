@@ -113,7 +113,8 @@ export function drawExplanations(screen: Screen, explanations: readonly Explanat
     const blocking =
       notCreated === undefined ? notes.find(({ blocks, kind }) => blocks || kind === 'notStarted') : undefined;
     screen.line(['bold', `${subjectOf(explanation)} `], verdictOf(explanation), `: ${blocking?.text ?? summary}`);
-    for (const { kind, text } of notes) if (kind === 'moves' || kind === 'outdated') screen.line('  ', ['green', text]);
+    for (const { kind, text } of notes)
+      if (['moves', 'outdated', 'group', 'start'].includes(kind)) screen.line('  ', ['green', text]);
     if (fix && notCreated === undefined) screen.line('  Fix: ', ['green', describeFix(fix)]);
     if (withPatches && notCreated === undefined) drawPatches(screen, fix?.patches);
   }

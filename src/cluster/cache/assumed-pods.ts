@@ -2,6 +2,7 @@ import { DEFAULT_TIMING } from '../../util/telemetry/timing.ts';
 import { keyOf } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Cluster } from './cluster.ts';
+import type { Placement } from './node-info.ts';
 
 /** A steered pod may have a long way through kube-scheduler's queue. */
 export const STEERING_MS = 60_000;
@@ -17,6 +18,15 @@ interface Reservation {
   readonly kind: 'chosen' | 'provisioning' | 'steered';
 }
 
+/** A member of a group on the node that berth has planned for it. */
+interface PlannedPlace {
+  readonly pod: Pod;
+  readonly nodeName: string;
+  /** A pod of higher priority may take it. */
+  readonly yields: boolean;
+  placement?: Placement;
+}
+
 /**
  * Pods that count on a node before the watch shows them there. Until its Binding is sent, such a pod is only reserved,
  * and its reservation expires. The cache itself drops an assumed pod when it sees the pod bound or deleted.
@@ -24,6 +34,7 @@ interface Reservation {
 export class AssumedPods {
   readonly #cluster: Cluster;
   readonly #reserved = new Map<string, Reservation>();
+  readonly #planned = new Map<string, PlannedPlace>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -34,12 +45,15 @@ export class AssumedPods {
   }
 
   reservedPods(): Pod[] {
-    return this.#pods(() => true);
+    return [...this.#pods(() => true), ...this.#plannedPods(() => true)];
   }
 
   /** The pods that berth nominated a node for, of less than this priority. kube-scheduler has not chosen it yet. */
   steeredPods(below = Infinity): Pod[] {
-    return this.#pods(({ kind, pod }) => kind === 'steered' && pod.priority < below);
+    return [
+      ...this.#pods(({ kind, pod }) => kind === 'steered' && pod.priority < below && !this.#planned.has(pod.uid)),
+      ...this.#plannedPods(({ pod, yields }) => yields && pod.priority < below),
+    ];
   }
 
   /** Whether the pod's attempt chose this node, so that every later pod has counted it there. */
@@ -58,6 +72,29 @@ export class AssumedPods {
     this.#reserve({ pod, since: now, kind: 'steered' }, nodeName);
   }
 
+  /** The pod counts there until `unplan`, also between its attempts and after a bind that fails. */
+  plan(pod: Pod, nodeName: string, now: number, yields: boolean): void {
+    this.unplan(pod.uid);
+    const planned = { pod, nodeName, yields };
+    this.#planned.set(pod.uid, planned);
+    this.#place(planned, now);
+  }
+
+  unplan(uid: string): void {
+    const isIdle = this.isOnlyPlanned(uid);
+    this.#planned.delete(uid);
+    if (isIdle) this.forget(uid);
+  }
+
+  /** Whether it counts on its planned node, and no attempt of kube-scheduler's has chosen that yet. */
+  isOnlyPlanned(uid: string): boolean {
+    const placement = this.#planned.get(uid)?.placement;
+    return (
+      placement !== undefined &&
+      (this.#cluster.placements.of(uid) === placement || this.#reserved.get(uid)?.kind === 'steered')
+    );
+  }
+
   /** For a pod whose Binding is being sent. It stays until `forget`. */
   assume(pod: Pod, nodeName: string, now: number): void {
     const current = this.#cluster.placements.of(pod.uid);
@@ -70,8 +107,11 @@ export class AssumedPods {
   }
 
   forget(uid: string): void {
-    if (this.has(uid)) this.#cluster.placements.remove(uid);
+    const [placement, planned] = [this.#cluster.placements.of(uid), this.#planned.get(uid)];
     this.#reserved.delete(uid);
+    if (!placement?.assumed) return;
+    this.#cluster.placements.remove(uid);
+    if (planned) this.#place(planned, placement.since);
   }
 
   /** Ends the reservations whose attempt has failed or is too long ago. Returns how many ran out. */
@@ -108,9 +148,23 @@ export class AssumedPods {
   #reserve(reservation: Reservation, nodeName: string): void {
     const { pod, since } = reservation;
     const { placements } = this.#cluster;
-    if (placements.of(pod.uid) && !(this.has(pod.uid) && this.#reserved.has(pod.uid))) return;
+    if (placements.of(pod.uid) && !(this.has(pod.uid) && (this.#reserved.has(pod.uid) || this.isOnlyPlanned(pod.uid))))
+      return;
     placements.place(pod, nodeName, since, true);
     this.#reserved.set(pod.uid, reservation);
+  }
+
+  #place(planned: PlannedPlace, since: number): void {
+    const { placements } = this.#cluster;
+    if (placements.of(planned.pod.uid)) return;
+    placements.place(planned.pod, planned.nodeName, since, true);
+    planned.placement = placements.of(planned.pod.uid);
+  }
+
+  #plannedPods(test: (planned: PlannedPlace) => boolean): Pod[] {
+    return [...this.#planned.values()]
+      .filter((each) => test(each) && this.isOnlyPlanned(each.pod.uid))
+      .map(({ pod }) => pod);
   }
 
   #pods(test: (reservation: Reservation) => boolean): Pod[] {

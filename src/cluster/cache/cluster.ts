@@ -8,6 +8,7 @@ import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
 import type { Labels } from '../model/selector.ts';
 import type { KindEntry } from '../workloads/kind-entry.ts';
+import { membershipOf, topologyKeysOf } from '../workloads/pod-group.ts';
 import { WorkloadKinds } from '../workloads/workload-kinds.ts';
 import { WorkloadObjects } from '../workloads/workload-objects.ts';
 import { NodeTable } from './node-table.ts';
@@ -29,6 +30,7 @@ const NOT_STARTED = 'not started';
 const TERMINATING = 'terminating';
 const RESERVED = 'reserved';
 const MOST_REJECTIONS = 200;
+const MOST_TOPOLOGY_KEYS = 8;
 
 export const freeVolumesOf = (className: string): string => `class ${className}`;
 export const volumesReservedFor = (claimKey: string): string => `claim ${claimKey}`;
@@ -40,11 +42,15 @@ function poolsOf(object: KubeObject | undefined): string[] {
   return object?.kind === 'ResourceClaim' ? (object.allocation?.devices ?? []).map(({ pool }) => pool) : [];
 }
 
-/** A pod that runs is in none. */
-function groupsOfPod({ nodeName, started, waitingReason, terminating }: Pod): readonly string[] {
+function statesOf({ nodeName, started, waitingReason, terminating }: Pod): readonly string[] {
   if (nodeName === '') return [PENDING];
   if (started && !terminating) return NONE;
   return compact([terminating ? TERMINATING : NOT_STARTED, waitingReason && WAITING_ON_NODE]);
+}
+
+function groupsOfPod(pod: Pod): readonly string[] {
+  const membership = membershipOf(pod);
+  return membership === undefined ? statesOf(pod) : [membership, ...statesOf(pod)];
 }
 
 type Stores = {
@@ -99,7 +105,10 @@ export class Cluster {
   features: Features;
   /** The kinds that it is known to have all of. Of any other, it cannot tell "none" from "not included". */
   readonly kinds: Set<string>;
+  /** The node labels by which the latest groups have asked to be close together. */
+  groupTopologyKeys: readonly string[];
   readonly #parent: Cluster | undefined;
+  #changes = 0;
 
   constructor(features = DEFAULT_FEATURES, parent?: Cluster) {
     this.features = features;
@@ -112,6 +121,7 @@ export class Cluster {
     this.load = parent?.load ?? NO_ENTRIES;
     this.deviceTaintRules = parent?.deviceTaintRules ?? NONE;
     this.rejections = parent?.rejections ?? NONE;
+    this.groupTopologyKeys = parent?.groupTopologyKeys ?? NONE;
     this.#parent = parent;
   }
 
@@ -135,6 +145,11 @@ export class Cluster {
   nearestBase(changes: number): Cluster {
     const own = this.placements.changes - (this.#parent?.placements.changes ?? -Infinity);
     return this.#parent && own <= changes ? this.#parent.nearestBase(changes - own) : this;
+  }
+
+  /** Another number after any change, here or in a cluster that this is a fork of. */
+  get revision(): number {
+    return this.#changes + this.placements.changes + this.workloads.changes + (this.#parent?.revision ?? 0);
   }
 
   /** The pods that have a node, and of which the kubelet says that a container waits to start. */
@@ -183,6 +198,7 @@ export class Cluster {
   }
 
   set(object: KubeObject): void {
+    this.#changes++;
     if (object.kind === 'Pod') return this.#setPod(this.workloads.withBehaviour(object));
     if (object.kind === 'Node') this.nodes.set(object);
     const previous = this.storeOf(object.kind).get(object.key);
@@ -191,6 +207,7 @@ export class Cluster {
   }
 
   delete(kind: Kind, key: string): void {
+    this.#changes++;
     if (kind === 'Node') this.nodes.delete(key);
     const pod = kind === 'Pod' ? this.stores.Pod.get(key) : undefined;
     if (pod) this.placements.remove(pod.uid);
@@ -208,6 +225,11 @@ export class Cluster {
       if (this.nodes.get(nodeName)) this.nodes.update(nodeName, (node) => void (node.version = {}));
   }
 
+  #noteTopologyKeys(pod: Pod): void {
+    const unknown = topologyKeysOf(pod).filter((key) => !this.groupTopologyKeys.includes(key));
+    if (unknown.length > 0) this.groupTopologyKeys = [...this.groupTopologyKeys, ...unknown].slice(-MOST_TOPOLOGY_KEYS);
+  }
+
   #setPod(pod: Pod): void {
     const previous = this.stores.Pod.get(pod.key);
     if (previous && (previous.uid !== pod.uid || previous.nodeName !== '')) this.placements.remove(previous.uid);
@@ -222,6 +244,7 @@ export class Cluster {
       return this.stores.Pod.delete(pod.key);
     }
     this.stores.Pod.set(pod);
+    if (!previous && membershipOf(pod) !== undefined) this.#noteTopologyKeys(pod);
     if (pod.nodeName !== '') {
       this.placements.place(pod, pod.nodeName, pod.scheduledAt ?? pod.startedAt ?? pod.createdAt ?? 0, false);
     } else if (pod.nominatedNodeName !== '') {

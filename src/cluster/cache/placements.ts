@@ -29,6 +29,7 @@ export class Placements {
   readonly #assumed = new Set<Placement>();
   readonly #counts = new PodCounts();
   #changes = 0;
+  #lowestPriority = Infinity;
   /** How many changes the parents had seen when the counts were made. */
   #countedAt = 0;
 
@@ -41,6 +42,11 @@ export class Placements {
   /** How many times a pod has been placed or removed, here and in the parents. */
   get changes(): number {
     return this.#changes + this.#inheritedChanges();
+  }
+
+  /** No placed pod has a lower one. It does not rise again when a pod goes. */
+  get lowestPriority(): number {
+    return Math.min(this.#lowestPriority, this.#parent?.lowestPriority ?? Infinity);
   }
 
   of(uid: string): Placement | undefined {
@@ -77,6 +83,11 @@ export class Placements {
     return [...inherited.filter((term) => !this.#terms.has(term)), ...own];
   }
 
+  /** The distinct affinity terms of all placed pods. */
+  terms(): PodTerm[] {
+    return [...(this.#parent?.terms() ?? []).filter((term) => !this.#terms.has(term)), ...this.#terms.all()];
+  }
+
   /** The placed pods that have the term, each as many times as it does. */
   carriersOf(term: PodTerm): Placement[] {
     return this.#withInherited(this.#terms.carriersOf(term), this.#parent?.carriersOf(term));
@@ -98,6 +109,7 @@ export class Placements {
     const placement: Placement = { pod, nodeName, since, assumed };
     const owner = ownerKey(pod);
     this.#byUid.set(pod.uid, placement);
+    this.#lowestPriority = Math.min(pod.priority, this.#lowestPriority);
     this.#nodes.update(nodeName, (node) => node.add(placement));
     entryOf(this.#byNamespace, pod.namespace, () => new LabelIndex()).add(placement);
     this.#terms.add(placement);

@@ -46,6 +46,10 @@ export class TermIndex {
     }
   }
 
+  all(): PodTerm[] {
+    return Array.from(this.#bySignature.values(), ({ term }) => term);
+  }
+
   has(term: PodTerm): boolean {
     return this.#bySignature.has(keyOfTerm(term));
   }

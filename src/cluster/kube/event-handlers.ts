@@ -2,7 +2,7 @@
 import { Field, FieldError, type JsonObject, isObject } from '../../util/field.ts';
 import type { Cluster } from '../cache/cluster.ts';
 import type { KindInfo, KubeObject } from '../model/kinds.ts';
-import { readIdentity } from '../model/meta.ts';
+import { type Identity, readIdentity } from '../model/meta.ts';
 import { withWaitingSince } from '../model/pods/pod.ts';
 
 /** Hears of an object that could not be read whole. */
@@ -70,8 +70,51 @@ export function onAddOrUpdate(
   return object?.key ?? key;
 }
 
-export function onDelete(cluster: Cluster, info: KindInfo, raw: unknown, onUnreadable: OnUnreadable): void {
+function onDelete(cluster: Cluster, info: KindInfo, raw: unknown, onUnreadable: OnUnreadable): void {
   const identity = attempt(() => readIdentity(Field.root(raw), info.namespaced));
   if (identity instanceof FieldError) return onUnreadable(info.kind, undefined, identity.message);
   if (cluster.storeOf(info.kind).get(identity.key)?.uid === identity.uid) cluster.delete(info.kind, identity.key);
+}
+
+/** Where a watch keeps the objects of one kind. */
+export interface Sink {
+  /** Returns the object's key, or undefined if it has none. */
+  set(raw: unknown, now: number, onUnreadable: OnUnreadable): string | undefined;
+  delete(raw: unknown, onUnreadable: OnUnreadable): void;
+  /** After a list, which had these keys. Undefined if the kind cannot be listed. */
+  keepOnly(keys: ReadonlySet<string | undefined> | undefined): void;
+}
+
+export function storeSink(cluster: Cluster, info: KindInfo): Sink {
+  return {
+    set: (raw, now, onUnreadable) => onAddOrUpdate(cluster, info, raw, now, onUnreadable),
+    delete: (raw, onUnreadable) => onDelete(cluster, info, raw, onUnreadable),
+    keepOnly(keys) {
+      if (!keys) return void cluster.kinds.delete(info.kind);
+      for (const { key } of cluster.storeOf(info.kind).values()) if (!keys.has(key)) cluster.delete(info.kind, key);
+      cluster.kinds.add(info.kind);
+    },
+  };
+}
+
+/** For objects that no store has. `put` gets no object for one that is deleted, or that cannot be read. */
+export function sinkOf(kind: string, put: (identity: Identity, object?: Field) => void): Sink {
+  const known = new Map<string, Identity>();
+  const drop = (identity: Identity): void => {
+    known.delete(identity.key);
+    put(identity);
+  };
+  return {
+    set(raw, _, onUnreadable) {
+      const identity = attempt(() => readIdentity(Field.root(raw), true));
+      if (identity instanceof FieldError) return void onUnreadable(kind, undefined, identity.message);
+      known.set(identity.key, identity);
+      const problem = attempt(() => put(identity, Field.root(raw)));
+      if (problem) onUnreadable(kind, identity.key, problem.message);
+      if (problem) drop(identity);
+      return identity.key;
+    },
+    delete: (raw) => void attempt(() => drop(readIdentity(Field.root(raw), true))),
+    keepOnly: (keys) => [...known.values()].filter(({ key }) => !keys?.has(key)).forEach(drop),
+  };
 }

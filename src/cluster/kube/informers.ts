@@ -1,8 +1,10 @@
 import { type Runtime, keepRunning } from '../../util/telemetry/runtime.ts';
 import { deadlineOf } from '../../util/telemetry/timing.ts';
 import type { Cluster } from '../cache/cluster.ts';
-import { KINDS, PODS } from '../model/kinds.ts';
+import type { Collection } from '../model/collection.ts';
+import { KINDS, type KindInfo, PODS } from '../model/kinds.ts';
 import { hasStatus } from './api-error.ts';
+import { type Sink, storeSink } from './event-handlers.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Reflector, type ReflectorApi } from './reflector.ts';
 
@@ -14,9 +16,14 @@ const LONGEST_SILENCE_MS = 75_000;
 /** How long the pod watch may stay silent about a change that kube-scheduler has seen. */
 const LONGEST_LAG_MS = 3000;
 
+function startWatching(reflector: Reflector, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => void reflector.run(signal, resolve).then(resolve, reject));
+}
+
 /** Keeps every kind that the rules read current, and says whether berth may answer from the cache. */
 export class Informers {
-  readonly reflectors: readonly Reflector[];
+  readonly reflectors: Reflector[];
+  readonly #api: ReflectorApi;
   readonly #pods: Reflector;
   readonly #runtime: Runtime;
   readonly #heartbeat: Heartbeat;
@@ -30,8 +37,10 @@ export class Informers {
   #schedulerAheadAt = Infinity;
 
   constructor(api: ReflectorApi, cluster: Cluster, runtime: Runtime) {
-    this.#pods = new Reflector(PODS, api, cluster, runtime);
-    this.reflectors = KINDS.map((info) => (info === PODS ? this.#pods : new Reflector(info, api, cluster, runtime)));
+    const reflectorOf = (info: KindInfo): Reflector => new Reflector(info, api, storeSink(cluster, info), runtime);
+    this.#pods = reflectorOf(PODS);
+    this.reflectors = KINDS.map((info) => (info === PODS ? this.#pods : reflectorOf(info)));
+    this.#api = api;
     this.#runtime = runtime;
     this.#heartbeat = new Heartbeat(api, runtime);
     this.#checkedAt = runtime.now();
@@ -44,12 +53,14 @@ export class Informers {
     // Connections that lay in an outage may be dead without a sign.
     const onReturn = (silentSince: number): void => this.reflectors.forEach((each) => each.renewWatch(silentSince));
     keepRunning('the heartbeat', () => this.#heartbeat.run(signal, onReturn), this.#runtime, signal);
-    await Promise.all(
-      this.reflectors.map(
-        (reflector) =>
-          new Promise<void>((resolve, reject) => void reflector.run(signal, resolve).then(resolve, reject)),
-      ),
-    );
+    await Promise.all(this.reflectors.map((reflector) => startWatching(reflector, signal)));
+  }
+
+  /** Adds an optional kind, and resolves once it is watched or has failed. */
+  watchAlso(collection: Collection, sink: Sink, signal: AbortSignal): Promise<void> {
+    const reflector = new Reflector({ ...collection, optional: true }, this.#api, sink, this.#runtime);
+    this.reflectors.push(reflector);
+    return startWatching(reflector, signal);
   }
 
   /** Sets the one listener to pods that are created while berth watches. */

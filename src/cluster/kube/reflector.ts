@@ -2,12 +2,10 @@ import { messageOf } from '../../util/errors.ts';
 import { Field, valueAt } from '../../util/field.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { backoff } from '../../util/timers.ts';
-import type { Cluster } from '../cache/cluster.ts';
-import { pathOf } from '../model/collection.ts';
-import type { KindInfo } from '../model/kinds.ts';
+import { type Collection, pathOf } from '../model/collection.ts';
 import type { ApiClient } from './api-client.ts';
 import { ApiError, accessError, hasStatus } from './api-error.ts';
-import { type OnUnreadable, onAddOrUpdate, onDelete } from './event-handlers.ts';
+import type { OnUnreadable, Sink } from './event-handlers.ts';
 import { listPages, queryFor } from './list.ts';
 
 /** A watch lasts from this to twice as long, as in client-go. */
@@ -51,7 +49,7 @@ export class Reflector {
   /** Hears the key of each object that the watch shows as new, once the cache has it. */
   onAdded: ((key: string) => void) | undefined;
   readonly #api: ReflectorApi;
-  readonly #cluster: Cluster;
+  readonly #sink: Sink;
   readonly #runtime: Runtime;
   /** Set while the cache may lack events. From `unreadyAt` on, berth does not answer. */
   #behind: { readonly unreadyAt: number; readonly problem: string } | undefined;
@@ -61,13 +59,13 @@ export class Reflector {
   #stalls = 0;
 
   constructor(
-    readonly info: KindInfo,
+    readonly info: Collection,
     api: ReflectorApi,
-    cluster: Cluster,
+    sink: Sink,
     runtime: Runtime,
   ) {
     this.#api = api;
-    this.#cluster = cluster;
+    this.#sink = sink;
     this.#runtime = runtime;
     this.#behind = { unreadyAt: 0, problem: `${info.plural} are not listed yet` };
   }
@@ -131,7 +129,7 @@ export class Reflector {
     if (error.status === 403 && !hasStatus(this.failure, 403))
       this.#runtime.log.info({ kind }, `going on without ${plural}, which berth may not list and watch`);
     [this.failure, this.version, this.heardAt] = [error, undefined, undefined];
-    this.#cluster.kinds.delete(kind);
+    this.#sink.keepOnly(undefined);
     await this.#runtime.pause(WATCH_SECONDS * 1000, signal);
   }
 
@@ -183,10 +181,7 @@ export class Reflector {
       version ||= resourceVersion;
       this.#heard();
     }
-    for (const { key } of this.#cluster.storeOf(this.info.kind).values()) {
-      if (!listed.has(key)) this.#cluster.delete(this.info.kind, key);
-    }
-    this.#cluster.kinds.add(this.info.kind);
+    this.#sink.keepOnly(listed);
     if (this.#runtime.now() - startedAt <= QUICK_LIST_MS) this.#caughtUp();
     return version;
   }
@@ -237,7 +232,7 @@ export class Reflector {
   }
 
   #store(object: unknown): string | undefined {
-    return onAddOrUpdate(this.#cluster, this.info, object, this.#runtime.now(), this.#onUnreadable);
+    return this.#sink.set(object, this.#runtime.now(), this.#onUnreadable);
   }
 
   /** Returns whether an object changed. */
@@ -249,7 +244,7 @@ export class Reflector {
     }
     const key = type === 'ADDED' || type === 'MODIFIED' ? this.#store(object.value) : undefined;
     if (type === 'ADDED' && key !== undefined) this.onAdded?.(key);
-    if (type === 'DELETED') onDelete(this.#cluster, this.info, object.value, this.#onUnreadable);
+    if (type === 'DELETED') this.#sink.delete(object.value, this.#onUnreadable);
     this.version = versionOf(object) ?? this.version;
     return type !== 'BOOKMARK';
   }

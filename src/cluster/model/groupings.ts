@@ -19,6 +19,8 @@ export interface SelectorOwner extends Identity {
   readonly selector: Selector;
   /** How many pods a controller runs at once. */
   readonly size: number;
+  /** When a Job's activeDeadlineSeconds are over, if it has some. Infinity until it has started. */
+  readonly endsAt?: number;
 }
 
 export interface PodDisruptionBudget extends Identity {
@@ -65,6 +67,7 @@ export function jobSize(spec: Field, status: Field): number {
 export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): SelectorOwner {
   const field = object.at('spec').at('selector');
   const plain = kind === 'Service' || kind === 'ReplicationController';
+  const deadline = object.at('spec').at('activeDeadlineSeconds');
   const selector = plain ? selectorOf(field.textMap()) : (field.optional(readLabelSelector) ?? []);
   return {
     kind,
@@ -72,6 +75,9 @@ export function readSelectorOwner(kind: SelectorOwnerKind, object: Field): Selec
     selector,
     size:
       kind === 'Job' ? jobSize(object.at('spec'), object.at('status')) : object.at('spec').at('replicas').integer(1),
+    endsAt: deadline.optional(
+      (seconds) => (object.at('status').at('startTime').time() ?? Infinity) + 1000 * seconds.integer(),
+    ),
   };
 }
 

@@ -16,6 +16,7 @@ import type { Collection } from '../model/collection.ts';
 import { KINDS, NODES, PODS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
 import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
 import type { KindEntry } from '../workloads/kind-entry.ts';
+import { POD_GROUP_KINDS } from '../workloads/pod-group.ts';
 import { BUILT_IN_WORKLOADS, WorkloadKinds, qualifiedName } from '../workloads/workload-kinds.ts';
 import { AUTOSCALERS } from '../workloads/workload-objects.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
@@ -45,10 +46,7 @@ export async function listEverything(
   namespace = '',
 ): Promise<string[]> {
   const listed: string[] = [];
-  const custom = servedCollections(
-    api,
-    kinds.all.filter(({ isBuiltIn }) => !isBuiltIn),
-  );
+  const custom = servedCollections(api, [...kinds.all.filter(({ isBuiltIn }) => !isBuiltIn), ...POD_GROUP_KINDS]);
   async function* all(): AsyncIterable<Collection> {
     yield* collections;
     yield* await custom;

@@ -31,6 +31,7 @@ const KEPT_BY_KIND: Readonly<Record<string, KeptFields>> = {
   },
   Service: { spec: fields('selector') },
   HorizontalPodAutoscaler: { spec: fields('scaleTargetRef minReplicas maxReplicas') },
+  PodGroup: { spec: fields('minMember schedulingPolicy') },
   PodDisruptionBudget: fields('spec', {
     status: fields('disruptionsAllowed currentHealthy desiredHealthy observedGeneration disruptedPods'),
   }),

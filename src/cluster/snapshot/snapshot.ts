@@ -2,11 +2,14 @@ import { nearest } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
 import { Cluster } from '../cache/cluster.ts';
 import { type FileObject, isKind } from '../dumps/documents.ts';
+import { groupOf } from '../model/collection.ts';
 import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
 import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import { readIdentity } from '../model/meta.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import type { Features, ReleaseChoice } from '../model/release.ts';
 import type { KindEntry } from '../workloads/kind-entry.ts';
+import { POD_GROUP_KINDS, readPodGroupSize } from '../workloads/pod-group.ts';
 import { AUTOSCALERS } from '../workloads/workload-objects.ts';
 import { AdmissionObjects } from './admission-objects.ts';
 import type { LeaderLease } from './leases.ts';
@@ -77,9 +80,11 @@ export function addTaintRule(cluster: Cluster, object: FileObject): boolean {
 
 /** Returns false for an object that is no workload or autoscaler. */
 export function addWorkload({ workloads }: Cluster, object: FileObject): boolean {
-  const type = workloads.kinds.find(object);
+  const [type, apiGroup] = [workloads.kinds.find(object), groupOf(object.apiVersion)];
   if (type) object.read((field) => workloads.add(type, field));
   else if (isKind(object, AUTOSCALERS)) object.read((field) => workloads.addAutoscaler(field));
+  else if (POD_GROUP_KINDS.some(({ group, kind }) => kind === object.kind && group === apiGroup))
+    object.read((field) => workloads.setPodGroup(apiGroup, readIdentity(field, true).key, readPodGroupSize(field)));
   else return false;
   return true;
 }

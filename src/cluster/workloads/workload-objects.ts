@@ -43,8 +43,16 @@ export class WorkloadObjects {
   readonly #byKey: LayeredMap<string, Workload>;
   /** By the key of the workload that each autoscaler scales. */
   readonly #ranges: LayeredMap<string, readonly [least: number, most: number]>;
+  readonly #groupSizes: LayeredMap<string, number>;
+  /** By the key of a workload whose pods work together: the objects that it has made. */
+  readonly #children: LayeredMap<string, readonly WorkloadName[]>;
+  readonly #original: WorkloadObjects | undefined;
+  #changes = 0;
 
   constructor(original?: WorkloadObjects) {
+    this.#original = original;
+    this.#groupSizes = new LayeredMap(original && original.#groupSizes);
+    this.#children = new LayeredMap(original && original.#children);
     this.kinds = original?.kinds ?? SHIPPED_KINDS;
     this.#byKey = new LayeredMap(original && original.#byKey);
     this.#ranges = new LayeredMap(original && original.#ranges);
@@ -52,6 +60,10 @@ export class WorkloadObjects {
 
   get size(): number {
     return this.#byKey.size;
+  }
+
+  get changes(): number {
+    return this.#changes + (this.#original?.changes ?? 0);
   }
 
   get hasAutoscalers(): boolean {
@@ -83,11 +95,32 @@ export class WorkloadObjects {
   }
 
   set(workload: Workload): void {
+    this.#changes++;
     this.#byKey.set(workloadKey(workload), workload);
+    this.#listUnderParent(workload, [nameOfWorkload(workload)]);
   }
 
   delete(name: WorkloadName): void {
+    const workload = this.get(name);
+    if (workload) this.#listUnderParent(workload, []);
+    this.#changes++;
     this.#byKey.delete(workloadKey(name));
+  }
+
+  /** Known only for a kind whose pods work together. */
+  childrenOf(name: WorkloadName): readonly WorkloadName[] {
+    return this.#children.get(workloadKey(name)) ?? [];
+  }
+
+  podGroupSize(apiGroup: string, key: string): number | undefined {
+    return this.#groupSizes.get(`${apiGroup} ${key}`);
+  }
+
+  /** `key` is the PodGroup's. Without a size, it is deleted. */
+  setPodGroup(apiGroup: string, key: string, size: number | undefined): void {
+    this.#changes++;
+    if (size === undefined) this.#groupSizes.delete(`${apiGroup} ${key}`);
+    else this.#groupSizes.set(`${apiGroup} ${key}`, size);
   }
 
   /** It takes the place of the one of its role. */
@@ -196,6 +229,17 @@ export class WorkloadObjects {
       if (!pod.terminating) entryOf(groups, workloadKey(this.ownerOf(pod)), () => []).push(pod);
     });
     return groups;
+  }
+
+  #listUnderParent({ namespace, controller, kind, name }: Workload, entries: readonly WorkloadName[]): void {
+    if (!controller || !this.kinds.find(controller)?.together) return;
+    const parent = nameOfOwner(namespace, controller);
+    const children = [
+      ...this.childrenOf(parent).filter((each) => each.name !== name || each.kind !== kind),
+      ...entries,
+    ];
+    if (children.length > 0) this.#children.set(workloadKey(parent), children);
+    else this.#children.delete(workloadKey(parent));
   }
 
   /** Without the object, a ReplicaSet's name still tells what made it. */

@@ -7,6 +7,7 @@ import { type Labels, type Selector, matches, readLabelSelector, selectorOf } fr
 import { BEHAVIOURS } from './behaviours.ts';
 import { type IntOrPercent, readIntOrPercent } from './int-or-percent.ts';
 import { type PodSetSpec, conditionOf, interpret } from './interpret.ts';
+import { QUEUE_LABEL } from './pod-group.ts';
 import { digestOf } from './template-digest.ts';
 import { type QualifiedKind, type WorkloadKind, qualify } from './workload-kinds.ts';
 
@@ -214,4 +215,10 @@ export function podsOfSet<T extends { readonly labels: Labels }>(
   byWorkload: ReadonlyMap<string, readonly T[]>,
 ): T[] {
   return (byWorkload.get(workloadKey(podSet)) ?? []).filter(({ labels }) => podSet.includes(labels));
+}
+
+/** The queue in which Kueue keeps a workload suspended, if it does. */
+export function queueOf({ paused, type, object }: PodSet): string | undefined {
+  const queue = object.at('metadata').at('labels').at(QUEUE_LABEL).text();
+  return paused && !type.like.isScheduled && queue !== '' ? queue : undefined;
 }

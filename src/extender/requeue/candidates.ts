@@ -1,14 +1,16 @@
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
-import { fitTest } from '../../scheduling/cycle/schedule-pod.ts';
+import { NO_NODE, fitTest } from '../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
-import { type Handle, pendingPodsOf } from '../handle.ts';
+import type { Handle } from '../handle.ts';
+import { pendingPodsOf } from '../pending-pods.ts';
 import { type State, isRuledOut } from './state.ts';
 
 /** The nodes of the whole cluster that fit the pod, without those that kube-scheduler is known to refuse. */
 export function nodesToSteerTo(pod: Pod, state: State, profile: Profile, context: Context): NodeInfo[] {
   const fits = fitTest(pod, profile, { ...context, phase: undefined });
+  if (fits === NO_NODE) return [];
   return context.cluster.nodes.all().filter((node) => fits(node) && !isRuledOut(state, node.name, context.now));
 }
 

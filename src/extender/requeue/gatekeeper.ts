@@ -8,13 +8,14 @@ import {
   WAITING_SINCE_ANNOTATION,
   isBehindPolicyGate,
 } from '../../cluster/model/pods/pod.ts';
-import { asksBerth, profileInCall } from '../../scheduling/policy/schedulers.ts';
+import { asksBerth } from '../../scheduling/policy/schedulers.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { compareText } from '../../util/text.ts';
-import { type Handle, pendingPodsOf } from '../handle.ts';
+import { type Handle, profileInCall } from '../handle.ts';
+import { pendingPodsOf } from '../pending-pods.ts';
 import { nodesToSteerTo } from './candidates.ts';
 import { Places, type Ungated } from './gate-places.ts';
 import { recordWaitingSince, removeGate } from './patches.ts';
@@ -25,7 +26,7 @@ const REST_AFTER_FAILURE_MS = 5000;
 const MOST_PATCHES_PER_ROUND = 100;
 
 export type GatekeeperHandle = Runtime &
-  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers'> &
+  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers' | 'groups'> &
   Required<Pick<Handle, 'api' | 'unschedulable'>>;
 
 export class Gatekeeper {
@@ -80,19 +81,22 @@ export class Gatekeeper {
 
   /** kube-scheduler has found no node for the pod, and neither preemption nor berth is about to give it one. */
   #isRefused(pod: Pod): boolean {
-    const { cluster, schedulers, unschedulable, now } = this.#handle;
+    const { cluster, unschedulable, now } = this.#handle;
     if (!pod.unschedulable || pod.nominatedNodeName !== '') return false;
     const state = unschedulable.get(pod.uid)?.state;
     if (!state || !isHeldBack(state)) return true;
-    return nodesToSteerTo(pod, state, profileInCall(pod, schedulers(), cluster), { cluster, now: now() }).length === 0;
+    return nodesToSteerTo(pod, state, profileInCall(pod, this.#handle), { cluster, now: now() }).length === 0;
   }
 
   /** The pods to let through now. Each counts on a fork, so that the next pod does not get the same place. */
   *#choose(pending: readonly Pod[]): Steps<Pod[]> {
-    const { cluster, schedulers, now } = this.#handle;
+    const { cluster, groups, now } = this.#handle;
+    const planned = pending.filter(
+      (pod) => isBehindPolicyGate(pod) && !this.#unpatchable.has(pod.uid) && groups?.planOf(pod)?.isProved,
+    );
     const unseen = pending.filter(({ uid }) => !this.#ungated.has(uid) && !cluster.placements.of(uid));
     const gated = unseen.filter(isBehindPolicyGate);
-    if (gated.length === 0) return [];
+    if (gated.length === 0 || planned.length > 0) return planned;
     const lateness = ({ uid }: Pod): number => Number(this.#unpatchable.has(uid));
     gated.sort(
       (a, b) =>
@@ -118,7 +122,7 @@ export class Gatekeeper {
     for (const pod of [...earlier, ...gated]) {
       yield;
       const isGated = pod.gates.length > 0;
-      const hasPlace = places.take(pod, profileInCall(pod, schedulers(), cluster), isGated ? now() : 0);
+      const hasPlace = places.take(pod, profileInCall(pod, this.#handle), isGated ? now() : 0);
       if (hasPlace && isGated && chosen.push(pod) >= MOST_PATCHES_PER_ROUND) break;
     }
     return chosen;
@@ -149,13 +153,13 @@ export class Gatekeeper {
 
   /** Writes down when a pod's other gates were removed, so that maxWait is right after a restart and in `explain`. */
   async #recordWaits(pending: readonly Pod[]): Promise<void> {
-    const { api, cluster, schedulers } = this.#handle;
+    const { api } = this.#handle;
     const isUnrecorded = ({ waitingSince, createdAt, annotations }: Pod): boolean =>
       waitingSince !== undefined &&
       waitingSince !== createdAt &&
       waitingSince !== Date.parse(annotations.get(WAITING_SINCE_ANNOTATION) ?? '');
     const hasMaxWait = (pod: Pod): boolean =>
-      profileInCall(pod, schedulers(), cluster).filters.some(({ maxWait }) => maxWait !== undefined);
+      profileInCall(pod, this.#handle).filters.some(({ maxWait }) => maxWait !== undefined);
     const pods = pending
       .filter((pod) => isUnrecorded(pod) && hasMaxWait(pod) && !this.#unpatchable.has(pod.uid))
       .slice(0, MOST_PATCHES_PER_ROUND);

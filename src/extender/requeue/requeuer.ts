@@ -7,14 +7,14 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { isMakingRoom } from '../../scheduling/cycle/preemption/default-preemption.ts';
 import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
-import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { Field } from '../../util/field.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { fetchPod } from '../binding/binder.ts';
-import { type Handle, clusterFor, pendingPodsOf } from '../handle.ts';
+import { type Handle, clusterFor, profileInCall } from '../handle.ts';
+import { pendingPodsOf } from '../pending-pods.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
 import { nodesToSteerTo, podsToSteerAhead } from './candidates.ts';
 import { abandonedNominations, isOwnNomination } from './nominations.ts';
@@ -37,7 +37,7 @@ const SWEEP_EVERY_MS = 10_000;
 const RARE_SHARE = 0.25;
 
 export type RequeuerHandle = Runtime &
-  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers'> &
+  Pick<Handle, 'cluster' | 'schedulers' | 'decisions' | 'informers' | 'groups'> &
   Required<Pick<Handle, 'api' | 'assumed' | 'unschedulable' | 'evictions'>>;
 
 export class Requeuer {
@@ -52,8 +52,7 @@ export class Requeuer {
   /** berth stores nothing, so after a start any pending pod may be waiting for it. */
   adoptPendingPods(): void {
     const { cluster, unschedulable, now } = this.#handle;
-    let lowest = Infinity;
-    for (const pod of cluster.stores.Pod.values()) if (pod.nodeName !== '') lowest = Math.min(lowest, pod.priority);
+    const lowest = cluster.placements.lowestPriority;
     for (const pod of pendingPodsOf(this.#handle).filter(({ gates }) => gates.length === 0)) {
       unschedulable.add(pod, now(), { kind: 'adopted', mayPreempt: pod.mayPreempt && pod.priority > lowest });
     }
@@ -107,7 +106,7 @@ export class Requeuer {
 
   /** One patch now saves a failed attempt, its event and its back-off. */
   *#steerAhead(): Steps<void> {
-    const { cluster, schedulers, unschedulable, now } = this.#handle;
+    const { cluster, unschedulable, now } = this.#handle;
     const narrow = unschedulable.samples.profiles(now());
     if (narrow.length === 0) return;
     for (const pod of podsToSteerAhead(this.#handle)) {
@@ -115,7 +114,7 @@ export class Requeuer {
       // Calls and watch events come between the steps.
       const isUnchanged = cluster.stores.Pod.get(pod.key) === pod && !cluster.placements.of(pod.uid);
       if (!isUnchanged || unschedulable.get(pod.uid)) continue;
-      const profile = profileInCall(pod, schedulers(), cluster);
+      const profile = profileInCall(pod, this.#handle);
       if (!narrow.includes(profile.name)) continue;
       const { state } = unschedulable.add(pod, now(), { kind: 'queued' });
       const context = { cluster: clusterFor(pod, this.#handle), now: now() };
@@ -180,12 +179,12 @@ export class Requeuer {
   }
 
   *#consider(entry: UnschedulablePod, pod: Pod): Steps<void> {
-    const { api, schedulers, cluster, unschedulable, now } = this.#handle;
+    const { api, cluster, unschedulable, now } = this.#handle;
     const { state } = entry;
     const { phase } = state;
     // kube-scheduler's note that it found no node can come after berth's start.
     if (phase.kind === 'adopted' && !pod.unschedulable) return;
-    const profile = profileInCall(pod, schedulers(), cluster);
+    const profile = profileInCall(pod, this.#handle);
     const [best, candidates] = this.#chooseNode(entry, pod, profile);
     if (best !== undefined) {
       const why = `it would now fit ${best}`;
@@ -219,17 +218,18 @@ export class Requeuer {
   }
 
   *#whyPreemptAgain(phase: RequeuePhase, pod: Pod, profile: Profile): Steps<string | undefined> {
-    const { cluster, evictions, now } = this.#handle;
+    const { cluster, groups, now } = this.#handle;
+    const isFree = ['', PLACEHOLDER_NODE].includes(pod.nominatedNodeName);
+    if (groups?.decidesOn(pod, profile))
+      return isFree && groups.planOf(pod)?.awaitsEviction() ? 'all of its group would fit after preemption' : undefined;
     // A pod that is waiting for its victims to end must keep its nomination.
     const isOwed =
-      phase.kind === 'adopted'
-        ? phase.mayPreempt && ['', PLACEHOLDER_NODE].includes(pod.nominatedNodeName)
-        : phase.kind === 'vetoed' && phase.candidates.length === 0;
+      phase.kind === 'adopted' ? phase.mayPreempt && isFree : phase.kind === 'vetoed' && phase.candidates.length === 0;
     if (isOwed) return 'berth may have been in the way of its preemption';
     for (const { proposal, budgets } of phase.kind === 'vetoed' ? phase.candidates : []) {
       const violations = budgets === budgetVersions(proposal, cluster) ? proposal.violations : 0;
       const context: Context = { cluster: clusterFor(pod, this.#handle), now: now(), phase: 'filter' };
-      const { veto } = reviewProposal(pod, profile, { ...proposal, violations }, context, evictions);
+      const { veto } = reviewProposal(pod, profile, { ...proposal, violations }, context, this.#handle);
       if (!veto) return `it may now preempt on ${proposal.nodeName}`;
       yield;
     }

@@ -76,6 +76,8 @@ export type Event =
   | { readonly type: 'vetoed'; readonly candidates: readonly VetoedCandidate[]; readonly nominated: string }
   | { readonly type: 'passed'; readonly nodes: readonly string[] }
   | { readonly type: 'preempted' }
+  /** The pod's group has got a placement, or has lost it. */
+  | { readonly type: 'groupChanged' }
   | { readonly type: 'woken' }
   | { readonly type: 'steered'; readonly node: string; readonly candidates: readonly string[] }
   | { readonly type: 'patched'; readonly version: number }
@@ -191,6 +193,13 @@ export function transition(state: State, event: Event, now: number): State | und
       return { ...state, phase: { kind: 'passed', node: phase.node, candidates: phase.candidates } };
     case 'preempted':
       return { ...state, phase: { kind: 'preempting' }, evictedAt: now, nominated: undefined };
+    case 'groupChanged':
+      return {
+        ...initialState(REFUSED),
+        nominated: state.nominated,
+        evictedAt: state.evictedAt,
+        refusedAt: state.refusedAt ?? -Infinity,
+      };
     case 'woken':
       return { ...state, phase: { kind: 'woken', at: now, before: phase } };
     case 'steered': {

@@ -52,7 +52,7 @@ export class UnschedulablePods {
     entry.pod = pod;
     entry.state = state;
     if (event.type === 'steered') this.#assumed.reserveForSteering(pod, event.node, now);
-    if (state.phase.kind === before) return;
+    if (state.phase.kind === before && event.type !== 'groupChanged') return;
     if (before === 'steered') this.#assumed.unreserve(pod.uid);
     entry.lookAt = now;
   }

@@ -4,6 +4,7 @@ import { Server as HttpsServer } from 'node:https';
 import type { FastifyInstance } from 'fastify';
 import { ApiClient } from '../../cluster/kube/api-client.ts';
 import { credentialsSource } from '../../cluster/kube/credentials.ts';
+import { GroupKinds } from '../../cluster/kube/group-kinds.ts';
 import type { ClusterChoice } from '../../cluster/kube/kubeconfig.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type ReleaseChoice, featuresOf } from '../../cluster/model/release.ts';
@@ -162,6 +163,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
       await webhook?.start(signal);
       await watched?.start(signal, (features) => policy.setFeatures(features));
       if (signal.aborted) return;
+      if (api && informers) await new GroupKinds(api, cluster, informers).follow(() => policy.current, runtime, signal);
       keepRunning('the poll of node load', () => load.run(() => policy.current.load, signal), runtime, signal);
       keepRunning('the check of running pods', () => checker.run(signal), runtime, signal);
       runLoops(handle, signal);

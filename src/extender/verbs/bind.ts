@@ -3,13 +3,12 @@ import type { PlacementRecord } from '../../cluster/model/pods/placement-record.
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { deletionCostOn } from '../../scheduling/cycle/deletion-cost.ts';
 import { filterNodes } from '../../scheduling/cycle/filter.ts';
-import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import { Unready, messageOf } from '../../util/errors.ts';
 import { deadlineOf } from '../../util/telemetry/timing.ts';
 import { within } from '../../util/timers.ts';
 import { type BindOutcome, type Binder, TOO_LATE, fetchPod, outcomeFrom } from '../binding/binder.ts';
 import { recordOf } from '../binding/record.ts';
-import { type Handle, requireReady } from '../handle.ts';
+import { type Handle, profileInCall, requireReady } from '../handle.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { BindCall } from '../protocol/wire.ts';
 import { NO_SUCH_NODE } from './filter.ts';
@@ -42,7 +41,7 @@ async function findPod({ attempts, cluster, api, timing }: Handle, call: BindCal
 
 /** Returns the record of the placement, or why the node no longer fits. */
 function recheck(handle: Handle, pod: Pod, nodeName: string, uncached: readonly Node[]): PlacementRecord | string {
-  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
+  const profile = profileInCall(pod, handle);
   const wasChosen = handle.assumed?.wasChosen(pod.uid, nodeName);
   // The bind ends the reservation either way, and without it the check needs no fork.
   handle.assumed?.unreserve(pod.uid);

@@ -2,14 +2,13 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Diagnosis, auditNodes, filterNodes } from '../../scheduling/cycle/filter.ts';
 import { summarize } from '../../scheduling/cycle/summary.ts';
 import { type ConfiguredFilter, type Profile, runsInScheduler } from '../../scheduling/policy/policy.ts';
-import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
 import type { Attempt } from '../binding/attempts.ts';
 import { fitOf } from '../binding/record.ts';
-import { type Handle, receivePod } from '../handle.ts';
+import { type Handle, prepareGroup, profileInCall, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { isOwnNomination } from '../requeue/nominations.ts';
 import { judge } from './judge.ts';
@@ -83,12 +82,13 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   const sentTo = binder?.nodeOf(sent.uid);
   if (sentTo !== undefined) throw new Unready(`the Binding of this pod to ${sentTo} is not settled yet`);
 
+  if (unschedulable?.get(sent.uid)?.state.phase.kind !== 'steered') assumed?.unreserve(sent.uid);
+  await prepareGroup(handle, sent);
   const state = unschedulable?.get(sent.uid)?.state;
-  if (state?.phase.kind !== 'steered') assumed?.unreserve(sent.uid);
   // A node that berth nominated has no victims that berth may still see, so it is judged like any other.
   const pod = isOwnNomination(sent, state, handle.cluster, handle.now()) ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
-  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
+  const profile = profileInCall(pod, handle);
   const offered = nodesNamed(names, context);
   const diagnosis = judge(handle, pod, profile, offered, context);
   const audited = auditNodes(pod, profile, diagnosis.fitting, context);

@@ -4,10 +4,10 @@ import { type EvictionLedger, disruptionsOf } from '../../scheduling/cycle/disru
 import type { Review } from '../../scheduling/cycle/preemption/candidate.ts';
 import type { Veto } from '../../scheduling/cycle/preemption/protection.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
-import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
+import { sortedByRank } from '../../util/collections.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
-import { type Handle, receivePod } from '../handle.ts';
+import { type Handle, prepareGroup, profileInCall, receivePod } from '../handle.ts';
 import { budgetVersions, reviewProposal, victimsOf } from '../proposals.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
 import { nodesToSteerTo } from '../requeue/candidates.ts';
@@ -35,6 +35,26 @@ function reasonToWait(pod: Pod, state: State | undefined, profile: Profile, cont
   return node && fitsElsewhere(node.name);
 }
 
+/** kube-scheduler knows no groups, so it is left only the candidates that break the least of them. */
+function sparingGroups(
+  proposals: readonly Proposal[],
+  reviews: readonly Review[],
+  { brokenBy }: Profile,
+  { cluster }: Context,
+): readonly Review[] {
+  if (!brokenBy) return reviews;
+  const open = proposals.filter((_, index) => !reviews[index]?.veto);
+  const harms = new Map(open.map((each) => [each, brokenBy(victimsOf(each, cluster))]));
+  const [best] = sortedByRank(open, (each) => [each.violations, harms.get(each) ?? 0]);
+  const veto = {
+    cause: 'breaks a group',
+    detail: `the victims on ${best?.nodeName} leave fewer pods of groups useless`,
+  };
+  return proposals.map((each, index) =>
+    best && (harms.get(each) ?? 0) > (harms.get(best) ?? 0) ? { veto } : (reviews[index] ?? {}),
+  );
+}
+
 /** kube-scheduler does not say which candidate it takes, so each budget is charged the most that one would cost. */
 function chargeBudgets(allowed: readonly Proposal[], evictions: EvictionLedger, { cluster, now }: Context): void {
   const worst = new Map<PodDisruptionBudget, number>();
@@ -60,15 +80,21 @@ async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Pr
   const pod = await receivePod(handle, sent);
   const names = proposals.map(({ nodeName }) => nodeName);
   const uncached = await findUncachedNodes(handle, { names, whole: undefined });
+  if (unschedulable?.get(pod.uid)?.state.phase.kind !== 'steered') handle.assumed?.unreserve(pod.uid);
+  await prepareGroup(handle, pod);
   const state = unschedulable?.get(pod.uid)?.state;
-  if (state?.phase.kind !== 'steered') handle.assumed?.unreserve(pod.uid);
   const context = contextOfCall(handle, pod, uncached);
-  const profile = profileInCall(pod, handle.schedulers(), cluster);
+  const profile = profileInCall(pod, handle);
 
   const wait = reasonToWait(pod, state, profile, context);
-  const reviews = proposals.map((each) =>
-    wait ? { veto: wait } : reviewProposal(pod, profile, each, context, evictions),
-  );
+  const reviews = wait
+    ? proposals.map((): Review => ({ veto: wait }))
+    : sparingGroups(
+        proposals,
+        proposals.map((each) => reviewProposal(pod, profile, each, context, handle)),
+        profile,
+        context,
+      );
   const allowed = proposals.filter((_, index) => !reviews[index]?.veto);
   const veto = reviews[0]?.veto;
   report(handle, pod.key, reviews);

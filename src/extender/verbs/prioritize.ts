@@ -3,10 +3,9 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { Ranking } from '../../scheduling/cycle/rank.ts';
 import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
-import { profileInCall } from '../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { largest } from '../../util/collections.ts';
-import { type Handle, receivePod } from '../handle.ts';
+import { type Handle, profileInCall, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
 
@@ -57,7 +56,7 @@ export async function prioritize(handle: Handle, call: NodesCall): Promise<HostS
     nominatedNodeName: handle.attempts?.get(sent.uid)?.pod.nominatedNodeName ?? sent.nominatedNodeName,
   };
   const context = contextOfCall(handle, pod, await findUncachedNodes(handle, call));
-  const profile = profileInCall(pod, handle.schedulers(), handle.cluster);
+  const profile = profileInCall(pod, handle);
   const { ranking, winner } = rank(handle, pod, profile, nodesNamed(call.names, context), context);
   // A host that is left out counts 0.
   return winner === undefined ? inProportion(ranking) : [{ Host: winner, Score: TOP_WIRE_SCORE }];

@@ -120,6 +120,17 @@ export class FilterRunner {
     return this.#filters.some(({ filter }) => filter.mayFailPod);
   }
 
+  /** The filters that read nothing but the node, and what they read. */
+  get local(): { readonly uses: readonly ConfiguredFilter[]; readonly reads: readonly unknown[] } {
+    const local = this.#filters.filter(({ filter }) => filter.reads !== undefined);
+    return { uses: [...new Set(local.map(({ use }) => use))], reads: local.map(({ filter }) => filter.reads) };
+  }
+
+  /** What the filters hold against each node's allocatable. */
+  get counted(): NodeFilter['counted'] {
+    return this.#filters.find(({ filter }) => filter.counted)?.filter.counted;
+  }
+
   /** For what follows from these filters' verdicts on one node, and from `reads`. Undefined if that cannot be remembered. */
   memo<T>(owner: object, reads: unknown): NodeMemo<T> | undefined {
     const own = this.#filters.map(({ filter }) => filter.reads);

@@ -3,7 +3,7 @@ import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { type Profile, runsInScheduler } from '../policy/policy.ts';
 import type { Context } from '../rules/rule.ts';
 import { FilterRunner, enforcedFilters } from './filter-runner.ts';
-import { fitTest } from './schedule-pod.ts';
+import { NO_NODE, fitTest } from './schedule-pod.ts';
 
 /** Where a gated pod would count once it is let through. Without a node, no filter of the policy holds it back. */
 export interface GatePlace {
@@ -21,7 +21,8 @@ export function placeBehindGate(pod: Pod, profile: Profile, context: Context): G
   const ownUses = uses.filter((use) => !runsInScheduler(use));
   if (ownUses.length === 0) return {};
   const nodes = context.cluster.nodes.all();
-  const allowed = nodes.filter(fitTest(pod, { ...profile, filters: ownUses }, context));
+  const isAllowed = fitTest(pod, { ...profile, filters: ownUses }, context);
+  const allowed = isAllowed === NO_NODE ? [] : nodes.filter(isAllowed);
   if (allowed.length === 0) return undefined;
   const fitting = allowed.find(fitTest(pod, profile, context));
   if (fitting) return { node: fitting, fits: true };

@@ -45,6 +45,9 @@ export class ScheduleResult {
   }
 }
 
+/** The test for a pod that a rule refuses whatever the node. */
+export const NO_NODE = (): boolean => false;
+
 /** Whether the pod fits a node, for less work than a diagnosis. It is good until the cluster changes. */
 export function fitTest(pod: Pod, profile: Profile, context: Context): (node: NodeInfo) => boolean {
   // The policy's own filters are the ones that refuse most nodes.
@@ -54,7 +57,7 @@ export function fitTest(pod: Pod, profile: Profile, context: Context): (node: No
   const runner = new FilterRunner(pod, ownFirst, context);
   const failsEverywhere =
     runner.mayFailPod && context.cluster.nodes.all().some((node) => runner.check(node)?.status.failsPod);
-  return (node) => !failsEverywhere && runner.passes(node);
+  return failsEverywhere || runner.podRefusal !== undefined ? NO_NODE : (node) => runner.passes(node);
 }
 
 /** The nodes that a run would stop its search at. Empty if it has to look at all. */

@@ -1,11 +1,12 @@
 import { DEFAULT_FEATURES } from '../../cluster/model/release.ts';
 import { InputError } from '../../util/errors.ts';
 import { type Path, isObject, valueAt } from '../../util/field.ts';
+import { groupFit } from '../rules/extra/group-fit.ts';
 import { nodeLoad } from '../rules/extra/node-load.ts';
 import { MEANINGS, type Meaning } from '../rules/registry.ts';
 import { Diagnostics } from './diagnostics.ts';
 import { type Entry, type ExtensionPointName, readEntries } from './entries.ts';
-import type { BaseProfile, Policy, Profile } from './policy.ts';
+import type { BaseProfile, ConfiguredFilter, Policy, Profile } from './policy.ts';
 import { compilePools } from './pool-settings.ts';
 import { whyUnreachable } from './reachability.ts';
 import { DEFAULT_BASE } from './scheduler-setup.ts';
@@ -32,11 +33,20 @@ function entriesOf(
   return { filter: read('filter'), score: read('score') };
 }
 
+/** The score of an enforced filter that brings one, unless the policy says something of that score itself. */
+function impliedScores(filters: readonly ConfiguredFilter[], given: readonly Entry[]): Entry[] {
+  return filters
+    .filter(({ rule, audit }) => rule.filter?.readsQueue && rule.score && !audit)
+    .filter(({ rule }) => !given.some((entry) => entry.rule === rule))
+    .map(({ name, rule, args = {} }) => ({ name, key: name, path: [], rule, settings: args, strategy: undefined }));
+}
+
 function compileRules({ filter, score }: Entries, defaults: boolean, audit: boolean, compilation: Compilation): Rules {
+  const filters = filterUses(filter, defaults, audit, compilation);
   return {
     ...compilation.base,
-    filters: filterUses(filter, defaults, audit, compilation),
-    scores: scoreUses(score, defaults, compilation),
+    filters,
+    scores: scoreUses([...score, ...impliedScores(filters, score)], defaults, compilation),
   };
 }
 
@@ -115,6 +125,10 @@ export function compilePolicy(
     source,
     hash,
     hasRules,
+    readsQueue: [...profiles, fallback].some(
+      ({ filters, scores }) =>
+        filters.some(({ rule }) => rule.filter?.readsQueue) || scores.some(({ rule }) => rule === groupFit),
+    ),
     profiles,
     fallback,
     nodePools,

@@ -6,7 +6,7 @@ import type { LoadSettings } from '../../cluster/node-load/load-settings.ts';
 import type { KindEntry } from '../../cluster/workloads/kind-entry.ts';
 import type { JsonObject } from '../../util/field.ts';
 import type { Distribute } from '../rules/distribution.ts';
-import type { Filter, Rule, Score } from '../rules/rule.ts';
+import type { Context, Filter, Rule, Score } from '../rules/rule.ts';
 import type { PoolSettings } from './pool-settings.ts';
 
 export interface ConfiguredFilter {
@@ -54,6 +54,10 @@ export interface Profile {
   readonly filters: readonly ConfiguredFilter[];
   readonly scores: readonly ConfiguredScore[];
   readonly preemption: PreemptionSettings;
+  /** How many pods of groups would be of no use without these victims. Unset where the policy knows no groups. */
+  readonly brokenBy?: (victims: readonly Pod[]) => number;
+  /** Why nobody may be evicted for this pod alone, whatever the candidate. */
+  readonly vetoesAll?: (context: Context) => { readonly cause: string; readonly detail: string } | undefined;
   /** It is for the pods that no profile matches, and the policy has no filter or score for those. */
   readonly isStock?: boolean;
   /** Each Binding carries a deletion cost. */
@@ -102,6 +106,8 @@ export interface Policy {
   readonly fallback: Profile;
   /** @internal Whether it has a rule or a profile of its own. */
   readonly hasRules: boolean;
+  /** @internal Whether some rule goes by groups of pods, or by the pods that wait. */
+  readonly readsQueue: boolean;
   /** @internal */
   readonly nodePools: readonly PoolSettings[];
   /** @internal */
@@ -150,4 +156,8 @@ export function asIfEnforced(policy: Policy): Policy {
   });
   const over: Policy['over'] = (base, features) => enforceAll(policy.over(base, features));
   return { ...policy, ...enforceAll(policy), bySchedulerName: undefined, over };
+}
+
+export function withFilters(profile: Profile, more: readonly ConfiguredFilter[]): Profile {
+  return more.length === 0 ? profile : { ...profile, filters: [...profile.filters, ...more] };
 }

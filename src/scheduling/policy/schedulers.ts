@@ -1,4 +1,4 @@
-// Whose rules a pod is held to. Every command and every verb asks here.
+// Which schedulers ask berth, and which profile each gives a pod.
 import { Cluster } from '../../cluster/cache/cluster.ts';
 import { DEFAULT_SCHEDULER, type Pod, belongsToNode } from '../../cluster/model/pods/pod.ts';
 import { reservation, reservationFilter } from '../rules/reservation.ts';
@@ -30,15 +30,16 @@ export function asksBerth(
   return names.length === 0 || names.includes(schedulerName);
 }
 
-/** For a pod that kube-scheduler has asked about. While a rebalance has reserved a node, there is one more filter. */
-export function profileInCall(pod: Pod, { policy }: Schedulers, cluster: Cluster): Profile {
+/** While a rebalance has reserved a node, there is one more filter. */
+export function policyProfileOf(pod: Pod, { policy }: Schedulers, cluster: Cluster): Profile {
   const profile = matchingProfile(policy, pod, cluster);
   return cluster.reservedNodes.size === 0 ? profile : { ...profile, filters: [RESERVATION, ...profile.filters] };
 }
 
-export function profileOf(pod: Pod, schedulers: Schedulers, cluster: Cluster): Profile {
+/** Its rules judge the pod by itself. `profileOf` adds what follows from its group and from the queue. */
+export function profileOfLonePod(pod: Pod, schedulers: Schedulers, cluster: Cluster): Profile {
   return asksBerth(pod, schedulers)
-    ? profileInCall(pod, schedulers, cluster)
+    ? policyProfileOf(pod, schedulers, cluster)
     : matchingProfile(schedulers.stock, pod, cluster);
 }
 
@@ -46,5 +47,5 @@ export function profileOf(pod: Pod, schedulers: Schedulers, cluster: Cluster): P
 export function profileOfRunning(pod: Pod, schedulers: Schedulers, cluster: Cluster): Profile {
   const mayHaveMissed = pod.schedulerName === DEFAULT_SCHEDULER && !belongsToNode(pod);
   const schedulerName = mayHaveMissed ? schedulers.assignedTo?.(pod) : undefined;
-  return profileOf(schedulerName === undefined ? pod : { ...pod, schedulerName }, schedulers, cluster);
+  return profileOfLonePod(schedulerName === undefined ? pod : { ...pod, schedulerName }, schedulers, cluster);
 }

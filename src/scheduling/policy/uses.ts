@@ -72,7 +72,7 @@ export function filterUses(
     const { maxWait } = common;
     const audit = common.audit || (auditAll && !upstream);
     if (upstream && (audit || maxWait !== undefined)) diagnostics.warn(path, `relaxing ${name} ${STILL_RUNS}`);
-    if (!upstream && !audit && maxWait === undefined) {
+    if (!upstream && !audit && !rule.filter?.readsQueue && maxWait === undefined) {
       diagnostics.warn(
         path,
         `${name} has no maxWait: a pod that it holds back waits for good, as no autoscaler adds a node for it`,

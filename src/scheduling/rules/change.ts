@@ -37,7 +37,12 @@ export type ClusterChange =
   | { readonly type: 'uncordon'; readonly node: string }
   | { readonly type: 'label'; readonly node: string; readonly key: string; readonly value: string }
   | { readonly type: 'dropNodeAnnotation'; readonly node: string; readonly key: string }
-  | { readonly type: 'addNode'; readonly like: string; readonly labels?: Readonly<Record<string, string>> }
+  | {
+      readonly type: 'addNode';
+      readonly like: string;
+      readonly count?: number;
+      readonly labels?: Readonly<Record<string, string>>;
+    }
   | { readonly type: 'claimSize'; readonly claim: string; readonly quantity: string }
   | { readonly type: 'dropSelectedNode'; readonly claim: string }
   | { readonly type: 'allowDisruption' | 'deleteBudget'; readonly budget: string }

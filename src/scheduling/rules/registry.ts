@@ -12,11 +12,13 @@ import { noExecuteTaints, outTaints } from './classic/taints.ts';
 import { textbookResourceRules } from './classic/textbook-resources.ts';
 import { volumeCountRules } from './classic/volume-counts.ts';
 import { type CustomRule, asRule } from './custom.ts';
+import { backfill } from './extra/backfill.ts';
 import { capacitySplit } from './extra/capacity-split.ts';
 import { deviceAllocation } from './extra/device-allocation.ts';
 import { expression } from './extra/expression.ts';
 import { failingNode } from './extra/failing-node.ts';
 import { fragmentation } from './extra/fragmentation.ts';
+import { gang } from './extra/gang.ts';
 import { groupFit } from './extra/group-fit.ts';
 import { limitOvercommit } from './extra/limit-overcommit.ts';
 import { maxPodsPerDomain } from './extra/max-pods-per-domain.ts';
@@ -54,6 +56,8 @@ export const RULES: Readonly<Record<Family, readonly Rule[]>> = {
     fragmentation,
     failingNode,
     groupFit,
+    gang,
+    backfill,
   ],
   /** On by default, in the order in which kube-scheduler runs them. */
   upstream: [

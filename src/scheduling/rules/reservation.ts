@@ -4,6 +4,7 @@ import { type Holder, type Reservation, isHeldBy, isInForce } from '../../cluste
 import { belongsToNode } from '../../cluster/model/pods/pod.ts';
 import { countWhere } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
+import { someOf } from '../../util/text.ts';
 import { type Context, type Filter, type Rule, unresolvable, withoutArgs } from './rule.ts';
 
 const KEPT = unresolvable('node(s) were reserved by berth rebalance');
@@ -25,16 +26,16 @@ function openReservations({ cluster, now }: Context): Map<string, Reservation> {
 export const reservationFilter: Filter = (pod, context) => {
   const open = belongsToNode(pod) ? undefined : openReservations(context);
   if (!open?.size) return undefined;
-  const [own] = [...open].find(([, { holder }]) => holder && isHeldBy(holder, pod)) ?? [];
+  const own = [...open].flatMap(([name, { holder }]) => (holder && isHeldBy(holder, pod) ? name : []));
   return {
     check({ name }) {
-      if (own !== undefined) return name === own ? undefined : KEPT_ELSEWHERE;
+      if (own.length > 0) return own.includes(name) ? undefined : KEPT_ELSEWHERE;
       return pod.priority <= (open.get(name)?.priority ?? -Infinity) ? KEPT : undefined;
     },
     detail: ({ name }) =>
-      own === undefined
+      own.length === 0
         ? `the reservation ends in ${formatDuration((open.get(name)?.expiresAt ?? 0) - context.now)} unless it is renewed`
-        : `it is being moved to ${own}`,
+        : `it is being moved to ${someOf(own)}`,
   };
 };
 

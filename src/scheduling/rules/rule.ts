@@ -115,6 +115,8 @@ interface FilterTraits {
   readonly phases: readonly Exclude<Phase, 'filter'>[];
   /** Its refusals end by themselves, so nobody is evicted over one, and a simulation waits for that. */
   readonly endsByItself?: boolean;
+  /** It goes by the other pods that wait, so scheduling/groups gives it its verdicts. Its score comes with it. */
+  readonly readsQueue?: boolean;
 }
 
 export interface Distributing {

@@ -79,7 +79,7 @@ export function podCharge(pod: Pod): Charge {
       prefixes.map((prefix) => [prefix + name, name === 'cpu' ? amount : ONE * amount] as const),
     );
   const scopes = new Map([
-    [pod.hasDeadline ? 'Terminating' : 'NotTerminating', ''],
+    [pod.activeDeadlineSeconds === undefined ? 'NotTerminating' : 'Terminating', ''],
     [pod.bestEffort ? 'BestEffort' : 'NotBestEffort', ''],
   ]);
   if (pod.priorityClassName !== '') scopes.set('PriorityClass', pod.priorityClassName);

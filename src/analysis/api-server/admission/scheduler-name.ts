@@ -9,7 +9,9 @@ export function assignedFields(pod: Field, { schedulerName, hasGate }: Assignmen
   const spec = pod.at('spec');
   const isPerNode = readController(pod.at('metadata'))?.like?.isPerNode === true;
   const isAsked = [DEFAULT_SCHEDULER, schedulerName].includes(spec.at('schedulerName').text(DEFAULT_SCHEDULER));
-  if (!isAsked || spec.at('nodeName').text() !== '' || isPerNode) return {};
+  // Kubernetes starts a gang of its own only if all members name one scheduler, and a webhook may miss one.
+  const isNativeMember = spec.at('schedulingGroup').present || spec.at('workloadRef').present;
+  if (!isAsked || isNativeMember || spec.at('nodeName').text() !== '' || isPerNode) return {};
   const gates = spec.at('schedulingGates').list((gate) => gate.at('name').text());
   if (!hasGate || gates.includes(POLICY_GATE)) return { schedulerName };
   return { schedulerName, schedulingGates: [...gates, POLICY_GATE].map((name) => ({ name })) };

@@ -1,6 +1,9 @@
 // Makes the moves of a plan, one at a time, until the cluster does not do what the plan expects.
+import { isHeldBy } from '../../../cluster/model/nodes/reservation.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { largest } from '../../../util/collections.ts';
+import { membershipOf } from '../../../cluster/workloads/pod-group.ts';
+import { countHeld } from '../../../scheduling/rules/reservation.ts';
+import { compact, countWhere, groupBy, largest } from '../../../util/collections.ts';
 import { messageOf } from '../../../util/errors.ts';
 import { hasWorkload, workloadPodsOn } from '../consolidation/kept-nodes.ts';
 import type { Plan } from '../plan.ts';
@@ -27,19 +30,26 @@ const CHECK_EVERY_MS = 1000;
 class NodesNeeded extends ValidationError {}
 
 /** The reservations that last beyond one move: the room for a pending pod, and the nodes that are being freed. */
-function standingReservations({ moves, room, nodes }: Plan, next: number): Map<string, Terms> {
+function standingReservations({ moves, room, nodes, opened }: Plan, next: number): Map<string, Terms> {
   const awaited = new Set(moves.slice(next).map(({ to }) => to));
   const priority = largest([0, ...moves.map(({ pod }) => pod.priority)]);
   const freed = nodes?.freed.filter((name) => !awaited.has(name)) ?? [];
   const standing = new Map<string, Terms>(freed.map((name) => [name, { priority }]));
   if (!room) return standing;
-  const { namespace, uid } = room.pod;
-  return standing.set(room.node, { priority: room.pod.priority, holder: { namespace, uid, pods: 1 } });
+  for (const [name, places] of groupBy(room.group?.places ?? [room], ({ node }) => node)) {
+    const { pod } = places[0] ?? room;
+    const holder = { namespace: pod.namespace, uid: (room.group && membershipOf(pod)) ?? pod.uid };
+    const pods =
+      countHeld(holder, name, opened.snapshot.cluster) + countWhere(places, (each) => isHeldBy(holder, each.pod));
+    standing.set(name, { priority: pod.priority, holder: { ...holder, pods } });
+  }
+  return standing;
 }
 
 async function confirmResult({ room, nodes }: Plan, run: RunContext): Promise<void> {
   const { cluster } = run.current;
-  if (room) await waitFor(run, `${room.pod.key} has no node`, () => cluster.placements.of(room.pod.uid));
+  for (const { pod } of room?.group?.places ?? compact([room]))
+    await waitFor(run, `${pod.key} has no node`, () => cluster.placements.of(pod.uid));
   for (const name of nodes?.freed ?? []) {
     const [arrived] = workloadPodsOn(name, cluster);
     if (arrived) throw new ValidationError(`${arrived.key} has come to ${name} in the meantime`);

@@ -1,7 +1,8 @@
 import type { Placement } from '../../../cluster/cache/node-info.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { bindPod, removePod } from '../../../scheduling/cycle/bind-pod.ts';
-import { type Schedulers, profileOf } from '../../../scheduling/policy/schedulers.ts';
+import { profileOf } from '../../../scheduling/groups/profile-of.ts';
+import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import type { Preference } from '../../check/preferences.ts';
 import type { Waiver } from '../waivers.ts';

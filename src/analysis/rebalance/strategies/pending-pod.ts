@@ -6,14 +6,14 @@ import { FilterRunner, type RuleStatus, enforcedFilters } from '../../../schedul
 import { DryRun } from '../../../scheduling/cycle/preemption/dry-run.ts';
 import { schedulePod } from '../../../scheduling/cycle/schedule-pod.ts';
 import { summarize } from '../../../scheduling/cycle/summary.ts';
+import { profileOf } from '../../../scheduling/groups/profile-of.ts';
 import { type ConfiguredFilter, withoutPassingFilters } from '../../../scheduling/policy/policy.ts';
-import { profileOf } from '../../../scheduling/policy/schedulers.ts';
 import { sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { whyNotTried } from '../../diagnosis/notes.ts';
 import type { StuckCause } from '../planner/causes.ts';
-import type { Goal } from '../planner/move.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
+import { goalOfRoom, makeRoomForGroup } from './pending-group.ts';
 import type { PlanStrategy } from './strategy.ts';
 
 /** Each failed try rules out one pod. On a full cluster all would fail. */
@@ -26,17 +26,6 @@ interface Option {
   /** The pods that may leave, the smallest first. */
   readonly candidates: readonly Placement[];
   readonly leaving: readonly Pod[];
-}
-
-function goalOfRoom(pending: Pod): Goal {
-  return {
-    reason: { code: 'makeRoom', pod: pending.key },
-    urgency: 'required',
-    servedBy(_, { cluster }) {
-      const current = cluster.stores.Pod.get(pending.key);
-      return current?.uid === pending.uid && current.nodeName === '' && !current.terminating ? () => true : undefined;
-    },
-  };
 }
 
 function mayChange({ use, status }: RuleStatus): boolean {
@@ -140,6 +129,8 @@ function* makeRoom(pending: Pod, builder: PlanBuilder): Steps<Room> {
 export function pendingPodStrategy(pod: Pod): PlanStrategy {
   return function* (planning) {
     const builder = new PlanBuilder(planning);
+    const ofGroup = pod.nodeName === '' ? yield* makeRoomForGroup(pod, builder) : undefined;
+    if (ofGroup) return ofGroup;
     const room = pod.nodeName === '' ? yield* makeRoom(pod, builder) : { node: pod.nodeName };
     return 'node' in room
       ? { moves: builder.moves, room: { pod, node: room.node } }

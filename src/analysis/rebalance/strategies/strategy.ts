@@ -1,5 +1,6 @@
 // A strategy chooses the pods that should move. The plan builder proves each move, and finds its node.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import type { GroupPlacement } from '../../../scheduling/groups/search.ts';
 import { NodePools } from '../../../scheduling/policy/node-pools.ts';
 import type { Steps } from '../../../util/steps.ts';
 import type { MoveReason, StuckCause } from '../planner/causes.ts';
@@ -17,7 +18,12 @@ export interface StrategyResult {
   readonly moves: readonly Move[];
   readonly stuck?: readonly StuckPod[];
   /** The pending pod that room is made for, and where. */
-  readonly room?: { readonly pod: Pod; readonly node: string };
+  readonly room?: {
+    readonly pod: Pod;
+    readonly node: string;
+    /** Given if it is for all of the pod's group. */
+    readonly group?: { readonly title: string; readonly places: GroupPlacement['places'] };
+  };
   readonly nodes?: {
     readonly freed: readonly string[];
     /** Those that hold nothing as it is. */

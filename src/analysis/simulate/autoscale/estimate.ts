@@ -47,7 +47,9 @@ function fill(
   const [name = ''] = copyNode(group.model, cluster, now);
   const place = (pod: Pod): boolean => {
     const [node, profile] = [cluster.nodes.get(name), parts.scheduler.profileOf(pod)];
-    if (!node || !fitTest(pod, profile, context)(node)) return false;
+    // A group fits only once all its nodes are there.
+    const filters = profile.filters.filter(({ rule }) => !rule.filter?.readsQueue);
+    if (!node || !fitTest(pod, { ...profile, filters }, context)(node)) return false;
     bindPod(pod, node, profile, context);
     return true;
   };

@@ -2,9 +2,9 @@
 import type { Node } from '../../../cluster/model/nodes/node.ts';
 import { type Taint, tolerates } from '../../../cluster/model/nodes/taints.ts';
 import { type Pod, isStatic } from '../../../cluster/model/pods/pod.ts';
+import { localFilter } from '../../../scheduling/cycle/local-filter.ts';
 import type { ConfiguredFilter } from '../../../scheduling/policy/policy.ts';
 import { unresolvable } from '../../../scheduling/rules/rule.ts';
-import { scenarioFilter } from '../engine/scenario-filter.ts';
 import { Simulation } from '../engine/simulation.ts';
 
 const WOULD_EVICT = unresolvable('node(s) would evict the pod after its tolerationSeconds');
@@ -31,7 +31,7 @@ export function evictionFrom(
 export function lastingNodesOnly(tainted: ReadonlySet<string>, failed: ReadonlySet<string>): ConfiguredFilter[] {
   if (tainted.size + failed.size === 0) return [];
   return [
-    scenarioFilter(
+    localFilter(
       'TaintEviction',
       ({ tolerations }) => ({ tolerations }),
       (pod, { name, object }) =>

@@ -1,10 +1,15 @@
 // Spares attempts whose result is known: those of identical pods, and retries after changes that cannot help.
+import QuickLRU from 'quick-lru';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { type Diagnosis, verdictKey } from '../../../scheduling/cycle/filter.ts';
 import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../../scheduling/policy/policy.ts';
+import { backfill } from '../../../scheduling/rules/extra/backfill.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
+import { entryOf } from '../../../util/collections.ts';
 import type { SimulationEvent, WaitCause } from './events.ts';
+
+const MOST_REMEMBERED = 10_000;
 
 export interface FailedAttempt {
   readonly cause: WaitCause;
@@ -21,49 +26,70 @@ interface Known {
   readonly contested: readonly string[];
   /** Only a node that has lost a pod, and is one of these, can help besides. */
   readonly crowded: ReadonlySet<string>;
-  /** Time alone may change the result. */
-  readonly isTimed: boolean;
   /** How many of the freed nodes it has been tried on, and after which change. */
   tried: number;
   triedAtChange: number;
 }
 
+/** The pods that the filters judge alike. Each pod holds on to its own, so that a retry needs no lookup. */
+export interface Lookalikes {
+  known?: Known;
+}
+
 export class FailedAttempts {
-  readonly #known = new Map<string, Known>();
+  readonly #byKey = new QuickLRU<string, Lookalikes>({ maxSize: MOST_REMEMBERED });
+  readonly #timed = new Set<Lookalikes>();
+  /** What was known before this change is of other nodes. */
+  #nodesChangedAt = 0;
   readonly #freedNodes: string[] = [];
   #changes = 0;
 
   onEvent(event: SimulationEvent): void {
-    if (event.type === 'nodesChanged') return this.#known.clear();
     if (!('pod' in event)) {
-      for (const [key, { isTimed }] of this.#known) if (isTimed) this.#known.delete(key);
-      return;
+      if (event.type === 'nodesChanged') this.#nodesChangedAt = ++this.#changes;
+      for (const each of this.#timed) each.known = undefined;
+      return this.#timed.clear();
     }
     if (event.type === 'bound' || event.type === 'ready') this.#changes++;
     if (!('was' in event) || event.was === 'wanted') return;
-    this.#changes++;
-    this.#freedNodes.push(event.was === 'pending' ? event.pod.nominatedNodeName : event.pod.nodeName);
+    this.noteFreed(event.was === 'pending' ? event.pod.nominatedNodeName : event.pod.nodeName);
   }
 
-  record(pod: Pod, profile: Profile, { now }: Context, { refused }: Diagnosis, failure: FailedAttempt): void {
+  noteFreed(nodeName: string): void {
+    this.#changes++;
+    this.#freedNodes.push(nodeName);
+  }
+
+  lookalikesOf(pod: Pod, profile: Profile, now: number): Lookalikes {
+    return entryOf(this.#byKey, verdictKey(pod, profile, now), () => ({}));
+  }
+
+  record(lookalikes: Lookalikes, { refused }: Diagnosis, failure: FailedAttempt): void {
     const contested: string[] = [];
     const crowded = new Set<string>();
     let isTimed = failure.retryAt !== undefined;
     for (const [{ name }, { use, status, isLocal }] of refused) {
       if (status.byName) return;
-      isTimed ||= !use.upstream;
+      // The end of a hold counts as a node that is freed.
+      isTimed ||= !use.upstream && use.rule !== backfill;
       if (!isLocal) contested.push(name);
       else if (status.resolvable || !use.upstream) crowded.add(name);
     }
     const [atChange, tried] = [this.#changes, this.#freedNodes.length];
-    const known = { failure, atChange, contested, crowded, isTimed, tried, triedAtChange: atChange };
-    this.#known.set(verdictKey(pod, profile, now), known);
+    lookalikes.known = { failure, atChange, contested, crowded, tried, triedAtChange: atChange };
+    if (isTimed) this.#timed.add(lookalikes);
   }
 
   /** Why the pod would fail again, if it would. Unless `exact`, the numbers in the summary may be out of date. */
-  recall(pod: Pod, profile: Profile, context: Context, exact: boolean): FailedAttempt | undefined {
-    const known = this.#known.size === 0 ? undefined : this.#known.get(verdictKey(pod, profile, context.now));
-    if (!known || (exact ? known.atChange : known.triedAtChange) === this.#changes) return known?.failure;
+  recall(
+    { known }: Lookalikes,
+    pod: Pod,
+    profile: Profile,
+    context: Context,
+    exact: boolean,
+  ): FailedAttempt | undefined {
+    if (!known || known.atChange < this.#nodesChangedAt) return undefined;
+    if ((exact ? known.atChange : known.triedAtChange) === this.#changes) return known.failure;
     if (exact) return undefined;
     const freed = this.#freedNodes.slice(known.tried).filter((name) => known.crowded.has(name));
     const nodes = [...new Set([...freed, ...known.contested])].flatMap((name) => context.cluster.nodes.get(name) ?? []);

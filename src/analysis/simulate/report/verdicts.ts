@@ -91,7 +91,9 @@ export function* verdictsOf(
     const result = failed ? 'failed' : reasons.length > 0 ? 'unjudged' : 'ok';
     const stuck = incomplete ? undefined : unplaced.get(record)?.[0]?.pod;
     const [fix] =
-      stuck && fixes++ < MOST_FIXES ? yield* fixesFor(stuck, scheduler.profileOf(stuck), simulation.context) : [];
+      stuck && fixes++ < MOST_FIXES
+        ? yield* fixesFor(stuck, scheduler.profileOf(stuck), scheduler.schedulers, simulation.context)
+        : [];
     const cited = isRefused ? rollout.note : failed ? undefined : manifest?.unjudged[0];
     unjudged.push(...reasons.map((reason) => `${workloadKey(workload)}: ${reason}`));
     workloads.push({

@@ -1,6 +1,7 @@
 // The annotation with which `berth rebalance --apply` keeps a node for a pod, or keeps it empty. It is on the node
 // because no tenant can write there.
 import { Field } from '../../../util/field.ts';
+import { membershipOf } from '../../workloads/pod-group.ts';
 import type { Pod } from '../pods/pod.ts';
 import type { Labels } from '../selector.ts';
 
@@ -11,7 +12,7 @@ const LONGEST_MS = 600_000;
 /** The pods that a node is kept for. */
 export interface Holder {
   readonly namespace: string;
-  /** Of one pod, or of a controller. */
+  /** Of one pod or of a controller, or what the members of a group are filed under. */
   readonly uid: string;
   /** The reservation is met once the node has this many of them. */
   readonly pods: number;
@@ -56,5 +57,7 @@ export function isInForce({ expiresAt }: Reservation, now: number): boolean {
 }
 
 export function isHeldBy({ namespace, uid }: Omit<Holder, 'pods'>, pod: Pod): boolean {
-  return pod.namespace === namespace && (pod.uid === uid || pod.controller?.uid === uid) && !pod.terminating;
+  return (
+    pod.namespace === namespace && [pod.uid, pod.controller?.uid, membershipOf(pod)].includes(uid) && !pod.terminating
+  );
 }

@@ -68,7 +68,7 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   hostNetwork: {},
   hostUsers: {},
   os: {},
-  activeDeadlineSeconds: { parsedAs: ['hasDeadline'] },
+  activeDeadlineSeconds: { parsedAs: ['activeDeadlineSeconds'] },
   securityContext: { kept: fields('fsGroup'), parsedAs: ['fsGroup'] },
   resourceClaims: { kept: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {

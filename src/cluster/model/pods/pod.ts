@@ -51,8 +51,7 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** The names of its volumes of these two types. A tmpfs is left out, as it holds no more than memory does. */
   readonly emptyDirs: readonly string[];
   readonly hostPaths: readonly string[];
-  /** It has activeDeadlineSeconds, which a quota's scope may ask about. */
-  readonly hasDeadline: boolean;
+  readonly activeDeadlineSeconds: number | undefined;
   /** Empty if it names none. */
   readonly os: string;
   readonly fsGroup: number | undefined;

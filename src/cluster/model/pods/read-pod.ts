@@ -153,7 +153,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
       (volume) => volume.at('emptyDir').present && volume.at('emptyDir').at('medium').text() === '',
     ),
     hostPaths: namesOf(volumes, (volume) => volume.at('hostPath').present),
-    hasDeadline: spec.at('activeDeadlineSeconds').present,
+    activeDeadlineSeconds: spec.at('activeDeadlineSeconds').optional((seconds) => seconds.integer()),
     os: spec.at('os').at('name').text(),
     fsGroup: spec
       .at('securityContext')

@@ -8,7 +8,8 @@ import type { LivePolicy } from '../../../config/policy-file.ts';
 import { startFailures } from '../../../scheduling/rules/extra/failing-node.ts';
 import { largest } from '../../../util/collections.ts';
 import type { MetricsRegistry, Readings } from '../../../util/telemetry/metrics.ts';
-import { type Handle, pendingPodsOf } from '../../handle.ts';
+import type { Handle } from '../../handle.ts';
+import { pendingPodsOf } from '../../pending-pods.ts';
 import { isHeldBack } from '../../requeue/state.ts';
 import type { Checker } from '../checker.ts';
 import type { WebhookServer } from '../webhook-server.ts';
@@ -57,6 +58,9 @@ function readGauges({ version, handle, informers, policy, load, checker, webhook
     bindings_in_doubt: binder?.inDoubt ?? 0,
     waiting_pods: heldBack.length,
     gated_pods: gated.length,
+    waiting_groups: handle.groups?.waitingGroups ?? 0,
+    partial_groups: handle.groupRounds?.partial.count ?? 0,
+    held_nodes: handle.groups?.currentHold?.nodes.size ?? 0,
     longest_wait_seconds: longestWait(waitStarts),
     untried_pods: untried.length,
     untried_wait_seconds: longestWait(untried),

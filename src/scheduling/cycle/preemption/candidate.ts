@@ -34,7 +34,17 @@ export function reviewCandidate(
   const refused = filterNodes(pod, profile, [node], { ...context, cluster }).refused.get(node);
   if (refused) return { veto: { cause: refused.use.name, detail: refused.status.reasons.join(', ') } };
 
-  const settings = profile.preemption;
+  return reviewVictims(pod, profile, { victims, violations }, context, evictions);
+}
+
+/** Whether the policy's `preemption` settings let them go. */
+export function reviewVictims(
+  pod: Pod,
+  { preemption: settings }: Profile,
+  { victims, violations }: Omit<Candidate, 'nodeName'>,
+  context: Context,
+  evictions?: EvictionLedger,
+): Review {
   if (!isBoundBy(settings, pod)) return {};
   const reported = settings.respectDisruptionBudgets && violations > 0;
   const veto =

@@ -29,7 +29,7 @@ function startOf(pod: Pod, now: number): number {
   return pod.startedAt ?? now;
 }
 
-function byImportance(now: number): (a: Pod, b: Pod) => number {
+export function byImportance(now: number): (a: Pod, b: Pod) => number {
   return (a, b) => b.priority - a.priority || startOf(a, now) - startOf(b, now) || compareText(a.key, b.key);
 }
 
@@ -52,10 +52,17 @@ function victimsOn(node: NodeInfo, pod: Pod, dryRun: DryRun, { cluster, now }: C
 }
 
 /** Lower is better, and an earlier entry outweighs all later ones. */
-function costsOf({ victims, violations }: Candidate, now: number): number[] {
+function costsOf({ victims, violations }: Candidate, { brokenBy }: Profile, now: number): number[] {
   const [first] = victims;
   const priorities = victims.reduce((sum, { priority }) => sum + priority + 2 ** 31, 0);
-  return [violations, first?.priority ?? 0, priorities, victims.length, first ? -startOf(first, now) : 0];
+  return [
+    violations,
+    brokenBy?.(victims) ?? 0,
+    first?.priority ?? 0,
+    priorities,
+    victims.length,
+    first ? -startOf(first, now) : 0,
+  ];
 }
 
 export function isMakingRoom(pod: Pod, cluster: Cluster): boolean {
@@ -99,9 +106,12 @@ export function* planPreemption(pod: Pod, profile: Profile, context: Context): S
     yield;
   }
 
+  const [some] = candidates;
+  const general = some && profile.vetoesAll?.(context);
+  if (general) return { code: 'vetoed', node: some.nodeName, veto: general };
   let first: NoPreemption | undefined;
   let until: number | undefined;
-  for (const candidate of sortedByRank(candidates, (each) => costsOf(each, now))) {
+  for (const candidate of sortedByRank(candidates, (each) => costsOf(each, profile, now))) {
     const { veto } = reviewCandidate(pod, profile, candidate, context);
     if (!veto) return candidate;
     first ??= { code: 'vetoed', node: candidate.nodeName, veto };

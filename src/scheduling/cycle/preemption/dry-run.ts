@@ -11,6 +11,19 @@ interface Trial {
   fits(): boolean;
 }
 
+function victimsIn(trial: Trial, candidates: readonly Placement[]): Pod[] | undefined {
+  for (const placement of candidates) trial.remove(placement);
+  if (!trial.fits()) return undefined;
+  const victims: Pod[] = [];
+  for (const placement of candidates) {
+    trial.add(placement);
+    if (trial.fits()) continue;
+    trial.remove(placement);
+    victims.push(placement.pod);
+  }
+  return victims;
+}
+
 export class DryRun {
   readonly runner: FilterRunner;
   readonly #pod: Pod;
@@ -30,17 +43,12 @@ export class DryRun {
    */
   victimsAmong(node: NodeInfo, candidates: readonly Placement[]): Pod[] | undefined {
     const isLocal = this.runner.isLocal && this.#context.cluster.nominations.group(node.name).size === 0;
-    const trial = isLocal ? this.#onCopy(node) : this.#onFork(node);
-    for (const placement of candidates) trial.remove(placement);
-    if (!trial.fits()) return undefined;
-    const victims: Pod[] = [];
-    for (const placement of candidates) {
-      trial.add(placement);
-      if (trial.fits()) continue;
-      trial.remove(placement);
-      victims.push(placement.pod);
-    }
-    return victims;
+    return victimsIn(isLocal ? this.#onCopy(node) : this.#onFork(node), candidates);
+  }
+
+  /** The same, as far as the filters tell that read nothing but the node. */
+  victimsOnCopy(node: NodeInfo, candidates: readonly Placement[]): Pod[] | undefined {
+    return victimsIn(this.#onCopy(node), candidates);
   }
 
   /** Local filters read nothing but the node, so they need no fork and stay prepared. */
@@ -49,7 +57,7 @@ export class DryRun {
     return {
       remove: (placement) => copy.remove(placement),
       add: (placement) => copy.add(placement),
-      fits: () => this.runner.passes(copy),
+      fits: () => this.runner.mayPass(copy),
     };
   }
 

@@ -34,7 +34,7 @@ interface Valued {
 }
 
 /** A node with accelerators is in use once one of those is. */
-function isInUse({ name, allocatable, placements }: NodeInfo, { stores }: Cluster): boolean {
+export function isInUse({ name, allocatable, placements }: NodeInfo, { stores }: Cluster): boolean {
   const isAccelerated = (resources: Resources): boolean =>
     amountsOf(resources).some(([each]) => isExtendedResource(each));
   const isPlain = !isAccelerated(allocatable) && stores.ResourceSlice.group(name).size === 0;

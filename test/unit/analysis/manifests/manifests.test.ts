@@ -104,7 +104,7 @@ test.each([
   [podWith('  hostnetwork: true'), /did you mean hostNetwork\?/],
   [
     podWith('  topologySpreadConstraints: [{ labelSelector: { app: web } }]'),
-    /the fields here are matchLabels, matchExpressions/,
+    /the fields here are matchExpressions, matchLabels/,
   ],
   [stringify(workload('Deployment', 'w', 1, {}, { nodeSelector: {} })), /spec.nodeSelector: .*check its indentation/],
   ['{ apiVersion: policy/v1, kind: PodDisruptionBuget }', /did you mean PodDisruptionBudget\?/],
