@@ -4,7 +4,9 @@ const LAYERS = [
   'extender/server',
   'extender',
   'page',
-  ...['explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis', 'changes'].map((name) => `analysis/${name}`),
+  ...['replay', 'explain', 'savings', 'rebalance', 'simulate', 'check', 'diagnosis', 'changes'].map(
+    (name) => `analysis/${name}`,
+  ),
   ...['pod-lifecycle', 'manifests', 'api-server', 'opening'].map((name) => `analysis/${name}`),
   'config',
   ...['groups', 'cycle', 'policy', 'rules'].map((name) => `scheduling/${name}`),

@@ -22,6 +22,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   check: async () => (await import('./commands/check.ts')).checkCommand(),
   rebalance: async () => (await import('./commands/rebalance.ts')).rebalanceCommand(),
   savings: async () => (await import('./commands/savings.ts')).savingsCommand(),
+  replay: async () => (await import('./commands/replay.ts')).replayCommand(),
   ui: async () => (await import('./commands/ui.ts')).uiCommand(),
   snapshot: async () => (await import('./commands/snapshot.ts')).snapshotCommand(),
   validate: async () => (await import('./commands/validate.ts')).validateCommand(),

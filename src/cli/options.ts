@@ -133,7 +133,7 @@ export function withOptions(command: Command, options: readonly Option[]): Comma
   return command;
 }
 
-export function outputOption(...more: 'markdown'[]): Option {
+export function outputOption(...more: ('markdown' | 'html')[]): Option {
   return option('-o, --output <format>', 'the form of the output')
     .choices(['text', 'json', ...more])
     .default('text');

@@ -3,6 +3,7 @@ import { asText } from './terminal.ts';
 
 const QUIET_MS = 2000;
 const EVERY_MS = 200;
+const BAR_WIDTH = 30;
 const CLEAR_LINE = '\r\u001b[K';
 
 interface Terminal {
@@ -27,6 +28,11 @@ export class Progress {
     if (!this.#stream.isTTY || this.#now() < this.#next) return;
     this.#stream.write(CLEAR_LINE + asText(text));
     [this.#isShowing, this.#next] = [true, this.#now() + EVERY_MS];
+  }
+
+  /** `done` is from 0 to 1. */
+  bar(title: string, done: number): void {
+    this.show(`${title} [${'#'.repeat(BAR_WIDTH * done).padEnd(BAR_WIDTH)}] ${Math.floor(100 * done)}%`);
   }
 
   readonly ofPods = (tried: number, queued: number): void => this.show(`Scheduling pod ${tried} of ${queued}`);

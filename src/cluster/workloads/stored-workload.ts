@@ -11,8 +11,11 @@ const WORKLOAD_SPEC = fields(
   'replicas selector paused strategy updateStrategy podManagementPolicy serviceName ordinals parallelism completions completionMode suspend activeDeadlineSeconds backoffLimit backoffLimitPerIndex podFailurePolicy podPrefix',
   { volumeClaimTemplates: fields('claimName', CLAIM_TEMPLATE) },
 );
-const WORKLOAD_STATUS = fields('succeeded failed startTime updateRevision', {
-  conditions: (condition) => fields(`type status${condition.type === 'ReplicaFailure' ? ' message' : ''}`),
+const WORKLOAD_STATUS = fields('succeeded failed startTime completionTime updateRevision', {
+  conditions: (condition) =>
+    fields(
+      `type status${condition.type === 'ReplicaFailure' ? ' message' : condition.type === 'Failed' ? ' lastTransitionTime' : ''}`,
+    ),
 });
 
 type Keeps = (annotation: string) => boolean;

@@ -90,7 +90,8 @@ export class FailedAttempts {
   ): FailedAttempt | undefined {
     if (!known || known.atChange < this.#nodesChangedAt) return undefined;
     if ((exact ? known.atChange : known.triedAtChange) === this.#changes) return known.failure;
-    if (exact) return undefined;
+    // A whole attempt is less work than going over so many changes.
+    if (exact || this.#freedNodes.length - known.tried > 4 * context.cluster.nodes.size) return undefined;
     const freed = this.#freedNodes.slice(known.tried).filter((name) => known.crowded.has(name));
     const nodes = [...new Set([...freed, ...known.contested])].flatMap((name) => context.cluster.nodes.get(name) ?? []);
     const fits = nodes.length > 0 ? fitTest(pod, profile, context) : undefined;
