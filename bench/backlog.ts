@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../src/util/field.ts';
 import { ControlPlane, objectPath } from '../test/support/control-plane.ts';
+import { GANG, group, inOne } from '../test/support/jobs.ts';
 import { type Manifest, object, pod, policy, priorityClass, times } from '../test/support/objects.ts';
 import { until } from '../test/support/processes.ts';
 import { verdictOn } from '../test/support/scheduler.ts';
@@ -11,18 +12,31 @@ import { nodes } from './fleet.ts';
 
 const [NODES, BACKLOG] = [500, 3000];
 const PROBES = { most: 20, seconds: 40 };
-const POLICY = policy({
+const HELD = policy({
   match: { namespaces: ['held'] },
   filters: { Expression: { expression: "node.labels['pool'] == 'none'" } },
 });
+const GATED = { namespace: 'held', schedulingGates: [{ name: 'berth/policy' }] };
 
-/** What the backlog's pods have in their spec. */
-const CASES: Readonly<Record<string, JsonObject | undefined>> = {
-  'no backlog': undefined,
-  gated: { schedulingGates: [{ name: 'berth/policy' }] },
-  'held by a nodeSelector': { nodeSelector: { pool: 'none' } },
-  'held by an expression': {},
-  'held by an expression, at a lower priority': { priorityClassName: 'low' },
+const held = (spec: JsonObject): Manifest[] =>
+  times(BACKLOG, (index) => pod(`held-${index}`, { namespace: 'held', ...spec }));
+/** Each needs 6 whole nodes of one rack, where no more than 5 have the label that it asks for. */
+const waitingGroup = (index: number): Manifest[] =>
+  group(`g${index}`, 6, {
+    ...GATED,
+    ...inOne('rack', `g${index}`),
+    requests: { cpu: '30' },
+    limits: {},
+    nodeSelector: { fast: 'true' },
+  });
+
+const CASES: Readonly<Record<string, readonly [pods: readonly Manifest[], policy: JsonObject]>> = {
+  'no backlog': [[], HELD],
+  gated: [held(GATED), HELD],
+  '500 groups behind the gate': [times(BACKLOG / 6, waitingGroup).flat(), GANG],
+  'held by a nodeSelector': [held({ nodeSelector: { pool: 'none' } }), HELD],
+  'held by an expression': [held({}), HELD],
+  'held by an expression, at a lower priority': [held({ priorityClassName: 'low' }), HELD],
 };
 
 async function millisecondsToPlace(plane: ControlPlane, probe: Manifest): Promise<number> {
@@ -35,9 +49,9 @@ async function millisecondsToPlace(plane: ControlPlane, probe: Manifest): Promis
 export async function backlog(): Promise<void> {
   const plane = await ControlPlane.start();
   await plane.createAll(object('v1', 'Namespace', 'held'), priorityClass('low', -1), nodes(NODES));
-  for (const [name, spec] of Object.entries(CASES)) {
-    await plane.createAll(times(spec ? BACKLOG : 0, (index) => pod(`held-${index}`, { namespace: 'held', ...spec })));
-    const { server, scheduler } = await deploy(plane, { policy: POLICY });
+  for (const [name, [pods, rules]] of Object.entries(CASES)) {
+    await plane.createAll(pods);
+    const { server, scheduler } = await deploy(plane, { policy: rules });
     await until('a verdict on every held pod', async () => (await plane.pods()).every(verdictOn), 300, 2000);
     const samples: number[] = [];
     for (

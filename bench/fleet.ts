@@ -41,6 +41,7 @@ export function nodes(count: number): Manifest[] {
       labels: {
         [ZONE]: `zone-${index % 3}`,
         capacity: index % 2 ? 'spot' : 'on-demand',
+        fast: String(index % 10 === 0),
         rack: `rack-${Math.floor(index / 50)}`,
       },
     }),

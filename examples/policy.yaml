@@ -1,6 +1,8 @@
 # yaml-language-server: $schema=../policy.schema.json
 apiVersion: berth/v1
 kind: Policy
+# The pods of a job start together or not at all.
+filters: { Gang: true }
 nodePools:
   - { name: general, selector: { matchLabels: { pool: general } }, price: 0.38 }
   - { name: spot, selector: { matchLabels: { pool: spot } }, price: 0.06 }

@@ -47,6 +47,9 @@ rules:
   - { apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list] }
   - { apiGroups: [apps.kruise.io], resources: [clonesets, statefulsets, daemonsets], verbs: [list] }
   - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list] }
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list]
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
     verbs: [list]

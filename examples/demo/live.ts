@@ -7,6 +7,7 @@ import { Field } from '../../src/util/field.ts';
 import { BerthServer } from '../../test/support/berth.ts';
 import { ControlPlane, objectPath } from '../../test/support/control-plane.ts';
 import { startControllers } from '../../test/support/controllers.ts';
+import { group, rack } from '../../test/support/jobs.ts';
 import { type Manifest, object, workload } from '../../test/support/objects.ts';
 import { until } from '../../test/support/processes.ts';
 import { findProgram } from '../../test/support/programs.ts';
@@ -64,6 +65,22 @@ async function showRebalance(plane: ControlPlane): Promise<void> {
   await showCommand('rebalance', '--apply', '--downtime', ...flags);
 }
 
+/** The pods of two jobs come in turns, so that each job would get three of the six nodes. */
+async function showGang(plane: ControlPlane): Promise<void> {
+  const added = rack('gpu-', 6);
+  await plane.createAll(added);
+  const jobs = ['one', 'two'].map((name) => group(name, 4, { nodeSelector: { rack: 'gpu-' } }));
+  for (let index = 0; index < 4; index++) for (const pods of jobs) await plane.createAll(pods.slice(index, index + 1));
+  const pods = await until('one job to be whole', async () => {
+    const members = (await plane.pods()).filter(({ spec }) => Field.root(spec).at('nodeSelector').at('rack').present);
+    return members.filter(({ spec }) => spec?.nodeName).length === 4 && members;
+  });
+  for (const pod of pods)
+    showPod(pod, pod.spec?.nodeName, pod.spec?.nodeName ? 'starts with its job' : 'waits, and holds nothing');
+  for (const each of [...pods.toSorted((a, b) => Number(!!a.spec?.nodeName) - Number(!!b.spec?.nodeName)), ...added])
+    await plane.remove(each);
+}
+
 export async function runLive(keep: boolean): Promise<void> {
   heading('Starting etcd, kube-apiserver, berth and kube-scheduler on loopback');
   const plane = await ControlPlane.start();
@@ -79,6 +96,9 @@ export async function runLive(keep: boolean): Promise<void> {
   await schedule(plane, 'workloads.yaml');
   heading('An urgent pod preempts');
   await showPreemption(plane);
+
+  heading('Two jobs of four nodes would deadlock on six. With Gang, one starts whole');
+  await showGang(plane);
 
   heading('Why is this pod pending?');
   for (const pod of await podsOf('pending.yaml')) {

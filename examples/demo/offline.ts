@@ -47,6 +47,16 @@ export async function runOffline(keep: boolean): Promise<void> {
   heading('Why is this pod pending?');
   await showCommand('explain', '-f', example('pending.yaml'), '--server', server.url);
 
+  heading('Jobs of several nodes wait less when they start whole');
+  await showCommand(
+    'replay',
+    example('jobs.csv'),
+    '--snapshot',
+    example('racks.yaml'),
+    '--compare',
+    example('recipes/train-gpus.yaml'),
+  );
+
   heading('What could this cluster save?');
   await showCommand('savings', '--snapshot', snapshot, '--policy', example('policy.yaml'));
 

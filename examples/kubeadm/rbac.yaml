@@ -12,10 +12,19 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaimtemplates]
     verbs: [list, watch]
-  # For GroupFit.
-  - apiGroups: [batch]
+  # For Gang, Backfill and GroupFit, which go by the size of a job.
+  - apiGroups: [batch, batch.volcano.sh]
     resources: [jobs]
     verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs]
+    verbs: [list, watch]
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch] }
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list, watch] }
   # For NodeLoad without Prometheus.
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

@@ -99,6 +99,11 @@ const CASES = {
     labels: { rule: 'cap' },
     description: '3 pods must move to keep the rule cap.',
   },
+  BerthGroupPlacedInPart: {
+    quiet: [series('partial_groups', '1+0x5 0+0x55')],
+    firing: ['a', 'b'].map((name) => series('partial_groups', '2+0x60', { pod: name })),
+    description: '2 groups have nodes for only some of their pods.',
+  },
   BerthLoadSamplesStale: {
     quiet: [series('load_sample_age_seconds', '60+0x60', { source: 'prometheus' })],
     firing: [series('load_sample_age_seconds', '0+60x60', { source: 'prometheus' })],

@@ -80,6 +80,15 @@
   annotations:
     summary: Running pods break a placement rule.
     description: '{{ $value }} pods must move to keep the rule {{ $labels.rule }}.'
+- alert: BerthGroupPlacedInPart
+  # Each replica counts the same groups.
+  expr: max by (namespace, job) (berth_partial_groups{RELEASE}) > 0
+  for: 10m
+  labels:
+    severity: warning
+  annotations:
+    summary: A job holds nodes and cannot start the rest of its pods.
+    description: '{{ $value }} groups have nodes for only some of their pods.'
 - alert: BerthLoadSamplesStale
   expr: max by (namespace, job, source) (berth_load_sample_age_seconds{RELEASE}) > 300
   for: 5m

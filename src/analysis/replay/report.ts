@@ -43,7 +43,7 @@ export interface PolicyReplay {
     readonly bySize: readonly (Waits & { readonly size: string })[];
     readonly byNamespace: readonly (Waits & { readonly namespace: string })[];
   };
-  /** From 0 to 1, from the first arrival to the last. Only jobs that are whole count. */
+  /** From 0 to 1, over the time of `timeline`. Only jobs that are whole count. */
   readonly use: { readonly gpus: number; readonly cpu: number };
   /** What the pods of jobs that were placed in part held, and could not use. */
   readonly idle: { readonly podHours: number; readonly gpuHours: number };
@@ -124,17 +124,13 @@ class Series {
   }
 }
 
-/** Every policy is measured over the same time, which for jobs that all come at once is that of the longest. */
+/** Every policy is measured over the same time: until the last job has come, and nine in ten could have ended. */
 export function summaryOf(policy: string, played: readonly PlayedJob[], supply: Supply): PolicyReplay {
   const gpusOf = ({ requests }: PlayedJob): number => amountOf(requests, supply.gpuResource);
   const submits = played.map(({ job }) => job.submit);
   const from = smallest(submits);
-  const step =
-    (largest(submits) - from ||
-      largest(
-        played.map(({ job }) => job.duration),
-        1,
-      )) / POINTS_IN_TIME;
+  const ends = Float64Array.from(played, ({ job }) => job.submit + job.duration).toSorted();
+  const step = (largest(submits, ends[Math.floor(0.9 * ends.length)]) - from || 1) / POINTS_IN_TIME;
   const lastEvent = largest(
     played.flatMap(({ job, stays }) => [job.submit, ...stays.map(({ to, from: since }) => to ?? since)]),
   );

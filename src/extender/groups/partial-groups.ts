@@ -6,9 +6,6 @@ import { countWhere } from '../../util/collections.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { PlannerHandle } from './group-planner.ts';
 
-/** A group that is starting has all its nodes well before this. */
-const PATIENCE_MS = 30_000;
-
 interface InPart {
   readonly since: number;
   isReported?: true;
@@ -23,7 +20,10 @@ export class PartialGroups {
   }
 
   get count(): number {
-    return countWhere(this.#byKey.values(), ({ since }) => this.#handle.now() - since >= PATIENCE_MS);
+    return countWhere(
+      this.#byKey.values(),
+      ({ since }) => this.#handle.now() - since >= this.#handle.timing.partialGroupMs,
+    );
   }
 
   /** Each group that has started comes with one of its waiting pods. A replica that was never called writes no Event. */
@@ -36,7 +36,8 @@ export class PartialGroups {
       if (bound >= size) continue;
       const partial = this.#byKey.get(key) ?? { since: now() };
       current.set(key, partial);
-      if (partial.isReported || now() - partial.since < PATIENCE_MS || calledAt === -Infinity) continue;
+      if (partial.isReported || now() - partial.since < this.#handle.timing.partialGroupMs || calledAt === -Infinity)
+        continue;
       partial.isReported = true;
       void this.#report(
         pod,

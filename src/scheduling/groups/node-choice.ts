@@ -1,8 +1,8 @@
 // The nodes of one domain that a member of a group may take, the best first.
-import type { Demand } from './demand.ts';
 import { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { shareOfNode } from '../../cluster/cache/share-of-node.ts';
-import type { Pod } from '../../cluster/model/pods/pod.ts';
+import { type Pod, usesVolumes } from '../../cluster/model/pods/pod.ts';
+import { signatureOf } from '../../cluster/model/pods/signature.ts';
 import { NONE, entryOf, sortedByRank } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { removePod } from '../cycle/bind-pod.ts';
@@ -11,7 +11,7 @@ import { runnerFor } from '../cycle/filter.ts';
 import { DryRun } from '../cycle/preemption/dry-run.ts';
 import { Ranking } from '../cycle/rank.ts';
 import type { Context } from '../rules/rule.ts';
-import type { Clearing } from './demand.ts';
+import type { Clearing, Demand } from './demand.ts';
 import type { Domain } from './domains.ts';
 import type { Member } from './parts.ts';
 
@@ -31,11 +31,28 @@ export class NodeChoice {
   readonly #mode: Mode;
   readonly #clearing: Clearing | undefined;
   readonly #shortlists = new Map<Demand, Set<string>>();
+  readonly #tried = new Set<string>();
+  readonly #sorts = new Map<string, number>();
+  readonly #sortsByPod = new Map<Pod, number>();
 
   constructor(domain: Domain, mode: Mode, clearing: Clearing | undefined) {
     this.#domain = domain;
     this.#mode = mode;
     this.#clearing = clearing;
+  }
+
+  /** Whether these places have not been tried yet, in this order or with alike members swapped. */
+  isNew(places: readonly (Member & Choice)[]): boolean {
+    const sortOf = (pod: Pod): number =>
+      entryOf(this.#sortsByPod, pod, () => {
+        const key = signatureOf(pod, 'size', 'nodes', 'company') + (usesVolumes(pod) ? pod.uid : '');
+        return entryOf(this.#sorts, key, () => this.#sorts.size);
+      });
+    const key = places
+      .map(({ pod, node }) => `${sortOf(pod)} ${node}`)
+      .toSorted()
+      .join();
+    return this.#tried.size < this.#tried.add(key).size;
   }
 
   *choicesFor(member: Member, demand: Demand, context: Context): Steps<Choice[]> {

@@ -47,9 +47,16 @@ export interface Shortfall {
 }
 
 type Place = Member & Choice;
+type Queued = readonly [Member, Demand];
+
+/** What follows once a part has failed in a domain, or is whole. */
+interface Continuation {
+  onStuck(fitting: number, member: Member): void;
+  onWhole(places: readonly Place[], context: Context): Steps<readonly Place[] | undefined>;
+}
 
 /** Those that follow another member cannot be placed before it, and those with a nomination should keep it. */
-function inOrder(demands: readonly Demand[], { cluster }: Context): (readonly [Member, Demand])[] {
+function inOrder(demands: readonly Demand[], { cluster }: Context): Queued[] {
   const follows = (pod: Pod): boolean =>
     pod.podTerms.some((term) => term.kind === 'affinity' && !termSelects(term, pod, cluster));
   const all = demands.flatMap((demand) => demand.members.map((member) => [member, demand] as const));
@@ -126,32 +133,50 @@ class Pass {
 
   /** It changes `context`. */
   *#fill(
-    queue: readonly (readonly [Member, Demand])[],
+    queue: readonly Queued[],
     before: readonly Place[],
     nodes: NodeChoice,
     context: Context,
-    next: {
-      onStuck(fitting: number, member: Member): void;
-      onWhole(places: readonly Place[], context: Context): Steps<readonly Place[] | undefined>;
-    },
+    next: Continuation,
   ): Steps<readonly Place[] | undefined> {
     const places = [...before];
-    for (const [index, [member, demand]] of queue.entries()) {
-      const choices = --this.triesLeft < 0 ? [] : yield* nodes.choicesFor(member, demand, context);
-      const last = choices.pop();
-      for (const choice of choices) {
-        const [place, trial] = [{ ...member, ...choice }, forked(context)];
-        takePlace(place, trial, this.#clearing);
-        const found = yield* this.#fill(queue.slice(index + 1), [...places, place], nodes, trial, next);
-        if (found) return found;
-      }
-      if (!last) return void next.onStuck(places.length, member);
-      const place = { ...member, ...last };
+    if (this.#mode === 'exhaustive' && queue.length > 0)
+      return yield* this.#branch(queue, before, nodes, context, next);
+    for (const [member, demand] of queue) {
+      const [choice] = --this.triesLeft < 0 ? [] : yield* nodes.choicesFor(member, demand, context);
+      if (!choice) return void next.onStuck(places.length, member);
+      const place = { ...member, ...choice };
       takePlace(place, context, this.#clearing);
       places.push(place);
       yield;
     }
     return yield* next.onWhole(places, context);
+  }
+
+  /** Tries every node for the next member. A spread depends on the order, so then any member may be the next. */
+  *#branch(
+    queue: readonly Queued[],
+    before: readonly Place[],
+    nodes: NodeChoice,
+    context: Context,
+    next: Continuation,
+  ): Steps<readonly Place[] | undefined> {
+    const isOrdered = queue.some(([{ pod }]) => pod.spread.length > 0);
+    for (const [index, [member, demand]] of queue.slice(0, isOrdered ? undefined : 1).entries()) {
+      if (--this.triesLeft < 0) return undefined;
+      const choices = yield* nodes.choicesFor(member, demand, context);
+      if (choices.length === 0) next.onStuck(before.length, member);
+      for (const choice of choices) {
+        const [place, trial] = [{ ...member, ...choice }, forked(context)];
+        const places = [...before, place];
+        if (!nodes.isNew(places)) continue;
+        takePlace(place, trial, this.#clearing);
+        const found = yield* this.#fill(queue.toSpliced(index, 1), places, nodes, trial, next);
+        if (found) return found;
+        yield;
+      }
+    }
+    return undefined;
   }
 }
 

@@ -9,6 +9,8 @@ export interface Timing {
   readonly reservationMs: number;
   /** How long the watch gets to show a bound pod before berth looks for itself. */
   readonly confirmMs: number;
+  /** How long a group may have only some of its nodes before berth says so. One that is starting needs far less. */
+  readonly partialGroupMs: number;
   /** How long the Lease of a rebalance outlasts its holder. */
   readonly leaseMs: number;
   /** How long a rebalance waits for berth to acknowledge a reservation. */
@@ -24,6 +26,7 @@ export const DEFAULT_TIMING: Timing = {
   staleMs: 10_000,
   reservationMs: 10_000,
   confirmMs: 10_000,
+  partialGroupMs: 30_000,
   leaseMs: 15_000,
   acknowledgeMs: 10_000,
   certificateLifeMs: 30 * 86_400_000,

@@ -7,6 +7,8 @@ const ASPECTS = {
   /** Which nodes it may go to. */
   nodes: ['nodeSelector', 'nodeAffinity', 'tolerations'],
   size: ['requests'],
+  /** What it asks of the pods beside it, and of their devices. */
+  company: ['podTerms', 'spread', 'hostPorts', 'deviceClaims'],
   /** Whose it is, and how much it matters. */
   owner: ['namespace', 'controller', 'priority'],
   /** Which selectors count it. */

@@ -34,8 +34,18 @@ const peer = { objects: [make.service('web'), ...onBad(web)], pod: web };
 const loaded = { objects: onBad({ cpu: '3' }) };
 const avoided = { preferAvoidPods: [{ podSignature: { podController: { kind: 'ReplicaSet', uid: 'uid-web' } } }] };
 
+const member = {
+  labels: { 'kueue.x-k8s.io/pod-group-name': 'g' },
+  annotations: { 'kueue.x-k8s.io/pod-group-total-count': '2', 'kueue.x-k8s.io/podset-required-topology': ZONE },
+};
+
 /** In each case the rule alone refuses the node `bad` and passes `good`. */
 const FILTERS = {
+  Gang: { objects: [pod('q', { ...member, nodeName: 'good' })], pod: member },
+  // The example's profile has no other filter, so the job that waits needs only the one node that it is nominated for.
+  Backfill: {
+    objects: [pod('big', { status: { nominatedNodeName: 'bad' }, metadata: { creationTimestamp: ago(3600) } })],
+  },
   NodeUnschedulable: { objects: bad({ unschedulable: true }) },
   DynamicResources: {
     objects: [...devices, gpu.deviceClaim('c', { requests: [gpu.exactly('r', { count: 2 })] })],
@@ -157,6 +167,10 @@ const SCORES = {
         status: { phase: 'Pending', containerStatuses: [{ state: { waiting: { reason: 'ErrImagePull' } } }] },
       }),
     ],
+  },
+  Gang: {
+    args: { levels: [ZONE] },
+    objects: [node('spare', { labels: { [ZONE]: 'bad' } })],
   },
   GroupFit: {
     objects: [pod('other', { cpu: '2', nodeName: 'good' })],

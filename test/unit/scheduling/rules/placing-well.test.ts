@@ -157,11 +157,11 @@ describe('GroupFit', () => {
 
   test('says if none does, and what it lacks', () => {
     expect(noteOf([...zones, job(9)], 'GroupFit', member())).toMatch(
-      'has room for the whole group of 9; the most is 8, in wide',
+      `has room for the whole group of 9; ${ZONE}=wide comes closest, with room for 8`,
     );
     const siblings = times(2, (index) => ({ ...member(), metadata: { ...member().metadata, name: `s${index}` } }));
     expect(noteOf([...zones, ...siblings], 'GroupFit', member())).toMatch(
-      /=tight has room for 4, and the group has 3. berth cannot read its Job/,
+      /=tight is the tightest that holds the group of 3. berth cannot read its Job/,
     );
   });
 
