@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { berth } from '../support/berth.ts';
-import { objectPath } from '../support/control-plane.ts';
 import { startControllers } from '../support/controllers.ts';
 import { Dice } from '../support/dice.ts';
 import { GANG, gpuPod, group, inOne, placedOn, rack, withFilters } from '../support/jobs.ts';
@@ -71,10 +70,11 @@ describe.skipIf(!has('kubernetes'))('groups', () => {
       group('huge', 7, { ...gated, ...inOne('rack', 'huge') }),
     );
     await reach('fits', 6);
+    await until('one group to wait', async () => (await server.metric('berth_waiting_groups')) === 1);
     const stillGated = (await stage.plane.pods())
       .filter(({ spec }) => spec.schedulingGates)
       .map(({ metadata }) => metadata.labels.app);
-    expect([stillGated, await server.metric('berth_waiting_groups')]).toEqual([times(7, () => 'huge'), 1]);
+    expect(stillGated).toEqual(times(7, () => 'huge'));
   });
 
   test('a member whose bind fails keeps its node, and takes another when that is deleted', async () => {
@@ -145,8 +145,12 @@ describe.skipIf(!has('kubernetes'))('groups', () => {
       define('scheduling.x-k8s.io', 'v1alpha1', 'PodGroup'),
       define('kubeflow.org', 'v1', 'PyTorchJob'),
     ];
-    await stage.create(rack('a', 3), definitions);
-    stage.keep({ stop: () => Promise.all(definitions.map((each) => stage.plane.api('DELETE', objectPath(each)))) });
+    const path = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+    await stage.create(rack('a', 3));
+    for (const each of definitions) await stage.plane.api('POST', path, each);
+    stage.keep({
+      stop: () => Promise.all(definitions.map((each) => stage.plane.api('DELETE', `${path}/${each.metadata.name}`))),
+    });
     const template = { spec: gpuPod('w', 8).spec };
     const metadata = { namespace: 'default' };
     for (const each of [

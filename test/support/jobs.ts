@@ -67,7 +67,7 @@ export function placedOn(pods: readonly Manifest[], ...nodeNames: readonly strin
   return pods.map((each, index) => ({ ...each, spec: { ...each.spec, nodeName: nodeNames[index] } }));
 }
 
-/** A trace as CSV, which keeps so many nodes about three quarters busy. Most jobs are small and short. */
+/** A trace as CSV, which keeps so many nodes nine tenths busy. Most jobs are small and short. */
 export function history(seed: number, jobs: number, nodes: number): string {
   const dice = new Dice(seed);
   let submit = 0;
@@ -75,7 +75,7 @@ export function history(seed: number, jobs: number, nodes: number): string {
     const gpus = dice.maybe(6, () => dice.pick(16, 16, 32, 64)) ?? dice.pick(1, 1, 1, 1, 2, 4, 8);
     const duration = Math.round(60 * 2 ** (dice.between(0, 1000) / 100));
     // A job takes 4.4 GPUs for 8,860 seconds on average.
-    submit += Math.round((dice.between(0, 200) / 100) * ((4.4 * 8860) / (0.75 * 8 * nodes)));
+    submit += Math.round((dice.between(0, 200) / 100) * ((4.4 * 8860) / (0.9 * 8 * nodes)));
     const [pods, each] = [Math.ceil(gpus / 8), Math.min(gpus, 8)];
     return [
       `job-${index}`,

@@ -24,25 +24,9 @@ import { compact, sortedByRank } from '../../util/collections.ts';
 import { type Steps, finish } from '../../util/steps.ts';
 import { someOf } from '../../util/text.ts';
 import { changeCluster, changedPod, changedProfile } from '../changes/apply-changes.ts';
-import type { Explanation, PreemptionOutlook } from './explanation.ts';
+import type { Explanation, GroupVerdict, PreemptionOutlook } from './explanation.ts';
 import { type Fix, type Prover, findFixes } from './fixes.ts';
 import type { Note } from './notes.ts';
-
-export interface GroupVerdict {
-  /** Such as "Job default/train". */
-  readonly name: string;
-  /** How many of its pods must have a node at once, how many have one, and how many more must exist first. */
-  readonly size: number;
-  readonly placed: number;
-  readonly missing: number;
-  readonly fits: boolean;
-  /** The domain that it gets, or in which it comes closest. Empty for the whole cluster. */
-  readonly domain: string;
-  /** How many of the pods that wait fit there. */
-  readonly fitting: number;
-  /** Why the next one does not. */
-  readonly lacks?: string;
-}
 
 interface GroupJudgement extends Pick<Explanation, 'fixes' | 'preemption'> {
   readonly group: GroupVerdict;

@@ -1,6 +1,5 @@
 // The JSON of /explain and `berth explain -o json`.
 import type { StatusDetail } from '../../scheduling/cycle/filter-runner.ts';
-import type { GroupVerdict } from './explain-group.ts';
 import type { Fix } from './fixes.ts';
 import type { Note } from './notes.ts';
 import type { StartOutlook } from './start-time.ts';
@@ -26,6 +25,22 @@ export type PreemptionOutlook =
       /** The victims are terminating already. */
       readonly underWay?: true;
     };
+
+export interface GroupVerdict {
+  /** Such as "Job default/train". */
+  readonly name: string;
+  /** How many of its pods must have a node at once, how many have one, and how many more must exist first. */
+  readonly size: number;
+  readonly placed: number;
+  readonly missing: number;
+  readonly fits: boolean;
+  /** The domain that it gets, or in which it comes closest. Empty for the whole cluster. */
+  readonly domain: string;
+  /** How many of the pods that wait fit there. */
+  readonly fitting: number;
+  /** Why the next one does not. */
+  readonly lacks?: string;
+}
 
 export interface Explanation {
   readonly pod: { readonly namespace: string; readonly name: string; readonly node?: string };

@@ -171,9 +171,12 @@ export function nodesToRemove({ nodes, opened }: Plan): Node[] {
 }
 
 /** @internal A fork of the cluster that was planned on, in which the moves are made. */
-export function* afterMoves({ opened, moves, schedulers }: Plan): Steps<OpenedCluster> {
+export function* afterMoves(plan: Plan): Steps<OpenedCluster> {
+  const { opened, moves, schedulers } = plan;
   const snapshot = forkSnapshot(opened.snapshot);
   const context = { cluster: snapshot.cluster, now: timeOf(snapshot) };
   for (const move of moves) yield playMove(move, schedulers, context);
+  // A new node that the plan has emptied must not pass for one that still waits for its pods.
+  for (const node of nodesToRemove(plan)) snapshot.cluster.set({ ...node, createdAt: undefined });
   return { ...opened, snapshot, warn: () => undefined };
 }

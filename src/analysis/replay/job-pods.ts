@@ -15,7 +15,7 @@ const USUAL_GPU = 'nvidia.com/gpu';
 export function gpuResourceOf({ nodes }: Cluster): string {
   const totals = new Map<string, number>();
   for (const { allocatable } of nodes.all())
-    for (const [name, amount] of allocatable.other) if (/\/gpu$/.test(name)) increment(totals, name, amount);
+    for (const [name, amount] of allocatable.other) if (name.endsWith('/gpu')) increment(totals, name, amount);
   return sortedByRank([...totals], ([, total]) => [-total])[0]?.[0] ?? USUAL_GPU;
 }
 

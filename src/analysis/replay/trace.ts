@@ -54,6 +54,12 @@ const COLUMNS = {
 type Column = keyof typeof COLUMNS;
 const COLUMN_NAMES = Object.keys(COLUMNS).filter((name): name is Column => name in COLUMNS);
 
+interface Row {
+  readonly job: TraceJob;
+  /** Its `submit` was a time, and not plain seconds. */
+  readonly isDate: boolean;
+}
+
 class RowReader {
   readonly isSlurm: boolean;
   readonly unknown: readonly string[];
@@ -85,7 +91,7 @@ class RowReader {
   }
 
   /** Undefined for one of sacct's rows that is a step of a job, or a job that never ran. */
-  read(cells: readonly string[], line: number): (TraceJob & { readonly isDate: boolean }) | undefined {
+  read(cells: readonly string[], line: number): Row | undefined {
     const { isSlurm } = this;
     const textOf = (column: Column): string => cells[this.#indexes.get(column) ?? -1] ?? '';
     const value = <T>(column: Column, read: (text: string) => T, text = textOf(column)): T | undefined => {
@@ -116,11 +122,10 @@ class RowReader {
     const pods = value('pods', readPods) ?? value('alloctres', readPods, totals.get('node') ?? '') ?? 1;
     const amount = (column: Column, resource: string, read: (text: string) => number): number =>
       value(column, read) ?? Math.ceil((value('alloctres', read, totals.get(resource) ?? '') ?? 0) / pods);
-    return {
+    const job = {
       name: textOf('name') || `line-${line}`,
       namespace: textOf('namespace') || 'default',
       submit,
-      isDate,
       duration,
       deadline: value('deadline', (text) => readDeadline(text, isSlurm)),
       pods,
@@ -130,6 +135,7 @@ class RowReader {
       topology: textOf('topology') || undefined,
       priority: value('priority', (text) => readCount(text, -(2 ** 31), 2 ** 31 - 1)) ?? 0,
     };
+    return { job, isDate };
   }
 }
 
@@ -139,7 +145,7 @@ export function parseTrace(text: string, source: string): Trace {
   const [hint = '', named] = /^sep=(.)\s*?[\r\n]+/i.exec(text) ?? [];
   const body = hint.replace(/[^\r\n]/g, '') + text.slice(hint.length);
   const delimiter = named ?? /^[^#\r\n].*?([,;|\t])/m.exec(body)?.[1] ?? ',';
-  const jobs: (TraceJob & { readonly isDate: boolean })[] = [];
+  const rows: Row[] = [];
   let reader: RowReader | undefined;
   let line = 1;
   try {
@@ -153,11 +159,11 @@ export function parseTrace(text: string, source: string): Trace {
       skip_records_with_empty_values: true,
       on_record(cells: string[], { lines }) {
         line = lines;
-        const job = reader?.read(cells, line);
+        const row = reader?.read(cells, line);
         reader ??= new RowReader(cells, delimiter);
-        if (job && job.isDate !== (jobs[0] ?? job).isDate)
+        if (row && row.isDate !== (rows[0] ?? row).isDate)
           throw new CellError('submit has both times and plain seconds');
-        if (job && jobs.push(job) > MOST_JOBS) throw new CellError(`a trace may have at most ${MOST_JOBS} jobs`);
+        if (row && rows.push(row) > MOST_JOBS) throw new CellError(`a trace may have at most ${MOST_JOBS} jobs`);
         return null;
       },
     });
@@ -165,11 +171,11 @@ export function parseTrace(text: string, source: string): Trace {
     if (error instanceof CsvError) throw new InputError(`${source}:${String(error.lines)}: ${error.message}`);
     throw error instanceof CellError ? new InputError(`${source}:${line}: ${error.message}`) : error;
   }
-  if (jobs.length === 0) throw new InputError(`${source} has no job`);
-  const origin = jobs[0]?.isDate ? smallest(jobs.map(({ submit }) => submit)) : 0;
+  if (rows.length === 0) throw new InputError(`${source} has no job`);
+  const origin = rows[0]?.isDate ? smallest(rows.map(({ job }) => job.submit)) : 0;
   const { unknown = [] } = reader ?? {};
   return {
-    jobs: jobs.map(({ isDate: _, ...job }) => ({ ...job, submit: job.submit - origin })),
+    jobs: rows.map(({ job }) => ({ ...job, submit: job.submit - origin })),
     warnings: unknown.length > 0 ? [`${source}: berth does not use the columns ${someOf(unknown, 10)}`] : [],
   };
 }

@@ -177,7 +177,8 @@ export function* findBlockers(before: Trial, plan: Plan): Steps<Pick<SavingsRepo
   const { nodes } = plan;
   if (!nodes) return { blockers: [], unexamined: 0 };
   const opened = yield* afterMoves(plan);
-  for (const node of nodesToRemove(plan)) opened.snapshot.cluster.set({ ...node, unschedulable: true });
+  for (const node of nodesToRemove(plan))
+    opened.snapshot.cluster.set({ ...node, createdAt: undefined, unschedulable: true });
   const gone = new Set([...nodes.freed, ...nodes.empty]);
   const kept = [...nodes.kept].filter(([, { code }]) => !['controlPlane', 'headroom', 'virtualNode'].includes(code));
   return yield* new BlockerSearch(before, { ...before, opened }, gone, nodes.pools).find(kept);

@@ -107,7 +107,10 @@ export function sinkOf(kind: string, put: (identity: Identity, object?: Field) =
   return {
     set(raw, _, onUnreadable) {
       const identity = attempt(() => readIdentity(Field.root(raw), true));
-      if (identity instanceof FieldError) return void onUnreadable(kind, undefined, identity.message);
+      if (identity instanceof FieldError) {
+        onUnreadable(kind, undefined, identity.message);
+        return undefined;
+      }
       known.set(identity.key, identity);
       const problem = attempt(() => put(identity, Field.root(raw)));
       if (problem) onUnreadable(kind, identity.key, problem.message);

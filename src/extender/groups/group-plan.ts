@@ -15,8 +15,10 @@ import { UnschedulablePods } from '../requeue/unschedulable-pods.ts';
 
 /** The watch may lag this far behind kube-scheduler's call about a new pod. */
 const WATCH_LAG_MS = 5000;
-/** A leader may pull a large image before its workers are made, and a victim may have a long grace period. */
-const LONG_LIFE_MS = 600_000;
+/** A victim may have a long grace period. */
+const WITH_VICTIMS_MS = 600_000;
+/** No quota covers a pod that does not exist, so its room is not kept for long. */
+const STAND_INS_MS = 120_000;
 
 type Place = GroupPlacement['places'][number];
 
@@ -65,7 +67,8 @@ export class GroupPlan {
     this.#progressAt = madeAt;
     this.hasStarted = gang.placed.length > 0;
     this.needsVictims = removedBy(placement).length > 0;
-    for (const { pod, node } of places) handle.assumed.plan(pod, node, madeAt, this.needsVictims);
+    for (const { pod, node } of places)
+      handle.assumed.plan(pod, node, madeAt, this.needsVictims || this.#standIns.has(pod.uid));
   }
 
   /** Those that no attempt of kube-scheduler's has a node for. */
@@ -135,9 +138,10 @@ export class GroupPlan {
     const { cluster } = this.#handle;
     const real = [...this.#places.keys()].filter((uid) => !this.#standIns.has(uid));
     const isLeaderGone = !this.gang.members.some(({ pod }) => cluster.stores.Pod.get(pod.key)?.uid === pod.uid);
-    if (real.length === 0 && (this.#standIns.size === 0 || isLeaderGone)) return 'done';
+    if (real.length === 0)
+      return this.#standIns.size === 0 || isLeaderGone || now - this.#progressAt > STAND_INS_MS ? 'done' : 'open';
     const isEnding = [...this.#victims.values()].flat().some(({ uid }) => cluster.placements.of(uid)?.pod.terminating);
-    const lifeMs = isEnding || real.length === 0 ? LONG_LIFE_MS : STEERING_MS;
+    const lifeMs = isEnding ? WITH_VICTIMS_MS : STEERING_MS;
     const missed = this.idlePlaces.map(({ node }) => node);
     return now - this.#progressAt > lifeMs && missed.length > 0 ? { missed } : 'open';
   }

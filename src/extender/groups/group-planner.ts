@@ -97,6 +97,10 @@ export class GroupPlanner implements Queue {
     return found && filterOfExtra(pod, found, context);
   }
 
+  knows(key: string): boolean {
+    return this.plans.has(key) || this.#verdicts.has(key);
+  }
+
   /** The plan that has a node for this pod, if there is one. */
   planOf(pod: Pod): GroupPlan | undefined {
     const plan = this.plans.size > 0 ? this.plans.get(groupNameOf(pod, this.#handle.cluster)?.key ?? '') : undefined;
@@ -113,8 +117,8 @@ export class GroupPlanner implements Queue {
   /** For a call of kube-scheduler's. It resolves once `judge` can answer for the pod. */
   async prepareFor(pod: Pod): Promise<void> {
     const { cluster, now } = this.#handle;
-    const key = groupNameOf(pod, cluster)?.key;
-    if (key === undefined) return;
+    const { key, size } = groupNameOf(pod, cluster) ?? {};
+    if (key === undefined || (size === 1 && !this.#verdicts.has(key))) return;
     await this.#underWay.get(key);
     const verdict = this.#verdicts.get(key);
     const isKnown =
@@ -136,9 +140,14 @@ export class GroupPlanner implements Queue {
   review(key: string, pod?: Pod): Promise<number> {
     const earlier = this.#underWay.get(key);
     const run = async (): Promise<number> => {
-      await earlier?.catch(() => undefined);
+      await earlier;
       try {
         return (await pace(this.#review(key, pod), this.#handle.pause)).busyMs;
+      } catch (error) {
+        // One group's fault must not stop the others.
+        this.#handle.log.error({ group: key, err: error }, 'internal error in the plan of a group');
+        this.drop(key);
+        return 0;
       } finally {
         if (this.#underWay.get(key) === running) this.#underWay.delete(key);
       }
@@ -245,7 +254,7 @@ export class GroupPlanner implements Queue {
     const { placed = [], waiting = [pod] } = found?.group ?? {};
     const isShort =
       name.size === undefined || (found && placed.length + waiting.length + found.standIns.size < name.size);
-    if (isShort && waiting.some(({ createdAt = 0 }) => now() - createdAt < ARRIVAL_MS))
+    if (isShort && waiting.some(({ createdAt = 0 }) => Math.abs(now() - createdAt) < ARRIVAL_MS))
       return waitsBecause(name, 'waits a moment for its other pods');
     const isResting = now() < (this.#setbacks.get(key)?.restsUntil ?? 0);
     return isResting

@@ -1,5 +1,5 @@
 // Goes over the groups that wait, between calls. A replica that stands by does so too, so that it can take over at once.
-import { type Pod, otherGates } from '../../cluster/model/pods/pod.ts';
+import { type Pod, isBehindPolicyGate, otherGates } from '../../cluster/model/pods/pod.ts';
 import { gangUseOf } from '../../scheduling/groups/gang-request.ts';
 import { groupNameOf, podsOfGroup } from '../../scheduling/groups/group.ts';
 import { findHold, inQueueOrder } from '../../scheduling/groups/hold.ts';
@@ -15,6 +15,11 @@ const TICK_MS = 50;
 /** Time alone starts a hold, and ends a rest. */
 const LONGEST_GAP_MS = 1000;
 const CALLED_WITHIN_MS = 5000;
+
+/** Any other pod is on its way to berth, or names a scheduler that does not run. No room is kept for those. */
+function isTurnedDown(pod: Pod): boolean {
+  return pod.unschedulable !== undefined || isBehindPolicyGate(pod);
+}
 
 export class GroupRounds {
   /** Until it resolves, another pod could take the room of a group that a restart has left in part. */
@@ -41,10 +46,13 @@ export class GroupRounds {
       for (const [key, plan] of Array.from(this.#planner.plans))
         if (!plan.needsVictims) await this.#planner.review(key);
       if (at < last.restUntil) continue;
-      const busyMs = await this.#round(schedulers().policy.readsQueue ? pendingPodsOf(this.#handle) : []);
+      const busyMs = await this.#round(schedulers().policy.readsQueue ? pendingPodsOf(this.#handle) : []).finally(
+        () => {
+          this.#onFirstRound?.();
+          this.firstRound = undefined;
+        },
+      );
       last = { revision, at, restUntil: now() + restAfter(busyMs, TICK_MS) };
-      this.firstRound = undefined;
-      this.#onFirstRound?.();
     }
   }
 
@@ -60,7 +68,10 @@ export class GroupRounds {
       entryOf(groups, name.key, (): [string, Pod[], boolean] => [name.key, [], hasStarted()])[1].push(pod);
       yield;
     }
-    return sortedByRank([...groups.values()], ([, , hasStarted]) => [Number(!hasStarted)]);
+    const known = [...groups.values()].filter(
+      ([key, pods, hasStarted]) => hasStarted || this.#planner.knows(key) || pods.some(isTurnedDown),
+    );
+    return sortedByRank(known, ([, , hasStarted]) => [Number(!hasStarted)]);
   }
 
   async #round(unsorted: readonly Pod[]): Promise<number> {
@@ -68,7 +79,11 @@ export class GroupRounds {
     const [planner, known, startedAt] = [this.#planner, schedulers(), now()];
     const pending = unsorted.toSorted(inQueueOrder);
     const hold = await pace(
-      findHold(pending, memberProfiles(known, cluster), known, { cluster, now: startedAt, phase: 'filter' }),
+      findHold(pending.filter(isTurnedDown), memberProfiles(known, cluster), known, {
+        cluster,
+        now: startedAt,
+        phase: 'filter',
+      }),
       pause,
     );
     planner.currentHold = hold.value;

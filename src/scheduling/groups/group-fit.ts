@@ -14,6 +14,8 @@ import type { MemberProfiles } from './gang-request.ts';
 import { groupNameOf, podsLike, replicasOf } from './group.ts';
 import { type GroupRequest, placeGroup, takePlace } from './search.ts';
 
+/** A score cannot be cut into slices, so one call places no more pods than this. */
+const MOST_PLACED = 1000;
 const NO_SETTINGS: GangSettings = { levels: [] };
 
 function termToItself(pod: Pod, cluster: Cluster): PodTerm | undefined {
@@ -28,7 +30,7 @@ function requestOf(pod: Pod, term: PodTerm, profiles: MemberProfiles, cluster: C
       namespace === pod.namespace && !terminating && !cluster.placements.of(uid) && matches(term.selector, labels),
   );
   const size = groupNameOf(pod, cluster)?.size ?? replicasOf(pod, cluster) ?? 0;
-  const pods = [...waiting, ...podsLike(pod, size - placed.length - waiting.length)];
+  const pods = [...waiting, ...podsLike(pod, Math.min(MOST_PLACED + 1, size - placed.length - waiting.length))];
   return { members: pods.map((each) => ({ pod: each, profile: profiles(each) })), placed, settings: NO_SETTINGS };
 }
 
@@ -36,12 +38,15 @@ function requestOf(pod: Pod, term: PodTerm, profiles: MemberProfiles, cluster: C
 function withStartedGroups(own: PodTerm, profiles: MemberProfiles, context: Context): Context {
   const after = { ...context, cluster: context.cluster.fork() };
   const { placements } = after.cluster;
+  let left = MOST_PLACED;
   for (const term of context.cluster.placements.terms()) {
     const [carrier] = term.kind === 'affinity' && keyOfTerm(term) !== keyOfTerm(own) ? placements.carriersOf(term) : [];
     if (!carrier || !termSelects(term, carrier.pod, after.cluster)) continue;
     const request = requestOf(carrier.pod, term, profiles, after.cluster);
-    const outcome = request.members.length > 0 ? finish(placeGroup(request, after)) : undefined;
-    for (const place of outcome && 'places' in outcome ? outcome.places : []) takePlace(place, after);
+    if (request.members.length === 0 || request.members.length > left) continue;
+    left -= request.members.length;
+    const outcome = finish(placeGroup(request, after));
+    for (const place of 'places' in outcome ? outcome.places : []) takePlace(place, after);
   }
   return after;
 }
@@ -54,6 +59,8 @@ export function groupFitScore(profiles: MemberProfiles): Score {
     // A later pod has no choice of domain. Only one that fits nowhere has something to hear.
     if (nodes.length > 0 && cluster.placements.matching([pod.namespace], term.selector).length > 0) return undefined;
     const request = requestOf(pod, term, profiles, cluster);
+    if (request.members.length > MOST_PLACED)
+      return { score: () => 0, explain: () => `it does not judge a group of over ${MOST_PLACED} pods` };
     const outcome = finish(placeGroup(request, withStartedGroups(term, profiles, context)));
     const size = request.members.length + request.placed.length;
     const lacks = pod.controller && (groupNameOf(pod, cluster)?.size ?? replicasOf(pod, cluster)) === undefined;

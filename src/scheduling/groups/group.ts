@@ -8,7 +8,7 @@ import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { membershipOf, ownedBy, podGroupOf } from '../../cluster/workloads/pod-group.ts';
 import { type PodSet, type WorkloadName, nameOfWorkload, workloadKey } from '../../cluster/workloads/workload.ts';
 import { NONE } from '../../util/collections.ts';
-import { Field } from '../../util/field.ts';
+import { Field, FieldError } from '../../util/field.ts';
 import { compareText } from '../../util/text.ts';
 import { type Schedulers, asksBerth } from '../policy/schedulers.ts';
 
@@ -131,8 +131,7 @@ export function podsLike(pod: Pod, count: number, { template, role }: Partial<Po
   );
 }
 
-/** For the pod sets that have no pod at all, as some operators make the workers only once the leader runs. */
-export function standInsFor(pod: Pod, { placed, waiting }: Group, { workloads }: Cluster): Pod[] {
+function ofEmptyPodSets(pod: Pod, { placed, waiting, size = 0 }: Group, { workloads }: Cluster): Pod[] {
   const { podSets = [] } = workloads.get(workloads.ownerOf(pod)) ?? {};
   const groupNameIn = ({ template }: PodSet): string | undefined => {
     const metadata = template?.at('metadata');
@@ -144,5 +143,19 @@ export function standInsFor(pod: Pod, { placed, waiting }: Group, { workloads }:
   const members = [...waiting, ...placed.map((each) => each.pod)];
   return podSets
     .filter((each) => groupNameIn(each) === groupNameIn(own) && !members.some(({ labels }) => each.includes(labels)))
-    .flatMap((each) => podsLike(pod, each.replicas ?? 0, each));
+    .reduce<Pod[]>(
+      (made, each) => made.concat(podsLike(pod, Math.min(each.replicas ?? 0, size - made.length), each)),
+      [],
+    );
+}
+
+/** For the pod sets that have no pod at all, as some operators make the workers only once the leader runs. */
+export function standInsFor(pod: Pod, group: Group, cluster: Cluster): Pod[] {
+  try {
+    return ofEmptyPodSets(pod, group, cluster);
+  } catch (error) {
+    // The API server does not check the templates in a custom resource.
+    if (error instanceof FieldError) return [];
+    throw error;
+  }
 }

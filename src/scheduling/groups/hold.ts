@@ -128,7 +128,7 @@ export function* findHold(
     const isOverdue =
       hold &&
       heldFor(waitingSince + settings.after) &&
-      hold.startsBy - now > settings.maxHold &&
+      (hold.startsBy <= now || hold.startsBy - now > settings.maxHold) &&
       heldFor(firstSince(pod, cluster));
     if (hold && !isOverdue) return { ...hold, key, title: found?.group.title ?? `Pod ${pod.key}` };
     // Otherwise a tenant could go on holding with its next job.

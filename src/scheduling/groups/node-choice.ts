@@ -17,6 +17,7 @@ import type { Member } from './parts.ts';
 
 /** Each member is scored on this many nodes that fit. In a larger domain they are those that were best for the first. */
 const WINDOW = 32;
+const NODES_PER_STEP = 1000;
 
 export interface Choice {
   readonly node: string;
@@ -84,7 +85,11 @@ export class NodeChoice {
   *#shortlist({ pod, profile }: Member, demand: Demand, context: Context): Steps<Set<string>> {
     let nodes = this.#domain.nodes.filter((node) => demand.placesOn(node) > 0);
     if (nodes.length > WINDOW && !this.#clearing) {
-      yield;
+      // Most scores are remembered, so this spreads the work of the whole ranking over several steps.
+      for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
+        void new Ranking(pod, profile, nodes.slice(start, start + NODES_PER_STEP), context);
+        yield;
+      }
       const ranking = new Ranking(pod, profile, nodes, context);
       yield;
       nodes = ranking.order().flatMap((index) => ranking.nodes[index] ?? []);

@@ -103,7 +103,10 @@ class Pass {
       if (fitting > (this.closest?.fitting ?? -1)) this.closest = { required: part.required, domain, fitting, stuck };
     };
     const demands = yield* demandsOf(part.members, context, this.#clearing);
-    if ('pod' in demands) return void note(undefined, before.length, demands);
+    if ('pod' in demands) {
+      note(undefined, before.length, demands);
+      return undefined;
+    }
     const survey = new Survey(part, demands, this.#clearing);
     yield* survey.take(context.cluster.nodes.all());
     const queue = inOrder(demands, context);
@@ -111,6 +114,7 @@ class Pass {
     let hasTried = false;
     for (const domain of survey.candidates(new Set(part.members.map(({ pod }) => pod.nominatedNodeName)))) {
       if (this.triesLeft <= 0) break;
+      yield;
       [hasTried, this.mayHaveMissed] = [true, this.mayHaveMissed || !isExact];
       const found = yield* this.#fill(
         queue,
@@ -144,7 +148,10 @@ class Pass {
       return yield* this.#branch(queue, before, nodes, context, next);
     for (const [member, demand] of queue) {
       const [choice] = --this.triesLeft < 0 ? [] : yield* nodes.choicesFor(member, demand, context);
-      if (!choice) return void next.onStuck(places.length, member);
+      if (!choice) {
+        next.onStuck(places.length, member);
+        return undefined;
+      }
       const place = { ...member, ...choice };
       takePlace(place, context, this.#clearing);
       places.push(place);

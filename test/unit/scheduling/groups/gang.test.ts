@@ -148,6 +148,17 @@ describe('the placement', () => {
     expect([2, 3].map((nodes) => nodesFor([...rack('a', nodes), set, leader]).length)).toEqual([0, 1]);
   });
 
+  test('waits for workers whose template cannot be read', () => {
+    const broken = { spec: { containers: [{ name: 'c', resources: { requests: { cpu: 'lots' } } }] } };
+    const pytorchReplicaSpecs = { Master: { template: { spec: gpuPod('m', 8).spec } }, Worker: { template: broken } };
+    const master = gpuPod('torch-0', 8, {
+      labels: { 'training.kubeflow.org/job-name': 'torch', 'training.kubeflow.org/replica-type': 'master' },
+      metadata: ownedBy('kubeflow.org/v1', 'PyTorchJob', 'torch'),
+    });
+    const torch = inDefault('kubeflow.org/v1', 'PyTorchJob', 'torch', { spec: { pytorchReplicaSpecs } });
+    expect(nodesFor([...rack('a', 2), torch, master, gpuPod('lone', 1)])).toHaveLength(1);
+  });
+
   test('of a replacement is in the domain of the others', () => {
     const pods = group('g', 3, { annotations: { 'kueue.x-k8s.io/podset-required-topology': 'rack' } });
     expect(nodesFor([...rack('a', 1), ...rack('b', 4), ...placedOn(pods, 'b1', 'b2')])).toEqual([
