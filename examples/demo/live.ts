@@ -67,9 +67,9 @@ async function showRebalance(plane: ControlPlane): Promise<void> {
 
 /** The pods of two jobs come in turns, so that each job would get three of the six nodes. */
 async function showGang(plane: ControlPlane): Promise<void> {
-  const added = rack('gpu-', 6);
+  const added = rack('gpu', 6);
   await plane.createAll(added);
-  const jobs = ['one', 'two'].map((name) => group(name, 4, { nodeSelector: { rack: 'gpu-' } }));
+  const jobs = ['one', 'two'].map((name) => group(name, 4, { nodeSelector: { rack: 'gpu' } }));
   for (let index = 0; index < 4; index++) for (const pods of jobs) await plane.createAll(pods.slice(index, index + 1));
   const pods = await until('one job to be whole', async () => {
     const members = (await plane.pods()).filter(({ spec }) => Field.root(spec).at('nodeSelector').at('rack').present);

@@ -266,6 +266,13 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
         { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list', 'watch'] },
         { apiGroups: ['resource.k8s.io'], resources: ['resourceclaimtemplates'], verbs: ['list', 'watch'] },
         { apiGroups: ['batch'], resources: ['jobs'], verbs: ['list', 'watch'] },
+        ...[
+          [['scheduling.k8s.io', 'scheduling.x-k8s.io', 'scheduling.volcano.sh'], ['podgroups']],
+          [['kubeflow.org'], ['pytorchjobs', 'tfjobs', 'xgboostjobs', 'paddlejobs', 'jaxjobs', 'mpijobs']],
+          [['jobset.x-k8s.io'], ['jobsets']],
+          [['leaderworkerset.x-k8s.io'], ['leaderworkersets']],
+          [['ray.io'], ['rayclusters', 'rayjobs']],
+        ].map(([apiGroups, resources]) => ({ apiGroups, resources, verbs: ['list', 'watch'] })),
         ...(granted ? [{ apiGroups: ['metrics.k8s.io'], resources: ['nodes'], verbs: ['list'] }] : []),
       ]);
     });

@@ -14,7 +14,7 @@ describe('the demo', () => {
       await demo.untilUp('the demo', async () => demo.lines.some((line) => line.endsWith('/ui')));
       const output = demo.lines.join('\n');
       expect(output.match(/berth bound it by the profile/g)).toHaveLength(10);
-      expect(output.match(/(?<=default.)\w+(?=-\d +gpu-\d +starts with its job)/g)).toEqual(
+      expect(output.match(/(?<=default.)\w+(?=-\d +gpu\d +starts with its job)/g)).toEqual(
         Array(4).fill(expect.stringMatching(/^(one|two)$/)),
       );
       expect(output).toMatch(/(default.(one|two))-0 +- +waits.*\n(\1-\d +- +waits.*\n){3}/);

@@ -31,8 +31,10 @@ test('it exports what the manual lists', () => {
     'explain',
     'loadManifests',
     'loadPolicy',
+    'loadTrace',
     'openCluster',
     'rebalance',
+    'replay',
     'savings',
     'simulate',
   ];

@@ -1,8 +1,9 @@
 // What a policy would have done to a history of jobs.
 import { Cluster } from '../../cluster/cache/cluster.ts';
 import type { Policy } from '../../scheduling/policy/policy.ts';
-import { sumOf } from '../../util/collections.ts';
+import { compact, sumOf } from '../../util/collections.ts';
 import { finish } from '../../util/steps.ts';
+import { quote } from '../../util/text.ts';
 import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
 import { finishedJobsOf } from './finished-jobs.ts';
 import { gpuResourceOf } from './job-pods.ts';
@@ -36,6 +37,9 @@ export function replay(opened: OpenedCluster, { trace, compare, onProgress }: Re
   const supply = supplyOf(start.cluster);
   if (supply.gpus === 0 && jobs.some(({ gpus }) => gpus > 0))
     warn(`the trace asks for GPUs, and no node has ${supply.gpuResource} free`);
+  for (const label of new Set(compact(jobs.map(({ topology }) => topology))))
+    if (start.cluster.nodes.topology(label).size === 0)
+      warn(`the trace has the topology ${quote(label)}, and no node has that label`);
   const runs = compare ? 2 : 1;
   const under = (policy: Policy, run: number): PolicyReplay => {
     const report = (submitted: number): void => onProgress?.((run + submitted / jobs.length) / runs);

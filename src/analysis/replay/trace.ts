@@ -10,6 +10,7 @@ import { quote, someOf, words } from '../../util/text.ts';
 import { CellError, readCount, readCpu, readDeadline, readMemory, readMoment, readSeconds } from './trace-values.ts';
 
 export const MOST_JOBS = 500_000;
+const HEADER_WITHIN = 10_000;
 const MOST_BYTES = 128 * 2 ** 20;
 
 export interface TraceJob {
@@ -95,10 +96,10 @@ class RowReader {
     const { isSlurm } = this;
     const textOf = (column: Column): string => cells[this.#indexes.get(column) ?? -1] ?? '';
     const value = <T>(column: Column, read: (text: string) => T, text = textOf(column)): T | undefined => {
-      // 1,234 may be a thousand and more, so it stays and is refused.
-      const plain = this.#hasDecimalCommas ? text.replace(/^(\d+),(?!\d{3}(?!\d))(?=\d)/, '$1.') : text;
       try {
-        return text === '' ? undefined : read(plain);
+        if (this.#hasDecimalCommas && /^[1-9]\d{0,2}[.,]\d{3}(?!\d)/.test(text))
+          throw new CellError('that may be a thousand or a fraction; write it without a separator of thousands');
+        return text === '' ? undefined : read(this.#hasDecimalCommas ? text.replace(/^(\d+),(?=\d)/, '$1.') : text);
       } catch (error) {
         throw error instanceof CellError ? new CellError(`${column} is ${quote(text)}: ${error.message}`) : error;
       }
@@ -141,10 +142,10 @@ class RowReader {
 
 /** `source` names the text in errors. Times are counted from the first one, and plain seconds stay as they are. */
 export function parseTrace(text: string, source: string): Trace {
-  // Excel may say on a line of its own what separates the cells.
-  const [hint = '', named] = /^sep=(.)\s*?[\r\n]+/i.exec(text) ?? [];
-  const body = hint.replace(/[^\r\n]/g, '') + text.slice(hint.length);
-  const delimiter = named ?? /^[^#\r\n].*?([,;|\t])/m.exec(body)?.[1] ?? ',';
+  // A title, or Excel's `sep=;`, may stand above the header. Its lines stay, empty, so that errors count them.
+  const start = /^(?:.*[,;|\t"])? *submit *(?:[,;|\t"]|$)/im.exec(text.slice(0, HEADER_WITHIN))?.index ?? 0;
+  const body = text.slice(0, start).replace(/[^\r\n]/g, '') + text.slice(start);
+  const delimiter = /[,;|\t]/.exec(text.slice(start, start + HEADER_WITHIN))?.[0] ?? ',';
   const rows: Row[] = [];
   let reader: RowReader | undefined;
   let line = 1;

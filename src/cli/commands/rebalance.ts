@@ -105,7 +105,9 @@ export function rebalanceCommand(): Command {
   return withOptions(command, [
     namespaceOption('the namespace whose pods may move'),
     allNamespacesOption(),
-    new Option('--for <pod>', 'make room for this pending pod, or for a job as KIND/NAME, instead').conflicts('freeNodes'),
+    new Option('--for <pod>', 'make room for this pending pod, or for a job as KIND/NAME, instead').conflicts(
+      'freeNodes',
+    ),
     new Option('--free-nodes', 'empty the nodes that free the most cost instead'),
     new Option('--pool <name>', 'with --free-nodes: free only nodes of this pool; repeat it for more').argParser(
       repeated,

@@ -87,7 +87,7 @@ export class NodeChoice {
     if (nodes.length > WINDOW && !this.#clearing) {
       // Most scores are remembered, so this spreads the work of the whole ranking over several steps.
       for (let start = 0; start < nodes.length; start += NODES_PER_STEP) {
-        void new Ranking(pod, profile, nodes.slice(start, start + NODES_PER_STEP), context);
+        new Ranking(pod, profile, nodes.slice(start, start + NODES_PER_STEP), context).topTwo();
         yield;
       }
       const ranking = new Ranking(pod, profile, nodes, context);

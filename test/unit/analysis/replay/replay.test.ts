@@ -25,7 +25,7 @@ describe('a trace', () => {
     ],
     [
       'a European spreadsheet',
-      'sep=;\nname;submit;duration;pods;gpus;cpu;memory\na;2026-03-01 9:00;01:30:00;2;8;1,5;16Gi\nb;2026-03-01T10:01:30+01:00;0:01:00;1;0;1;1Gi\n',
+      'sep=;\nJobs of March, all teams\n\nname;submit;duration;pods;gpus;cpu;memory\na;2026-03-01 9:00;01:30:00;2;8;1,5;16Gi\nb;2026-03-01T10:01:30+01:00;0:01:00;1;0;1;1Gi\n',
     ],
     ['tabs', 'name\tsubmit\tduration\tpods\tgpus\tcpu\tmemory\na\t0\t5400\t2\t8\t1.5\t16Gi\nb\t90\t60\t\t\t1\t1Gi\n'],
   ])('reads the same with %s', (_, text) => expect(jobsOf(text)).toEqual(clean));
@@ -62,6 +62,7 @@ describe('a trace', () => {
     ['submit,duration\n2026-02-30,10', /:2: submit is "2026-02-30"/],
     ['submit,duration\n2026-03-01,10\n7,10', /:3: submit has both times and plain seconds/],
     ['submit;duration\n0;1,200', /:2: duration is "1,200"/],
+    ['submit;duration\n1.200;1', /:2: submit is "1.200": that may be a thousand/],
     ['submit,duration\n0,', /:2: duration is empty/],
     ['submit,duration,memory\n0,1,16', /:2: memory is "16": expected an amount with its unit/],
     ['submit,duration,gpus\n0,1,0.5', /:2: gpus is "0.5": expected a whole number/],
