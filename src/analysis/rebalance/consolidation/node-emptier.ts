@@ -22,6 +22,11 @@ const SEARCHES_FOR_A_POD = 20;
 /** After so many pods in a row for which that was in vain, it is not tried any more. */
 const PATIENCE = 30;
 
+/** How often room may still be looked for, in all the rounds of a plan. */
+export interface SearchBudget {
+  left: number;
+}
+
 function goalOf(reason: MoveReason): Goal {
   return { reason, urgency: 'saving', servedBy: () => () => true };
 }
@@ -29,13 +34,15 @@ function goalOf(reason: MoveReason): Goal {
 export class NodeEmptier {
   readonly #builder: PlanBuilder;
   readonly #space: FreeSpace;
+  readonly #budget: SearchBudget;
   /** The nodes on which room is being made. */
   readonly #taken = new Set<string>();
   #searchesLeft = 0;
   #failures = 0;
 
-  constructor(builder: PlanBuilder, space: FreeSpace) {
+  constructor(builder: PlanBuilder, space: FreeSpace, budget: SearchBudget) {
     this.#builder = builder;
+    this.#budget = budget;
     this.#space = space;
   }
 
@@ -65,7 +72,7 @@ export class NodeEmptier {
     if (largest && !this.#space.couldHoldAll)
       return { code: 'podStays', pod: largest.key, cause: { code: 'noRemainingNode' } };
     for (const pod of pods) {
-      this.#searchesLeft = this.#failures < PATIENCE ? SEARCHES_FOR_A_POD : 0;
+      this.#searchesLeft = this.#failures < PATIENCE && this.#budget.left > 0 ? SEARCHES_FOR_A_POD : 0;
       const cause = yield* this.#move(pod, goal, attempt, DEPTH);
       if (cause) this.#failures++;
       if (cause) return { code: 'podStays', pod: pod.key, cause };
@@ -88,6 +95,7 @@ export class NodeEmptier {
       return undefined;
     }
     if (depth === 0 || this.#searchesLeft-- <= 0 || !asksBerth(pod, builder.planning.schedulers)) return found.cause;
+    this.#budget.left--;
     const isAllowed = (name: string): boolean => name !== pod.nodeName && this.#isOpen(name);
     let tried = 0;
     for (const way of displacementsFor(demand, this.#space, isAllowed, found.isSafe ?? isAllowed, depth > 1)) {

@@ -11,13 +11,15 @@ import { NO_ENTRIES, countWhere, groupBy, sortedByRank } from '../../../util/col
 import type { Steps } from '../../../util/steps.ts';
 import { FreeSpace, type NodeSpace } from '../consolidation/free-space.ts';
 import { hasWorkload, nodesToKeep, workloadPodsOn } from '../consolidation/kept-nodes.ts';
-import { NodeEmptier } from '../consolidation/node-emptier.ts';
+import { NodeEmptier, type SearchBudget } from '../consolidation/node-emptier.ts';
 import type { StuckCause } from '../planner/causes.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { Planning } from '../planner/planning.ts';
 import type { PlanStrategy } from './strategy.ts';
 
-/** On a large cluster only the first order of nodes is tried. */
+const SEARCHES_ON_A_LARGE_CLUSTER = 2000;
+
+/** On a large cluster only the first order of nodes is tried, and pods make way for others only so often. */
 export function isLarge({ stores }: Cluster): boolean {
   return stores.Pod.size > 10_000;
 }
@@ -37,6 +39,7 @@ interface Freeing {
   /** With those that were empty. */
   readonly freed: Set<string>;
   readonly kept: Map<string, StuckCause>;
+  readonly searches: SearchBudget;
 }
 
 /** Lowest first. */
@@ -90,7 +93,7 @@ function* round(rankOf: NodeRank, freeing: Freeing, pools: NodePools, options: C
     yield;
   }
   yield* markLikelyToGo(offered, space, builder);
-  const emptier = new NodeEmptier(builder, space);
+  const emptier = new NodeEmptier(builder, space, freeing.searches);
   const filled = new Set<string>();
   for (const node of offered) {
     // A node that has just been given pods waits for the next round, so that few pods move twice.
@@ -149,6 +152,7 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
         builder: new PlanBuilder(planning),
         freed: new Set<string>(),
         kept: nodesToKeep(planning.start),
+        searches: { left: isLarge(cluster) ? SEARCHES_ON_A_LARGE_CLUSTER : Infinity },
       };
       for (let before = -1; freeing.freed.size > before;) {
         before = freeing.freed.size;
