@@ -18,7 +18,7 @@ import {
 } from '../support/objects.ts';
 import { Child, until } from '../support/processes.ts';
 import { hasProgram, has, program } from '../support/programs.ts';
-import { manifestsOf } from '../support/scene.ts';
+import { Scene, manifestsOf } from '../support/scene.ts';
 import { useStage } from '../support/stage.ts';
 import { claimSpec } from '../support/storage-objects.ts';
 import { podsFor } from '../support/workload-pods.ts';
@@ -118,6 +118,38 @@ describe.skipIf(!has('kubernetes'))('beside the real', () => {
       const manifest = pod(name, options);
       const real = await stage.plane.api('POST', `${collectionPath(manifest)}?dryRun=All`, manifest);
       expect.soft(predict([...classes, limitRange], manifest), name).toEqual([essence(readPod(Field.root(real)))]);
+    }
+  });
+
+  test('API server, for what a class or a quota refuses', async () => {
+    const hard = { 'limits.example.com/a': '1', 'example.com/a': '1', 'requests.example.com/b': '1' };
+    const status = { hard, used: Object.fromEntries(Object.keys(hard).map((name) => [name, '0'])) };
+    const quota = object('v1', 'ResourceQuota', 'team', { metadata: { namespace: 'limited' }, spec: { hard }, status });
+    const stored = await stage.plane.api('POST', collectionPath(quota), quota);
+    await stage.plane.api('PUT', `${collectionPath(quota)}/team/status`, { ...stored, status });
+    const two = (name) => ({ namespace: 'limited', limits: { [name]: '2' } });
+    const overhead = { cpu: '0.25', memory: '120Mi' };
+    const cases = [
+      [false, { preemptionPolicy: 'Never' }],
+      [false, { preemptionPolicy: 'PreemptLowerPriority', priorityClassName: 'polite' }],
+      [true, { preemptionPolicy: 'Never', priorityClassName: 'polite' }],
+      [false, { overhead }],
+      [false, { overhead: { cpu: '250m' }, runtimeClassName: 'sandbox' }],
+      [true, { overhead, runtimeClassName: 'sandbox' }],
+      [false, two('example.com/b')],
+      [true, two('example.com/a')],
+    ];
+    const scene = new Scene([...classes, object('v1', 'Namespace', 'default'), quota]);
+    for (const [isAdmitted, options] of cases) {
+      const manifest = pod('p', options);
+      const real = () =>
+        stage.plane.api('POST', `${collectionPath(manifest)}?dryRun=All`, manifest).then(
+          () => true,
+          () => false,
+        );
+      // Admission learns of the quota through a watch.
+      await expect.poll(real).toBe(isAdmitted);
+      expect.soft(scene.simulate([manifest]).pending, JSON.stringify(options)).toHaveLength(Number(isAdmitted));
     }
   });
 

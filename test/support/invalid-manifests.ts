@@ -44,6 +44,7 @@ export const INVALID_MANIFESTS: readonly (readonly [field: string, manifest: Man
   ['maxSurge', web({}, { updateStrategy: rolling(1, 1) }, 'DaemonSet')],
   ['progressDeadlineSeconds', web({}, { minReadySeconds: 600 })],
   ['restartPolicy', web({ restartPolicy: 'Never' })],
+  ['resources.requests.cpu', web({ cpu: '8', resources: { requests: { cpu: '1' } } })],
   ['restartPolicy', job({ template: { spec: pod('p').spec } })],
   ['completions', job({ completionMode: 'Indexed', parallelism: 2 })],
   ['schedule', cronJob('0 25 * * *')],

@@ -13,6 +13,7 @@ import type { Warn } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { didYouMean } from '../../util/spelling.ts';
 import { claimCharge } from './admission/charges.ts';
+import { classRefusal } from './admission/classes.ts';
 import { type OnUnknownClass, accountOf, admit, append } from './admission/defaults.ts';
 import { claimSizeRefusal, podSizeRefusal } from './admission/limits.ts';
 import { podSecurityRefusal } from './admission/pod-security.ts';
@@ -95,6 +96,7 @@ export class ApiServer {
       assignedBy: isUnassigned ? hooks.find(({ assigns }) => assigns?.schedulerName === pod.schedulerName) : undefined,
       refusal:
         unknownClass ??
+        (source === 'manifest' ? classRefusal(spec, this.snapshot) : undefined) ??
         this.namespaceRefusal(pod.namespace) ??
         this.#accountRefusal(spec, pod.namespace, source) ??
         podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ??

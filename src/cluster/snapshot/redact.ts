@@ -35,7 +35,7 @@ const KEPT_BY_KIND: Readonly<Record<string, KeptFields>> = {
   PodDisruptionBudget: fields('spec', {
     status: fields('disruptionsAllowed currentHealthy desiredHealthy observedGeneration disruptedPods'),
   }),
-  PersistentVolumeClaim: fields('spec', { status: fields('phase') }),
+  PersistentVolumeClaim: fields('spec', { status: fields('phase capacity') }),
   PersistentVolume: {
     spec: fields('capacity accessModes storageClassName volumeMode volumeAttributesClassName claimRef nodeAffinity', {
       ...IN_TREE_DISKS,

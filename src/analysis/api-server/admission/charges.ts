@@ -4,7 +4,12 @@ import { type Collection, collection, groupOf } from '../../../cluster/model/col
 import type { ClaimSpec } from '../../../cluster/model/devices/resource-claims.ts';
 import { keyOf } from '../../../cluster/model/meta.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { type MilliList, type Resources, amountsOf } from '../../../cluster/model/resources/resources.ts';
+import {
+  type MilliList,
+  type Resources,
+  amountsOf,
+  isExtendedResource,
+} from '../../../cluster/model/resources/resources.ts';
 import type { Labels } from '../../../cluster/model/selector.ts';
 import type { PersistentVolumeClaim } from '../../../cluster/model/storage/storage.ts';
 import { groupBy, increment, largest } from '../../../util/collections.ts';
@@ -72,11 +77,19 @@ export function deviceCharge(namespace: string, name: string, { requests }: Clai
   return { namespace, subject: `device claim ${name}`, usage };
 }
 
+/** Only a resource that can be overcommitted has a quota on limits, and an extended one has no short name. */
+function isCountedUnder(prefix: string, resource: string): boolean {
+  if (isExtendedResource(resource)) return prefix === 'requests.';
+  return prefix !== 'limits.' || !resource.startsWith('hugepages-');
+}
+
 export function podCharge(pod: Pod): Charge {
   const { namespace } = pod;
   const named = (resources: Resources, ...prefixes: string[]): (readonly [string, number])[] =>
     amountsOf(resources).flatMap(([name, amount]) =>
-      prefixes.map((prefix) => [prefix + name, name === 'cpu' ? amount : ONE * amount] as const),
+      prefixes
+        .filter((prefix) => isCountedUnder(prefix, name))
+        .map((prefix) => [prefix + name, name === 'cpu' ? amount : ONE * amount] as const),
     );
   const scopes = new Map([
     [pod.activeDeadlineSeconds === undefined ? 'NotTerminating' : 'Terminating', ''],

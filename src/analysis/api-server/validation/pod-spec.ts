@@ -1,6 +1,8 @@
 // What the API server requires of a pod's spec, in a Pod or in a template.
 import { fieldsOf } from '../../../cluster/model/field-coverage.ts';
 import { PREFERRED, REQUIRED } from '../../../cluster/model/pods/affinity.ts';
+import { peakOf, readContainerAmounts } from '../../../cluster/model/pods/pod-resources.ts';
+import { readMilliList } from '../../../cluster/model/resources/resources.ts';
 import { groupBy } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
 import { words } from '../../../util/text.ts';
@@ -67,6 +69,14 @@ function validateVolume(volume: Field): void {
     if (volume.at(source).present) volume.at(source).at(key).required();
 }
 
+function validatePodRequests(spec: Field): void {
+  const requests = spec.at('resources').at('requests');
+  if (!requests.present) return;
+  const summed = peakOf(readContainerAmounts(spec, (each) => readMilliList(each.at('resources').at('requests'))));
+  for (const [name, milli] of readMilliList(requests))
+    if (milli < (summed.get(name) ?? 0)) requests.at(name).fail('is less than the containers request together');
+}
+
 /** `claimNames` are those of a StatefulSet's claim templates, which its containers may mount too. */
 export function validatePodSpec(spec: Field, claimNames: readonly string[]): void {
   const volumes = spec.at('volumes').items();
@@ -79,6 +89,7 @@ export function validatePodSpec(spec: Field, claimNames: readonly string[]): voi
   if (spec.at('ephemeralContainers').items().length > 0)
     spec.at('ephemeralContainers').fail('cannot be set on creation');
 
+  validatePodRequests(spec);
   validateLabels(spec.at('nodeSelector'));
   spec.at('tolerations').items().forEach(validateToleration);
   validateAffinity(spec.at('affinity'));

@@ -4,7 +4,7 @@ import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { asksTheSame, stricterPart } from '../../../cluster/model/pods/placement-fields.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { formatAmount } from '../../../cluster/model/resources/quantity.ts';
-import { type PersistentVolumeClaim, readClaim } from '../../../cluster/model/storage/storage.ts';
+import { type PersistentVolumeClaim, readClaim, readStorageClass } from '../../../cluster/model/storage/storage.ts';
 import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { immutableDigests } from '../../../cluster/workloads/template-digest.ts';
 import type { PodSet } from '../../../cluster/workloads/workload.ts';
@@ -63,6 +63,8 @@ export function validateClaimUpdate(claim: Field, live: PersistentVolumeClaim, {
 
   const size = spec.at('resources').at('requests').at('storage');
   if (given.bytes === live.bytes) return;
+  // A request that the volume has not reached may be lowered, as long as it stays above what the volume has.
+  if (given.bytes < live.bytes && given.bytes > (live.capacity || live.bytes)) return;
   if (given.bytes < live.bytes) size.fail(`cannot shrink from ${formatAmount('storage', live.bytes)}`);
   if (!live.bound) size.fail('can grow only once the claim is bound');
   if (live.className === '' || stores.StorageClass.get(live.className)?.expands === false)
@@ -75,4 +77,6 @@ export function validateClassUpdate(kind: string, object: Field, { admission, cl
   const storage = kind === 'StorageClass' ? cluster.stores.StorageClass.get(name) : undefined;
   if (priority && priority.value !== object.at('value').integer()) object.at('value').fail('is immutable');
   if (storage && storage.provisioner !== object.at('provisioner').text()) object.at('provisioner').fail('is immutable');
+  if (storage && storage.waitsForConsumer !== readStorageClass(object).waitsForConsumer)
+    object.at('volumeBindingMode').fail('is immutable');
 }

@@ -19,6 +19,8 @@ interface VolumeTerms {
 export interface PersistentVolumeClaim extends Identity, VolumeTerms {
   readonly kind: 'PersistentVolumeClaim';
   readonly volumeName: string;
+  /** The bytes that its volume has now, or 0 if that is not known. */
+  readonly capacity: number;
   readonly bound: boolean;
   readonly lost: boolean;
   readonly selectedNode: string | undefined;
@@ -113,6 +115,7 @@ export function readClaim(object: Field): PersistentVolumeClaim {
     ...readIdentity(object, true),
     ...readTerms(object, spec.at('resources').at('requests')),
     volumeName,
+    capacity: readWhole(object.at('status').at('capacity').at('storage')),
     bound: volumeName !== '' && annotation(object, 'pv.kubernetes.io/bind-completed').present,
     lost: object.at('status').at('phase').value === 'Lost',
     selectedNode: annotation(object, SELECTED_NODE).optional((node) => node.text()),

@@ -69,6 +69,11 @@ describe.each([
       annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
     }),
   ];
+  const growing = [bound[0], { ...bound[1], status: { phase: 'Bound', capacity: { storage: '1Gi' } } }];
+
+  test('may lower a request that the volume has not reached', () =>
+    expect(apply(stored(growing), [claim('data', claimSpec('fixed', '1500Mi'))]).refused).toEqual([]));
+
   test.each([
     ['spec.selector', [web()], web({ labels: { tier: 'a' } }, { selector: { matchLabels: { tier: 'a' } } })],
     ['spec.serviceName', [set({})], set({ serviceName: 'other' })],
@@ -81,7 +86,9 @@ describe.each([
     ['spec.template', [job()], job({ nodeSelector: { a: 'b' } })],
     ['spec.template', [job({}, { suspend: true })], job({ cpu: '2' })],
     ['cannot shrink', bound, claim('data', claimSpec('fixed', '1Gi'))],
+    ['cannot shrink', growing, claim('data', claimSpec('fixed', '1Gi'))],
     ['allowVolumeExpansion', bound, claim('data', claimSpec('fixed', '3Gi'))],
+    ['volumeBindingMode', bound, storageClass('fixed', { volumeBindingMode: 'Immediate' })],
   ])('is refused for %s', (reason, objects, manifest) => {
     expect(apply(stored(objects), [manifest]).refused).toMatchObject([{ reason: expect.stringContaining(reason) }]);
   });
