@@ -19,7 +19,7 @@ import { podJsonOf } from '../api-server/pod-json.ts';
 import { schemaFaultsOf, validateObject } from '../api-server/validation/object.ts';
 import { validatePodUpdate, validateWorkloadUpdate } from '../api-server/validation/updates.ts';
 import { validateWorkload } from '../api-server/validation/workload.ts';
-import type { HookPhase } from './helm-hooks.ts';
+import type { HookPhase } from './hook-phases.ts';
 
 export interface PodSetManifest {
   /** As it is once the manifest is merged into what runs. */

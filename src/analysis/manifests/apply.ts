@@ -23,7 +23,7 @@ import { schemaFaultsOf } from '../api-server/validation/object.ts';
 import { applyObject, isClaim } from './apply-object.ts';
 import { type PodSetManifest, applyPodSet, readManifest } from './apply-workload.ts';
 import type { Manifests } from './files.ts';
-import { isMadeAnew, phaseOf } from './helm-hooks.ts';
+import { isMadeAnew, phaseOf } from './hook-phases.ts';
 import { asHook, createdAfterHooks } from './hook-order.ts';
 
 /** Kinds with a namespace that berth does not read, and that a quota may count. */

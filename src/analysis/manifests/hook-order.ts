@@ -1,4 +1,4 @@
-// Helm runs its first hooks before it creates the chart's own objects.
+// Helm and Argo CD run their first hooks before they create the release's own objects.
 import type { FileObject } from '../../cluster/dumps/documents.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
 import { type Workload, workloadKey } from '../../cluster/workloads/workload.ts';
@@ -6,7 +6,7 @@ import { nameIn, noteOn } from '../api-server/manifest-note.ts';
 import { needsOf } from '../api-server/references.ts';
 import { existsAlready } from './apply-object.ts';
 import type { PodSetManifest } from './apply-workload.ts';
-import { phaseOf } from './helm-hooks.ts';
+import { isArgoHook, phaseOf } from './hook-phases.ts';
 
 /** By kind and key: the objects that do not exist until the first hooks have ended, and whether that is certain. */
 export function createdAfterHooks(
@@ -26,7 +26,7 @@ export function createdAfterHooks(
   );
 }
 
-/** A hook that needs one of the chart's own objects never ends, as Helm creates those only after it. */
+/** A hook that needs one of the chart's own objects never ends, as those are created only after it. */
 export function asHook(manifest: PodSetManifest, tooLate: ReadonlyMap<string, boolean>): PodSetManifest {
   const { podSet, object } = manifest;
   const { template, namespace } = podSet;
@@ -34,7 +34,8 @@ export function asHook(manifest: PodSetManifest, tooLate: ReadonlyMap<string, bo
   const need =
     needs.find((each) => tooLate.get(workloadKey(each))) ?? needs.find((each) => tooLate.has(workloadKey(each)));
   if (!need) return manifest;
-  const reason = `this Helm hook needs the ${need.kind} ${need.name}, which Helm creates only after the hook has ended`;
+  const tool = object.read(isArgoHook) ? 'Argo CD' : 'Helm';
+  const reason = `this ${tool} hook needs the ${need.kind} ${need.name}, which ${tool} creates only after the hook has ended`;
   return tooLate.get(workloadKey(need))
     ? { ...manifest, conflict: noteOn(object, reason) }
     : { ...manifest, unjudged: [...manifest.unjudged, noteOn(object, `${reason}, unless it exists already`)] };

@@ -42,6 +42,8 @@ export interface RebalanceOptions extends PlanLimits {
   readonly onProgress?: (freed: number, moves: number) => void;
   /** @internal With `freeNodes`: a plan may have more than `maxMoves`, if it takes that to free one node. */
   readonly freesOneNodeAtLeast?: boolean;
+  /** @internal With `freeNodes` on a large cluster: no pod makes way for another. */
+  readonly isQuick?: boolean;
   /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
   readonly soft?: boolean;
   /** Plan as if the filters in audit were enforced. Such a plan is never applied. */
@@ -62,14 +64,19 @@ export interface Plan extends StrategyResult {
 
 /** @internal */
 export function consolidationOptionsOf(
-  { pool = [], headroom = 0, onProgress }: RebalanceOptions,
+  { pool = [], headroom = 0, onProgress, isQuick }: RebalanceOptions,
   { policy, snapshot, warn }: OpenedCluster,
 ): ConsolidationOptions {
   if (!(headroom >= 0 && headroom < 100)) throw new InputError('--headroom is a percentage from 0 to 99');
   const pools = new NodePools(policy.nodePools, snapshot.cluster);
   pools.warnOfEmpty(warn);
   const offered = new Set(pool.flatMap((name) => pools.named(name).nodes.map((node) => node.name)));
-  return { isOffered: ({ name }) => pool.length === 0 || offered.has(name), headroom: headroom / 100, onProgress };
+  return {
+    isOffered: ({ name }) => pool.length === 0 || offered.has(name),
+    headroom: headroom / 100,
+    onProgress,
+    isQuick,
+  };
 }
 
 function* planWith(

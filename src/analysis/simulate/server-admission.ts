@@ -3,7 +3,7 @@ import type { FileObject } from '../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../cluster/kube/api-client.ts';
 import { DryRuns } from '../api-server/dry-run/dry-runs.ts';
 import { objectsToApply } from '../manifests/apply.ts';
-import { isMadeAnew } from '../manifests/helm-hooks.ts';
+import { isMadeAnew } from '../manifests/hook-phases.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import type { Scenario } from './simulate.ts';
 

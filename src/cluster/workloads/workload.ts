@@ -1,6 +1,6 @@
 // An object that a controller makes pods for, from a manifest or from the cluster.
 import { NONE } from '../../util/collections.ts';
-import type { Field } from '../../util/field.ts';
+import { Field } from '../../util/field.ts';
 import { jobSize } from '../model/groupings.ts';
 import { type Owner, readController } from '../model/meta.ts';
 import { type Labels, type Selector, matches, readLabelSelector, selectorOf } from '../model/selector.ts';
@@ -20,6 +20,8 @@ export interface Strategy {
   readonly type: 'RollingUpdate' | 'Recreate' | 'OnDelete';
   readonly maxSurge: IntOrPercent;
   readonly maxUnavailable: IntOrPercent;
+  /** Every old pod stays until every new one is available. */
+  readonly keepsOldPods: boolean;
   /** A StatefulSet's pods below this index keep their revision. */
   readonly partition: number;
 }
@@ -116,7 +118,12 @@ function readStrategy({ like, strategy: usual }: WorkloadKind, spec: Field): Str
   const rolling =
     ['rollingUpdate', 'rollingParams', 'canary'].map((key) => strategy.at(key)).find(({ present }) => present) ??
     strategy;
-  const { maxSurge, maxUnavailable } = strategy.at('blueGreen').present
+  // A canary whose traffic is routed has no use for maxSurge and maxUnavailable.
+  const keepsOldPods =
+    strategy.at('blueGreen').present ||
+    (rolling.at('trafficRouting').present && !rolling.at('dynamicStableScale').flag());
+  const limits = keepsOldPods ? Field.root({}) : rolling;
+  const { maxSurge, maxUnavailable } = keepsOldPods
     ? ({ maxSurge: '100%', maxUnavailable: 0 } as const)
     : (usual ??
       (like === BEHAVIOURS.Deployment
@@ -124,8 +131,9 @@ function readStrategy({ like, strategy: usual }: WorkloadKind, spec: Field): Str
         : { maxSurge: 0, maxUnavailable: 1 }));
   return {
     type: type === 'Recreate' || type === 'OnDelete' ? type : 'RollingUpdate',
-    maxSurge: readIntOrPercent(rolling.at('maxSurge'), maxSurge),
-    maxUnavailable: readIntOrPercent(rolling.at('maxUnavailable'), maxUnavailable),
+    maxSurge: readIntOrPercent(limits.at('maxSurge'), maxSurge),
+    maxUnavailable: readIntOrPercent(limits.at('maxUnavailable'), maxUnavailable),
+    keepsOldPods,
     partition: like.keepsNames ? rolling.at('partition').integer() : 0,
   };
 }

@@ -1,5 +1,5 @@
 // What each waiver would save besides, found by planning again with it. On a large cluster that plan starts where the
-// first one ends.
+// first one ends, and no pod makes way for another in it.
 import { roundCost } from '../../../scheduling/policy/node-pools.ts';
 import type { Steps } from '../../../util/steps.ts';
 import type { OpenedCluster } from '../../opening/open.ts';
@@ -25,6 +25,7 @@ export function* savingsOfWaivers(opened: OpenedCluster, options: RebalanceOptio
     const other = yield* planInSteps(start ?? { ...opened, warn: () => undefined }, {
       ...options,
       ...withWaivers(waivers),
+      isQuick: true,
     });
     for (const waiver of other.missed) missed.add(waiver);
     const { nodes, cost, moves: own } = footprintOf(other);

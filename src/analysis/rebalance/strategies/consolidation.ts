@@ -31,6 +31,8 @@ export interface ConsolidationOptions {
   readonly headroom?: number;
   /** It stops at the first node that takes any move. */
   readonly onlyOneNode?: boolean;
+  /** On a large cluster, no pod makes way for another. */
+  readonly isQuick?: boolean;
   readonly onProgress?: (freed: number, moves: number) => void;
 }
 
@@ -152,7 +154,7 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
         builder: new PlanBuilder(planning),
         freed: new Set<string>(),
         kept: nodesToKeep(planning.start),
-        searches: { left: isLarge(cluster) ? SEARCHES_ON_A_LARGE_CLUSTER : Infinity },
+        searches: { left: isLarge(cluster) ? (options.isQuick ? 0 : SEARCHES_ON_A_LARGE_CLUSTER) : Infinity },
       };
       for (let before = -1; freeing.freed.size > before;) {
         before = freeing.freed.size;

@@ -23,6 +23,7 @@ export const deploymentController: ControllerFor = (change, simulation) => {
   function roll(): boolean {
     const room = Math.max(0, to + surge - fresh.size - old.size);
     if (fresh.scaleTo(Math.min(to, fresh.size + room), 'scaledDown', old)) return true;
+    if (strategy.keepsOldPods && fresh.available < to) return false;
     // Old pods that are not available go first, and the rest as far as the new ones make up for them.
     return old.scaleTo(Math.min(old.size, Math.max(0, to - unavailable - fresh.available)), 'changed', fresh);
   }

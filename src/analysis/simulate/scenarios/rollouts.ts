@@ -11,7 +11,7 @@ import { ApiServer } from '../../api-server/api-server.ts';
 import { wantsDaemon } from '../../api-server/pod-factory.ts';
 import type { PodSetManifest } from '../../manifests/apply-workload.ts';
 import { type Diff, diffOf } from '../../manifests/diff.ts';
-import { isMadeAnew } from '../../manifests/helm-hooks.ts';
+import { isMadeAnew } from '../../manifests/hook-phases.ts';
 import { type ReplicaMaker, replicaMaker } from '../../pod-lifecycle/next-pod.ts';
 import { daemonSetController } from '../controllers/daemon-set.ts';
 import { deploymentController } from '../controllers/deployment.ts';

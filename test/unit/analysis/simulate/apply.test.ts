@@ -91,11 +91,48 @@ test.each([
   expect([report.ok, report.placed.length]).toEqual([true, placed]);
 });
 
+test.each([
+  ['PreSync', 4, 0],
+  ['PostSync', 3, 1],
+  ['SyncFail', 3, 0],
+  ['PreSync, Skip', 3, 0],
+])("Argo CD's %s hook runs in its phase", (hook, placed, pending) => {
+  const manifest = annotated(pod('hook', { cpu: '4' }), { 'argocd.argoproj.io/hook': hook });
+  const report = apply([], [manifest, web(3, { cpu: '3' })]);
+  expect([report.placed.length, report.pending.length]).toEqual([placed, pending]);
+});
+
+test("Argo CD replaces a Sync hook's Job, whose template could not change", () => {
+  const job = (cpu, annotations) =>
+    annotated(
+      object('batch/v1', 'Job', 'migrate', {
+        spec: { template: { spec: pod('p', { cpu, restartPolicy: 'Never' }).spec } },
+      }),
+      annotations,
+    );
+  const refusals = (annotations) => apply([job('1', annotations)], [job('2', annotations)]).refused.length;
+  expect([refusals({}), refusals({ 'argocd.argoproj.io/hook': 'Sync' })]).toEqual([1, 0]);
+});
+
 test('a pod that was pending before fails only a run that is about it', () => {
   const stuck = [pod('huge', { cpu: '9' })];
   const report = apply(stuck, [web(1)]);
   expect([report.ok, report.pending]).toEqual([true, [expect.objectContaining({ name: 'huge', preexisting: true })]]);
   expect([apply(stuck, [], { drain: ['n0'] }).ok, apply(stuck, []).ok]).toEqual([true, false]);
+});
+
+test.each([
+  [{ canary: {} }, true],
+  [{ canary: { trafficRouting: { nginx: {} }, dynamicStableScale: true } }, true],
+  [{ canary: { trafficRouting: { nginx: {} }, maxUnavailable: 3 } }, false],
+  [{ blueGreen: { activeService: 'web' } }, false],
+])('with room for one more pod, a Rollout with %j ends: %s', (strategy, ends) => {
+  const asRollout = (each) =>
+    JSON.parse(JSON.stringify(each).replaceAll('"Deployment"', '"Rollout"'), (_, value) =>
+      value?.kind === 'Rollout' ? { ...value, apiVersion: 'argoproj.io/v1alpha1' } : value,
+    );
+  const live = running(web(5, { cpu: '2' }, { strategy })).map(asRollout);
+  expect(apply(live, [asRollout(web(5, { cpu: '1900m' }, { strategy }))]).ok).toBe(ends);
 });
 
 test("Argo's Rollout is judged, and manifests without pods are not", () => {
