@@ -265,7 +265,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       expect(rules).toEqual([
         { apiGroups: ['storage.k8s.io'], resources: ['volumeattachments'], verbs: ['list', 'watch'] },
         { apiGroups: ['resource.k8s.io'], resources: ['resourceclaimtemplates'], verbs: ['list', 'watch'] },
-        { apiGroups: ['batch'], resources: ['jobs'], verbs: ['list', 'watch'] },
+        { apiGroups: ['batch', 'batch.volcano.sh'], resources: ['jobs'], verbs: ['list', 'watch'] },
         ...[
           [['scheduling.k8s.io', 'scheduling.x-k8s.io', 'scheduling.volcano.sh'], ['podgroups']],
           [['kubeflow.org'], ['pytorchjobs', 'tfjobs', 'xgboostjobs', 'paddlejobs', 'jaxjobs', 'mpijobs']],
