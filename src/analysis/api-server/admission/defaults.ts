@@ -3,7 +3,7 @@ import { LOST_NODE_SECONDS, LOST_NODE_TAINTS } from '../../../cluster/model/node
 import { PREFERRED, REQUIRED } from '../../../cluster/model/pods/affinity.ts';
 import { peakOf, readContainerAmounts } from '../../../cluster/model/pods/pod-resources.ts';
 import { quantitiesOf } from '../../../cluster/model/resources/limit-range.ts';
-import { readMilliList } from '../../../cluster/model/resources/resources.ts';
+import { type MilliList, readMilliList } from '../../../cluster/model/resources/resources.ts';
 import type { AdmissionObjects } from '../../../cluster/snapshot/admission-objects.ts';
 import type { Field, JsonObject } from '../../../util/field.ts';
 import { didYouMean } from '../../../util/spelling.ts';
@@ -17,6 +17,11 @@ export function append(owner: Field, key: string, ...items: readonly unknown[]):
 
 export function containersOf(spec: Field): Field[] {
   return [...spec.at('containers').items(), ...spec.at('initContainers').items()];
+}
+
+/** What the containers request together, at the most. */
+export function containerRequestsOf(spec: Field): MilliList {
+  return peakOf(readContainerAmounts(spec, (container) => readMilliList(container.at('resources').at('requests'))));
 }
 
 /** Fills in amounts that are not given. */
@@ -33,10 +38,7 @@ function defaultRequests(spec: Field): void {
   }
   const podLimits = quantitiesOf(spec.at('resources').at('limits'));
   if (Object.keys(podLimits).length === 0) return;
-  const summed = peakOf(
-    readContainerAmounts(spec, (container) => readMilliList(container.at('resources').at('requests'))),
-  );
-  const fromContainers = [...summed].filter(([name]) => name === 'cpu' || name === 'memory');
+  const fromContainers = [...containerRequestsOf(spec)].filter(([name]) => name === 'cpu' || name === 'memory');
   defaultAmounts(spec, 'requests', {
     ...podLimits,
     ...Object.fromEntries(fromContainers.map(([name, milli]) => [name, `${milli}m`])),

@@ -1,12 +1,11 @@
 // What the API server requires of a pod's spec, in a Pod or in a template.
 import { fieldsOf } from '../../../cluster/model/field-coverage.ts';
 import { PREFERRED, REQUIRED } from '../../../cluster/model/pods/affinity.ts';
-import { peakOf, readContainerAmounts } from '../../../cluster/model/pods/pod-resources.ts';
 import { readMilliList } from '../../../cluster/model/resources/resources.ts';
 import { groupBy } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
 import { words } from '../../../util/text.ts';
-import { containersOf } from '../admission/defaults.ts';
+import { containerRequestsOf, containersOf } from '../admission/defaults.ts';
 import { validateContainer } from './container.ts';
 import {
   requireDnsLabel,
@@ -72,7 +71,7 @@ function validateVolume(volume: Field): void {
 function validatePodRequests(spec: Field): void {
   const requests = spec.at('resources').at('requests');
   if (!requests.present) return;
-  const summed = peakOf(readContainerAmounts(spec, (each) => readMilliList(each.at('resources').at('requests'))));
+  const summed = containerRequestsOf(spec);
   for (const [name, milli] of readMilliList(requests))
     if (milli < (summed.get(name) ?? 0)) requests.at(name).fail('is less than the containers request together');
 }
