@@ -21,7 +21,6 @@ test('as many nodes as the limit allows are fetched, each once', async () => {
 });
 
 test('fetches that outlast the call end it with an error, and no more are started', async () => {
-  // The timers are real, as fake ones could reach the other files that this worker runs.
   const find = vi.fn<() => Promise<unknown>>(() => sleep(FETCH_MS / 2 + 1));
   const outcome = fetchWith(find, { httpTimeoutMs: HTTP_TIMEOUT_MS }).catch(String);
   expect(await outcome).toContain('berth cannot fetch a node that it has not seen yet: no answer in time');
