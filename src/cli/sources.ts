@@ -59,7 +59,13 @@ export async function openOptionsOf(
   progress: Progress,
 ): Promise<OpenOptions & { readonly warn: Warn }> {
   const policy = flags.policy === undefined ? undefined : await loadPolicy(flags.policy);
-  return { ...flags, policy, schedulerNames: flags.schedulerName, warn: createWarn(progress) };
+  return {
+    ...flags,
+    policy,
+    schedulerNames: flags.schedulerName,
+    withoutManifests: !flags.filename,
+    warn: createWarn(progress),
+  };
 }
 
 /** `warnings` grows as the cluster is asked about. */

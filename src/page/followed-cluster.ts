@@ -90,7 +90,7 @@ export async function followCluster(
     const inForce = policyProblem === undefined ? undefined : earlier;
     const workloadKinds = inForce?.policy.workloadKinds ?? workloadKindsOf(given, installed);
     const snapshot = await (watched?.snapshot(warn, workloadKinds) ??
-      listCluster(api, { ...options, workloadKinds }, warn));
+      listCluster(api, { ...options, workloadKinds, withoutManifests: true }, warn));
     const opened = inForce ? { ...inForce, snapshot } : await openSnapshot(snapshot, api, scheduler, installed, given);
     return { opened, at, warnings, policyProblem };
   }

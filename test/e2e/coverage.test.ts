@@ -41,17 +41,18 @@ describe.skipIf(!hasProgram('kube-controller-manager'))('what a simulation judge
     const real = Object.keys(FIELD_COVERAGE).flatMap((name) =>
       Object.keys(schemas.get(name).properties).map((key) => `${name}.${key}`),
     );
+    const later = LATER_FIELDS.map((key) => `PodSpec.${key}`);
     expect(
       Object.keys(FIELD_COVERAGE)
         .flatMap((name) => fieldsOf(name).map((key) => `${name}.${key}`))
         .toSorted(),
-    ).toEqual(real.toSorted());
+    ).toEqual([...new Set([...real, ...later])].toSorted());
   });
 
   test('covers every admission plugin that is on by default, and every controller', async () => {
     const plugins = await listedBy('kube-apiserver', /in addition to default enabled ones \((.*?)\)/);
     const controllers = await listedBy('kube-controller-manager', /All controllers: (.*)/);
-    expect(new Set(namesIn(ADMISSION_PLUGINS))).toEqual(new Set(plugins));
+    expect(new Set(namesIn(ADMISSION_PLUGINS))).toEqual(new Set([...plugins, ...LATER_PLUGINS]));
     expect(new Set(namesIn(CONTROLLER_COVERAGE).map((name) => `${name}-controller`))).toEqual(new Set(controllers));
   });
 

@@ -1,17 +1,22 @@
-// simulate's verdicts on seeded random changes, against what kubectl, the API server, the controllers and kube-scheduler
-// then do. GATE_SEEDS=300 runs more of them, and prints the shares that are wrong or not judged.
+// simulate's verdicts on seeded random changes, against what kubectl or Helm, the API server, its webhooks, the controllers
+// and kube-scheduler then do. GATE_SEEDS=300 runs more of them, and prints the shares that are wrong or not judged.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { stringify } from 'yaml';
 import { loadManifests, openCluster, simulate } from '../../src/index.ts';
 import { groupBy } from '../../src/util/collections.ts';
 import { ControlPlane, objectPath } from '../support/control-plane.ts';
 import { startControllers } from '../support/controllers.ts';
-import { list, object, pod, times } from '../support/objects.ts';
+import { helm } from '../support/helm.ts';
+import { list, node, object, pod, times, workload } from '../support/objects.ts';
 import { inParallel, run, until } from '../support/processes.ts';
 import { hasProgram, program } from '../support/programs.ts';
-import { randomRelease } from '../support/random-release.ts';
+import { OPT_IN, RESTRICTED, randomRelease } from '../support/random-release.ts';
 import { Scheduler, stockConfig } from '../support/scheduler.ts';
+import { addSidecar, startInjector } from '../support/webhook.ts';
 
 const [FIRST, SEEDS] = [Number(process.env.GATE_FIRST_SEED ?? 0), Number(process.env.GATE_SEEDS ?? 12)];
 const AT_ONCE = 50;
@@ -49,18 +54,42 @@ async function play(cases) {
   const dead = new Set();
   let isHolding = true;
   const controllers = startControllers(plane, {
-    more: ['serviceaccount', 'taint-eviction-controller'],
+    more: ['serviceaccount', 'taint-eviction-controller', 'persistentvolume-binder'],
     ignores: ({ metadata, spec }) =>
       dead.has(spec.nodeName) || (isHolding && metadata.name === 'ending' && metadata.deletionTimestamp),
     finishes: ({ spec }) => spec.restartPolicy !== 'Always',
   });
   const scheduler = await Scheduler.start(plane, { ...stockConfig(plane), podMaxBackoffSeconds: 1 });
+  const injectors = [];
   onTestFinished(async () => {
+    await Promise.all(injectors.map((each) => each.stop()));
     await Promise.all([controllers.stop(), scheduler.stop(), plane.stop()]);
   });
   const kubectl = (...args) =>
     run(program('kubectl'), ['--kubeconfig', plane.kubeconfig, `--cache-dir=${plane.scratch.path}`, ...args]);
   const fileOf = (name, manifests) => plane.scratch.write(`${name}.json`, list(manifests));
+
+  const byApplier = (wanted) => cases.filter(({ applier }) => applier === wanted);
+  /** Returns whether Helm has taken the release. */
+  async function release(namespace, manifests) {
+    const chart = join(plane.scratch.path, namespace);
+    await mkdir(join(chart, 'templates'), { recursive: true });
+    await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: w\nversion: 1.0.0\n');
+    await writeFile(join(chart, 'templates', 'all.yaml'), manifests.map((each) => stringify(each)).join('---\n'));
+    return (await helm(['upgrade', '--install', 'w', chart, '-n', namespace], undefined, plane.kubeconfig)).code === 0;
+  }
+  const selecting = (label) => ({ namespaceSelector: { matchLabels: { [label]: 'seen' } } });
+  function inject(each) {
+    const { injects } = cases.find(({ namespace }) => namespace === each.at('metadata').at('namespace').value);
+    if (injects === 'sidecar') return addSidecar(each, '1');
+    each.at('spec').object().securityContext = RESTRICTED.securityContext;
+    for (const container of each.at('spec').at('containers').items())
+      container.object().securityContext = {
+        ...RESTRICTED.container.securityContext,
+        ...container.at('securityContext').value,
+      };
+    return undefined;
+  }
 
   async function quiet() {
     let [last, since] = ['', Date.now()];
@@ -85,7 +114,15 @@ async function play(cases) {
         .catch(() => undefined);
   }
 
-  await plane.createAll(cases.flatMap(({ namespace, nodes }) => [object('v1', 'Namespace', namespace), ...nodes]));
+  const namespaceOf = ({ namespace, injects, hasNewInjector }) =>
+    object('v1', 'Namespace', namespace, {
+      metadata: { labels: { old: injects && 'seen', new: hasNewInjector ? 'seen' : undefined } },
+    });
+  await plane.createAll([...cases, { namespace: 'others', hasNewInjector: true }].map(namespaceOf), [
+    node('others', { labels: { seed: 'others' } }),
+    ...cases.flatMap(({ nodes, storage }) => [...nodes, ...storage]),
+  ]);
+  injectors.push(await startInjector(plane, 'old', inject, selecting('old')));
   await until(
     'the accounts',
     async () =>
@@ -103,13 +140,16 @@ async function play(cases) {
       await kubectl(
         'apply',
         '-f',
-        fileOf(
-          'first',
-          cases.flatMap(({ first }) => first),
-        ),
+        fileOf('first', [
+          object('v1', 'ConfigMap', 'never-empty'),
+          ...byApplier('kubectl').flatMap(({ first }) => first),
+        ]),
       )
     ).stderr,
   ).toBe('');
+  await inParallel(byApplier('helm'), 2, async ({ namespace, first }) =>
+    expect(await release(namespace, first)).toBe(true),
+  );
   await quiet();
   await inParallel(cases, 8, async ({ namespace, first, later, podSecurity, patch, deadNode }) => {
     if (deadNode) await fail(deadNode);
@@ -122,6 +162,10 @@ async function play(cases) {
   });
   for (const each of ending) await plane.api('DELETE', objectPath(each));
   await quiet();
+  const optIn = (each) => each.at('metadata').at('labels').at(OPT_IN).present && addSidecar(each, '1');
+  injectors.push(await startInjector(plane, 'new', optIn, selecting('new')));
+  await plane.create(workload('Deployment', 'newer', 1, { namespace: 'others', nodeSelector: { seed: 'others' } }));
+  await quiet();
 
   const opened = await openCluster({ kubeconfig: plane.kubeconfig });
   const before = await plane.pods();
@@ -133,10 +177,20 @@ async function play(cases) {
     );
   }
 
+  const taken = new Map();
   await Promise.all([
+    inParallel(
+      byApplier('helm').filter(({ change }) => change.apply),
+      2,
+      async ({ namespace, first, change }) => {
+        taken.set(namespace, await release(namespace, change.apply));
+      },
+    ),
     kubectl(
       'apply',
-      ...cases.flatMap(({ namespace, change }) => (change.apply ? ['-f', fileOf(namespace, change.apply)] : [])),
+      ...byApplier('kubectl').flatMap(({ namespace, change }) =>
+        change.apply ? ['-f', fileOf(namespace, change.apply)] : [],
+      ),
     ),
     ...cases.map(({ change }) => change.lose && fail(change.lose)),
     ...cases.map(({ change }) => change.drain && kubectl('cordon', change.drain)),
@@ -182,11 +236,13 @@ async function play(cases) {
       const [manifest] = change.apply ?? [];
       const stored = manifest && (await plane.api('GET', objectPath(manifest)).catch(() => undefined));
       const isAccepted =
-        stored &&
-        isDeepStrictEqual(
-          JSON.parse(stored.metadata.annotations[LAST_APPLIED]).spec,
-          JSON.parse(JSON.stringify(manifest.spec)),
-        );
+        stored && taken.has(namespace)
+          ? taken.get(namespace)
+          : stored &&
+            isDeepStrictEqual(
+              JSON.parse(stored.metadata.annotations[LAST_APPLIED]).spec,
+              JSON.parse(JSON.stringify(manifest.spec)),
+            );
       const isBlocked = left.leaving.some(({ spec }) => spec.nodeName === change.drain);
       const isNewAndPending = (each) =>
         !each.spec.nodeName && !then.some(({ metadata }) => metadata.uid === each.metadata.uid);

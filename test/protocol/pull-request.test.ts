@@ -59,16 +59,17 @@ test('a plain rollout is no eviction, and --compare keeps the verdicts', async (
 });
 
 test('what is not judged exits with 2, or is a warning that the JSON has too', async () => {
-  const settings = [object('v1', 'ConfigMap', 'settings')];
+  const settings = [object('example.com/v1', 'Cache', 'sessions', { spec: { replicas: 2 } })];
   const [strict, lenient] = await Promise.all([
     simulate(settings),
     simulate(settings, '--allow-unjudged', '-o', 'json'),
   ]);
   expect([strict.code, lenient.code]).toEqual([2, 0]);
+  expect(strict.stdout).toContain('trust: {kinds: [Cache.example.com]}');
   expect(JSON.parse(lenient.stdout)).toMatchObject({
     ok: true,
     result: 'unjudged',
-    warnings: expect.arrayContaining([expect.stringContaining('nothing to judge')]),
+    warnings: expect.arrayContaining([expect.stringContaining('not judged: Cache sessions')]),
   });
 });
 

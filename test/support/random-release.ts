@@ -4,11 +4,20 @@ import { compact } from '../../src/util/collections.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { Dice } from './dice.ts';
 import { HOST, type Manifest, node, object, pod, podTerm, required, spread, times, workload } from './objects.ts';
+import { claim, claimSpec, mounts, reachableFrom, storageClass, volume } from './storage-objects.ts';
 
 export interface ReleaseCase {
   readonly namespace: string;
   readonly nodes: readonly Manifest[];
-  /** Applied with kubectl. The last is the workload `w`. */
+  /** Volumes and their classes, which are there from the start. */
+  readonly storage: readonly Manifest[];
+  /** Helm applies on the server, as its fourth version does. */
+  readonly applier: 'kubectl' | 'helm';
+  /** What a webhook that is older than every pod does to those of the namespace. */
+  readonly injects?: 'sidecar' | 'restrictions';
+  /** A webhook that is newer than every pod sees the namespace. It gives a sidecar to those that opt in. */
+  readonly hasNewInjector: boolean;
+  /** The last is the workload `w`. */
   readonly first: readonly Manifest[];
   /** These five happen once that runs. */
   readonly later: readonly Manifest[];
@@ -28,7 +37,8 @@ interface Version {
 const rolling = (maxSurge: unknown, maxUnavailable: unknown): JsonObject => ({
   rollingUpdate: { maxSurge, maxUnavailable },
 });
-const RESTRICTED = {
+export const OPT_IN = 'example.com/inject';
+export const RESTRICTED = {
   securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
   container: { securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } } },
 };
@@ -101,13 +111,24 @@ export function randomRelease(seed: number): ReleaseCase {
       { key: 'node.kubernetes.io/unreachable', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 0 },
     ],
   };
+  const hasVolumes = kind !== 'DaemonSet' && dice.between(0, 3) === 0;
+  // The volumes are all on one node, so that no tie decides how many pods find one.
+  const onNode = reachableFrom(HOST, someNode());
+  const volumes = times(dice.between(1, 4), (index) =>
+    volume(`${namespace}-${index}`, { storageClassName: namespace, ...onNode }),
+  );
+  const data = claim('data', claimSpec(namespace), { namespace });
+  const optsIn = dice.maybe(15, () => ({ [OPT_IN]: 'true' }));
   const always = {
     ...dice.maybe(20, () => ({ affinity: { podAntiAffinity: required(podTerm('w', HOST)) } })),
     ...dice.maybe(25, () => RESTRICTED),
+    ...(hasVolumes && kind === 'Deployment' && { volumes: mounts('data') }),
   };
   const fixed = {
     ...strategyOf(kind, dice),
     ...(kind === 'StatefulSet' && { serviceName: 'w', podManagementPolicy: dice.pick('OrderedReady', 'Parallel') }),
+    ...(hasVolumes &&
+      kind === 'StatefulSet' && { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: data.spec }] }),
   };
   const replicas = dice.between(1, 4);
   const version = (name: string, { template, spec, ...rest }: Version): Manifest => {
@@ -115,6 +136,7 @@ export function randomRelease(seed: number): ReleaseCase {
     const labels = {
       seed: 'yes',
       version: name,
+      ...optsIn,
       ...Field.root(template)
         .at('labels')
         .optional((given) => given.object()),
@@ -171,6 +193,17 @@ export function randomRelease(seed: number): ReleaseCase {
   return {
     namespace,
     nodes,
+    storage: hasVolumes
+      ? [
+          storageClass(namespace, { provisioner: 'kubernetes.io/no-provisioner' }),
+          ...volumes,
+          ...(kind === 'Deployment' ? [data] : []),
+        ]
+      : [],
+    // Helm would delete the workload of a release that has only a Job.
+    applier: applied.kind === 'Job' ? 'kubectl' : dice.pick('kubectl', 'helm'),
+    injects: dice.maybe(25, () => dice.pick('sidecar', 'restrictions')),
+    hasNewInjector: dice.between(0, 4) === 0,
     first: [version('1', { template: dice.maybe(8, () => ({ cpu: '9' })) })],
     later: compact([
       dice.maybe(20, () => namespaced('v1', 'ResourceQuota', 'quota', { hard: hard() })),
@@ -182,7 +215,12 @@ export function randomRelease(seed: number): ReleaseCase {
       ),
     ]),
     podSecurity: dice.maybe(25, () => dice.pick('baseline', 'baseline', 'restricted')),
-    patch: kind === 'Deployment' ? dice.maybe(8, () => ({ spec: { paused: true } })) : undefined,
+    patch: dice.maybe(25, () =>
+      dice.pick<JsonObject>(
+        { spec: kind === 'DaemonSet' ? { minReadySeconds: 0 } : { replicas: dice.between(1, 4) } },
+        { spec: kind === 'Deployment' ? { paused: true } : { revisionHistoryLimit: 5 } },
+      ),
+    ),
     deadNode: dice.maybe(25, someNode),
     hasEndingPod: dice.between(0, 4) === 0,
     change,

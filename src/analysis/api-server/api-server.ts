@@ -1,5 +1,4 @@
 // Takes in new pods and claims as the API server would: completed by admission, or refused.
-import type { Collection } from '../../cluster/model/collection.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
 import { keepsOut } from '../../cluster/model/nodes/taints.ts';
 import { DEFAULT_SCHEDULER, type Pod } from '../../cluster/model/pods/pod.ts';
@@ -7,25 +6,37 @@ import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { isExtendedResource } from '../../cluster/model/resources/resources.ts';
 import type { AdmissionHook, AdmissionRequest } from '../../cluster/snapshot/admission-hooks.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
+import { VERTICAL_AUTOSCALER } from '../../cluster/workloads/vertical-autoscaler.ts';
 import { POD_KIND } from '../../cluster/workloads/workload-kinds.ts';
-import { NONE } from '../../util/collections.ts';
+import type { Trust } from '../../scheduling/policy/policy.ts';
+import { compact, NONE } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import { Field } from '../../util/field.ts';
 import { didYouMean } from '../../util/spelling.ts';
 import { claimCharge } from './admission/charges.ts';
-import { classRefusal } from './admission/classes.ts';
+import { classRefusal, priorityRefusal } from './admission/classes.ts';
 import { type OnUnknownClass, accountOf, admit, append } from './admission/defaults.ts';
 import { claimSizeRefusal, podSizeRefusal } from './admission/limits.ts';
+import { applyNamespaceDefaults } from './admission/namespace-defaults.ts';
 import { podSecurityRefusal } from './admission/pod-security.ts';
 import { Quotas } from './admission/quota.ts';
+import type { LateRefusal } from './admission/refusal.ts';
 import { assignedFields } from './admission/scheduler-name.ts';
+import { resize, VERTICAL_WEBHOOK } from './admission/vertical.ts';
 import { type NewClaim, claimFrom, storeClaim } from './claims.ts';
 import { DryRuns } from './dry-run/dry-runs.ts';
+import { TrustCheck } from './trust.ts';
 
 export interface NewPod {
   readonly pod: Pod;
   /** Why the API server would refuse it, or one of its claims, however little of a quota were in use. */
   readonly refusal?: string;
+  /** Set if a webhook that sees it may mend what it is refused for. It tells whether one did so for a running pod. */
+  readonly isMendedIn?: LateRefusal['isMendedIn'];
+  /** Why a kubelet would not start it on any node. */
+  readonly startProblem?: string;
+  /** A VerticalPodAutoscaler has set its requests. */
+  readonly isResized?: boolean;
   /** The webhooks and policies that see it, and whose answer berth does not have. */
   readonly hooks?: readonly AdmissionHook[];
   /** The webhook or policy of berth's chart that gave it its scheduler. */
@@ -43,11 +54,16 @@ export interface ApiServerOptions {
   /** By default an unknown class is an error. */
   readonly onUnknownClass?: OnUnknownClass;
   readonly dryRuns?: DryRuns;
+  readonly trust?: Trust;
+  /** A VerticalPodAutoscaler that only recommends sets requests too. */
+  readonly rightsizes?: boolean;
 }
 
 export class ApiServer {
   readonly quotas: Quotas;
   readonly dryRuns: DryRuns | undefined;
+  readonly trust: TrustCheck;
+  readonly #rightsizes: boolean;
   readonly #onUnknownClass: OnUnknownClass;
   /** Every cluster has some, so a dump with none has left them out. */
   readonly #knowsNamespaces: boolean;
@@ -57,10 +73,12 @@ export class ApiServer {
   constructor(
     readonly snapshot: Snapshot,
     readonly warn: Warn,
-    { onUnknownClass, dryRuns }: ApiServerOptions = {},
+    { onUnknownClass, dryRuns, trust, rightsizes = false }: ApiServerOptions = {},
   ) {
     this.quotas = new Quotas(snapshot);
     this.dryRuns = dryRuns;
+    this.trust = new TrustCheck(trust);
+    this.#rightsizes = rightsizes;
     this.#knowsNamespaces = snapshot.cluster.stores.Namespace.size > 0;
     this.#withKnownAccounts = new Set(
       Array.from(snapshot.admission.serviceAccounts.values(), ({ namespace }) => namespace),
@@ -81,32 +99,53 @@ export class ApiServer {
     const note: OnUnknownClass = (_field, kind, problem) => {
       if (cluster.kinds.has(kind)) unknownClass = problem;
     };
+    const wrongPriority = source === 'manifest' ? priorityRefusal(spec, this.snapshot) : undefined;
     admit(json, admission, source === 'manifest' ? this.#onUnknownClass : note);
     const hooks = source === 'server' ? NONE : this.hooksSeeing(POD_KIND, json, 'CREATE');
     const isUnassigned = spec.at('schedulerName').text(DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER;
     for (const { assigns } of hooks) if (assigns) Object.assign(spec.object(), assignedFields(json, assigns));
     const readJson = (): Pod => cluster.workloads.withBehaviour(readPod(json));
+    if (source === 'server') return { pod: readJson() };
+    const namespace = cluster.stores.Namespace.get(json.at('metadata').at('namespace').text());
+    const conflict = namespace && applyNamespaceDefaults(spec, namespace, this.warn);
     const read = readJson();
-    if (source === 'server') return { pod: read };
-
-    const pod = this.#tolerateExtendedResources(read, json) ? readJson() : read;
+    const isResized = this.#resize(read, spec);
+    const pod = this.#tolerateExtendedResources(read, json) || isResized ? readJson() : read;
+    const isFollowed = ({ assigns, names }: AdmissionHook): boolean =>
+      assigns !== undefined || (names.includes(VERTICAL_WEBHOOK) && cluster.kinds.has(VERTICAL_AUTOSCALER.kind));
+    const others = hooks.filter((hook) => !isFollowed(hook));
+    const certain =
+      unknownClass ??
+      wrongPriority ??
+      (source === 'manifest' ? classRefusal(spec, this.snapshot) : undefined) ??
+      this.namespaceRefusal(pod.namespace) ??
+      conflict ??
+      this.#accountRefusal(spec, pod.namespace, source) ??
+      podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ??
+      this.quotas.uncovered(pod);
+    // These two judge the pod as the mutating webhooks have left it.
+    const later = compact([podSecurityRefusal(json, pod.namespace, cluster), this.quotas.omission(pod, spec)]);
+    const mayBeMended =
+      certain === undefined &&
+      later.length > 0 &&
+      later.every(({ isMendedIn }) => isMendedIn) &&
+      others.some(({ mutates }) => mutates);
     return {
       pod,
-      hooks: hooks.filter(({ assigns }) => !assigns),
+      hooks: others,
+      isResized,
       assignedBy: isUnassigned ? hooks.find(({ assigns }) => assigns?.schedulerName === pod.schedulerName) : undefined,
-      refusal:
-        unknownClass ??
-        (source === 'manifest' ? classRefusal(spec, this.snapshot) : undefined) ??
-        this.namespaceRefusal(pod.namespace) ??
-        this.#accountRefusal(spec, pod.namespace, source) ??
-        podSizeRefusal(spec, admission.limitRanges.group(pod.namespace)) ??
-        podSecurityRefusal(json, pod.namespace, cluster) ??
-        this.quotas.omission(pod, spec),
+      refusal: certain ?? later[0]?.reason,
+      isMendedIn: mayBeMended ? (running) => later.every(({ isMendedIn }) => isMendedIn?.(running)) : undefined,
     };
   }
 
   /** The object must have its namespace. */
-  hooksSeeing(collection: Collection, object: Field, operation: AdmissionRequest['operation']): AdmissionHook[] {
+  hooksSeeing(
+    collection: AdmissionRequest['collection'],
+    object: Field,
+    operation: AdmissionRequest['operation'],
+  ): AdmissionHook[] {
     const metadata = object.at('metadata');
     const namespaceLabels = this.snapshot.cluster.namespaceLabels(metadata.at('namespace').text());
     return this.snapshot.admission.hooks.seeing({
@@ -166,6 +205,18 @@ export class ApiServer {
         `berth was given no ServiceAccount objects of the namespace ${namespace}, so it takes those that pods name to exist`,
       );
     return undefined;
+  }
+
+  #resize(pod: Pod, spec: Field): boolean {
+    const { cluster, admission } = this.snapshot;
+    const autoscaler = cluster.workloads.hasVerticalAutoscalers
+      ? cluster.workloads.verticalAutoscalerOf(pod)
+      : undefined;
+    return (
+      autoscaler !== undefined &&
+      (autoscaler.isActive || this.#rightsizes) &&
+      resize(spec, autoscaler, admission.limitRanges.group(pod.namespace))
+    );
   }
 
   /** No object says whether this admission plugin is on, so it is assumed only where a taint calls for it. */

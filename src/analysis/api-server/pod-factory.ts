@@ -4,6 +4,7 @@ import { keyOf } from '../../cluster/model/meta.ts';
 import type { Node } from '../../cluster/model/nodes/node.ts';
 import { keepsOut } from '../../cluster/model/nodes/taints.ts';
 import { type Pod, renamedPod } from '../../cluster/model/pods/pod.ts';
+import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { selectorOf } from '../../cluster/model/selector.ts';
 import { AdmissionHooks } from '../../cluster/snapshot/admission-hooks.ts';
 import { type PodSet, claimNameOf } from '../../cluster/workloads/workload.ts';
@@ -20,6 +21,11 @@ export interface FactoryOptions {
   readonly locate?: <T>(work: () => T) => T;
   /** The template is the cluster's, and not a manifest's. */
   readonly isStored?: boolean;
+}
+
+/** A pod as a DaemonSet's controller judges nodes by it, which is before admission adds anything. */
+export function daemonSampleOf(podSet: PodSet): Pod {
+  return readPod(podJsonOf(podSet, podSet.template ?? podSet.spec.at('template')));
 }
 
 /** Whether a DaemonSet runs this pod on the node. */
@@ -70,14 +76,19 @@ export class PodFactory {
     return this.#locate(() => {
       const json = podJsonOf(this.#podSet, this.#template, this.#revision, name, index);
       const admitted = this.#api.admit(json, this.#source);
-      return { ...admitted, ...(this.#refusal !== undefined && { refusal: this.#refusal, hooks: NONE }), json };
+      return {
+        ...admitted,
+        ...(this.#refusal !== undefined && { refusal: this.#refusal, hooks: NONE, isMendedIn: undefined }),
+        json,
+      };
     });
   }
 
   /** The same, with its claims and the object that owns it added to the cluster. */
   make(name: string, index = 0): NewPod {
     if (this.#model) return { ...this.#model, pod: renamedPod(this.#model.pod, name) };
-    const { pod, json, refusal, hooks, assignedBy } = this.preview(name, index);
+    const { json, ...admitted } = this.preview(name, index);
+    const { pod, refusal } = admitted;
     const { namespace, claimTemplates, type } = this.#podSet;
     this.#addOwner();
     const claims = this.#locate(() => [
@@ -98,7 +109,8 @@ export class PodFactory {
         }),
     ]);
     const refusals = this.#locate(() => claims.map((claim) => this.#api.createClaim(claim)));
-    const made = { pod, hooks, assignedBy, refusal: refusal ?? refusals.find(Boolean) };
+    const ofClaim = refusals.find(Boolean);
+    const made = ofClaim === undefined ? admitted : { ...admitted, refusal: refusal ?? ofClaim, isMendedIn: undefined };
     if (claims.length === 0 && !type.like.keepsNames) this.#model = made;
     return made;
   }

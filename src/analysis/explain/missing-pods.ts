@@ -8,8 +8,9 @@ import { countWhere, groupBy } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import { Field, FieldError } from '../../util/field.ts';
 import { plural } from '../../util/text.ts';
+import { hooksOnPod, whyUnanswered } from '../api-server/admission/webhooks.ts';
 import { ApiServer } from '../api-server/api-server.ts';
-import { PodFactory, wantsDaemon } from '../api-server/pod-factory.ts';
+import { daemonSampleOf, PodFactory, wantsDaemon } from '../api-server/pod-factory.ts';
 import { replicaMaker } from '../pod-lifecycle/next-pod.ts';
 
 /** A controller gets this long to make its pods, before their absence counts with no known cause. */
@@ -45,13 +46,15 @@ function examine(podSet: PodSet, pods: readonly Pod[], original: Snapshot, warn:
   const factory = new PodFactory(podSet, template, api, { like: pods[0], isStored: true });
   const { pod, refusal } = replicaMaker(factory, pods[0])(`${podSet.podPrefix}-${index}`, index);
   const served = new Set(pods.map(targetNodeOf));
-  const count = isDaemonSet
-    ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(pod, object))
+  const sample = isDaemonSet && daemonSampleOf(podSet);
+  const count = sample
+    ? countWhere(snapshot.cluster.nodes.all(), ({ name, object }) => !served.has(name) && wantsDaemon(sample, object))
     : replicas - pods.length;
   const isOverdue = !isDaemonSet && !podSet.job && timeOf(original) - createdAt > PATIENCE_MS;
   const reason =
     (queueOf(podSet) && `Kueue has not admitted the ${podSet.kind} from the queue ${queueOf(podSet)}`) ??
     (paused ? `the ${podSet.kind} is ${podSet.job ? 'suspended' : 'paused'}` : undefined) ??
+    whyUnanswered(hooksOnPod(pod, snapshot), snapshot.cluster) ??
     refusal ??
     api.quotas.refusal(pod) ??
     (createFailure && `the API server said: ${createFailure}`) ??

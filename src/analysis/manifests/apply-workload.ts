@@ -12,19 +12,26 @@ import { type PodSet, type Workload, lenderOf, readWorkload } from '../../cluste
 import { compact } from '../../util/collections.ts';
 import { Field, formatPath } from '../../util/field.ts';
 import { objectCharge } from '../api-server/admission/charges.ts';
+import { whyUnanswered } from '../api-server/admission/webhooks.ts';
 import { ApiServer } from '../api-server/api-server.ts';
+import type { Merge } from '../api-server/dry-run/requests.ts';
 import { type ManifestNote, noteOn, refusalBy } from '../api-server/manifest-note.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
 import { podJsonOf } from '../api-server/pod-json.ts';
 import { schemaFaultsOf, validateObject } from '../api-server/validation/object.ts';
 import { validatePodUpdate, validateWorkloadUpdate } from '../api-server/validation/updates.ts';
 import { validateWorkload } from '../api-server/validation/workload.ts';
-import type { HookPhase } from './hook-phases.ts';
+import { type ApplyPlan, MAIN_STEP, type PlannedObject, startsAfresh, type Step } from './apply-plan.ts';
+import { kubeletProblemOf } from './kubelet-checks.ts';
+import { ReleaseNeeds } from './release-needs.ts';
+import { conflictsOf, validateStrategyChange } from './server-side.ts';
 
 export interface PodSetManifest {
   /** As it is once the manifest is merged into what runs. */
   readonly podSet: PodSet;
-  readonly phase: HookPhase;
+  readonly step: Step;
+  /** It is created whatever has its name, as a hook's Job is. */
+  readonly isMadeAnew?: boolean;
   readonly factory: (like?: Pod) => PodFactory;
   /** Where it is in the files. */
   readonly object: FileObject;
@@ -32,8 +39,18 @@ export interface PodSetManifest {
   readonly invalid?: ManifestNote;
   /** Why it would refuse it here: as a change to what runs, or as one more object. */
   readonly conflict?: ManifestNote;
+  /** Why a kubelet would not start its pods. */
+  readonly startProblem?: string;
   /** What berth cannot judge of it. */
   readonly unjudged: readonly ManifestNote[];
+}
+
+/** What the workloads of one apply share. */
+export interface ApplyContext {
+  readonly api: ApiServer;
+  readonly plan: ApplyPlan;
+  readonly needs: ReleaseNeeds;
+  readonly additional: boolean;
 }
 
 export function readManifest(type: WorkloadKind, object: Field): Workload {
@@ -89,6 +106,7 @@ function conflictOf(
   given: PodSet,
   podSet: PodSet,
   live: PodSet | undefined,
+  merge: Merge,
   api: ApiServer,
 ): ManifestNote | undefined {
   const { type, namespace, name, template } = podSet;
@@ -101,19 +119,22 @@ function conflictOf(
         running,
       );
     if (live) validateWorkloadUpdate(given, podSet, live);
+    if (live && merge !== 'client') validateStrategyChange(given, live);
   });
 }
 
-/** `isNew` is set if it is created whatever has its name, as a hook's Job is. The first pod set stands for the object. */
+/** The first pod set stands for the object. */
 export function applyPodSet(
-  object: FileObject,
+  planned: PlannedObject,
   given: PodSet,
-  phase: HookPhase,
-  isNew: boolean,
   isFirst: boolean,
-  api: ApiServer,
+  context: ApplyContext,
 ): PodSetManifest {
+  const { api, plan, needs, additional } = context;
+  const { object, step } = planned;
   const { type, namespace } = given;
+  const isMadeAnew = startsAfresh(planned, type);
+  const isNew = additional || isMadeAnew;
   const live = isNew ? undefined : api.snapshot.cluster.workloads.podSetLike(given);
   const answer = api.dryRuns?.ofObject(object);
   const isAccepted = answer?.code === 'accepted';
@@ -136,32 +157,48 @@ export function applyPodSet(
       ? noteOn(object, answer.message)
       : refusalBy(object, (field) => {
           validateObject(object, field, faults, api.snapshot.cluster.features);
-          validateWorkload(given);
+          validateWorkload(given, api.snapshot.cluster.features);
           const problem = api.namespaceRefusal(namespace);
           if (problem !== undefined) field.fail(problem);
         });
   const excess =
     live || invalid || !isFirst || type.like.isBare ? undefined : api.quotas.admit(objectCharge(type, namespace));
-  const conflict =
-    excess === undefined
-      ? isAccepted || isNew
-        ? undefined
-        : conflictOf(object, given, podSet, live, api)
-      : noteOn(object, excess);
-
+  const merge = plan.applier.mergeOf(given.object, live?.object.at('history') ?? Field.root({}));
+  const contested = live && merge === 'server' && !isAccepted ? conflictsOf(object, live) : undefined;
   const isChanged = podSet.digest !== live?.digest || (podSet.replicas ?? live?.replicas) !== live?.replicas;
   const hooks =
     isAccepted || !isChanged || type.like.isBare ? [] : api.hooksSeeing(type, given.object, live ? 'UPDATE' : 'CREATE');
+  const untrusted = api.trust.untrusted(hooks);
+  const spec = (given.template ?? template).at('spec');
+  const startsNow = !type.like.isScheduled && podSet.replicas !== 0;
+  const { deadlock, doubt, startProblem } = invalid
+    ? {}
+    : locate(() => needs.judge(spec, namespace, startsNow ? step : MAIN_STEP));
+  const isInTheWay = live && planned.isHook && !planned.isMadeAnew && plan.applier.createsHooks;
+  const problem =
+    excess ??
+    whyUnanswered(hooks, api.snapshot.cluster) ??
+    (isInTheWay ? 'this hook exists already; add before-hook-creation to its helm.sh/hook-delete-policy' : deadlock);
+  const isUpdate = !isAccepted && !isNew && !planned.isMadeAnew;
+  const conflict =
+    problem === undefined
+      ? (contested?.certain[0] ?? (isUpdate ? conflictOf(object, given, podSet, live, merge, api) : undefined))
+      : noteOn(object, problem);
+  const doubts = compact([doubt, untrusted.length > 0 ? describeHooks(untrusted, 'it') : undefined]);
   return {
     podSet,
-    phase,
+    step,
+    isMadeAnew,
     object,
     factory: (like) => new PodFactory(podSet, template, api, { like, locate }),
     invalid,
     conflict,
+    startProblem:
+      startProblem ?? (invalid ? undefined : locate(() => kubeletProblemOf(spec, namespace, api.snapshot.cluster))),
     unjudged: [
       ...unsupportedFields(object, given),
-      ...(hooks.length > 0 ? [noteOn(object, describeHooks(hooks, 'it'))] : []),
+      ...(contested?.possible ?? []),
+      ...doubts.map((reason) => noteOn(object, reason)),
     ],
   };
 }

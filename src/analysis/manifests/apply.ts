@@ -1,11 +1,13 @@
-// Applies manifests to a snapshot, as `kubectl apply` would. What controllers then do is up to the caller.
-import { type FileObject, isKind, objectsOf, withValue } from '../../cluster/dumps/documents.ts';
-import { KINDS } from '../../cluster/model/kinds.ts';
+// Applies manifests to a snapshot, as their applier would. What controllers then do is up to the caller.
+import { type FileObject, objectsOf } from '../../cluster/dumps/documents.ts';
+import { isOfKind } from '../../cluster/model/collection.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
-import { ADMISSION_KINDS } from '../../cluster/snapshot/admission-objects.ts';
+import { APPLICATION } from '../../cluster/snapshot/prerequisites.ts';
+import { DEFINITIONS } from '../../cluster/snapshot/served-kinds.ts';
+import { HORIZONTAL_AUTOSCALERS, isAutoscaler, scaleTargetOf } from '../../cluster/workloads/autoscalers.ts';
 import { MOST_PODS } from '../../cluster/workloads/interpret.ts';
-import { WorkloadKinds } from '../../cluster/workloads/workload-kinds.ts';
-import { AUTOSCALERS, WorkloadObjects, scaleTargetOf } from '../../cluster/workloads/workload-objects.ts';
+import { qualify } from '../../cluster/workloads/workload-kinds.ts';
+import { WorkloadObjects } from '../../cluster/workloads/workload-objects.ts';
 import {
   type PodSet,
   type Workload,
@@ -15,21 +17,18 @@ import {
   workloadKey,
 } from '../../cluster/workloads/workload.ts';
 import { NONE, countWhere, sortedByRank } from '../../util/collections.ts';
-import { words } from '../../util/text.ts';
+import { valueAt } from '../../util/field.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { type ManifestNote, nameIn, noteOn } from '../api-server/manifest-note.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
 import { schemaFaultsOf } from '../api-server/validation/object.ts';
 import { applyObject, isClaim } from './apply-object.ts';
+import { MAIN_STEP, type ManifestOptions, planApply, type PlannedObject } from './apply-plan.ts';
 import { type PodSetManifest, applyPodSet, readManifest } from './apply-workload.ts';
 import type { Manifests } from './files.ts';
-import { isMadeAnew, phaseOf } from './hook-phases.ts';
-import { asHook, createdAfterHooks } from './hook-order.ts';
+import { claimsThatHoldUp, ReleaseNeeds } from './release-needs.ts';
 
-/** Kinds with a namespace that berth does not read, and that a quota may count. */
-const ALSO_NAMESPACED = words('ConfigMap Secret Role RoleBinding Ingress NetworkPolicy');
-
-const SUPPLIES_PODS = /^(?:Node$|PersistentVolume|StorageClass|CSI|Device|Resource(?!Quota))/;
+const SUPPLIES_PODS = /^(?:Node$|PersistentVolume|StorageClass|CSI|Device|Resource(?!Quota)|NodePool$)/;
 
 export interface Applied {
   /** One for each pod set of each. */
@@ -45,29 +44,9 @@ export interface Applied {
   readonly unknown: readonly WorkloadName[];
 }
 
-/** As the API server takes it in: with a namespace, and without the status that generators and exports leave. */
-function asCreated(object: FileObject, namespace: string, kinds: WorkloadKinds): FileObject {
-  const { status, ...value } = object.value;
-  const info =
-    kinds.findWithPods(object) ?? [...KINDS, ...ADMISSION_KINDS, AUTOSCALERS].find((each) => isKind(object, each));
-  const metadata = object.read((field) => field.at('metadata').optional((given) => given.object()));
-  const own = metadata?.namespace || undefined;
-  const isNamespaced = info?.namespaced ?? (ALSO_NAMESPACED.includes(object.kind) || own !== undefined);
-  // A Node or a PersistentVolume may be given to supply what a dump lacks.
-  return withValue(object, {
-    ...value,
-    metadata: { ...metadata, namespace: isNamespaced ? (own ?? namespace) : undefined },
-    status: isNamespaced ? undefined : status,
-  });
-}
-
-export function objectsToApply(manifests: Manifests, namespace: string, kinds: WorkloadKinds): FileObject[] {
-  return manifests.map((each) => asCreated(each, namespace, kinds)).filter((each) => each.read(phaseOf) !== 'never');
-}
-
-/** Namespaces come first, as Helm has it, and claims last, so that they find their classes, volumes and quotas. */
+/** Namespaces and definitions come first, as Helm has it, and claims last, so that they find their classes, volumes and quotas. */
 function rankOf(object: FileObject): number[] {
-  return [object.kind === 'Namespace' ? 0 : isClaim(object) ? 2 : 1];
+  return [object.kind === 'Namespace' || object.kind === DEFINITIONS.kind ? 0 : isClaim(object) ? 2 : 1];
 }
 
 /** A workload of the cluster, if its autoscaler's range changes its count. `object` is what has changed that range. */
@@ -77,14 +56,14 @@ function rescaledBy(object: FileObject, workload: Workload | undefined, api: Api
   if (!podSet || second || !template || api.snapshot.cluster.workloads.withinRange(podSet, replicas) === replicas)
     return [];
   const factory = (like?: Pod): PodFactory => new PodFactory(podSet, template, api, { like, isStored: true });
-  return [{ podSet, phase: 'main', object, factory, unjudged: NONE }];
+  return [{ podSet, step: MAIN_STEP, object, factory, unjudged: NONE }];
 }
 
 /** Takes every autoscaler to its maximum. */
 export function atPeak(applied: Applied, api: ApiServer): Applied {
   const known = new Set([...applied.workloads, ...applied.rescaled].map(({ podSet }) => workloadKey(podSet)));
   const { raised, unbounded } = api.snapshot.cluster.workloads.raiseToPeak();
-  const objects = objectsOf([{ kind: AUTOSCALERS.kind }], 'the cluster', 'api');
+  const objects = objectsOf([{ kind: HORIZONTAL_AUTOSCALERS.kind }], 'the cluster', 'api');
   const more = raised
     .filter((workload) => !known.has(workloadKey(workload)))
     .flatMap((workload) => objects.flatMap((object) => rescaledBy(object, workload, api)));
@@ -94,7 +73,7 @@ export function atPeak(applied: Applied, api: ApiServer): Applied {
 }
 
 interface Given {
-  readonly object: FileObject;
+  readonly planned: PlannedObject;
   readonly workload: Workload;
 }
 
@@ -110,40 +89,63 @@ function podSetsOf(workload: Workload, given: ReadonlyMap<string, Given>, live: 
   return [...own, ...removed.flatMap((podSet) => (roles.has(podSet.role) ? [] : { ...podSet, replicas: 0 }))];
 }
 
-/** Adds everything but the workloads to the snapshot. With `additional`, workloads are new whatever has their name. */
-export function applyManifests(manifests: Manifests, api: ApiServer, namespace: string, additional = false): Applied {
+/** Whether the manifests also hold what a HelmRelease or an Application stands for. Both name it in the usual label. */
+function isRendered(object: FileObject, given: Iterable<Given>): boolean {
+  if (object.kind !== 'HelmRelease' && !isOfKind(object, APPLICATION)) return false;
+  const names = [
+    ['metadata', 'name'],
+    ['spec', 'releaseName'],
+    ['spec', 'source', 'helm', 'releaseName'],
+  ].map((path) => valueAt(object.value, path));
+  return [...given].some(({ workload }) =>
+    ['app.kubernetes.io/instance', 'release'].some((key) => {
+      const label = workload.object.at('metadata').at('labels').at(key);
+      return label.present && names.includes(label.value);
+    }),
+  );
+}
+
+/** Adds everything but the workloads to the snapshot. `namespace` is for the objects that name none. */
+export function applyManifests(
+  manifests: Manifests,
+  api: ApiServer,
+  namespace: string,
+  options: ManifestOptions = {},
+): Applied {
   const { workloads: live } = api.snapshot.cluster;
-  const objects = objectsToApply(manifests, namespace, live.kinds);
+  const plan = planApply(manifests, namespace, api.snapshot, options);
+  const objects = plan.objects.map(({ object }) => object);
   const given = new Map<string, Given>();
-  for (const object of objects) {
+  for (const planned of plan.objects) {
+    const { object } = planned;
     const type = live.kinds.findWithPods(object);
     // A slip is named before the field that it leaves missing.
     if (type) schemaFaultsOf(object, NONE);
     const workload = type && object.read((field) => readManifest(type, field));
     if (workload && given.has(workloadKey(workload)))
       api.warn(`${workloadKey(workload)} is given twice; the later one counts`);
-    if (workload) given.set(workloadKey(workload), { object, workload });
+    if (workload) given.set(workloadKey(workload), { planned, workload });
   }
+  const context = { api, plan, needs: new ReleaseNeeds(plan, api.snapshot), additional: options.additional ?? false };
   const rest = objects.filter((object) => !live.kinds.findWithPods(object));
-  const tooLate = createdAfterHooks(rest, given.values(), api.snapshot);
-  const results = sortedByRank(rest, rankOf).map((object) => ({ object, ...applyObject(object, api) }));
-  const unknown = results.flatMap(({ object, code }) => (code === 'unknownKind' ? nameIn(object) : []));
-  const unsupported = [...given.values()].flatMap(({ object, workload }) =>
-    workload.unsupported.map((what) => noteOn(object, `berth cannot judge ${what}`)),
+  const results = sortedByRank(rest, rankOf).map((object) => ({ object, ...applyObject(object, api, plan) }));
+  const isUnknown = (object: FileObject): boolean =>
+    !isRendered(object, given.values()) && !api.trust.trustsKind(qualify(object));
+  const unknown = results.flatMap(({ object, code }) =>
+    code === 'unknownKind' && isUnknown(object) ? nameIn(object) : [],
   );
-
-  const workloads = [...given.values()].flatMap(({ object, workload }) => {
-    const [phase, isNew] = [object.read(phaseOf), additional || isMadeAnew(object, workload.type)];
+  const unsupported = [...given.values()].flatMap(({ planned, workload }) =>
+    workload.unsupported.map((what) => noteOn(planned.object, `berth cannot judge ${what}`)),
+  );
+  const workloads = [...given.values()].flatMap(({ planned, workload }) => {
     const podSets = podSetsOf(workload, given, live);
     if (podSets.some(({ template }) => !template)) unknown.push(workload);
     return podSets
       .filter(({ template }) => template)
-      .map((podSet, index) => applyPodSet(object, podSet, phase, isNew, index === 0, api))
-      .map((applied) => (phase === 'before' ? asHook(applied, tooLate) : applied));
+      .map((podSet, index) => applyPodSet(planned, podSet, index === 0, context));
   });
   for (const { kind, name } of unknown)
     api.warn(`berth cannot tell which pods the ${kind} ${name} makes, so they are left out`);
-
   const notes = (code: 'refused' | 'unjudged'): ManifestNote[] =>
     results.flatMap((each) => (each.code === code ? each.note : []));
   const unasked = objects.flatMap((object) => {
@@ -154,13 +156,13 @@ export function applyManifests(manifests: Manifests, api: ApiServer, namespace: 
     workloads,
     rescaled: results
       .flatMap(({ object, code }) =>
-        code === 'stored' && isKind(object, AUTOSCALERS)
+        code === 'stored' && isAutoscaler(object)
           ? rescaledBy(object, api.snapshot.cluster.workloads.get(object.read(scaleTargetOf)), api)
           : [],
       )
       .filter(({ podSet }) => !given.has(workloadKey(podSet))),
     others: countWhere(results, ({ object, code }) => code === 'stored' && SUPPLIES_PODS.test(object.kind)),
-    refused: notes('refused'),
+    refused: [...notes('refused'), ...claimsThatHoldUp(plan, workloads, api.snapshot.cluster)],
     unjudged: [...notes('unjudged'), ...unsupported, ...unasked],
     unknown,
   };

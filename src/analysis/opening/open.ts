@@ -19,6 +19,8 @@ import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import { InputError, type Warn, messageOf } from '../../util/errors.ts';
 
 export interface OpenOptions extends ClusterChoice, ReleaseChoice {
+  /** @internal No manifests will be applied, so what only they depend on is not listed. */
+  readonly withoutManifests?: boolean;
   /** Dumps to read instead of a live cluster: files or folders. */
   readonly snapshot?: string | readonly string[];
   /** By default the installed policy of a live cluster or a snapshot, or else kube-scheduler's default rules. */

@@ -43,6 +43,12 @@ export function admittedFields(made: Pod, running: Pod): Partial<Pod> {
 
 const SIZES = ['requests', 'limits', 'scoredWhenPlaced', 'scoredWhenIncoming'] as const;
 
+/** For a pod that a VerticalPodAutoscaler sizes. The running pod tells more only if it has another container. */
+export function resizedFields(made: Pod, running: Pod): Partial<Pod> {
+  const hasSidecar = running.images.length > made.images.length;
+  return Object.fromEntries(SIZES.map((key) => [key, hasSidecar ? largerOf(made[key], running[key]) : made[key]]));
+}
+
 function plusExcess(amounts: Resources, running: Resources, base: Resources): Resources {
   return amountsOf(running).reduce(
     (sum, [name, amount]) => withAmount(sum, name, amountOf(sum, name) + Math.max(0, amount - amountOf(base, name))),
@@ -51,13 +57,13 @@ function plusExcess(amounts: Resources, running: Resources, base: Resources): Re
 }
 
 /** The same for a pod of a changed template. It gets what `running` has beyond `base`, a pod of its own template. */
-export function injectedFields(made: Pod, running: Pod, base: Pod): Partial<Pod> {
+export function injectedFields(made: Pod, running: Pod, base: Pod, isMended: boolean): Partial<Pod> {
   const beyond = <T>(own: readonly T[], had: readonly T[], given: readonly T[]): T[] => [
     ...own,
     ...had.filter((item) => ![...given, ...own].some((other) => isDeepStrictEqual(item, other))),
   ];
   // Without another container, a difference in size comes from a resize or from a default that has changed since.
-  const sizes = running.images.length > base.images.length ? SIZES : [];
+  const sizes = running.images.length > base.images.length || isMended ? SIZES : [];
   return {
     ...Object.fromEntries(sizes.map((key) => [key, plusExcess(made[key], running[key], base[key])])),
     ...(sizes.length > 0 && {

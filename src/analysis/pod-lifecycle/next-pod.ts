@@ -11,13 +11,15 @@ import {
   renamedPod,
   unplaced,
 } from '../../cluster/model/pods/pod.ts';
+import { NO_RESOURCES } from '../../cluster/model/resources/resources.ts';
+import type { AdmissionHook } from '../../cluster/snapshot/admission-hooks.ts';
 import type { Snapshot } from '../../cluster/snapshot/snapshot.ts';
 import type { PodSet } from '../../cluster/workloads/workload.ts';
 import { FieldError } from '../../util/field.ts';
 import { ApiServer, type NewPod } from '../api-server/api-server.ts';
 import { PodFactory } from '../api-server/pod-factory.ts';
 import { hasRevision } from '../manifests/diff.ts';
-import { admittedFields, injectedFields } from './admitted.ts';
+import { admittedFields, injectedFields, resizedFields } from './admitted.ts';
 import { nextSchedulerOf } from './next-scheduler.ts';
 
 /** Why a replacement would not be like the pod that it replaces. */
@@ -36,11 +38,22 @@ export interface Replacement extends NewPod {
 /** `index` is a StatefulSet's ordinal. */
 export type ReplicaMaker = (name: string, index?: number) => NewPod;
 
-/** A pod that runs shows that the hooks which are older than it let such a pod through, and what they give it. */
-function hooksUntriedBy(running: Pod, hooks: NewPod['hooks'], isSameTemplate: boolean): NewPod['hooks'] {
-  return hooks?.filter(
-    ({ createdAt, mutates }) => createdAt > (running.createdAt ?? Infinity) || !(isSameTemplate || mutates),
-  );
+/**
+ * A pod that runs shows that the hooks which are older than it let such a pod through, and what they give it. `base` is
+ * a pod of its own template, if that is another than the one of `made`.
+ */
+function withEvidence(made: NewPod, running: Pod, base?: NewPod): NewPod {
+  const isTried = ({ createdAt, mutates }: AdmissionHook): boolean =>
+    createdAt <= (running.createdAt ?? Infinity) && (!base || mutates);
+  const isMended =
+    made.isMendedIn?.(running) &&
+    (base ?? made).isMendedIn &&
+    made.hooks?.some((hook) => hook.mutates && isTried(hook));
+  return {
+    ...made,
+    hooks: made.hooks?.filter((hook) => !isTried(hook)),
+    ...(isMended && { refusal: undefined, isMendedIn: undefined }),
+  };
 }
 
 /** `like` is a pod of the revision that the new ones join, if one runs. */
@@ -51,12 +64,13 @@ export function replicaMaker(factory: PodFactory, like: Pod | undefined): Replic
     if (!like || factory.isAdmitted) return made;
     shared ??= {
       ...admittedFields(made.pod, like),
+      ...(made.isResized && resizedFields(made.pod, like)),
       schedulerName: nextSchedulerOf(made, like, factory.hooks) ?? like.schedulerName,
       annotations: new Map([...annotationsBeforeBinding(like), ...made.pod.annotations]),
     };
     const hasMoreLabels = [...like.labels.keys()].some((key) => !made.pod.labels.has(key));
     const labels = hasMoreLabels ? new Map([...like.labels, ...made.pod.labels]) : made.pod.labels;
-    return { ...made, pod: { ...made.pod, ...shared, labels }, hooks: hooksUntriedBy(like, made.hooks, true) };
+    return { ...withEvidence(made, like), pod: { ...made.pod, ...shared, labels } };
   };
 }
 
@@ -98,8 +112,12 @@ export class NextPods {
   /** A pod of each controller's template. */
   readonly #previews = new WeakMap<PodSet, NewPod>();
 
-  constructor(api: ApiServer) {
+  readonly #isCautious: boolean;
+
+  /** If `isCautious`, a replacement is taken to be no smaller than its pod, as a webhook that should shrink it may fail. */
+  constructor(api: ApiServer, isCautious = false) {
     this.#api = api;
+    this.#isCautious = isCautious;
   }
 
   /** It keeps the pod's name and UID, so that a report can follow it. Without the template it is like the pod. */
@@ -131,18 +149,29 @@ export class NextPods {
   successorsOf(outdated: Pod, factory: PodFactory): ReplicaMaker {
     const controller = this.#api.snapshot.cluster.workloads.podSetOf(outdated);
     const isKnown = controller && hasRevision(outdated, controller) && !factory.isAdmitted;
-    const base = isKnown ? this.#previewOf(controller, outdated)?.pod : undefined;
+    const base = isKnown ? this.#previewOf(controller, outdated) : undefined;
     if (!base) return replicaMaker(factory, undefined);
     let shared: Partial<Pod> | undefined;
     return (name, index) => {
       const made = factory.make(name, index);
-      const keepsScheduler = made.pod.schedulerName === base.schedulerName;
+      const keepsScheduler = made.pod.schedulerName === base.pod.schedulerName;
       shared ??= {
-        ...injectedFields(made.pod, outdated, base),
+        ...injectedFields(made.pod, outdated, base.pod, base.isMendedIn?.(outdated) ?? false),
         ...(keepsScheduler && { schedulerName: this.#schedulerOf(made, outdated) ?? outdated.schedulerName }),
       };
-      return { ...made, pod: { ...made.pod, ...shared }, hooks: hooksUntriedBy(outdated, made.hooks, false) };
+      return { ...withEvidence(made, outdated, base), pod: { ...made.pod, ...shared } };
     };
+  }
+
+  /** A pod of the template that this one was made from, with nothing from webhooks. Undefined if that is not known. */
+  templatePodOf(pod: Pod): NewPod | undefined {
+    const controller = this.#api.snapshot.cluster.workloads.podSetOf(pod);
+    try {
+      return controller && hasRevision(pod, controller) ? this.#previewOf(controller, pod) : undefined;
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      return undefined;
+    }
   }
 
   #previewOf(controller: PodSet, pod: Pod): NewPod | undefined {
@@ -162,15 +191,17 @@ export class NextPods {
   #ofSameRevision(pod: Pod, copy: Pod, controller: PodSet): Replacement {
     const preview = this.#previewOf(controller, pod);
     if (!preview) return { pod: copy };
-    const { pod: made, refusal } = preview;
-    const part = stricterPart(made, pod);
+    const { pod: made, isResized } = preview;
+    const part = stricterPart(isResized ? { ...made, requests: NO_RESOURCES } : made, pod);
     const schedulerName = this.#schedulerOf(preview, pod);
     const next = {
       ...copy,
-      ...(part && { ...admittedFields(made, pod), ...pinOf(copy) }),
+      ...((part ?? isResized) && { ...admittedFields(made, pod), ...pinOf(copy) }),
+      ...(isResized && !this.#isCautious && resizedFields(made, pod)),
       schedulerName: schedulerName ?? pod.schedulerName,
     };
-    const replacement = { pod: next, refusal, hooks: hooksUntriedBy(pod, preview.hooks, true) };
+    const { refusal, isMendedIn, hooks } = withEvidence(preview, pod);
+    const replacement = { pod: next, refusal, isMendedIn, hooks };
     if (made.nodeName !== '')
       return { ...replacement, pod: { ...next, nodeName: made.nodeName }, change: { code: 'templateNamesNode' } };
     // Whatever let the running pod through its gate is taken to do so again.
@@ -191,10 +222,12 @@ export class NextPods {
     if (!made) return { pod: copy };
     const { uid, controller: owner, createdAt, waitingSince } = copy;
     const schedulerName = this.#schedulerOf(made, pod) ?? pod.schedulerName;
+    const { refusal, isMendedIn, hooks } = withEvidence(made, pod, made);
     return {
       pod: { ...made.pod, uid, controller: owner, createdAt, waitingSince, schedulerName },
-      refusal: made.refusal,
-      hooks: hooksUntriedBy(pod, made.hooks, false),
+      refusal,
+      isMendedIn,
+      hooks,
     };
   }
 }
@@ -205,5 +238,5 @@ function pinOf(pod: Pod): Partial<Pod> {
 
 /** For a caller that only asks what replaces a pod, which changes nothing. */
 export function nextPodsIn(snapshot: Snapshot): NextPods {
-  return new NextPods(new ApiServer(snapshot, () => undefined));
+  return new NextPods(new ApiServer(snapshot, () => undefined), true);
 }

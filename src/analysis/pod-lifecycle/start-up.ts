@@ -8,6 +8,7 @@ import type { PersistentVolumeClaim } from '../../cluster/model/storage/storage.
 
 export type StartCause =
   | { readonly code: 'nodeDown'; readonly node: string }
+  | { readonly code: 'ownSpec'; readonly detail: string }
   | { readonly code: 'diskInUse'; readonly claim: string; readonly holder: Pod }
   /** The kubelet fails the pod, and its controller makes another that fares no better. */
   | { readonly code: 'otherOs'; readonly os: string; readonly node: string }
@@ -58,6 +59,8 @@ export function describeStartCause(cause: StartCause): string {
   switch (cause.code) {
     case 'nodeDown':
       return `the kubelet of ${cause.node} has gone silent`;
+    case 'ownSpec':
+      return cause.detail;
     case 'diskInUse':
       return `the ReadWriteOnce disk of claim ${cause.claim} attaches to one node at a time, and ${cause.holder.name} holds it on ${cause.holder.nodeName}`;
     case 'otherOs':

@@ -11,9 +11,16 @@ export interface Coverage {
   readonly irrelevant: readonly string[];
 }
 
-const MUTATING = 'When one sees a workload or a pod, unless a running pod of that workload shows what it adds.';
+const MUTATING = 'When one sees a workload or a pod, unless running pods show what it adds or the policy trusts it.';
 const VALIDATING =
-  'When one sees a changed workload or a pod, unless a running pod of the same template has passed it.';
+  'When one sees a changed workload or a pod, unless a running pod of the same template has passed it or the policy trusts it.';
+
+const OF_GANGS = "When a pod is a member of one of kube-scheduler's own gangs.";
+
+/** Releases after 1.34 have added these. */
+export const LATER_PLUGINS: readonly string[] = words(
+  'JobValidation NodeDeclaredFeatureValidator PodGroupProtection PodGroupWorkloadExists PodResizeValidator',
+);
 
 export const ADMISSION_PLUGINS: Coverage = {
   modelled: {
@@ -35,9 +42,11 @@ export const ADMISSION_PLUGINS: Coverage = {
     MutatingAdmissionPolicy: `${MUTATING} The policy of berth's chart is modelled.`,
     ValidatingAdmissionWebhook: VALIDATING,
     ValidatingAdmissionPolicy: VALIDATING,
+    JobValidation: OF_GANGS,
+    PodGroupWorkloadExists: OF_GANGS,
   },
   irrelevant: words(`CertificateApproval CertificateSigning CertificateSubjectRestriction ClusterTrustBundleAttest
-    DefaultIngressClass PodTopologyLabels StorageObjectInUseProtection`),
+    DefaultIngressClass NodeDeclaredFeatureValidator PodGroupProtection PodResizeValidator PodTopologyLabels StorageObjectInUseProtection`),
 };
 
 /** Without the suffix -controller. */
@@ -48,7 +57,7 @@ export const CONTROLLER_COVERAGE: Coverage = {
     replicationcontroller: 'As a ReplicaSet.',
     statefulset: 'Order, partition, OnDelete and claim templates.',
     daemonset: 'Surge, unavailability and OnDelete, and nodes that are added or relabelled.',
-    job: "Suspension, and retries after an eviction. The pods of a manifest's Job finish, so they can run in waves. Those of other Jobs go on running.",
+    job: "Suspension, podReplacementPolicy, and retries after an eviction. The pods of a manifest's Job finish, so they can run in waves. Those of other Jobs go on running.",
     cronjob: 'One run of each, after the rest of the release. Runs that coincide take turns.',
     'horizontal-pod-autoscaler': 'The count stays within its range. Metrics are not read.',
     disruption: 'The status of budgets, as pods come and go.',

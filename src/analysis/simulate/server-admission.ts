@@ -1,9 +1,9 @@
 // `simulate --admission server`.
-import type { FileObject } from '../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../cluster/kube/api-client.ts';
+import { managersOf } from '../../cluster/workloads/stored-workload.ts';
+import { Field, type JsonObject } from '../../util/field.ts';
 import { DryRuns } from '../api-server/dry-run/dry-runs.ts';
-import { objectsToApply } from '../manifests/apply.ts';
-import { isMadeAnew } from '../manifests/hook-phases.ts';
+import { planApply } from '../manifests/apply-plan.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import type { Scenario } from './simulate.ts';
 
@@ -11,16 +11,23 @@ import type { Scenario } from './simulate.ts';
 export async function withServerAdmission<T>(
   api: ApiClient,
   { namespace, snapshot }: OpenedCluster,
-  { manifests = [], additional = false }: Scenario,
+  scenario: Scenario,
   simulateWith: (dryRuns: DryRuns) => T,
 ): Promise<T> {
   const dryRuns = new DryRuns(api);
   const { kinds } = snapshot.cluster.workloads;
-  const isNew = (object: FileObject): boolean => {
+  const { applier, objects } = planApply(scenario.manifests ?? [], namespace, snapshot, scenario);
+  const requests = objects.map((planned) => {
+    const { object } = planned;
     const type = kinds.findWithPods(object);
-    return type !== undefined && (additional || isMadeAnew(object, type));
-  };
-  await dryRuns.askAboutObjects(objectsToApply(manifests, namespace, kinds), namespace, isNew);
+    return {
+      object,
+      isNew: planned.isMadeAnew || (type !== undefined && scenario.additional === true),
+      mergeOf: (live: JsonObject) =>
+        object.read((field) => applier.mergeOf(field, Field.root(managersOf(Field.root(live))))),
+    };
+  });
+  await dryRuns.askAboutObjects(requests, namespace);
   for (;;) {
     const result = simulateWith(dryRuns);
     if (!(await dryRuns.askAboutPods())) return result;

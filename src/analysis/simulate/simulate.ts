@@ -1,3 +1,4 @@
+import { KARPENTER_POOL_LABEL, type KarpenterPool } from '../../cluster/model/nodes/karpenter.ts';
 import { forkSnapshot, timeOf } from '../../cluster/snapshot/snapshot.ts';
 import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { NodePools } from '../../scheduling/policy/node-pools.ts';
@@ -7,10 +8,12 @@ import { type Steps, finish } from '../../util/steps.ts';
 import { ApiServer } from '../api-server/api-server.ts';
 import { DryRuns } from '../api-server/dry-run/dry-runs.ts';
 import { type NodeChange, changeNodes } from '../changes/node-changes.ts';
+import type { ManifestOptions } from '../manifests/apply-plan.ts';
 import { applyManifests, atPeak } from '../manifests/apply.ts';
 import type { Manifests } from '../manifests/files.ts';
 import { warnOfMissingBudgets } from '../opening/missing-kinds.ts';
 import { type OpenedCluster, schedulersOf } from '../opening/open.ts';
+import { Karpenter } from './autoscale/karpenter.ts';
 import { withLeastCost } from './autoscale/least-cost.ts';
 import { groupsOfPools } from './autoscale/node-groups.ts';
 import { autoscalingOf } from './autoscale/report.ts';
@@ -29,13 +32,9 @@ import { rollNodes } from './scenarios/roll.ts';
 import { planRollouts } from './scenarios/rollouts.ts';
 import { type SimulationParts, startSimulation } from './start-simulation.ts';
 
-const NOTHING_TO_JUDGE = 'the manifests hold no pod or workload, so there is nothing to judge';
-
-interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
+interface CommonScenario extends ManifestOptions, Pick<SchedulerOptions, 'onProgress'> {
   readonly manifests?: Manifests;
-  /** The manifests' pods come on top of what runs, instead of being applied to it. */
-  readonly additional?: boolean;
-  /** Every HorizontalPodAutoscaler is at its maximum. */
+  /** Every HorizontalPodAutoscaler and ScaledObject is at its maximum. */
   readonly peak?: boolean;
   /** How many spare nodes a roll has. By default one. */
   readonly surge?: number;
@@ -45,6 +44,8 @@ interface CommonScenario extends Pick<SchedulerOptions, 'onProgress'> {
   readonly allowUnjudged?: boolean;
   /** @internal */
   readonly dryRuns?: DryRuns;
+  /** @internal Which of Karpenter's NodePools grow. By default all do. */
+  readonly grows?: (pool: KarpenterPool) => boolean;
 }
 
 /** With the changes to nodes as the flags of `berth simulate` write them. */
@@ -57,29 +58,22 @@ export interface Scenario extends CommonScenario, NodeFlags {
 export function* simulateInSteps(
   opened: OpenedCluster,
   nodeChanges: readonly NodeChange[],
-  {
-    manifests = [],
-    additional = false,
-    peak = false,
-    surge = 1,
-    policy,
-    allowUnjudged = false,
-    dryRuns,
-    onProgress,
-  }: CommonScenario = {},
+  scenario: CommonScenario = {},
 ): Steps<{ outcome: SimulationOutcome; parts: SimulationParts }> {
+  const { manifests = [], additional = false, peak = false, surge = 1, allowUnjudged = false } = scenario;
+  const { policy, dryRuns, onProgress, grows = () => true } = scenario;
   const { namespace, warn } = opened;
   const schedulers = schedulersOf(opened, policy);
-  const api = new ApiServer(forkSnapshot(opened.snapshot), warn, { dryRuns });
+  const api = new ApiServer(forkSnapshot(opened.snapshot), warn, { dryRuns, trust: schedulers.policy.trust });
   const { cluster } = api.snapshot;
   const { drained, tainted, failed, rolled, added, relabelled } = changeNodes(
     nodeChanges,
     cluster,
     timeOf(api.snapshot),
   );
-  const asGiven = applyManifests(manifests, api, namespace, additional);
+  const asGiven = applyManifests(manifests, api, namespace, scenario);
   const applied = peak ? atPeak(asGiven, api) : asGiven;
-  if (peak && !cluster.kinds.has('HorizontalPodAutoscaler'))
+  if (peak && !cluster.kinds.has('HorizontalPodAutoscaler') && !cluster.workloads.hasAutoscalers)
     warn('berth was given no HorizontalPodAutoscaler objects of the cluster');
   if (opened.isLive && !dryRuns && manifests.length > 0 && !cluster.kinds.has('ValidatingWebhookConfiguration'))
     warn('you may not list admission webhooks, so berth cannot tell whether one would refuse the manifests');
@@ -90,14 +84,9 @@ export function* simulateInSteps(
   const { simulation, budgets } = parts;
   const changing = [...applied.workloads, ...applied.rescaled];
   const isChange = evicts || changing.length + tainted.size + failed.size > 0;
-  const hasSubject =
-    isChange ||
-    applied.unknown.length + applied.refused.length + applied.unjudged.length > 0 ||
-    (applied.others > 0 && simulation.pending.size > 0);
-  const isEmpty = manifests.length > 0 && !hasSubject;
-  if (isEmpty) warn(NOTHING_TO_JUDGE);
-
-  const rollouts = planRollouts(changing, additional, parts);
+  const pools = [...cluster.karpenterPools.values()].filter(grows);
+  const karpenter = pools.length > 0 ? new Karpenter(pools, new Set([...drained, ...failed]), parts) : undefined;
+  const planned = planRollouts(changing, additional, parts);
   const given = new Set(changing.map(({ podSet }) => workloadKey(podSet)));
   followNodes(
     new Set([...relabelled, ...added]),
@@ -108,19 +97,19 @@ export function* simulateInSteps(
   losePods(failed, simulation);
   evictForTaints(tainted, simulation);
   const drain = new Drain(drained, simulation, budgets);
-  yield* rollOut(rollouts, drain, parts);
+  const rollouts = yield* rollOut(planned, drain, parts);
   yield* noteBrokenSpreads(rollouts, schedulers, parts);
   const roll = rolled.length > 0 ? yield* rollNodes(rolled, surge, parts) : undefined;
 
+  karpenter?.noteLimits();
   const outcome = yield* outcomeOf(parts, {
     policy: schedulers.policy.source,
     rollouts,
     drain: drain.result(),
     roll,
-    addedNodes: added,
+    addedNodes: [...added, ...(karpenter?.added.keys() ?? [])],
     refused: applied.refused,
     unjudged: [
-      ...(isEmpty ? [NOTHING_TO_JUDGE] : []),
       ...applied.unknown.map(({ kind, name }) => `${kind} ${name}`),
       ...applied.unjudged.map(({ kind, name, source, reason }) => `${kind} ${name} (${source}): ${reason}`),
       ...(dryRuns?.failures ?? []),
@@ -143,6 +132,9 @@ export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report
     if (nodes.length + templates.length === 0)
       opened.warn(`the pool ${name} has no node and no template, so it cannot grow`);
 
+  // The search for the fewest nodes takes Karpenter's place, wherever it has a node to copy.
+  const grows = ({ name }: KarpenterPool): boolean =>
+    given.length === 0 && !groups.some(({ model }) => model.labels.get(KARPENTER_POOL_LABEL) === name);
   const { outcome, parts, scaleUp } = withLeastCost(groups, (tried) => {
     const added = groups.map((group): NodeChange => ({
       type: 'add',
@@ -150,7 +142,7 @@ export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report
       copies: tried.get(group) ?? 0,
     }));
     // Before the last change, which is the loss of nodes.
-    return finish(simulateInSteps(opened, changes.toSpliced(-1, 0, ...added), scenario));
+    return finish(simulateInSteps(opened, changes.toSpliced(-1, 0, ...added), { ...scenario, grows }));
   });
   const autoscaling = pools && autoscalingOf(scaleUp, groups, pools);
   return { ...outcome, before: usageOf(cluster), after: usageOf(parts.simulation.cluster), autoscaling };

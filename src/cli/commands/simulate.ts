@@ -1,5 +1,7 @@
 import { Command, Option } from 'commander';
 import { DryRuns } from '../../analysis/api-server/dry-run/dry-runs.ts';
+import { APPLIER_NAMES } from '../../analysis/manifests/appliers.ts';
+import type { ManifestOptions } from '../../analysis/manifests/apply-plan.ts';
 import type { Report } from '../../analysis/simulate/report/report.ts';
 import type { NodeFlags } from '../../analysis/simulate/scenarios/node-flags.ts';
 import { withServerAdmission } from '../../analysis/simulate/server-admission.ts';
@@ -17,7 +19,7 @@ import { print, printJson } from '../output/terminal.ts';
 import { type SourceFlags, openFromFlags, requireOneReader } from '../sources.ts';
 
 interface Flags
-  extends SourceFlags, NodeFlags, Pick<Scenario, 'additional' | 'peak' | 'autoscale' | 'surge' | 'allowUnjudged'> {
+  extends SourceFlags, NodeFlags, ManifestOptions, Pick<Scenario, 'peak' | 'autoscale' | 'surge' | 'allowUnjudged'> {
   readonly admission: 'local' | 'server';
   readonly compare?: string;
 }
@@ -25,7 +27,12 @@ interface Flags
 async function runSimulation(flags: Flags): Promise<void> {
   requireOneReader(flags);
   if (flags.surge !== undefined && !flags.roll) throw new InputError('--surge needs --roll');
-  if (flags.additional && !flags.filename) throw new InputError('--additional needs -f');
+  for (const [flag, value] of Object.entries({
+    additional: flags.additional,
+    applier: flags.applier,
+    'create-namespace': flags.createNamespace,
+  }))
+    if (value && !flags.filename) throw new InputError(`--${flag} needs -f`);
   if (flags.admission === 'server' && flags.snapshot)
     throw new InputError('--admission server needs a live cluster, not --snapshot');
   const progress = new Progress();
@@ -64,12 +71,17 @@ export function simulateCommand(): Command {
     ...manifestOptions(),
     new Option('--additional', "add the manifests' pods to those that run, instead of applying them"),
     new Option(
+      '--applier <tool>',
+      'what applies the manifests; by default berth tells from them and the cluster',
+    ).choices(APPLIER_NAMES),
+    new Option('--create-namespace', 'create the namespace of -n if it is missing, as Helm and Argo CD can'),
+    new Option(
       '--admission <by>',
       "who judges new objects: berth's own rules, or the API server in dry runs, which need write rights",
     )
       .choices(['local', 'server'])
       .default('local'),
-    new Option('--peak', 'take every HorizontalPodAutoscaler to its maximum'),
+    new Option('--peak', 'take every HorizontalPodAutoscaler and ScaledObject to its maximum'),
     new Option('--autoscale', 'grow the node pools within their limits, at the least cost'),
     new Option('--allow-unjudged', 'only warn of what berth cannot judge, instead of exiting with 2'),
     change('--cordon <node>', 'make it unschedulable'),

@@ -64,7 +64,7 @@ async function writeList(api: ApiClient, { annotation = [], policy }: Flags, wri
     head = '';
   };
   const listed = await listEverything(api, onPage, warn, kinds);
-  await write(`${marker(CONTENTS_NAME, { kinds: listed.join(',') })}\n]}\n`);
+  await write(`${marker(CONTENTS_NAME, { kinds: listed.kinds.join(), served: listed.served.join() })}\n]}\n`);
 }
 
 /** A failure leaves an earlier file of that name as it was. */

@@ -3,7 +3,7 @@ import type { CheckReport } from '../../analysis/check/check.ts';
 import { describeShares, toneOfCheck } from '../../analysis/check/text.ts';
 import { describeAutoscaling } from '../../analysis/simulate/autoscale/report.ts';
 import type { Capacity } from '../../analysis/simulate/capacity.ts';
-import { type Report, describeOutcome, toneOfOutcome } from '../../analysis/simulate/report/report.ts';
+import { adviceOnTrust, describeOutcome, type Report, toneOfOutcome } from '../../analysis/simulate/report/report.ts';
 import { describeRollout } from '../../analysis/simulate/report/sentences.ts';
 import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { countWhere, sortedByRank } from '../../util/collections.ts';
@@ -25,7 +25,8 @@ function foldPods(page: Markdown, list: PodListing): void {
   page.details(`${list.title} (${list.count})`, ['Pods', 'Detail'], rowsOf(list));
 }
 
-function writeVerdicts(page: Markdown, { workloads, refused, unjudged }: Report): void {
+function writeVerdicts(page: Markdown, report: Report): void {
+  const { workloads, refused, unjudged } = report;
   const shown = workloads.filter(({ ok, verdict }) => !ok || verdict !== describeRollout({ code: 'unchanged' }));
   page.table(
     ['Result', 'Object', 'What happens', 'Where'],
@@ -48,6 +49,8 @@ function writeVerdicts(page: Markdown, { workloads, refused, unjudged }: Report)
     ['Not judged'],
     unjudged.map((text) => [text]),
   );
+  const advice = adviceOnTrust(report);
+  if (advice) page.paragraph('To settle it', advice.join(' '));
 }
 
 export function writeReport(page: Markdown, report: Report, compared: Report | undefined): void {

@@ -1,10 +1,11 @@
 import type { ManifestNote } from '../../analysis/api-server/manifest-note.ts';
 import { describeAutoscaling } from '../../analysis/simulate/autoscale/report.ts';
 import {
+  adviceOnTrust,
+  describeOutcome,
   type Evicted,
   type PodWithReason,
   type Report,
-  describeOutcome,
   toneOfOutcome,
 } from '../../analysis/simulate/report/report.ts';
 import type { Usage } from '../../analysis/simulate/report/usage.ts';
@@ -87,6 +88,10 @@ function drawVerdicts(screen: Screen, report: Report, suffix = ''): void {
   if (unjudged.length > 0) screen.heading(`Not judged${suffix} (${unjudged.length})`);
   for (const text of unjudged.slice(0, MOST_WORKLOADS)) screen.line(`  ${text}`);
   drawRest(screen, unjudged.length - MOST_WORKLOADS);
+  const advice = adviceOnTrust(report);
+  if (!advice) return;
+  screen.line(`  ${advice[0]}`);
+  screen.line('    ', ['green', advice[1]]);
 }
 
 export function podListsOf({ placed, pending, notCreated, notStarted, evicted, blocked, lost }: Report): PodListing[] {

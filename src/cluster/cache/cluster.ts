@@ -3,6 +3,7 @@ import { NONE, NO_ENTRIES, compact, sortedByRank } from '../../util/collections.
 import type { DeviceTaintRule } from '../model/devices/device-taints.ts';
 import { NAMESPACE_NAME_LABEL, type SelectorOwner, type SelectorOwnerKind } from '../model/groupings.ts';
 import type { Kind, KubeObject } from '../model/kinds.ts';
+import type { KarpenterPool } from '../model/nodes/karpenter.ts';
 import type { Node } from '../model/nodes/node.ts';
 import type { Pod } from '../model/pods/pod.ts';
 import { DEFAULT_FEATURES, type Features } from '../model/release.ts';
@@ -97,8 +98,9 @@ export class Cluster {
   readonly nominations: Store<Pod>;
   /** Node name to its latest load sample. */
   load: ReadonlyMap<string, NodeUse>;
-  /** `serve` has none. */
+  /** `serve` has none of these two. */
   deviceTaintRules: readonly DeviceTaintRule[];
+  karpenterPools: ReadonlyMap<string, KarpenterPool>;
   /** The latest pods that a kubelet has rejected. They outlast the pods, which controllers delete. */
   rejections: readonly Pod[];
   /** Those of the kube-scheduler that berth follows. */
@@ -120,6 +122,7 @@ export class Cluster {
     this.nominations = new Store(parent?.nominations, (pod) => pod.nominatedNodeName);
     this.load = parent?.load ?? NO_ENTRIES;
     this.deviceTaintRules = parent?.deviceTaintRules ?? NONE;
+    this.karpenterPools = parent?.karpenterPools ?? NO_ENTRIES;
     this.rejections = parent?.rejections ?? NONE;
     this.groupTopologyKeys = parent?.groupTopologyKeys ?? NONE;
     this.#parent = parent;

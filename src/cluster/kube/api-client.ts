@@ -26,6 +26,9 @@ export interface ApiRequest {
   readonly path: string;
   /** For PATCH, an array is a JSON patch and anything else a merge patch. */
   readonly body?: unknown;
+  /** These two take the place of the usual headers. */
+  readonly contentType?: string;
+  readonly accept?: string;
   /** The longest silence, before the answer or within it. */
   readonly timeoutMs?: number;
   /** Another limit for silence within the answer; 0 for none. */
@@ -194,9 +197,12 @@ export class ApiClient {
       path: pathname.replace(/\/$/, '') + path,
       headers: {
         ...this.#credentials.headers,
-        accept: 'application/json',
+        accept: request.accept ?? 'application/json',
         'user-agent': BERTH_MANAGER,
-        ...(bytes && { 'content-type': contentTypeOf(request), 'content-length': String(bytes.length) }),
+        ...(bytes && {
+          'content-type': request.contentType ?? contentTypeOf(request),
+          'content-length': String(bytes.length),
+        }),
         ...extraHeaders,
       },
       // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- undici documents iterables, but its types lack them

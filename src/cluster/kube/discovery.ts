@@ -1,31 +1,40 @@
-// Where the API server keeps the custom kinds that it serves.
-import { entryOf } from '../../util/collections.ts';
+// Where the API server keeps the kinds that it serves.
 import { Field } from '../../util/field.ts';
-import type { Collection } from '../model/collection.ts';
+import { ANY_KIND, type Collection, type GroupKind, isOfKind } from '../model/collection.ts';
 import { ApiClient } from './api-client.ts';
 
 const TIMEOUT_MS = 20_000;
+const IN_ONE_ANSWER = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 
-/** Each in the first of its group's versions that has it. A group that cannot be read is left out. */
-export async function servedCollections(
-  api: Pick<ApiClient, 'find'>,
-  kinds: readonly { readonly group: string; readonly kind: string }[],
-): Promise<Collection[]> {
-  const read = async (path: string): Promise<Field> =>
-    Field.root(await api.find(path, TIMEOUT_MS).catch(() => undefined));
-  const found = new Map<string, Collection>();
-  for (const each of (await read('/apis')).at('groups').items()) {
-    const group = each.at('name').text();
-    const wanted = kinds.filter((type) => type.group === group).map(({ kind }) => kind);
-    const versions =
-      wanted.length === 0 ? [] : each.at('versions').list((version) => version.at('groupVersion').text());
-    for (const apiVersion of versions) {
-      for (const resource of (await read(`/apis/${apiVersion}`)).at('resources').items()) {
-        const [kind, plural] = [resource.at('kind').text(), resource.at('name').text()];
-        if (wanted.includes(kind) && !plural.includes('/') && resource.at('namespaced').flag())
-          entryOf(found, `${kind}.${group}`, () => ({ apiVersion, kind, plural, namespaced: true, optional: true }));
-      }
-    }
-  }
-  return [...found.values()];
+function collectionsIn(group: string, version: Field): readonly Collection[] {
+  const apiVersion = `${group}/${version.at('version').text()}`;
+  const resources = version.at('resources').list((resource) => ({
+    apiVersion,
+    kind: resource.at('responseKind').at('kind').text(),
+    plural: resource.at('resource').text(),
+    namespaced: resource.at('scope').value === 'Namespaced',
+    optional: true,
+  }));
+  return version.at('freshness').value === 'Stale'
+    ? [...resources, { apiVersion, kind: ANY_KIND, plural: '', namespaced: true }]
+    : resources;
+}
+
+/** All outside the core group, with each group's preferred version first. It is empty if the API server does not say. */
+export async function discover(api: Pick<ApiClient, 'json'>): Promise<Collection[]> {
+  const answer = await api.json({ path: '/apis', accept: IN_ONE_ANSWER, timeoutMs: TIMEOUT_MS }).catch(() => undefined);
+  return Field.root(answer)
+    .at('items')
+    .items()
+    .flatMap((group) =>
+      group
+        .at('versions')
+        .items()
+        .flatMap((version) => collectionsIn(group.at('metadata').at('name').text(), version)),
+    );
+}
+
+/** Each of the kinds in the first version that has it. */
+export function collectionsOf(kinds: readonly GroupKind[], served: readonly Collection[]): Collection[] {
+  return [...new Set(kinds.flatMap((wanted) => served.find((each) => isOfKind(each, wanted)) ?? []))];
 }

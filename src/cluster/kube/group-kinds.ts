@@ -9,7 +9,7 @@ import type { KindEntry } from '../workloads/kind-entry.ts';
 import { POD_GROUP_KINDS, readPodGroupSize } from '../workloads/pod-group.ts';
 import { BUILT_IN_WORKLOADS, type WorkloadKind, WorkloadKinds, qualify } from '../workloads/workload-kinds.ts';
 import { ApiClient } from './api-client.ts';
-import { servedCollections } from './discovery.ts';
+import { collectionsOf, discover } from './discovery.ts';
 import { sinkOf } from './event-handlers.ts';
 import { Informers } from './informers.ts';
 
@@ -60,7 +60,7 @@ export class GroupKinds {
     // A RayJob makes its pods through a RayCluster, which is of the same API group.
     const groups = new Set(kinds.all.filter(mayHaveGroups).map(({ group }) => group));
     const wanted = kinds.all.filter(({ group }) => groups.has(group));
-    const served = await servedCollections(this.#api, [...wanted, ...POD_GROUP_KINDS]);
+    const served = collectionsOf([...wanted, ...POD_GROUP_KINDS], await discover(this.#api));
     const hasOperator = served.some((each) => kinds.find(each)?.together);
     // An operator's job may make some of its pods through a Job.
     const all = [...served, ...BUILT_IN_WORKLOADS.filter(({ like }) => hasOperator && like === BEHAVIOURS.Job)];

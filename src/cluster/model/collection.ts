@@ -32,3 +32,15 @@ function segment(name: string): string {
 export function groupOf(apiVersion: string): string {
   return apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
 }
+
+/** The kind of a version whose own server does not answer, and which may therefore have any. */
+export const ANY_KIND = '*';
+
+export interface GroupKind {
+  readonly group: string;
+  readonly kind: string;
+}
+
+export function isOfKind({ apiVersion, kind }: Pick<Collection, 'apiVersion' | 'kind'>, wanted: GroupKind): boolean {
+  return kind === wanted.kind && groupOf(apiVersion) === wanted.group;
+}

@@ -31,6 +31,9 @@ function all(names: string, why: string): Record<string, Unsupported> {
   return Object.fromEntries(words(names).map((name) => [name, { why }]));
 }
 
+/** The fields of a pod's spec that only releases after 1.34 have. */
+export const LATER_FIELDS: readonly string[] = ['schedulingGroup', 'workloadRef'];
+
 const TEMPLATE = { template: 'PodTemplateSpec' };
 
 /** By the name of the definition in the API's schema. */
@@ -67,8 +70,8 @@ export const FIELD_COVERAGE: Readonly<Record<string, FieldCoverage>> = {
   RollingUpdateDaemonSet: coverage('maxSurge maxUnavailable'),
   JobSpec: coverage(
     `parallelism completions completionMode suspend selector template backoffLimit backoffLimitPerIndex podFailurePolicy
-     activeDeadlineSeconds`,
-    'manualSelector maxFailedIndexes podReplacementPolicy successPolicy ttlSecondsAfterFinished',
+     activeDeadlineSeconds podReplacementPolicy`,
+    'manualSelector maxFailedIndexes successPolicy ttlSecondsAfterFinished',
     {
       nested: TEMPLATE,
       unsupported: {
@@ -86,14 +89,13 @@ export const FIELD_COVERAGE: Readonly<Record<string, FieldCoverage>> = {
   ),
   JobTemplateSpec: coverage('spec', 'metadata', { nested: { spec: 'JobSpec' } }),
   PodTemplateSpec: coverage('metadata spec', '', { nested: { spec: 'PodSpec' } }),
-  // The fields of gangs are left out, as berth does not follow how kube-scheduler places a gang.
   PodSpec: coverage(
     `containers initContainers ephemeralContainers volumes restartPolicy activeDeadlineSeconds nodeSelector nodeName affinity
      tolerations topologySpreadConstraints schedulerName schedulingGates priority priorityClassName preemptionPolicy
      runtimeClassName overhead resources resourceClaims serviceAccountName serviceAccount hostNetwork hostPID hostIPC
      securityContext os`,
     `terminationGracePeriodSeconds dnsPolicy dnsConfig automountServiceAccountToken shareProcessNamespace imagePullSecrets
-     hostname hostnameOverride subdomain setHostnameAsFQDN hostAliases enableServiceLinks`,
+     hostname hostnameOverride subdomain hostAliases enableServiceLinks`,
     {
       nested: {
         containers: 'Container',
@@ -106,6 +108,11 @@ export const FIELD_COVERAGE: Readonly<Record<string, FieldCoverage>> = {
           why: 'keeps the pod unready until another controller says otherwise',
           when: (field) => field.items().length > 0,
         },
+        setHostnameAsFQDN: {
+          why: 'keeps a pod from starting if its whole name is over 64 characters',
+          when: ({ value }) => value === true,
+        },
+        ...all(LATER_FIELDS.join(' '), "makes the pod a member of one of kube-scheduler's own gangs"),
         hostUsers: { why: "needs support in the node's kernel and runtime", when: ({ value }) => value === false },
       },
     },
@@ -123,13 +130,18 @@ export const FIELD_COVERAGE: Readonly<Record<string, FieldCoverage>> = {
     },
   ),
   Container: coverage(
-    'name image ports resources restartPolicy restartPolicyRules volumeMounts securityContext',
-    `command args workingDir env envFrom resizePolicy volumeDevices livenessProbe readinessProbe startupProbe lifecycle
-     terminationMessagePath terminationMessagePolicy imagePullPolicy stdin stdinOnce tty`,
+    'name image ports resources restartPolicy restartPolicyRules volumeMounts volumeDevices securityContext env envFrom',
+    `command args workingDir resizePolicy livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
+     terminationMessagePolicy stdin stdinOnce tty`,
+    {
+      unsupported: {
+        imagePullPolicy: { why: 'is Never, so the image must be on the node', when: ({ value }) => value === 'Never' },
+      },
+    },
   ),
   Volume: coverage(
-    'name persistentVolumeClaim ephemeral emptyDir hostPath image',
-    'configMap secret projected downwardAPI csi nfs azureFile',
+    'name persistentVolumeClaim ephemeral emptyDir hostPath image configMap secret projected csi',
+    'downwardAPI nfs azureFile',
     {
       unsupported: {
         ...all(

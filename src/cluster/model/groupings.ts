@@ -3,12 +3,13 @@ import type { Field } from '../../util/field.ts';
 import { readIntOrPercent, scaled } from '../workloads/int-or-percent.ts';
 import type { KindName } from '../workloads/workload-kinds.ts';
 import { groupOf } from './collection.ts';
-import { type Identity, readIdentity } from './meta.ts';
+import { type Identity, readAnnotations, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
 
 export interface Namespace extends Identity {
   readonly kind: 'Namespace';
   readonly labels: Labels;
+  readonly annotations: Labels;
   readonly terminating: boolean;
 }
 
@@ -48,7 +49,9 @@ export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 export function readNamespace(object: Field): Namespace {
   const identity = readIdentity(object, false);
   const labels = new Map(object.at('metadata').at('labels').textMap()).set(NAMESPACE_NAME_LABEL, identity.name);
-  return { kind: 'Namespace', ...identity, labels, terminating: object.at('metadata').at('deletionTimestamp').present };
+  const metadata = object.at('metadata');
+  const annotations = readAnnotations(metadata);
+  return { kind: 'Namespace', ...identity, labels, annotations, terminating: metadata.at('deletionTimestamp').present };
 }
 
 /** The store that has the controller, if one does. A custom kind may have a built-in one's name. */

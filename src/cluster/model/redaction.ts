@@ -7,7 +7,7 @@ const METADATA = fields('name namespace uid labels creationTimestamp deletionTim
 
 /** Tools copy whole manifests, env values included, into annotations. These are the ones that berth reads. */
 const READ_BY_BERTH =
-  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict(?:-local-volumes)?|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count)$|^container\.apparmor\.security\.beta\.kubernetes\.io\//;
+  /^berth\/|^kubernetes\.io\/config\.mirror$|\/(?:bind-completed|selected-node|storage-class|is-default-class|migrated-plugins|preferAvoidPods|pod-deletion-cost|safe-to-evict(?:-local-volumes)?|do-not-disrupt|do-not-evict|prefer-no-eviction|job-index-failure-count|evict|node-selector|defaultTolerations|paused(?:-replicas)?)$|[/-]inject(?:ion)?(?:-(?:enabled|java|nodejs|python|dotnet|go|sdk))?$|^container\.apparmor\.security\.beta\.kubernetes\.io\//;
 
 export function pick(value: unknown, kept: KeptFields): unknown {
   if (kept === true) return value;

@@ -30,6 +30,8 @@ const SINCE = {
   VolumeLimitScaling: '1.37',
   fullSharedDeviceFailsAll: '1.37',
   taintRuleNeedsSelector: '1.38',
+  /** It is off in every release that berth knows. */
+  TaintTolerationComparisonOperators: '1.38',
   /** Any of kube-scheduler's rules may have changed. */
   newerThanKnown: '1.38',
 } as const;

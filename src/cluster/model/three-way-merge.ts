@@ -1,7 +1,7 @@
 // How `kubectl apply` and `helm upgrade` change an object: they set what the manifest has, remove what only the last
 // manifest had, and leave the rest.
 import { isDeepStrictEqual } from 'node:util';
-import { compact } from '../../util/collections.ts';
+import { compact, sortedByRank } from '../../util/collections.ts';
 import { Field, type JsonObject, isObject, valueAt } from '../../util/field.ts';
 import { jsonNestsTooDeeply } from '../../util/nesting.ts';
 import { words } from '../../util/text.ts';
@@ -47,6 +47,13 @@ export function threeWayMerge(last: unknown, live: unknown, given: unknown, key 
   return Object.fromEntries([...new Map([...kept, ...set])].filter(([, value]) => value !== null));
 }
 
+/** Whether a step of a `fieldsV1` tree names this item of a list. A manifest may leave a port's protocol out. */
+export function isItemOf(step: string, item: unknown): boolean {
+  const hasId = ([key, id]: [string, unknown]): boolean =>
+    (valueAt(item, [key]) ?? (key === 'protocol' ? 'TCP' : undefined)) === id;
+  return step.startsWith('k:') && Object.entries(objectIn(step.slice(2)) ?? {}).every(hasId);
+}
+
 /** The part of a value that a `fieldsV1` tree names. */
 function ownedPart(value: unknown, fields: unknown): unknown {
   const entries = Object.entries(isObject(fields) ? fields : {}).filter(([step]) => step !== '.');
@@ -56,9 +63,7 @@ function ownedPart(value: unknown, fields: unknown): unknown {
       entries.map(([step, inner]) => [step.slice(2), ownedPart(valueAt(value, [step.slice(2)]), inner)]),
     );
   return value.flatMap((item: unknown) => {
-    const isIt = (step: string): boolean =>
-      step.startsWith('k:') &&
-      Object.entries(objectIn(step.slice(2)) ?? {}).every(([key, id]) => valueAt(item, [key]) === id);
+    const isIt = (step: string): boolean => isItemOf(step, item);
     const [, inner] = entries.find(([step]) => isIt(step)) ?? [];
     return inner === undefined ? [] : [ownedPart(item, inner)];
   });
@@ -74,16 +79,25 @@ function objectIn(text: string): JsonObject | undefined {
   }
 }
 
+/** The entry of `managedFields` that is Helm's, or that of a server-side apply. */
+export function applierEntryOf(object: Field): Field | undefined {
+  const entries = object
+    .at('metadata')
+    .at('managedFields')
+    .items()
+    .filter((entry) => !entry.at('subresource').present)
+    .filter((entry) => entry.at('manager').value === 'helm' || entry.at('operation').value === 'Apply');
+  // A controller that applies one field, such as an annotation, owns less than the tool that made the object.
+  return sortedByRank(entries, (entry) => [JSON.stringify(entry.at('fieldsV1').value ?? null).length]).at(-1);
+}
+
 /** The last manifest: from kubectl's annotation, or else the fields that Helm or a server-side apply owns. */
 export function lastAppliedOf(object: Field): JsonObject | undefined {
   const metadata = object.at('metadata');
   const annotation = metadata.at('annotations').at(LAST_APPLIED).text();
-  const applier = metadata
-    .at('managedFields')
-    .items()
-    .filter((entry) => !entry.at('subresource').present)
-    .findLast((entry) => entry.at('manager').value === 'helm' || entry.at('operation').value === 'Apply');
-  const last = objectIn(annotation) ?? (applier && ownedPart(object.value, applier.at('fieldsV1').value));
+  const applier = applierEntryOf(object);
+  const owned = applier && ownedPart(object.value, applier.at('fieldsV1').value);
+  const last = applier?.at('operation').value === 'Apply' ? owned : (objectIn(annotation) ?? owned);
   // An export that was applied has a status, which no apply changes.
   return isObject(last) ? { ...last, status: undefined } : undefined;
 }

@@ -1,8 +1,8 @@
-// The cluster's admission webhooks and policies. berth cannot run them, so it keeps only which requests each one sees.
+// The cluster's admission webhooks and policies. berth cannot run them, so it keeps which requests each one sees, and where it is served.
 import { Field } from '../../util/field.ts';
 import { someOf, words } from '../../util/text.ts';
 import { type Collection, collection, groupOf } from '../model/collection.ts';
-import { isOfChart, readIdentity } from '../model/meta.ts';
+import { type Identity, isOfChart, readIdentity } from '../model/meta.ts';
 import { POLICY_GATE } from '../model/pods/pod.ts';
 import { type Labels, matches, readLabelSelector } from '../model/selector.ts';
 import { POD_KIND } from '../workloads/workload-kinds.ts';
@@ -21,6 +21,7 @@ export const HOOK_KINDS: readonly Collection[] = [
 
 export interface AdmissionRequest {
   readonly collection: Pick<Collection, 'apiVersion' | 'plural'>;
+  readonly subresource?: 'eviction';
   readonly operation: 'CREATE' | 'UPDATE';
   readonly labels: Labels;
   readonly namespaceLabels: Labels;
@@ -39,6 +40,12 @@ export interface AdmissionHook {
   readonly title: string;
   /** That of a webhook's configuration, as webhooks run in the order of those. It is empty for a policy, which runs first. */
   readonly order: string;
+  /** By which a policy can trust it: that of its object, and for a webhook also its own. */
+  readonly names: readonly string[];
+  /** For a webhook that fails closed: the Service that must answer. */
+  readonly service?: Pick<Identity, 'namespace' | 'name'>;
+  /** It may see fewer requests than `sees` says. */
+  readonly hasConditions?: boolean;
   readonly mutates: boolean;
   readonly createdAt: number;
   readonly sees: Match;
@@ -54,10 +61,13 @@ function readMatch(field: Field, rulesKey: string): Match {
   const rules = field
     .at(rulesKey)
     .list((rule) => ['apiGroups', 'resources', 'operations'].map((key) => rule.at(key).texts()));
-  return ({ collection: { apiVersion, plural }, operation, labels, namespaceLabels }) => {
-    const asked = [groupOf(apiVersion), plural, operation];
+  return ({ collection: { apiVersion, plural }, subresource, operation, labels, namespaceLabels }) => {
+    const resources = subresource
+      ? [plural, '*'].flatMap((each) => [`${each}/${subresource}`, `${each}/*`])
+      : [plural, '*', '*/*'];
+    const asked = [[groupOf(apiVersion), '*'], resources, [operation, '*']];
     const covers = (rule: readonly (readonly string[])[]): boolean =>
-      rule.every((values, index) => values.some((value) => ['*', '*/*', asked[index]].includes(value)));
+      rule.every((values, index) => values.some((value) => asked[index]?.includes(value)));
     const isCovered = rules.length === 0 ? rulesKey === 'resourceRules' : rules.some(covers);
     return isCovered && matches(namespaces, namespaceLabels) && matches(objects, labels);
   };
@@ -76,6 +86,18 @@ function assignmentOfPolicy(policy: Field): Assignment | undefined {
   const mutations = isOfChart(policy) ? JSON.stringify(policy.at('spec').at('mutations').value ?? null) : '';
   const [, schedulerName] = /schedulerName', value: '([^']+)'/.exec(mutations) ?? [];
   return schedulerName === undefined ? undefined : { schedulerName, hasGate: mutations.includes(POLICY_GATE) };
+}
+
+function readWebhook(webhook: Field): Pick<AdmissionHook, 'sees' | 'service' | 'hasConditions'> {
+  const service = webhook
+    .at('clientConfig')
+    .at('service')
+    .optional((given) => ({ namespace: given.at('namespace').text(), name: given.at('name').text() }));
+  return {
+    sees: readMatch(webhook, 'rules'),
+    service: webhook.at('failurePolicy').text('Fail') === 'Fail' ? service : undefined,
+    hasConditions: webhook.at('matchConditions').items().length > 0,
+  };
 }
 
 export class AdmissionHooks {
@@ -99,6 +121,7 @@ export class AdmissionHooks {
     const spec = object.at('spec');
     const hook = {
       title: `the ${key}`,
+      names: [name],
       order: kind.endsWith('Configuration') ? name : '',
       mutates: kind.startsWith('Mutating'),
       createdAt: createdAt ?? 0,
@@ -106,9 +129,12 @@ export class AdmissionHooks {
     if (kind.endsWith('Configuration')) {
       this.#webhooks.set(
         key,
-        object
-          .at('webhooks')
-          .list((each) => ({ ...hook, sees: readMatch(each, 'rules'), assigns: assignmentOfWebhook(object) })),
+        object.at('webhooks').list((each) => ({
+          ...hook,
+          ...readWebhook(each),
+          names: [name, each.at('name').text()],
+          assigns: assignmentOfWebhook(object),
+        })),
       );
     } else if (kind.endsWith('Policy')) {
       const sees = readMatch(spec.at('matchConstraints'), 'resourceRules');
@@ -117,6 +143,10 @@ export class AdmissionHooks {
       const policy = `${kind.replace(/Binding$/, '')} ${spec.at('policyName').text()}`;
       this.#bindings.set(key, { ...hook, policy, sees: readMatch(spec.at('matchResources'), 'resourceRules') });
     }
+  }
+
+  get isEmpty(): boolean {
+    return this.#webhooks.size + this.#bindings.size === 0;
   }
 
   get hasAssignments(): boolean {
@@ -149,5 +179,5 @@ export class AdmissionHooks {
 
 export function describeHooks(hooks: readonly AdmissionHook[], subject: string): string {
   const titles = [...new Set(hooks.map(({ title }) => title))];
-  return `${someOf(titles, 2)} may ${hooks.some(({ mutates }) => mutates) ? 'change or ' : ''}refuse ${subject}; only the API server can tell, with --admission server`;
+  return `${someOf(titles, 2)} may ${hooks.some(({ mutates }) => mutates) ? 'change or ' : ''}refuse ${subject}`;
 }

@@ -6,7 +6,7 @@ import { Cluster } from '../cache/cluster.ts';
 import { type FileObject, isKind } from '../dumps/documents.ts';
 import type { ApiClient } from '../kube/api-client.ts';
 import { accessError, hasStatus } from '../kube/api-error.ts';
-import { servedCollections } from '../kube/discovery.ts';
+import { collectionsOf, discover } from '../kube/discovery.ts';
 import { onAddOrUpdate } from '../kube/event-handlers.ts';
 import { followRelease } from '../kube/follow-release.ts';
 import { Informers } from '../kube/informers.ts';
@@ -14,17 +14,21 @@ import { listPages } from '../kube/list.ts';
 import { serverVersion } from '../kube/server-version.ts';
 import type { Collection } from '../model/collection.ts';
 import { KINDS, NODES, PODS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
+import { KARPENTER_POOL } from '../model/nodes/karpenter.ts';
 import { type Features, type ReleaseChoice, featuresOf } from '../model/release.ts';
+import { HORIZONTAL_AUTOSCALERS, SCALED_OBJECT } from '../workloads/autoscalers.ts';
 import type { KindEntry } from '../workloads/kind-entry.ts';
 import { POD_GROUP_KINDS } from '../workloads/pod-group.ts';
+import { VERTICAL_AUTOSCALER } from '../workloads/vertical-autoscaler.ts';
 import { BUILT_IN_WORKLOADS, WorkloadKinds, qualifiedName } from '../workloads/workload-kinds.ts';
-import { AUTOSCALERS } from '../workloads/workload-objects.ts';
 import { ADMISSION_KINDS } from './admission-objects.ts';
 import { LEASES, addLease } from './leases.ts';
-import { type ReadOptions, type Snapshot, addTaintRule, addWorkload, emptySnapshot } from './snapshot.ts';
+import { APPLICATION, CONFIG_MAPS } from './prerequisites.ts';
+import { servedName } from './served-kinds.ts';
+import { addForCommands, emptySnapshot, type ReadOptions, type Snapshot } from './snapshot.ts';
 
 /** The kinds that only commands read. Some are among those that rules read, too. */
-const COMMAND_KINDS = [...ADMISSION_KINDS, ...BUILT_IN_WORKLOADS, AUTOSCALERS, ...TAINT_RULE_COLLECTIONS];
+const COMMAND_KINDS = [...ADMISSION_KINDS, ...BUILT_IN_WORKLOADS, HORIZONTAL_AUTOSCALERS, ...TAINT_RULE_COLLECTIONS];
 const ALL_KINDS = [
   ...KINDS.filter(({ kind }) => !COMMAND_KINDS.some((each) => each.kind === kind)),
   ...COMMAND_KINDS,
@@ -36,20 +40,42 @@ export function readVersion(api: ApiClient): Promise<string | undefined> {
   return serverVersion(api).catch(() => undefined);
 }
 
-/** Hands over every page, and returns the kinds that were listed. Only nodes and pods cannot be done without. */
+/** The custom kinds besides workloads that decide where pods go. */
+const ADD_ONS = [...POD_GROUP_KINDS, SCALED_OBJECT, VERTICAL_AUTOSCALER, KARPENTER_POOL];
+
+interface ListOptions extends Pick<ReadOptions, 'withoutManifests'> {
+  readonly collections?: readonly Collection[];
+  readonly namespace?: string;
+}
+
+export interface Listed {
+  readonly kinds: readonly string[];
+  /** The custom kinds that the API server has, by their `servedName`. */
+  readonly served: readonly string[];
+}
+
+/** Hands over every page. Only nodes and pods cannot be done without. */
 export async function listEverything(
   api: ApiClient,
   onPage: (collection: Collection, items: readonly unknown[]) => void | Promise<void>,
   warn: Warn,
   kinds: WorkloadKinds,
-  collections = ALL_KINDS,
-  namespace = '',
-): Promise<string[]> {
+  {
+    withoutManifests = false,
+    collections = withoutManifests ? ALL_KINDS : [...ALL_KINDS, CONFIG_MAPS],
+    namespace = '',
+  }: ListOptions = {},
+): Promise<Listed> {
   const listed: string[] = [];
-  const custom = servedCollections(api, [...kinds.all.filter(({ isBuiltIn }) => !isBuiltIn), ...POD_GROUP_KINDS]);
+  const served = discover(api);
+  const custom = [
+    ...kinds.all.filter(({ isBuiltIn }) => !isBuiltIn),
+    ...ADD_ONS,
+    ...(withoutManifests ? [] : [APPLICATION]),
+  ];
   async function* all(): AsyncIterable<Collection> {
     yield* collections;
-    yield* await custom;
+    yield* collectionsOf(custom, await served);
   }
   for await (const collection of all()) {
     try {
@@ -70,12 +96,12 @@ export async function listEverything(
       );
     }
   }
-  return listed;
+  return { kinds: listed, served: (await served).map(servedName) };
 }
 
 /** One odd object costs only itself. */
 function addCommandObject(
-  { cluster, admission, leases }: Snapshot,
+  snapshot: Snapshot,
   type: Pick<Collection, 'kind' | 'apiVersion'>,
   item: unknown,
   warn: Warn,
@@ -83,8 +109,7 @@ function addCommandObject(
   const field = Field.root({ ...type, ...Field.root(item).object() });
   const object: FileObject = { ...type, value: field.object(), read: (reader) => reader(field), locate: () => '' };
   try {
-    if (!addWorkload(cluster, object) && !admission.add(object) && !addTaintRule(cluster, object))
-      addLease(leases, object);
+    if (!addForCommands(snapshot, object)) addLease(snapshot.leases, object);
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     warn(`ignoring the ${type.kind} ${field.at('metadata').at('name').text()}: ${error.message}`);
@@ -102,11 +127,15 @@ export async function listCluster(api: ApiClient, release: ReadOptions, warn: Wa
         onAddOrUpdate(snapshot.cluster, info, item, now, (_, key, problem) =>
           warn(`${kind} ${key}: ignoring ${problem}`),
         );
-      addCommandObject(snapshot, { kind, apiVersion }, item, warn);
+      if (info !== PODS) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
     }
   };
-  for (const kind of await listEverything(api, onPage, warn, snapshot.cluster.workloads.kinds))
-    snapshot.cluster.kinds.add(kind);
+  const { withoutManifests } = release;
+  const { kinds, served } = await listEverything(api, onPage, warn, snapshot.cluster.workloads.kinds, {
+    withoutManifests,
+  });
+  for (const kind of kinds) snapshot.cluster.kinds.add(kind);
+  snapshot.prerequisites.served.addAll(served);
   return snapshot;
 }
 
@@ -144,10 +173,12 @@ export class WatchedCluster {
     const onPage = ({ kind, apiVersion }: Collection, items: readonly unknown[]): void => {
       for (const item of items) addCommandObject(snapshot, { kind, apiVersion }, item, warn);
     };
-    for (const kind of await listEverything(this.#api, onPage, warn, workloads.kinds, COMMAND_KINDS, namespace))
-      this.cluster.kinds.add(kind);
+    const options = { withoutManifests: true, collections: COMMAND_KINDS, namespace };
+    const { kinds } = await listEverything(this.#api, onPage, warn, workloads.kinds, options);
+    for (const kind of kinds) this.cluster.kinds.add(kind);
     this.cluster.workloads = workloads;
     this.cluster.deviceTaintRules = snapshot.cluster.deviceTaintRules;
+    this.cluster.karpenterPools = snapshot.cluster.karpenterPools;
     return { ...snapshot, cluster: this.cluster };
   }
 

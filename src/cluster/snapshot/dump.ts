@@ -18,7 +18,7 @@ import {
   refuseNearMiss,
 } from './snapshot.ts';
 
-/** ConfigMaps that `berth snapshot` adds. The first gives the release, the time and the installed policy, and the last the kinds that it listed. */
+/** ConfigMaps that `berth snapshot` adds. The first gives the release, the time and the installed policy, and the last the kinds that it listed and that are served. */
 export const HEADER_NAME = 'berth-snapshot-header';
 export const CONTENTS_NAME = 'berth-snapshot-contents';
 export const SNAPSHOT_FORMAT = '1';
@@ -69,6 +69,7 @@ class DumpReader {
   add(objects: readonly FileObject[]): void {
     for (const object of objects.filter(isMarker)) this.#readMarker(object);
     for (const given of objects) {
+      if (isMarker(given)) continue;
       const object = this.#isMigrated(given) ? withSecurityContexts(given) : given;
       if (addObject(this.#snapshot, object) || addLease(this.#snapshot.leases, object))
         this.#snapshot.cluster.kinds.add(qualifiedName(object));
@@ -105,6 +106,7 @@ class DumpReader {
       if (data.at('format').text() !== SNAPSHOT_FORMAT)
         data.at('format').fail('this snapshot is from a newer berth; upgrade to read it');
       for (const kind of data.at('kinds').text().split(',').filter(Boolean)) cluster.kinds.add(kind);
+      this.#snapshot.prerequisites.served.addAll(data.at('served').text().split(',').filter(Boolean));
       if (data.at('kubeVersion').present) cluster.features = featuresOf(this.#release, data.at('kubeVersion').text());
       if (data.at('workloadKinds').present)
         cluster.useKinds([...(this.#release.workloadKinds ?? []), ...readEntries(data.at('workloadKinds'))]);

@@ -8,11 +8,16 @@ import { IN_TREE_DISKS, KEPT_OF_POD_SPEC, type KeptFields, fields } from '../mod
 import { pickFields, redactMetadata } from '../model/redaction.ts';
 import { storedWorkload } from '../workloads/stored-workload.ts';
 import { SHIPPED_KINDS } from '../workloads/workload-kinds.ts';
+import { CONFIG_MAPS, dataKeysOf } from './prerequisites.ts';
 
 const CONTAINER_STATUS = fields('name resources allocatedResources', { state: { waiting: fields('reason') } });
 /** Without `config`, whose parameters are the driver's own and may be anything. */
 const DEVICE_REQUESTS = { devices: fields('requests constraints') };
-const WEBHOOK = fields('name rules namespaceSelector objectSelector');
+const CONDITIONS = { matchConditions: fields('name') };
+const WEBHOOK = fields('name rules namespaceSelector objectSelector failurePolicy', {
+  ...CONDITIONS,
+  clientConfig: { service: fields('namespace name') },
+});
 const POLICY_BINDING = fields('policyName validationActions matchResources');
 
 const KEPT_BY_KIND: Readonly<Record<string, KeptFields>> = {
@@ -31,6 +36,27 @@ const KEPT_BY_KIND: Readonly<Record<string, KeptFields>> = {
   },
   Service: { spec: fields('selector') },
   HorizontalPodAutoscaler: { spec: fields('scaleTargetRef minReplicas maxReplicas') },
+  ScaledObject: {
+    spec: fields('minReplicaCount maxReplicaCount idleReplicaCount', {
+      scaleTargetRef: fields('apiVersion kind name'),
+    }),
+  },
+  VerticalPodAutoscaler: {
+    spec: fields('targetRef resourcePolicy', { updatePolicy: fields('updateMode') }),
+    status: { recommendation: { containerRecommendations: fields('containerName target') } },
+  },
+  NodePool: {
+    spec: fields('limits replicas weight', {
+      template: { metadata: fields('labels'), spec: fields('requirements taints') },
+    }),
+    status: { conditions: fields('type status') },
+  },
+  Application: {
+    spec: {
+      destination: fields('namespace'),
+      syncPolicy: fields('syncOptions', { managedNamespaceMetadata: fields('labels') }),
+    },
+  },
   PodGroup: { spec: fields('minMember schedulingPolicy') },
   PodDisruptionBudget: fields('spec', {
     status: fields('disruptionsAllowed currentHealthy desiredHealthy observedGeneration disruptedPods'),
@@ -101,5 +127,8 @@ export function redact(
       managedFields: kind === 'Node' ? writersOf(object) : undefined,
     },
     ...pickFields(object, KEPT_BY_KIND[kind] ?? {}),
+    ...(kind === CONFIG_MAPS.kind && {
+      data: Object.fromEntries(dataKeysOf(Field.root(object)).map((key) => [key, ''])),
+    }),
   };
 }

@@ -2,13 +2,13 @@
 import { Field, FieldError, type JsonObject } from '../../util/field.ts';
 import { CLAIM_TEMPLATE, KEPT_OF_TEMPLATE_SPEC, fields } from '../model/pods/placement-fields.ts';
 import { pick, pickFields, redactMetadata } from '../model/redaction.ts';
-import { lastAppliedOf, threeWayMerge } from '../model/three-way-merge.ts';
+import { applierEntryOf, lastAppliedOf, threeWayMerge } from '../model/three-way-merge.ts';
 import { interpret, specOf } from './interpret.ts';
 import { digestOf, immutableDigests } from './template-digest.ts';
 import type { WorkloadKind } from './workload-kinds.ts';
 
 const WORKLOAD_SPEC = fields(
-  'replicas selector paused strategy updateStrategy podManagementPolicy serviceName ordinals parallelism completions completionMode suspend activeDeadlineSeconds backoffLimit backoffLimitPerIndex podFailurePolicy podPrefix',
+  'replicas selector paused strategy updateStrategy podManagementPolicy serviceName ordinals parallelism completions completionMode suspend activeDeadlineSeconds backoffLimit backoffLimitPerIndex podFailurePolicy podReplacementPolicy podPrefix',
   { volumeClaimTemplates: fields('claimName', CLAIM_TEMPLATE) },
 );
 const WORKLOAD_STATUS = fields('succeeded failed startTime completionTime updateRevision', {
@@ -38,6 +38,28 @@ function redactOwnSpec(type: WorkloadKind, object: Field, keeps: Keeps): JsonObj
   return type.like.isScheduled ? { suspend: object.at('spec').at('suspend').value, jobTemplate: { spec } } : spec;
 }
 
+/** Which tool applies it, and for a server-side apply the fields of its spec that others own. */
+export function managersOf(object: Field): JsonObject {
+  const metadata = object.at('metadata');
+  const [applier, entries] = [applierEntryOf(object), metadata.at('managedFields').items()];
+  const annotations = metadata.at('annotations');
+  const isServerSide = applier?.at('operation').value === 'Apply';
+  const isOfArgo =
+    annotations.at('argocd.argoproj.io/tracking-id').present ||
+    entries.some((entry) => /^argocd-(?:application-)?controller$/.test(entry.at('manager').text()));
+  const others = entries.flatMap((entry) => {
+    const [manager, owned] = [entry.at('manager').value, entry.at('fieldsV1').at('f:spec').value];
+    return isServerSide && owned && manager !== applier.at('manager').value ? { manager, owned } : [];
+  });
+  const named =
+    applier?.at('manager').value ?? (annotations.at('meta.helm.sh/release-name').present ? 'helm' : undefined);
+  return {
+    manager: isOfArgo ? 'argocd' : named,
+    isServerSide: applier && isServerSide,
+    otherManagers: others.length > 0 ? others : undefined,
+  };
+}
+
 /** What the next apply depends on. Nobody applies what a controller owns, and a tenant may have spoilt the record. */
 function historyOf(type: WorkloadKind, object: Field, keeps: Keeps): JsonObject {
   if (object.at('metadata').at('ownerReferences').present) return {};
@@ -47,6 +69,7 @@ function historyOf(type: WorkloadKind, object: Field, keeps: Keeps): JsonObject 
     const reapplied = last && specOf(type, Field.root(threeWayMerge(last, object.value, last))).at('template');
     return {
       immutable,
+      ...managersOf(object),
       lastApplied: last && { spec: redactOwnSpec(type, Field.root(last), keeps) },
       reappliedDigest: reapplied?.optional(digestOf),
     };

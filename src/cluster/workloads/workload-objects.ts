@@ -3,13 +3,14 @@ import { entryOf, sumOf } from '../../util/collections.ts';
 import { Field } from '../../util/field.ts';
 import { LayeredMap } from '../../util/layered-map.ts';
 import { type Steps, forEachInSteps } from '../../util/steps.ts';
-import { collection } from '../model/collection.ts';
-import { type Owner, readIdentity } from '../model/meta.ts';
+import type { Owner } from '../model/meta.ts';
 import { type Pod, isStatic } from '../model/pods/pod.ts';
+import { readReplicaRange, type ReplicaRange, scaleTargetOf } from './autoscalers.ts';
 import { BEHAVIOURS } from './behaviours.ts';
 import { MOST_PODS } from './interpret.ts';
 import { storedWorkload } from './stored-workload.ts';
-import { POD_KIND, SHIPPED_KINDS, type WorkloadKind, WorkloadKinds, qualify } from './workload-kinds.ts';
+import { readVerticalAutoscaler, type VerticalAutoscaler } from './vertical-autoscaler.ts';
+import { type KindName, POD_KIND, qualify, SHIPPED_KINDS, type WorkloadKind, WorkloadKinds } from './workload-kinds.ts';
 import {
   type PodSet,
   type Workload,
@@ -20,19 +21,8 @@ import {
   workloadKey,
 } from './workload.ts';
 
-export const AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');
-
 /** A tenant can make objects own each other. */
 const LONGEST_CHAIN = 8;
-
-export function scaleTargetOf(autoscaler: Field): WorkloadName {
-  const target = autoscaler.at('spec').at('scaleTargetRef');
-  return {
-    namespace: readIdentity(autoscaler, true).namespace,
-    ...qualify({ apiVersion: target.at('apiVersion').text(), kind: target.at('kind').text() }),
-    name: target.at('name').text(),
-  };
-}
 
 function nameOfOwner(namespace: string, { kind, group, name }: Owner): WorkloadName {
   return nameOfWorkload({ namespace, kind, group, name });
@@ -41,8 +31,9 @@ function nameOfOwner(namespace: string, { kind, group, name }: Owner): WorkloadN
 export class WorkloadObjects {
   kinds: WorkloadKinds;
   readonly #byKey: LayeredMap<string, Workload>;
-  /** By the key of the workload that each autoscaler scales. */
-  readonly #ranges: LayeredMap<string, readonly [least: number, most: number]>;
+  /** These two are by the key of the workload that each autoscaler scales. */
+  readonly #ranges: LayeredMap<string, ReplicaRange>;
+  readonly #vertical: LayeredMap<string, VerticalAutoscaler>;
   readonly #groupSizes: LayeredMap<string, number>;
   /** By the key of a workload whose pods work together: the objects that it has made. */
   readonly #children: LayeredMap<string, readonly WorkloadName[]>;
@@ -56,6 +47,7 @@ export class WorkloadObjects {
     this.kinds = original?.kinds ?? SHIPPED_KINDS;
     this.#byKey = new LayeredMap(original && original.#byKey);
     this.#ranges = new LayeredMap(original && original.#ranges);
+    this.#vertical = new LayeredMap(original && original.#vertical);
   }
 
   get size(): number {
@@ -68,6 +60,10 @@ export class WorkloadObjects {
 
   get hasAutoscalers(): boolean {
     return this.#ranges.size > 0;
+  }
+
+  get hasVerticalAutoscalers(): boolean {
+    return this.#vertical.size > 0;
   }
 
   get(name: WorkloadName): Workload | undefined {
@@ -146,25 +142,36 @@ export class WorkloadObjects {
     this.set(readWorkload(type, Field.root(storedWorkload(type, field))));
   }
 
-  addAutoscaler(field: Field): void {
-    const spec = field.at('spec');
-    const key = workloadKey(scaleTargetOf(field));
-    this.#ranges.set(key, [spec.at('minReplicas').integer(1), spec.at('maxReplicas').integer(Infinity)]);
+  /** A ScaledObject says more than the HorizontalPodAutoscaler that KEDA makes of it. */
+  addAutoscaler(type: KindName, field: Field): void {
+    const [key, range] = [workloadKey(scaleTargetOf(field)), readReplicaRange(type, field)];
+    if (range.isOfKeda || !this.#ranges.get(key)?.isOfKeda) this.#ranges.set(key, range);
+  }
+
+  addVerticalAutoscaler(field: Field): void {
+    const key = workloadKey(scaleTargetOf(field, 'targetRef'));
+    this.#vertical.set(key, readVerticalAutoscaler(field, this.#vertical.get(key)));
+  }
+
+  verticalAutoscalerOf(pod: Pod): VerticalAutoscaler | undefined {
+    return this.#vertical.get(workloadKey(this.scalerOf(pod))) ?? this.#vertical.get(workloadKey(this.ownerOf(pod)));
   }
 
   /** The number of replicas that its autoscaler, if it has one, would leave it with. */
   withinRange(name: WorkloadName, replicas: number): number {
-    const [least, most] = this.#ranges.get(workloadKey(name)) ?? [0, Infinity];
-    return replicas === 0 ? 0 : Math.min(most, Math.max(least, replicas));
+    const { least = 0, most = Infinity, startsFromZero } = this.#ranges.get(workloadKey(name)) ?? {};
+    return replicas === 0 && !startsFromZero ? 0 : Math.min(most, Math.max(least, replicas));
   }
 
   /** From now on each autoscaler holds its workload at the maximum, unless that is more than a cluster can have. */
   raiseToPeak(): { raised: Workload[]; unbounded: Workload[] } {
-    const ranges = [...this.#ranges.entries()];
-    const bounded = ranges.filter(([, [, most]]) => most <= MOST_PODS);
-    for (const [key, [, most]] of bounded) this.#ranges.set(key, [most, most]);
+    // KEDA has no maximum only while it is paused.
+    const ranges = [...this.#ranges.entries()].filter(([, { most, isOfKeda }]) => !isOfKeda || most < Infinity);
+    const bounded = ranges.filter(([, { most }]) => most <= MOST_PODS);
+    for (const [key, range] of bounded)
+      this.#ranges.set(key, { ...range, least: range.most, startsFromZero: range.isOfKeda });
     const workloadsOf = (some: typeof ranges): Workload[] => some.flatMap(([key]) => this.#byKey.get(key) ?? []);
-    return { raised: workloadsOf(bounded), unbounded: workloadsOf(ranges.filter(([, [, most]]) => most > MOST_PODS)) };
+    return { raised: workloadsOf(bounded), unbounded: workloadsOf(ranges.filter(([, { most }]) => most > MOST_PODS)) };
   }
 
   /** The pod, with the behaviour that the policy's entries give its controller. */

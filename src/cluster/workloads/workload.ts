@@ -34,6 +34,8 @@ export interface JobState {
   /** What its podFailurePolicy makes of an evicted pod. */
   readonly onDisruption: string;
   readonly backoffLimitPerIndex: number | undefined;
+  /** It replaces a pod only once that has ended, and not while it is terminating. */
+  readonly awaitsEnd: boolean;
 }
 
 interface WorkloadObject extends WorkloadName {
@@ -152,6 +154,7 @@ function readJob(spec: Field, status: Field, finished: boolean): JobState {
     onDisruption:
       spec.at('podFailurePolicy').at('rules').items().find(isAboutDisruption)?.at('action').text() ?? 'Count',
     backoffLimitPerIndex,
+    awaitsEnd: spec.at('podFailurePolicy').present || spec.at('podReplacementPolicy').value === 'Failed',
   };
 }
 

@@ -133,6 +133,7 @@ export function compilePolicy(
     fallback,
     nodePools,
     workloadKinds: file.workloadKinds,
+    trust: file.trust,
     over,
     load: usesLoad ? file.nodeLoad : undefined,
   };

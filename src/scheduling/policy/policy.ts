@@ -96,6 +96,12 @@ export interface Profiles {
 }
 
 /** Never changed once made: a reload makes a new one. */
+/** What the policy vouches for, by name. */
+export interface Trust {
+  readonly webhooks: readonly string[];
+  readonly kinds: readonly string[];
+}
+
 export interface Policy {
   /** Where it came from, for people. */
   readonly source: string;
@@ -112,6 +118,8 @@ export interface Policy {
   readonly nodePools: readonly PoolSettings[];
   /** @internal */
   readonly workloadKinds: readonly KindEntry[];
+  /** @internal */
+  readonly trust: Trust;
   /** @internal Set if some profile uses NodeLoad. */
   readonly load: LoadSettings | undefined;
   /** @internal The policy as it applies under each profile of kube-scheduler's configuration, if that is known. */

@@ -47,6 +47,19 @@ export const profileSchema = z.strictObject({
   preemption: preemptionSchema.default({}).describe("Laid over the policy's own settings."),
 });
 
+export const trustSchema = z.strictObject({
+  webhooks: z
+    .array(text)
+    .max(500)
+    .default([])
+    .describe('Webhook configurations, webhooks and admission policies that refuse nothing and change no placement.'),
+  kinds: z
+    .array(z.string().regex(/^[A-Z]\w*(?:\.[a-z0-9-]+)*$/, 'expected a kind and its group, such as Cache.example.com'))
+    .max(500)
+    .default([])
+    .describe('Custom kinds whose pods need no judging, and come back after an eviction.'),
+});
+
 export const policySchema = z.strictObject({
   apiVersion: z.literal('berth/v1'),
   kind: z.literal('Policy'),
@@ -61,5 +74,6 @@ export const policySchema = z.strictObject({
     .default([])
     .describe('Prices and limits, for savings, rebalance and simulate.'),
   workloadKinds: kindEntries.default([]).describe('Custom resources that make pods, besides those that berth knows.'),
+  trust: trustSchema.prefault({}).describe('What simulate takes on trust, where it would not judge.'),
   profiles: z.array(profileSchema).max(500).default([]).describe('The first that matches a pod is used.'),
 });

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { readMilliList } from '../../../cluster/model/resources/resources.ts';
 import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { Field } from '../../../util/field.ts';
+import { defaultPriorityClassOf } from './defaults.ts';
 
 const USUAL_PREEMPTION = 'PreemptLowerPriority';
 
@@ -29,4 +30,19 @@ function overheadRefusal(spec: Field, { admission }: Snapshot): string | undefin
 /** For a spec that has been completed. */
 export function classRefusal(spec: Field, snapshot: Snapshot): string | undefined {
   return preemptionRefusal(spec, snapshot) ?? overheadRefusal(spec, snapshot);
+}
+
+/** For a spec as it was sent. Without the cluster's classes, a pod that was exported from it keeps its priority. */
+export function priorityRefusal(
+  spec: Field,
+  { admission: { priorityClasses }, cluster }: Snapshot,
+): string | undefined {
+  if (!spec.at('priority').present || !cluster.kinds.has('PriorityClass')) return undefined;
+  const name = spec.at('priorityClassName').text();
+  const chosen = name === '' ? defaultPriorityClassOf(priorityClasses) : priorityClasses.get(name);
+  if (name !== '' && !chosen) return `there is no PriorityClass ${name}`;
+  const value = chosen?.value ?? 0;
+  return spec.at('priority').integer() === value
+    ? undefined
+    : `its priority must be left out, or be ${value} as its class gives it`;
 }

@@ -4,7 +4,7 @@ import { PREFERRED, REQUIRED } from '../../../cluster/model/pods/affinity.ts';
 import { peakOf, readContainerAmounts } from '../../../cluster/model/pods/pod-resources.ts';
 import { quantitiesOf } from '../../../cluster/model/resources/limit-range.ts';
 import { type MilliList, readMilliList } from '../../../cluster/model/resources/resources.ts';
-import type { AdmissionObjects } from '../../../cluster/snapshot/admission-objects.ts';
+import type { AdmissionObjects, PriorityClass } from '../../../cluster/snapshot/admission-objects.ts';
 import type { Field, JsonObject } from '../../../util/field.ts';
 import { didYouMean } from '../../../util/spelling.ts';
 
@@ -73,14 +73,18 @@ function findClass<T>(
   return found;
 }
 
+export function defaultPriorityClassOf(classes: AdmissionObjects['priorityClasses']): PriorityClass | undefined {
+  return [...classes.values()].filter((each) => each.globalDefault).toSorted((a, b) => a.value - b.value)[0];
+}
+
 function applyPriority(spec: Field, { priorityClasses }: AdmissionObjects, onUnknown: OnUnknownClass): void {
   // A pod that was exported from a cluster has its priority already.
   if (spec.at('priority').present && !priorityClasses.has(spec.at('priorityClassName').text())) return;
-  const [usual] = [...priorityClasses.values()]
-    .filter((each) => each.globalDefault)
-    .toSorted((a, b) => a.value - b.value);
   const named = spec.at('priorityClassName');
-  const chosen = named.text() === '' ? usual : findClass(named, 'PriorityClass', priorityClasses, onUnknown);
+  const chosen =
+    named.text() === ''
+      ? defaultPriorityClassOf(priorityClasses)
+      : findClass(named, 'PriorityClass', priorityClasses, onUnknown);
   if (!chosen) return;
   Object.assign(spec.object(), { priorityClassName: chosen.name, priority: chosen.value });
   spec.object().preemptionPolicy ??= chosen.preemptionPolicy;

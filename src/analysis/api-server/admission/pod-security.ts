@@ -6,6 +6,7 @@ import type { Labels } from '../../../cluster/model/selector.ts';
 import { Field } from '../../../util/field.ts';
 import { words } from '../../../util/text.ts';
 import { containersOf } from './defaults.ts';
+import type { LateRefusal } from './refusal.ts';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const DEFAULT_CAPABILITIES = words(
@@ -124,12 +125,15 @@ const RESTRICTED: Controls = {
       ofContainers.some((each) => !each.at('capabilities').at('drop').texts().includes('ALL'))),
 };
 
+/** The controls that a pod breaks by leaving something out. */
+const OMISSIONS = /^no |not all dropped$/;
+
 export function enforcesPodSecurity(namespace: string, cluster: Cluster): boolean {
   return (cluster.namespaceLabels(namespace).get(ENFORCE) ?? 'privileged') !== 'privileged';
 }
 
 /** Why the pod's namespace refuses it, if it does. The API server's own defaults and exemptions cannot be seen. */
-export function podSecurityRefusal(pod: Field, namespace: string, cluster: Cluster): string | undefined {
+export function podSecurityRefusal(pod: Field, namespace: string, cluster: Cluster): LateRefusal | undefined {
   if (!enforcesPodSecurity(namespace, cluster)) return undefined;
   const labels = cluster.namespaceLabels(namespace);
   const [, pinned = Infinity] = /^v1\.(\d+)$/.exec(labels.get(`${ENFORCE}-version`) ?? '') ?? [];
@@ -152,7 +156,9 @@ export function podSecurityRefusal(pod: Field, namespace: string, cluster: Clust
   const broken = Object.entries(level === 'baseline' ? BASELINE : RESTRICTED).flatMap(([what, breaks]) =>
     breaks(subject) ? what : [],
   );
-  return broken.length === 0
-    ? undefined
-    : `the namespace ${namespace} enforces the PodSecurity level ${level}, and the pod has ${broken.join(', ')}`;
+  if (broken.length === 0) return undefined;
+  return {
+    reason: `the namespace ${namespace} enforces the PodSecurity level ${level}, and the pod has ${broken.join(', ')}`,
+    isMendedIn: broken.every((what) => OMISSIONS.test(what)) ? (running) => running.setsRestrictions : undefined,
+  };
 }

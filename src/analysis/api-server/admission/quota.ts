@@ -1,13 +1,15 @@
 // The API server's ResourceQuota admission.
-import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import { isCritical, type Pod } from '../../../cluster/model/pods/pod.ts';
 import { formatMilli } from '../../../cluster/model/resources/quantity.ts';
 import type { ResourceQuota } from '../../../cluster/model/resources/resource-quota.ts';
-import { matches } from '../../../cluster/model/selector.ts';
+import { amountOf } from '../../../cluster/model/resources/resources.ts';
+import { holds, matches } from '../../../cluster/model/selector.ts';
 import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { entryOf, increment } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
 import { type Charge, chargesOf, claimCharge, deviceCharge, objectCharge, podCharge } from './charges.ts';
 import { containersOf } from './defaults.ts';
+import type { LateRefusal } from './refusal.ts';
 
 function covers({ namespace, scopes }: ResourceQuota, charge: Charge): boolean {
   return charge.namespace === namespace && (charge.scopes ? matches(scopes, charge.scopes) : scopes.length === 0);
@@ -65,17 +67,31 @@ export class Quotas {
   }
 
   /** A quota on cpu or memory takes only pods that name an amount for every container, or for the whole pod. */
-  omission(pod: Pod, spec: Field): string | undefined {
+  omission(pod: Pod, spec: Field): LateRefusal | undefined {
     for (const quota of spec.at('resources').present ? [] : this.#snapshot.admission.quotas.group(pod.namespace)) {
       for (const name of covers(quota, podCharge(pod)) ? quota.hard.keys() : []) {
         const [, kind = 'requests', resource] = /^(?:(requests|limits)\.)?(cpu|memory)$/.exec(name) ?? [];
         const silent =
           resource && containersOf(spec).find((each) => !each.at('resources').at(kind).at(resource).present);
         if (silent)
-          return `the ResourceQuota ${quota.name} needs container ${silent.at('name').text()} to set ${kind}.${resource}`;
+          return {
+            reason: `the ResourceQuota ${quota.name} needs container ${silent.at('name').text()} to set ${kind}.${resource}`,
+            isMendedIn: (running) => amountOf(kind === 'limits' ? running.limits : running.requests, resource) > 0,
+          };
       }
     }
     return undefined;
+  }
+
+  /** GKE admits a critical pod only where a quota is about its class. Its own quota in kube-system shows that. */
+  uncovered(pod: Pod): string | undefined {
+    const { quotas } = this.#snapshot.admission;
+    if (!isCritical(pod) || !quotas.get('kube-system/gcp-critical-pods')) return undefined;
+    const isAboutClass = (quota: ResourceQuota): boolean =>
+      quota.scopes.some((scope) => scope.key === 'PriorityClass' && holds(scope, pod.priorityClassName));
+    return [...quotas.group(pod.namespace)].some(isAboutClass)
+      ? undefined
+      : `GKE admits the class ${pod.priorityClassName} only in a namespace that has a ResourceQuota with that scope`;
   }
 
   charge(object: Pod | Charge, sign: 1 | -1): void {

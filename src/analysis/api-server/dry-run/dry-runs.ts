@@ -19,7 +19,7 @@ import { labelledTermsOf } from '../admission/defaults.ts';
 import { nameIn } from '../manifest-note.ts';
 import { podJsonOf, revisionOf } from '../pod-json.ts';
 import { needsOf } from '../references.ts';
-import { type DryRunAnswer, DryRunClient, answerTo } from './requests.ts';
+import { answerTo, type DryRunAnswer, DryRunClient, type Merge } from './requests.ts';
 
 /** A dry run does not keep these, and the API server would refuse a pod for the lack of one. */
 const NEEDED_AT_ADMISSION = new Set(words('ServiceAccount PriorityClass RuntimeClass'));
@@ -46,6 +46,13 @@ function asTemplate(pod: JsonObject): JsonObject {
         .flatMap((each) => (keys.includes(each.at('key').text()) ? [] : [each.value]));
   }
   return pod;
+}
+
+export interface ObjectRequest {
+  readonly object: FileObject;
+  /** It is created whatever has its name. */
+  readonly isNew: boolean;
+  readonly mergeOf: (live: JsonObject) => Merge;
 }
 
 export class DryRuns {
@@ -77,17 +84,13 @@ export class DryRuns {
   }
 
   /** Each object must have its namespace, if berth knows that its kind has one. */
-  async askAboutObjects(
-    objects: readonly FileObject[],
-    usualNamespace: string,
-    isNew: (object: FileObject) => boolean,
-  ): Promise<void> {
-    const groups = objects.flatMap(({ kind, value }) =>
+  async askAboutObjects(requests: readonly ObjectRequest[], usualNamespace: string): Promise<void> {
+    const groups = requests.flatMap(({ object: { kind, value } }) =>
       kind === 'CustomResourceDefinition' ? [valueAt(value, ['spec', 'group'])] : [],
     );
-    for (const object of sortedByRank(objects, ({ kind }) => [Number(kind !== 'Namespace')])) {
-      const name = nameIn(object);
-      const answer = await this.#askAbout(object, usualNamespace, isNew(object), groups).catch(answerTo);
+    for (const request of sortedByRank(requests, ({ object }) => [Number(object.kind !== 'Namespace')])) {
+      const name = nameIn(request.object);
+      const answer = await this.#askAbout(request, usualNamespace, groups).catch(answerTo);
       this.#objects.set(workloadKey(name), answer);
       // What could not be asked about may be new.
       if (answer.code !== 'refused' && (answer.code !== 'accepted' || answer.isChanged))
@@ -105,9 +108,8 @@ export class DryRuns {
   }
 
   async #askAbout(
-    object: FileObject,
+    { object, isNew, mergeOf }: ObjectRequest,
     usualNamespace: string,
-    isNew: boolean,
     newGroups: readonly unknown[],
   ): Promise<DryRunAnswer> {
     const { apiVersion, kind, value } = object;
@@ -124,7 +126,7 @@ export class DryRuns {
     if (isInNewNamespace || isKind(object, POD_KIND)) return NOT_ASKED;
     const given = { ...value, apiVersion, kind };
     const live = await this.#client.get(collection, name);
-    if (live && !isNew) return this.#client.update(collection, name, live, given);
+    if (live && !isNew) return this.#client.update(collection, name, live, given, mergeOf(live));
     return this.#client
       .create(collection, name.namespace, live ? unnamed(given, name.name) : given)
       .catch((error: unknown) => {

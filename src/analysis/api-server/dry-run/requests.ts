@@ -4,7 +4,7 @@ import type { FileObject } from '../../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
 import { hasStatus } from '../../../cluster/kube/api-error.ts';
 import { type Collection, pathOf } from '../../../cluster/model/collection.ts';
-import { lastAppliedOf, mergePatch, threeWayMerge } from '../../../cluster/model/three-way-merge.ts';
+import { applierEntryOf, lastAppliedOf, mergePatch, threeWayMerge } from '../../../cluster/model/three-way-merge.ts';
 import type { WorkloadName } from '../../../cluster/workloads/workload.ts';
 import { entryOf } from '../../../util/collections.ts';
 import { messageOf } from '../../../util/errors.ts';
@@ -14,6 +14,9 @@ const QUERY = '?dryRun=All&fieldValidation=Strict';
 const TIMEOUT_MS = 30_000;
 /** An authorizer's refusal has the same status as one by admission, and differs only in its words. */
 const LACKS_RIGHT = /is forbidden: User "[^"]*" cannot |attempting to grant RBAC permissions/;
+
+/** `server` is a server-side apply that fails on another manager's field, and `forced` is one that takes it over. */
+export type Merge = 'client' | 'server' | 'forced';
 
 export type DryRunAnswer =
   /** `isChanged` is false if the object exists just like this. */
@@ -26,7 +29,9 @@ export type DryRunAnswer =
 export function answerTo(error: unknown): DryRunAnswer {
   const message = messageOf(error);
   const isRefusal =
-    hasStatus(error, 400, 403, 413, 422) || (hasStatus(error, 500) && /failed calling webhook|unmarshal/.test(message));
+    hasStatus(error, 400, 403, 413, 422) ||
+    (hasStatus(error, 409) && message.includes('Apply failed')) ||
+    (hasStatus(error, 500) && /failed calling webhook|unmarshal|typed patch object/.test(message));
   if (isRefusal && !LACKS_RIGHT.test(message) && !message.includes('does not support dry run'))
     return { code: 'refused', message };
   const advice = hasStatus(error, 403) ? '--admission server needs the rights of a real apply' : 'the dry run failed';
@@ -68,11 +73,25 @@ export class DryRunClient {
     return { code: 'accepted', object: Field.root(object).object(), exists: false, isChanged: true };
   }
 
-  /** berth merges as kubectl and Helm do. A server-side apply would conflict with Helm's fields, and keep too much. */
-  async update(collection: Collection, name: WorkloadName, live: JsonObject, given: JsonObject): Promise<DryRunAnswer> {
-    const body = mergePatch(live, threeWayMerge(lastAppliedOf(Field.root(live)), live, given)) ?? {};
+  /** For a client-side apply, berth merges as kubectl and Helm 3 do. */
+  async update(
+    collection: Collection,
+    name: WorkloadName,
+    live: JsonObject,
+    given: JsonObject,
+    merge: Merge,
+  ): Promise<DryRunAnswer> {
     const path = pathOf(collection, name.namespace, name.name) + QUERY;
-    const object = Field.root(await this.#api.json({ method: 'PATCH', path, body, timeoutMs: TIMEOUT_MS }));
+    const fieldManager = applierEntryOf(Field.root(live))?.at('manager').text() ?? 'helm';
+    const request =
+      merge === 'client'
+        ? { path, body: mergePatch(live, threeWayMerge(lastAppliedOf(Field.root(live)), live, given)) ?? {} }
+        : {
+            path: `${path}&${new URLSearchParams({ fieldManager, force: String(merge === 'forced') }).toString()}`,
+            body: given,
+            contentType: 'application/apply-patch+yaml',
+          };
+    const object = Field.root(await this.#api.json({ method: 'PATCH', timeoutMs: TIMEOUT_MS, ...request }));
     const essence = (each: Field): unknown[] => [
       each.at('metadata').at('labels').value,
       { ...each.object(), metadata: undefined },

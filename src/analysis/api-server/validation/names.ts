@@ -1,6 +1,6 @@
 // The API server's rules for names and labels. Each function fails the field that breaks one.
 import { Field, describeValue } from '../../../util/field.ts';
-import { plural, quote } from '../../../util/text.ts';
+import { quote } from '../../../util/text.ts';
 
 const LABEL = '[a-z0-9](?:[-a-z0-9]*[a-z0-9])?';
 const DNS_LABEL = new RegExp(`^${LABEL}$`);
@@ -43,19 +43,11 @@ export function validateMetadata(metadata: Field): void {
   for (const key of annotations.textMap().keys()) requireLabelKey(annotations.at(key), key.toLowerCase());
 }
 
-/** Of a label selector, or of a node selector's term. */
-export function validateExpressions(selector: Field): void {
-  for (const each of selector.at('matchExpressions').items()) {
-    requireLabelKey(each.at('key'));
-    const [operator, { length }] = [each.at('operator').text(), each.at('values').texts()];
-    if (operator.endsWith('In') ? length === 0 : length !== Number(operator === 'Gt' || operator === 'Lt'))
-      each.at('values').fail(`the operator ${operator} cannot have ${plural(length, 'value')}`);
-  }
-}
-
-export function requireUnique(items: readonly Field[], key: string): void {
+export function requireUnique(items: readonly Field[], key?: string): void {
   const seen = new Set<unknown>();
-  for (const field of items.map((item) => item.at(key)).filter(({ present, value }) => present && value !== '')) {
+  for (const field of items
+    .map((item) => (key === undefined ? item : item.at(key)))
+    .filter(({ present, value }) => present && value !== '')) {
     if (seen.has(field.value)) field.fail(`${describeValue(field.value)} is used twice`);
     seen.add(field.value);
   }

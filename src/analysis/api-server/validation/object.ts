@@ -3,9 +3,11 @@ import { type FileObject, isKind } from '../../../cluster/dumps/documents.ts';
 import type { Features } from '../../../cluster/model/release.ts';
 import { BUILT_IN_WORKLOADS, POD_KIND } from '../../../cluster/workloads/workload-kinds.ts';
 import { Field, FieldError } from '../../../util/field.ts';
-import { requireDnsLabel, requireWithin, validateMetadata } from './names.ts';
-import { SCHEMA_MINOR, type SchemaFaults, checkSchema, definitionNameOf } from './schema.ts';
-import { validateClaim } from './workload.ts';
+import { applyRules } from './checks.ts';
+import { validateMetadata } from './names.ts';
+import { OBJECT_RULES } from './object-rules.ts';
+import { POD_RULES } from './pod-rules.ts';
+import { checkSchema, definitionNameOf, SCHEMA_MINOR, type SchemaFaults, visitParts } from './schema.ts';
 
 /** API versions that no supported release serves, or none from this minor release on. */
 const REMOVED: readonly (readonly [apiVersion: RegExp, kind: RegExp, since?: number])[] = [
@@ -19,15 +21,7 @@ const REMOVED: readonly (readonly [apiVersion: RegExp, kind: RegExp, since?: num
   [/^flowcontrol\.apiserver\.k8s\.io\/v1beta3$/, /./, 32],
 ];
 
-function validateBudget(spec: Field): void {
-  if (spec.at('minAvailable').present && spec.at('maxUnavailable').present)
-    spec.at('maxUnavailable').fail('cannot be given beside minAvailable');
-}
-
-function validateAutoscaler(spec: Field): void {
-  requireWithin(spec.at('minReplicas'), 0);
-  requireWithin(spec.at('maxReplicas').required(), Math.max(1, spec.at('minReplicas').integer()));
-}
+const RULES = new Map(Object.entries({ ...POD_RULES, ...OBJECT_RULES }));
 
 /** For a kind that is none of Kubernetes' own, the schema of its templates is all that is known. */
 export function schemaFaultsOf(object: FileObject, templates: readonly Field[]): SchemaFaults[] {
@@ -65,9 +59,6 @@ export function validateObject(
   }
   validateMetadata(field.at('metadata'));
 
-  if (apiVersion === 'v1' && (kind === 'Service' || kind === 'Namespace'))
-    requireDnsLabel(field.at('metadata').at('name'));
-  if (apiVersion === 'v1' && kind === 'PersistentVolumeClaim') validateClaim(field);
-  if (kind === 'PodDisruptionBudget') validateBudget(field.at('spec'));
-  if (kind === 'HorizontalPodAutoscaler') validateAutoscaler(field.at('spec'));
+  for (const each of faults)
+    visitParts(each.field, each.definition, (part, name) => applyRules(part, RULES.get(name) ?? {}));
 }

@@ -1,22 +1,32 @@
-// What the API server requires of a pod's spec, in a Pod or in a template.
+// What the API server requires of a pod's spec, across its fields.
 import { fieldsOf } from '../../../cluster/model/field-coverage.ts';
-import { PREFERRED, REQUIRED } from '../../../cluster/model/pods/affinity.ts';
+import type { Features } from '../../../cluster/model/release.ts';
 import { readMilliList } from '../../../cluster/model/resources/resources.ts';
 import { groupBy } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
-import { words } from '../../../util/text.ts';
 import { containerRequestsOf, containersOf } from '../admission/defaults.ts';
+import { required } from './checks.ts';
 import { validateContainer } from './container.ts';
-import {
-  requireDnsLabel,
-  requireLabelKey,
-  requireUnique,
-  requireWithin,
-  validateExpressions,
-  validateLabels,
-} from './names.ts';
+import { requireDnsLabel, requireLabelKey, requireUnique } from './names.ts';
 
-function validateToleration(toleration: Field): void {
+function validateHostPorts(spec: Field): void {
+  const ports = spec
+    .at('containers')
+    .items()
+    .flatMap((container) => container.at('ports').items());
+  const onHost = ports.filter((port) => port.at('hostPort').integer() !== 0);
+  for (const alike of groupBy(
+    onHost,
+    (port) => `${port.at('protocol').text('TCP')} ${port.at('hostIP').text()}`,
+  ).values())
+    requireUnique(alike, 'hostPort');
+}
+
+function validateToleration(toleration: Field, features: Features): void {
+  if (['Gt', 'Lt'].includes(toleration.at('operator').text()) && !features.TaintTolerationComparisonOperators)
+    toleration
+      .at('operator')
+      .fail('needs the feature gate TaintTolerationComparisonOperators; if that is on, give it in --feature-gates');
   const exists = toleration.at('operator').value === 'Exists';
   if (toleration.at('key').text() !== '') requireLabelKey(toleration.at('key'));
   else if (!exists) toleration.at('operator').fail('must be Exists, as there is no key');
@@ -26,46 +36,18 @@ function validateToleration(toleration: Field): void {
     toleration.at('effect').fail('must be NoExecute, as there is tolerationSeconds');
 }
 
-function validateAffinity(affinity: Field): void {
-  const onNodes = affinity.at('nodeAffinity');
-  const terms = onNodes.at(REQUIRED).at('nodeSelectorTerms');
-  if (onNodes.at(REQUIRED).present && terms.items().length === 0) terms.fail('needs at least one term');
-  for (const term of [...terms.items(), ...onNodes.at(PREFERRED).list((each) => each.at('preference'))])
-    validateExpressions(term);
-
-  const onPods = [affinity.at('podAffinity'), affinity.at('podAntiAffinity')];
-  for (const each of [onNodes, ...onPods].flatMap((rules) => rules.at(PREFERRED).items()))
-    requireWithin(each.at('weight').required(), 1, 100);
-  for (const rules of onPods) {
-    for (const term of [
-      ...rules.at(REQUIRED).items(),
-      ...rules.at(PREFERRED).list((each) => each.at('podAffinityTerm')),
-    ]) {
-      requireLabelKey(term.at('topologyKey'));
-      validateExpressions(term.at('labelSelector'));
-    }
-  }
-}
-
 function validateSpread(constraints: readonly Field[]): void {
   for (const each of constraints) {
-    requireWithin(each.at('maxSkew').required(), 1);
-    requireWithin(each.at('minDomains'), 1);
-    each.at('topologyKey').required();
     if (each.at('whenUnsatisfiable').required().value !== 'DoNotSchedule' && each.at('minDomains').present)
       each.at('minDomains').fail('needs whenUnsatisfiable: DoNotSchedule');
-    validateExpressions(each.at('labelSelector'));
   }
   for (const alike of groupBy(constraints, (each) => each.at('whenUnsatisfiable').value).values())
     requireUnique(alike, 'topologyKey');
 }
 
 function validateVolume(volume: Field): void {
-  requireDnsLabel(volume.at('name'));
   const [, second] = fieldsOf('Volume').filter((key) => key !== 'name' && volume.at(key).present);
   if (second !== undefined) volume.at(second).fail('is a second source of the volume');
-  for (const [source, key] of Object.entries({ configMap: 'name', secret: 'secretName', hostPath: 'path' }))
-    if (volume.at(source).present) volume.at(source).at(key).required();
 }
 
 function validatePodRequests(spec: Field): void {
@@ -77,7 +59,7 @@ function validatePodRequests(spec: Field): void {
 }
 
 /** `claimNames` are those of a StatefulSet's claim templates, which its containers may mount too. */
-export function validatePodSpec(spec: Field, claimNames: readonly string[]): void {
+export function validatePodSpec(spec: Field, claimNames: readonly string[], features: Features): void {
   const volumes = spec.at('volumes').items();
   volumes.forEach(validateVolume);
   requireUnique(volumes, 'name');
@@ -89,14 +71,11 @@ export function validatePodSpec(spec: Field, claimNames: readonly string[]): voi
     spec.at('ephemeralContainers').fail('cannot be set on creation');
 
   validatePodRequests(spec);
-  validateLabels(spec.at('nodeSelector'));
-  spec.at('tolerations').items().forEach(validateToleration);
-  validateAffinity(spec.at('affinity'));
+  for (const toleration of spec.at('tolerations').items()) validateToleration(toleration, features);
   validateSpread(spec.at('topologySpreadConstraints').items());
-  requireWithin(spec.at('activeDeadlineSeconds'), 1);
-  for (const key of words('runAsUser runAsGroup fsGroup')) requireWithin(spec.at('securityContext').at(key), 0);
+  validateHostPorts(spec);
   if (spec.at('dnsPolicy').choice(['ClusterFirst', 'ClusterFirstWithHostNet', 'Default', 'None'], '') === 'None')
-    spec.at('dnsConfig').at('nameservers').required();
+    required()(spec.at('dnsConfig').at('nameservers'));
   if (spec.at('nodeName').text() !== '' && spec.at('schedulingGates').items().length > 0)
     spec.at('nodeName').fail('cannot be set while the pod has scheduling gates');
 }

@@ -1,7 +1,9 @@
 // Holds an object to the API's own schema, as @kubernetes/client-node has it: its types, and the fields that there are.
 import { createRequire } from 'node:module';
 import { z } from 'zod';
-import { type KindName, qualifiedName } from '../../../cluster/workloads/workload-kinds.ts';
+import { LATER_FIELDS } from '../../../cluster/model/field-coverage.ts';
+import { isOfKubernetes } from '../../../cluster/snapshot/served-kinds.ts';
+import type { KindName } from '../../../cluster/workloads/workload-kinds.ts';
 import { entryOf } from '../../../util/collections.ts';
 import { codeOf } from '../../../util/errors.ts';
 import { type Field, FieldError, type Path, describeValue, valueAt } from '../../../util/field.ts';
@@ -19,14 +21,13 @@ const QUANTITIES = new Set(
 const HAS_QUANTITY_VALUE = /MetricTarget|DeviceCapacity|Counter$/;
 /** A field of one of these, anywhere else, has slipped to the wrong depth. */
 const OFTEN_MISPLACED = words('V1PodSpec V1Affinity V1ResourceRequirements');
-/** Later releases have these, so they are no slips for a field of this one. */
-const LATER_FIELDS = new Set(words('schedulingGroup workloadRef'));
 
 const attributes = z.array(z.object({ baseName: z.string(), type: z.string(), format: z.string() }));
+const definitions = new Map<string, z.output<typeof attributes> | null>();
 const schemas = new Map<string, z.ZodType | null>();
 
 /** Each definition is a small file, and loading all of them would take longer than most commands do. */
-function attributesOf(name: string): z.output<typeof attributes> | undefined {
+function loadAttributes(name: string): z.output<typeof attributes> | undefined {
   try {
     const file: unknown = createRequire(import.meta.url)(`@kubernetes/client-node/dist/gen/models/${name}.js`);
     const model = valueAt(file, [name]);
@@ -35,6 +36,10 @@ function attributesOf(name: string): z.output<typeof attributes> | undefined {
     if (codeOf(error) === 'MODULE_NOT_FOUND') return undefined;
     throw error;
   }
+}
+
+function attributesOf(name: string): z.output<typeof attributes> | null {
+  return entryOf(definitions, name, () => loadAttributes(name) ?? null);
 }
 
 function schemaOfType(type: string, format: string, isQuantity: boolean): z.ZodType {
@@ -56,7 +61,7 @@ function schemaOfType(type: string, format: string, isQuantity: boolean): z.ZodT
 /** Its message for unknown fields lists the known ones. */
 function definitionOf(name: string): z.ZodType | null {
   return entryOf(schemas, name, () => {
-    const fields = /^V\d/.test(name) ? attributesOf(name) : undefined;
+    const fields = /^\w*V\d/.test(name) ? attributesOf(name) : undefined;
     if (!fields) return null;
     const shape = fields.map(({ baseName, type, format }) => {
       const isQuantity = QUANTITIES.has(baseName) || (baseName === 'value' && HAS_QUANTITY_VALUE.test(name));
@@ -81,6 +86,9 @@ function slipIn(key: string, known: readonly string[], under: string | number | 
 }
 
 export interface SchemaFaults {
+  /** What was checked. */
+  readonly field: Field;
+  readonly definition: string;
   /** A value of the wrong type, for which the API server refuses the object. */
   readonly wrongType: FieldError | undefined;
   readonly unknownFields: readonly Path[];
@@ -101,18 +109,27 @@ export function checkSchema(field: Field, definition: string): SchemaFaults {
       continue;
     }
     for (const key of issue.keys) {
-      const problem = LATER_FIELDS.has(key) ? undefined : slipIn(key, words(issue.message), inner.at(-1));
+      const problem = LATER_FIELDS.includes(key) ? undefined : slipIn(key, words(issue.message), inner.at(-1));
       if (problem !== undefined) throw new FieldError([...path, key], problem);
       unknownFields.push([...path, key]);
     }
   }
-  return { wrongType, unknownFields };
+  return { field, definition, wrongType, unknownFields };
+}
+
+/** Calls `visit` for the object and each part of it that has a definition, outermost first. The types must be right. */
+export function visitParts(field: Field, definition: string, visit: (part: Field, definition: string) => void): void {
+  visit(field, definition);
+  for (const { baseName, type } of attributesOf(definition) ?? []) {
+    const [, item, single] = /^(?:Array<(\w*V\d\w+)>|(\w*V\d\w+))$/.exec(type) ?? [];
+    const [inner, name] = [field.at(baseName), item ?? single];
+    if (name === undefined || !inner.present || baseName === 'status') continue;
+    for (const part of item === undefined ? [inner] : inner.items()) visitParts(part, name, visit);
+  }
 }
 
 /** Undefined for a custom kind. */
 export function definitionNameOf({ apiVersion, kind }: KindName): string | undefined {
   const version = /(?:^|\/)v(\d\w*)$/.exec(apiVersion)?.[1];
-  return qualifiedName({ apiVersion, kind }) === kind && version && /^\w+$/.test(kind)
-    ? `V${version}${kind}`
-    : undefined;
+  return isOfKubernetes({ apiVersion, kind }) && version && /^\w+$/.test(kind) ? `V${version}${kind}` : undefined;
 }

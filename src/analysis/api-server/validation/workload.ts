@@ -1,10 +1,10 @@
 // What the API server requires of a new workload.
-import { readMilli } from '../../../cluster/model/resources/quantity.ts';
+import type { Features } from '../../../cluster/model/release.ts';
 import { formatSelector, matches } from '../../../cluster/model/selector.ts';
 import type { PodSet } from '../../../cluster/workloads/workload.ts';
 import { Field } from '../../../util/field.ts';
 import { quote, words } from '../../../util/text.ts';
-import { requireSubdomain, requireWithin, validateExpressions, validateMetadata } from './names.ts';
+import { requireSubdomain, requireWithin, validateMetadata } from './names.ts';
 import { validateHostNames, validatePodSpec } from './pod-spec.ts';
 
 /** The bounds of a schedule's five fields. Months and weekdays may have names too. */
@@ -35,7 +35,7 @@ function validateSchedule(field: Field): void {
 function validateSelector({ type, selector }: PodSet, spec: Field): void {
   const field = spec.at('selector');
   // The core group has plain selectors, which may be left out.
-  if (type.group !== '') validateExpressions(field.required());
+  if (type.group !== '') field.required();
   if (selector.length === 0) field.fail('must not be empty');
   if (!matches(selector, spec.at('template').at('metadata').at('labels').textMap()))
     field.fail(`${formatSelector(selector)} does not match the labels of the template`);
@@ -66,7 +66,7 @@ function validateJob(spec: Field): void {
   if (!['Never', 'OnFailure'].includes(restartPolicy.text())) restartPolicy.fail('must be Never or OnFailure in a Job');
   if (spec.at('podFailurePolicy').present && restartPolicy.value !== 'Never')
     restartPolicy.fail('must be Never, as the Job has a podFailurePolicy');
-  for (const key of words('parallelism completions backoffLimit activeDeadlineSeconds ttlSecondsAfterFinished'))
+  for (const key of words('parallelism completions backoffLimit ttlSecondsAfterFinished'))
     requireWithin(spec.at(key), 0);
   const isIndexed = spec.at('completionMode').choice(['NonIndexed', 'Indexed'], '') === 'Indexed';
   if (isIndexed && spec.at('parallelism').present) spec.at('completions').required();
@@ -77,7 +77,8 @@ function validateJob(spec: Field): void {
 function validateReplicas(podSet: PodSet, spec: Field): void {
   const podSpec = spec.at('template').at('spec');
   validateSelector(podSet, spec);
-  for (const key of words('replicas minReadySeconds revisionHistoryLimit')) requireWithin(spec.at(key), 0);
+  for (const key of words('replicas minReadySeconds')) requireWithin(spec.at(key), 0);
+  if (!podSet.type.like.keepsNames) requireWithin(spec.at('revisionHistoryLimit'), 0);
   if (podSpec.at('restartPolicy').text('Always') !== 'Always')
     podSpec.at('restartPolicy').fail(`must be Always in a ${podSet.kind}`);
   if (podSpec.at('activeDeadlineSeconds').present)
@@ -88,21 +89,11 @@ function validateReplicas(podSet: PodSet, spec: Field): void {
   if (podSet.type.like.keepsNames) spec.at('podManagementPolicy').choice(['OrderedReady', 'Parallel'], '');
 }
 
-export function validateClaim(claim: Field): void {
-  const spec = claim.at('spec');
-  const modes = spec
-    .at('accessModes')
-    .list((mode) => mode.choice(['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod']));
-  if (modes.length === 0) spec.at('accessModes').fail('is required');
-  const size = spec.at('resources').at('requests').at('storage');
-  if (readMilli(size.required()) === 0) size.fail('must be more than 0');
-}
-
 /** These names end up in a label of each pod, a StatefulSet's and a CronJob's with a suffix. */
 const LONGEST_NAMES: Readonly<Record<string, number>> = { Job: 63, CronJob: 52, StatefulSet: 52 };
 
 /** Fails the first field that the API server would refuse. Of a custom kind, only the pod's spec is known. */
-export function validateWorkload(podSet: PodSet): void {
+export function validateWorkload(podSet: PodSet, features: Features): void {
   const { type, kind, object, spec, template, claimTemplates } = podSet;
   const name = object.at('metadata').at('name');
   if (name.present) requireSubdomain(name, type.podSets ? undefined : LONGEST_NAMES[kind]);
@@ -111,12 +102,12 @@ export function validateWorkload(podSet: PodSet): void {
     validatePodSpec(
       template.at('spec'),
       claimTemplates.map((claim) => claim.at('metadata').at('name').text()),
+      features,
     );
     // A StatefulSet's controller overwrites both.
     if (type.like.isBare ?? !type.like.keepsNames) validateHostNames(template.at('spec'));
   }
   if (!type.isBuiltIn || type.like.isBare) return;
-  claimTemplates.forEach(validateClaim);
   if (type.like.isScheduled) validateSchedule(object.at('spec').at('schedule'));
   if (type.like.runsToEnd) validateJob(spec);
   else validateReplicas(podSet, spec);

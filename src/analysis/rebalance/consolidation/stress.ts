@@ -25,7 +25,10 @@ function* pendingAfter(
   changes: readonly NodeChange[],
   peak: boolean,
 ): Steps<Omit<StressResult, 'zone'>> {
-  const { simulation } = (yield* simulateInSteps({ ...opened, warn: () => undefined }, changes, { peak })).parts;
+  const { simulation } = (yield* simulateInSteps({ ...opened, warn: () => undefined }, changes, {
+    peak,
+    grows: () => false,
+  })).parts;
   const pods = [...simulation.pending.values()].filter(({ preexisting }) => !preexisting);
   const workloads = new Set(pods.map(({ pod }) => workloadKey(simulation.cluster.workloads.ownerOf(pod))));
   return { pending: pods.length, workloads: [...workloads] };

@@ -4,6 +4,7 @@ import { type JobState, workloadKey } from '../../../cluster/workloads/workload.
 import type { Policy } from '../../../scheduling/policy/policy.ts';
 import { entryOf, sortedByRank } from '../../../util/collections.ts';
 import { Quotas } from '../../api-server/admission/quota.ts';
+import { hooksOnPod, unansweredAmong } from '../../api-server/admission/webhooks.ts';
 import { missingKindsFor } from '../../opening/missing-kinds.ts';
 import { DisruptionController } from '../../pod-lifecycle/budgets.ts';
 import { whyPinned } from '../../pod-lifecycle/eviction.ts';
@@ -82,7 +83,8 @@ export class EvictionCheck {
     if (change) return change;
     if (waitsForEarlierPod(pod, this.#snapshot)) return { code: 'statefulSetOrder' };
     this.#quotas.charge(pod, -1);
-    const detail = refusal ?? this.#quotas.refusal(pod);
+    const [unanswered] = unansweredAmong(hooksOnPod(pod, this.#snapshot), this.#snapshot.cluster, pod);
+    const detail = refusal ?? unanswered?.reason ?? this.#quotas.refusal(pod);
     this.#quotas.charge(pod, 1);
     return detail === undefined ? undefined : { code: 'refused', detail };
   }

@@ -1,6 +1,7 @@
 // Which new nodes would take the pods that a simulation has left waiting. It is a guess, which a simulation then tries.
 import { copyNode } from '../../../cluster/cache/copy-node.ts';
 import { ownerKey } from '../../../cluster/cache/placements.ts';
+import type { Node } from '../../../cluster/model/nodes/node.ts';
 import { type Pod, belongsToNode, pinnedTo } from '../../../cluster/model/pods/pod.ts';
 import { signatureOf } from '../../../cluster/model/pods/signature.ts';
 import { bindPod } from '../../../scheduling/cycle/bind-pod.ts';
@@ -17,7 +18,7 @@ import { type NodeGroup, type ScaleUp, costOf, hasRoom } from './node-groups.ts'
 const LEAST_SIZE = 0.001;
 
 /** For each workload, the pods that are left. */
-type Queues = readonly (readonly Pod[])[];
+export type Queues = readonly (readonly Pod[])[];
 
 interface Filled {
   readonly group: NodeGroup;
@@ -26,12 +27,35 @@ interface Filled {
   readonly worth: number;
 }
 
+export function queuesOf(pods: readonly Pod[]): Queues {
+  const own = pods.filter((pod) => !belongsToNode(pod) && pod.nodeName === '');
+  const queues = [...groupBy(own, (pod) => ownerKey(pod) ?? signatureOf(pod)).values()];
+  return sortedByRank(queues, ([pod]) => [pod ? -sizeOf(pod.requests) : 0]);
+}
+
 function waitingPods({ simulation }: SimulationParts): Queues {
   const inLine = [...simulation.notCreated.values()].filter(({ cause }) => cause?.code === 'statefulSetOrder');
   const tried = [...simulation.pending.values()].filter(({ cause }) => cause?.code !== 'notTried');
-  const pods = [...tried, ...inLine].map(({ pod }) => pod).filter((pod) => !belongsToNode(pod) && pod.nodeName === '');
-  const queues = [...groupBy(pods, (pod) => ownerKey(pod) ?? signatureOf(pod)).values()];
-  return sortedByRank(queues, ([pod]) => [pod ? -sizeOf(pod.requests) : 0]);
+  return queuesOf([...tried, ...inLine].map(({ pod }) => pod));
+}
+
+/** Returns whether the pod fits. */
+function place(pod: Pod, nodeName: string, parts: SimulationParts, context: Context): boolean {
+  const [node, profile] = [context.cluster.nodes.get(nodeName), parts.scheduler.profileOf(pod)];
+  // A group fits only once all its nodes are there.
+  const filters = profile.filters.filter(({ rule }) => !rule.filter?.readsQueue);
+  if (!node || !fitTest(pod, { ...profile, filters }, context)(node)) return false;
+  bindPod(pod, node, profile, context);
+  return true;
+}
+
+/** Adds a node like the model, with the pods of the DaemonSets, and returns its name. */
+export function addNode(model: Node, daemons: readonly DaemonSet[], parts: SimulationParts, context: Context): string {
+  const isTemplate = !context.cluster.nodes.get(model.name);
+  const [name = ''] = copyNode(model, context.cluster, context.now);
+  for (const { make, podSet, sample } of isTemplate ? daemons : [])
+    if (wantsDaemon(sample, model)) place(pinnedTo(make(`${podSet.name}-${name}`).pod, name), name, parts, context);
+  return name;
 }
 
 /** Adds one node to the cluster, and puts on it what fits. */
@@ -42,24 +66,10 @@ function fill(
   parts: SimulationParts,
   context: Context,
 ): Filled {
-  const { cluster, now } = context;
-  const isTemplate = !cluster.nodes.get(group.model.name);
-  const [name = ''] = copyNode(group.model, cluster, now);
-  const place = (pod: Pod): boolean => {
-    const [node, profile] = [cluster.nodes.get(name), parts.scheduler.profileOf(pod)];
-    // A group fits only once all its nodes are there.
-    const filters = profile.filters.filter(({ rule }) => !rule.filter?.readsQueue);
-    if (!node || !fitTest(pod, { ...profile, filters }, context)(node)) return false;
-    bindPod(pod, node, profile, context);
-    return true;
-  };
-  for (const { make, podSet } of isTemplate ? daemons : []) {
-    const { pod } = make(`${podSet.name}-${name}`);
-    if (wantsDaemon(pod, group.model)) place(pinnedTo(pod, name));
-  }
+  const name = addNode(group.model, daemons, parts, context);
   let worth = 0;
   const left = queues.map((pods) => {
-    const refused = pods.findIndex((pod) => !place(pod));
+    const refused = pods.findIndex((pod) => !place(pod, name, parts, context));
     const taken = refused < 0 ? pods : pods.slice(0, refused);
     worth += sumOf(taken, ({ requests }) => sizeOf(requests) + LEAST_SIZE);
     return pods.slice(taken.length);
@@ -71,12 +81,17 @@ function fill(
  * Returns `added` with more nodes. Each is the one that takes the most for its cost, unless one dearer node that takes
  * all the rest comes cheaper in the end.
  */
-export function estimate(groups: readonly NodeGroup[], added: ScaleUp, parts: SimulationParts): ScaleUp {
+export function estimate(
+  groups: readonly NodeGroup[],
+  added: ScaleUp,
+  parts: SimulationParts,
+  all = waitingPods(parts),
+): ScaleUp {
   const context = { ...parts.simulation.context, cluster: parts.simulation.cluster.fork() };
   const daemons = daemonSetsOf(parts);
   const scaleUp = new Map(added);
   const endings: ScaleUp[] = [];
-  for (let queues = waitingPods(parts); queues.length > 0;) {
+  for (let queues = all; queues.length > 0;) {
     const waiting = queues;
     const trials = groups
       .filter((group) => hasRoom(group, scaleUp))

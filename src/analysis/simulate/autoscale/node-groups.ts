@@ -1,17 +1,18 @@
 // The kinds of node that a simulation may add.
 import type { Cluster } from '../../../cluster/cache/cluster.ts';
+import type { KarpenterPool } from '../../../cluster/model/nodes/karpenter.ts';
 import { type Node, isControlPlane, zoneOf } from '../../../cluster/model/nodes/node.ts';
 import { isPassing } from '../../../cluster/model/nodes/taints.ts';
-import { amountsOf } from '../../../cluster/model/resources/resources.ts';
+import { amountOf, amountsOf } from '../../../cluster/model/resources/resources.ts';
 import { type NodePools, roundCost } from '../../../scheduling/policy/node-pools.ts';
-import { countWhere, groupBy, sumOf } from '../../../util/collections.ts';
+import { groupBy, sumOf } from '../../../util/collections.ts';
 import { MOST_COPIES } from '../../changes/node-changes.ts';
 
 /** What limits some groups together. */
 export interface GroupLimit {
   readonly pool: string;
-  /** How many nodes they may add. */
-  readonly room: number;
+  /** How much of each resource they may add. The name `nodes` stands for their number. */
+  readonly room: ReadonlyMap<string, number>;
 }
 
 /** Nodes of one size in one zone. */
@@ -33,12 +34,29 @@ export function firstOfEach(nodes: readonly Node[], keyOf: (node: Node) => strin
   return [...groupBy(nodes, keyOf).values()].flatMap((alike) => alike.slice(0, 1));
 }
 
-export function hasRoom({ limit }: NodeGroup, scaleUp: ScaleUp): boolean {
-  return sumOf(scaleUp, ([group, count]) => (group.limit === limit ? count : 0)) < limit.room;
+/** Limits are on capacity, and a cloud's machines have whole cpus. */
+function countedOf({ allocatable }: Node, name: string): number {
+  const amount = amountOf(allocatable, name);
+  return name === 'nodes' ? 1 : name === 'cpu' ? 1000 * Math.ceil(amount / 1000) : amount;
+}
+
+export function hasRoom({ limit, model }: NodeGroup, scaleUp: ScaleUp): boolean {
+  return [...limit.room].every(([name, room]) => {
+    const used = sumOf(scaleUp, ([group, count]) => (group.limit === limit ? count * countedOf(group.model, name) : 0));
+    return countedOf(model, name) === 0 || used + countedOf(model, name) <= room;
+  });
+}
+
+/** What the limits of a NodePool of Karpenter's leave, beside its nodes. */
+export function roomIn(pool: KarpenterPool, nodes: readonly Node[]): Map<string, number> {
+  if (pool.isStatic || !pool.isReady) return new Map([['nodes', 0]]);
+  return new Map(
+    pool.limited.map((name) => [name, amountOf(pool.limits, name) - sumOf(nodes, (node) => countedOf(node, name))]),
+  );
 }
 
 /** The labels by which drivers name a node's zone: those that have its value on every node, or that only volumes show. */
-function zoneLabelsIn({ nodes, stores }: Cluster): string[] {
+export function zoneLabelsIn({ nodes, stores }: Cluster): string[] {
   const hasZone = new Map<string, boolean>();
   for (const { object } of nodes.all())
     for (const [key, value] of object.labels) hasZone.set(key, (hasZone.get(key) ?? true) && value === zoneOf(object));
@@ -49,18 +67,25 @@ function zoneLabelsIn({ nodes, stores }: Cluster): string[] {
   return [...hasZone].flatMap(([key, isSame]) => (isSame && key.endsWith('zone') ? key : []));
 }
 
-function withZoneLabels(template: Node, keys: readonly string[]): Node {
+export function withZoneLabels(template: Node, keys: readonly string[]): Node {
   const zone = zoneOf(template);
   return zone === ''
     ? template
     : { ...template, labels: new Map([...keys.map((key) => [key, zone] as const), ...template.labels]) };
 }
 
-/** `leaving` are the nodes that the scenario takes away. A zone that loses all of its nodes gets no new ones. */
+/** The zones that lose all of their nodes, and so get no new ones. */
+export function lostZones(leaving: ReadonlySet<string>, cluster: Cluster): Set<string> {
+  const byZone = [...groupBy(cluster.nodes.all(), ({ object }) => zoneOf(object))];
+  const lost = byZone.filter(
+    ([zone, nodes]) => byZone.length > 1 && zone !== '' && nodes.every(({ name }) => leaving.has(name)),
+  );
+  return new Set(lost.map(([zone]) => zone));
+}
+
+/** `leaving` are the nodes that the scenario takes away. */
 export function groupsOfPools(pools: NodePools, leaving: ReadonlySet<string>, cluster: Cluster): NodeGroup[] {
-  const byZone = groupBy(cluster.nodes.all(), ({ object }) => zoneOf(object));
-  const isLost = (zone: string): boolean =>
-    byZone.size > 1 && zone !== '' && byZone.get(zone)?.every(({ name }) => leaving.has(name)) === true;
+  const lost = lostZones(leaving, cluster);
   const zoneKeys = zoneLabelsIn(cluster);
   return pools.all.flatMap(({ name: pool, nodes, templates, max = Infinity }) => {
     const workers = nodes.filter((node) => !isControlPlane(node));
@@ -72,9 +97,15 @@ export function groupsOfPools(pools: NodePools, leaving: ReadonlySet<string>, cl
         .filter((node) => (zoneOf(node) === '' ? workers.length === 0 : !zones.has(zoneOf(node))))
         .map((node) => withZoneLabels(node, zoneKeys)),
     ];
-    const limit = { pool, room: Math.min(MOST_COPIES, max - countWhere(nodes, ({ name }) => !leaving.has(name))) };
+    const staying = nodes.filter(({ name }) => !leaving.has(name));
+    const ofKarpenter = cluster.karpenterPools.get(pool);
+    const room = ofKarpenter ? roomIn(ofKarpenter, staying) : new Map<string, number>();
+    const limit = {
+      pool,
+      room: room.set('nodes', Math.min(MOST_COPIES, max - staying.length, room.get('nodes') ?? Infinity)),
+    };
     return models
-      .filter((model) => !isLost(zoneOf(model)))
+      .filter((model) => !lost.has(zoneOf(model)))
       .map((model) => ({ model, cost: pools.costOf(model), limit }));
   });
 }

@@ -1,16 +1,13 @@
 import { type Pod, pinnedTo, targetNodeOf } from '../../../cluster/model/pods/pod.ts';
 import { scaled } from '../../../cluster/workloads/int-or-percent.ts';
 import { countWhere } from '../../../util/collections.ts';
-import { wantsDaemon } from '../../api-server/pod-factory.ts';
+import { daemonSampleOf, wantsDaemon } from '../../api-server/pod-factory.ts';
 import { type ControllerFor, type StallCause, rolloutStatus } from './workload-controller.ts';
 
-export const daemonSetController: ControllerFor = (
-  { podSet, current, outdated, make, preview, nextName },
-  simulation,
-) => {
+export const daemonSetController: ControllerFor = ({ podSet, current, outdated, make, nextName }, simulation) => {
   const { strategy } = podSet;
   const { nodes } = simulation.cluster;
-  const sample = preview();
+  const sample = daemonSampleOf(podSet);
   const wanting = new Set(nodes.all().flatMap(({ name, object }) => (wantsDaemon(sample, object) ? name : [])));
   const surge = scaled(strategy.maxSurge, wanting.size, Math.ceil);
   const unavailable = scaled(strategy.maxUnavailable, wanting.size, Math.ceil) || 1;

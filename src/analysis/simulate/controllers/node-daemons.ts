@@ -3,7 +3,7 @@ import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { type Pod, pinnedTo, targetNodeOf } from '../../../cluster/model/pods/pod.ts';
 import { type PodSet, podsOfSet } from '../../../cluster/workloads/workload.ts';
 import { acceptsNode } from '../../../scheduling/rules/upstream/node-affinity.ts';
-import { wantsDaemon } from '../../api-server/pod-factory.ts';
+import { daemonSampleOf, wantsDaemon } from '../../api-server/pod-factory.ts';
 import type { ReplicaMaker } from '../../pod-lifecycle/next-pod.ts';
 import { nameMaker } from '../scenarios/rollouts.ts';
 import type { SimulationParts } from '../start-simulation.ts';
@@ -12,6 +12,8 @@ export interface DaemonSet {
   readonly podSet: PodSet;
   readonly pods: readonly Pod[];
   readonly make: ReplicaMaker;
+  /** By which its controller chooses nodes. */
+  readonly sample: Pod;
 }
 
 /** Those whose template is known. */
@@ -20,7 +22,7 @@ export function daemonSetsOf({ simulation, nextPods, initialPods }: SimulationPa
     if (!podSet.type.like.isPerNode || !podSet.template) return [];
     const pods = podsOfSet(podSet, initialPods);
     const make = nextPods.replicasOf(podSet, pods[0], simulation.clock.now);
-    return make ? { podSet, pods, make } : [];
+    return make ? { podSet, pods, make, sample: daemonSampleOf(podSet) } : [];
   });
 }
 
@@ -33,10 +35,9 @@ export function followNodes(
 ): void {
   const { simulation } = parts;
   const { cluster } = simulation;
-  for (const { podSet, pods, make } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
+  for (const { podSet, pods, make, sample } of nodeNames.size === 0 ? [] : daemonSetsOf(parts)) {
     if (isLeftOut(podSet)) continue;
     const nextName = nameMaker(podSet, false, simulation);
-    const sample = make(podSet.name).pod;
     const byNode = new Map(pods.map((pod) => [targetNodeOf(pod), pod]));
     for (const name of nodeNames) {
       const [node, old, pod] = [cluster.nodes.get(name)?.object, before.nodes.get(name)?.object, byNode.get(name)];

@@ -49,8 +49,11 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
       return lose({ code: 'noController', isPreempted: reason.code === 'preempted' });
     if (simulation.neverEnding.has(pod.key) && pod.controller?.like?.keepsNames)
       return lose({ code: 'statefulSetOnLostNode' });
+    if (simulation.neverEnding.has(pod.key) && simulation.cluster.workloads.podSetOf(pod)?.job?.awaitsEnd)
+      return lose({ code: 'jobOnLostNode' });
     const unknown = reason.code === 'preempted' ? undefined : costs.find((cost) => cost.code === 'unknownController');
-    if (unknown) simulation.emit({ type: 'unjudged', pod, cause: { code: 'unknownController' } });
+    if (unknown && pod.controller && !simulation.api.trust.trustsKind(pod.controller))
+      simulation.emit({ type: 'unjudged', pod, cause: { code: 'unknownController' } });
     const loss = pod.controller?.like?.runsToEnd ? jobLoss(pod, simulation, failures) : undefined;
     if (!loss) return simulation.create(nextPods.replacing(pod, simulation.clock.now));
     lose(loss);

@@ -10,8 +10,6 @@ import { Simulation } from '../engine/simulation.ts';
 /** A workload that a manifest creates or changes. */
 export interface PodSetChange extends Diff {
   readonly podSet: PodSet;
-  /** A pod of the manifest's template, which is not created. */
-  readonly preview: () => Pod;
   /** These two make a pod of the manifest's template, and one like the outdated pods. */
   readonly make: ReplicaMaker;
   readonly makeOutdated: ReplicaMaker;
@@ -31,7 +29,7 @@ export type StallCause =
 
 /** How far a controller has come with a manifest. */
 export type RolloutStatus =
-  | { readonly code: 'unchanged' | 'held' | 'suspended' | 'created' | 'changedInPlace' }
+  | { readonly code: 'unchanged' | 'held' | 'suspended' | 'created' | 'changedInPlace' | 'notReached' }
   | { readonly code: 'refused'; readonly note: ManifestNote }
   | { readonly code: 'started' | 'rolledOut'; readonly count: number }
   | { readonly code: 'scaled'; readonly from: number; readonly to: number }

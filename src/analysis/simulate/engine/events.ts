@@ -34,7 +34,12 @@ export type Loss =
   | { readonly code: 'noController'; readonly isPreempted: boolean }
   | {
       readonly code:
-        'failurePolicy' | 'indexFailed' | 'toleratesLostNode' | 'evictionsStopped' | 'statefulSetOnLostNode';
+        | 'failurePolicy'
+        | 'indexFailed'
+        | 'toleratesLostNode'
+        | 'evictionsStopped'
+        | 'statefulSetOnLostNode'
+        | 'jobOnLostNode';
     }
   | { readonly code: 'backoffLimit'; readonly retriesLeft: number };
 
@@ -45,9 +50,10 @@ export type Wait =
 
 /** What berth cannot judge of a pod. */
 export type UnjudgedCause =
-  | { readonly code: 'hooks'; readonly hooks: readonly AdmissionHook[] }
+  | { readonly code: 'hooks' | 'evictionHooks'; readonly hooks: readonly AdmissionHook[] }
   | { readonly code: 'otherScheduler' | 'noScheduler'; readonly name: string }
   | { readonly code: 'rule'; readonly what: string }
+  | { readonly code: 'instanceTypes'; readonly pool: string }
   | { readonly code: 'policyGate' | 'waves' | 'unknownController' };
 
 /** `down` is a pod on a node that has failed. */

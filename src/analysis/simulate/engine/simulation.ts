@@ -11,8 +11,10 @@ import type { Context } from '../../../scheduling/rules/rule.ts';
 import { MultiMap, countWhere, sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { lapsingCharge } from '../../api-server/admission/charges.ts';
+import { hooksOnPod, unansweredAmong, whyUnanswered } from '../../api-server/admission/webhooks.ts';
 import { ApiServer, type NewPod } from '../../api-server/api-server.ts';
 import { waitingPodsOf } from '../../diagnosis/stuck-pods.ts';
+import { HookEvidence } from '../../pod-lifecycle/hook-evidence.ts';
 import { waitsForEarlierPod } from '../../pod-lifecycle/next-pod.ts';
 import { whyNotStarted } from '../../pod-lifecycle/start-up.ts';
 import { VirtualClock } from './clock.ts';
@@ -55,6 +57,11 @@ export class Simulation {
   readonly neverEnding = new Map<string, Pod>();
   /** Without one, no pod gets a node. */
   scheduler: SchedulerLoop | undefined;
+  /** Adds nodes for pods that fit nowhere, and returns whether it did. */
+  addNodes: (() => boolean) | undefined;
+  readonly #evidence: HookEvidence;
+  /** By pod key. */
+  readonly #startProblems = new Map<string, string>();
   readonly #context: Omit<Context, 'now'>;
   readonly #down = new Set<string>();
   readonly #listeners: Listener[] = [];
@@ -71,6 +78,7 @@ export class Simulation {
     this.snapshot = api.snapshot;
     this.clock = new VirtualClock(context.now);
     this.#context = context;
+    this.#evidence = new HookEvidence(api.snapshot);
     for (const pod of sortedByRank(waitingPodsOf(context.cluster), ({ createdAt = 0 }) => [createdAt]))
       this.pending.set(pod.key, { pod: withWaitingSince(pod, undefined, context.now), preexisting: true });
     for (const pod of context.cluster.unstartedPods) {
@@ -122,9 +130,18 @@ export class Simulation {
   };
 
   /** The pod is created as soon as admission and its controller's order allow. */
-  create({ pod, refusal, hooks }: NewPod): void {
+  create(made: NewPod): void {
+    const { pod, startProblem, isMendedIn } = made;
+    const untried = this.api.trust.untrusted(this.#evidence.untried(made));
+    const mayFail = unansweredAmong(
+      hooksOnPod(pod, this.snapshot).filter(({ hasConditions }) => hasConditions),
+      this.cluster,
+    );
+    const refusal = isMendedIn && untried.some(({ mutates }) => mutates) ? undefined : made.refusal;
+    if (startProblem === undefined) this.#startProblems.delete(pod.key);
+    else this.#startProblems.set(pod.key, startProblem);
     this.notCreated.set(pod.key, { pod, refusal });
-    this.emit({ type: 'wanted', pod, hooks });
+    this.emit({ type: 'wanted', pod, hooks: [...untried, ...mayFail.map(({ hook }) => hook)] });
   }
 
   /** As its controller does, so nothing replaces it. */
@@ -191,7 +208,8 @@ export class Simulation {
       const created = this.#createWanted();
       const started = this.#startWaiting();
       const placed = this.scheduler && (yield* this.scheduler.schedule(isLast));
-      if (this.#due.size > 0 || created || started || placed || this.#passTime() || this.#finishJobs()) isLast = false;
+      const isBusy = this.#due.size > 0 || created || started || placed;
+      if (isBusy || this.addNodes?.() || this.#passTime() || this.#finishJobs()) isLast = false;
       else if (isLast) return;
       else isLast = true;
     }
@@ -241,7 +259,8 @@ export class Simulation {
   }
 
   #whyNotStarted(pod: Pod): WaitCause | undefined {
-    const cause = whyNotStarted(pod, this.cluster);
+    const detail = this.#startProblems.get(pod.key);
+    const cause = detail === undefined ? whyNotStarted(pod, this.cluster) : ({ code: 'ownSpec', detail } as const);
     return cause && { code: 'notStarted', cause };
   }
 
@@ -263,7 +282,8 @@ export class Simulation {
     const namesake = keepsName ? this.neverEnding.get(pod.key) : undefined;
     if (namesake) return { code: 'nameInUse', node: namesake.nodeName };
     if (waitsForEarlierPod(pod, this.snapshot)) return { code: 'statefulSetOrder' };
-    const detail = refusal ?? this.api.quotas.refusal(pod);
+    const detail =
+      whyUnanswered(hooksOnPod(pod, this.snapshot), this.cluster) ?? refusal ?? this.api.quotas.refusal(pod);
     return detail === undefined ? undefined : { code: 'refused', detail };
   }
 

@@ -93,5 +93,6 @@ export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Step
     roll: roll && { replaced: roll.replaced, stuckOn: roll.stuckOn },
     workloads,
     unjudged,
+    trust: unjudged.length > 0 ? simulation.api.trust.needed : undefined,
   };
 }

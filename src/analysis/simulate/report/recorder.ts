@@ -12,6 +12,8 @@ export type WorkloadNote =
   | Loss
   | { readonly code: 'blocksDrain'; readonly refusal: string }
   | { readonly code: 'returns'; readonly node: string }
+  | { readonly code: 'nodeAdded' | 'poolAtLimit'; readonly pool: string }
+  | { readonly code: 'namespaceSelector'; readonly selector: string }
   | { readonly code: 'skewed'; readonly reason: string }
   | Wait;
 

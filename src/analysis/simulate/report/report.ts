@@ -1,9 +1,11 @@
 // The JSON of `berth simulate -o json`.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import type { WorkloadName } from '../../../cluster/workloads/workload.ts';
+import type { Trust } from '../../../scheduling/policy/policy.ts';
 import { countWhere } from '../../../util/collections.ts';
 import { type Tone, plural } from '../../../util/text.ts';
 import type { ManifestNote } from '../../api-server/manifest-note.ts';
+import { formatTrust } from '../../api-server/trust.ts';
 import type { Autoscaling } from '../autoscale/report.ts';
 import type { Usage } from './usage.ts';
 
@@ -88,6 +90,8 @@ export interface SimulationOutcome {
   readonly workloads: readonly WorkloadVerdict[];
   /** What berth cannot judge: an object whose pods are left out, or else one sentence. */
   readonly unjudged: readonly string[];
+  /** What `trust` in the policy would have to be, to settle the webhooks and kinds among those. */
+  readonly trust?: Trust;
   /** A drain was simulated without the cluster's disruption budgets, one of which may block it. */
   readonly budgetsUnknown?: true;
 }
@@ -133,4 +137,11 @@ export function toneOfOutcome({ result, lost, evicted, budgetsUnknown }: Simulat
   if (result === 'failed') return 'bad';
   const hasCost = lost.length > 0 || evicted.some(({ preemptedBy }) => preemptedBy !== undefined);
   return result === 'unjudged' || hasCost || budgetsUnknown ? 'unsure' : 'good';
+}
+
+/** Two sentences, and then the line for the policy. Undefined if no such line would settle anything. */
+export function adviceOnTrust({ trust }: SimulationOutcome): readonly [string, string] | undefined {
+  if (!trust) return undefined;
+  const other = trust.webhooks.length > 0 ? 'With --admission server, the API server asks the webhooks. ' : '';
+  return [`${other}To take these on trust, put this line into the policy:`, formatTrust(trust)];
 }

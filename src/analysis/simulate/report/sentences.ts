@@ -83,6 +83,14 @@ export function describeNote(note: WorkloadNote): string {
       return "a pod gets its node only once a Job's pods have finished";
     case 'statefulSetOnLostNode':
       return 'a StatefulSet does not replace its pod until the Node is deleted, or tainted node.kubernetes.io/out-of-service';
+    case 'jobOnLostNode':
+      return 'its Job replaces a pod only once that has ended, which takes until the Node is deleted, or tainted node.kubernetes.io/out-of-service';
+    case 'nodeAdded':
+      return `Karpenter adds a node to the NodePool ${note.pool} for it`;
+    case 'poolAtLimit':
+      return `the NodePool ${note.pool} would take it, but Karpenter may add no more to that`;
+    case 'namespaceSelector':
+      return `its namespace gives it the node selector ${note.selector}`;
     case 'blocksDrain':
       return `blocks the drain: ${note.refusal}`;
     case 'returns':
@@ -119,6 +127,8 @@ export function describeRollout(status: RolloutStatus): string {
       return `is ${status.code}`;
     case 'changedInPlace':
       return 'is changed in place';
+    case 'notReached':
+      return 'is not applied, as an earlier hook or wave sticks';
     case 'held':
       return 'is not rolled out, as it is paused or OnDelete';
     case 'refused':
@@ -142,6 +152,10 @@ export function describeUnjudged(cause: UnjudgedCause): string {
   switch (cause.code) {
     case 'hooks':
       return describeHooks(cause.hooks, 'its pods');
+    case 'evictionHooks':
+      return describeHooks(cause.hooks, 'the eviction of its pods');
+    case 'instanceTypes':
+      return `berth cannot tell whether the NodePool ${cause.pool} has an instance type that holds its pods`;
     case 'otherScheduler':
       return `its pods are for the scheduler ${cause.name}, whose rules berth does not know`;
     case 'noScheduler':

@@ -3,6 +3,7 @@ import { workloadKey } from '../../../cluster/workloads/workload.ts';
 import { groupBy } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { compareText, plural } from '../../../util/text.ts';
+import { nodeSelectorOf } from '../../api-server/admission/namespace-defaults.ts';
 import { describeFix } from '../../diagnosis/advice-text.ts';
 import { fixesFor } from '../../diagnosis/explain-pod.ts';
 import type { RolloutStatus } from '../controllers/workload-controller.ts';
@@ -21,6 +22,7 @@ const FAILING = new Set<(WorkloadNote | RolloutStatus)['code']>([
   'evictionsStopped',
   'failurePolicy',
   'indexFailed',
+  'jobOnLostNode',
   'notScaledDown',
   'refused',
   'stalled',
@@ -74,7 +76,9 @@ export function* verdictsOf(
   let fixes = 0;
   for (const record of recorder.touched) {
     const { workload, before, surviving, after, rollout, manifest } = record;
-    const notes = [...record.notes.values()];
+    const namespace = unplaced.has(record) ? simulation.cluster.stores.Namespace.get(workload.namespace) : undefined;
+    const selector = namespace && nodeSelectorOf(namespace);
+    const notes = [...record.notes.values(), ...(selector ? [{ code: 'namespaceSelector', selector } as const] : [])];
     const waits = [
       ...describeWaiting(unplaced.get(record), 'stays pending', 'stay pending'),
       ...describeWaiting(notCreated.get(record), 'is not created', 'are not created'),
@@ -88,7 +92,7 @@ export function* verdictsOf(
       ...(incomplete ? [describeWait(incomplete.cause)] : []),
     ];
     const failed = !incomplete && (waits.length > 0 || notes.some(fails) || (rollout !== undefined && fails(rollout)));
-    const result = failed ? 'failed' : reasons.length > 0 ? 'unjudged' : 'ok';
+    const result = failed ? 'failed' : reasons.length > 0 || rollout?.code === 'notReached' ? 'unjudged' : 'ok';
     const stuck = incomplete ? undefined : unplaced.get(record)?.[0]?.pod;
     const [fix] =
       stuck && fixes++ < MOST_FIXES

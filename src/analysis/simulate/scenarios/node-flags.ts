@@ -103,7 +103,7 @@ export function readNodeFlags(flags: NodeFlags, original: Cluster, warn: Warn): 
   const added = addNode.map((text) => readAddition(text, cluster, warn));
   const [auto, second] = added.filter(({ copies }) => copies === 'auto');
   if (second) throw new InputError('only one --add-node can be auto');
-  const limit = { pool: '', room: MOST_COPIES };
+  const limit = { pool: '', room: new Map([['nodes', MOST_COPIES]]) };
   return {
     changes: [
       ...changes,

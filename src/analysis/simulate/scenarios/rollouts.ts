@@ -8,10 +8,9 @@ import { type PodSet, type WorkloadName, podsOfSet } from '../../../cluster/work
 import { countWhere } from '../../../util/collections.ts';
 import { objectCharge } from '../../api-server/admission/charges.ts';
 import { ApiServer } from '../../api-server/api-server.ts';
-import { wantsDaemon } from '../../api-server/pod-factory.ts';
+import { daemonSampleOf, wantsDaemon } from '../../api-server/pod-factory.ts';
 import type { PodSetManifest } from '../../manifests/apply-workload.ts';
 import { type Diff, diffOf } from '../../manifests/diff.ts';
-import { isMadeAnew } from '../../manifests/hook-phases.ts';
 import { type ReplicaMaker, replicaMaker } from '../../pod-lifecycle/next-pod.ts';
 import { daemonSetController } from '../controllers/daemon-set.ts';
 import { deploymentController } from '../controllers/deployment.ts';
@@ -76,14 +75,13 @@ function plan(
   additional: boolean,
   { simulation, initialPods }: SimulationParts,
 ): Diff | PodSetController {
-  const { podSet, object, invalid, conflict } = manifest;
+  const { podSet, isMadeAnew, invalid, conflict } = manifest;
   const { like } = podSet.type;
   const { snapshot, api } = simulation;
   const note = invalid ?? conflict;
   if (note) return idle({ code: 'refused', note });
   // A second workload of the same name could not run beside one whose pods have fixed names or nodes.
-  if ((additional && !like.keepsNames && !like.isPerNode) || isMadeAnew(object, podSet.type))
-    return fromScratch(manifest, simulation);
+  if ((additional && !like.keepsNames && !like.isPerNode) || isMadeAnew) return fromScratch(manifest, simulation);
   const bare = like.isBare ? simulation.pod(keyOf(podSet.namespace, podSet.name)) : undefined;
   const diff = diffOf(manifest, bare ? [bare] : podsOfSet(podSet, initialPods), snapshot, api.warn);
   const live = snapshot.cluster.workloads.podSetLike(podSet);
@@ -119,8 +117,8 @@ function ownerRefusalOf(
 /** Counts the pods first, so that too many are refused before any is made. */
 function refuseTooMany(manifests: readonly PodSetManifest[], cluster: Cluster): void {
   let total = 0;
-  for (const { podSet, factory, object } of manifests) {
-    const daemon = podSet.type.like.isPerNode ? factory().preview(podSet.name).pod : undefined;
+  for (const { podSet, object } of manifests) {
+    const daemon = podSet.type.like.isPerNode ? daemonSampleOf(podSet) : undefined;
     total += daemon
       ? countWhere(cluster.nodes.all(), (node) => wantsDaemon(daemon, node.object))
       : (podSet.replicas ?? 1);
@@ -153,8 +151,11 @@ export function planRollouts(
     const factory = manifest.factory(like);
     const own = outdated && !like ? nextPods.successorsOf(outdated, factory) : replicaMaker(factory, like);
     const ownerRefusal = ownerRefusalOf(podSet, planned, simulation.api);
-    const make: ReplicaMaker =
-      ownerRefusal === undefined ? own : (name, index) => ({ ...own(name, index), refusal: ownerRefusal });
+    const make: ReplicaMaker = (name, index) => ({
+      ...own(name, index),
+      startProblem: manifest.startProblem,
+      ...(ownerRefusal !== undefined && { refusal: ownerRefusal, isMendedIn: undefined }),
+    });
     const makeOutdated = (outdated && nextPods.replicasOf(undefined, outdated, simulation.clock.now)) ?? make;
     simulation.cluster.workloads.setPodSet(podSet);
     const change = {
@@ -164,7 +165,6 @@ export function planRollouts(
       make,
       makeOutdated,
       ownerRefusal,
-      preview: () => factory.preview(podSet.name).pod,
     };
     return asRollout(CONTROLLERS[podSet.type.like.name](change, simulation), change, manifest);
   });

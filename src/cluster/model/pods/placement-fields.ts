@@ -29,6 +29,10 @@ const CONTAINER = fields('name image resources restartPolicy', {
   ports: fields('containerPort hostPort hostIP protocol'),
   restartPolicyRules: fields('action'),
   volumeMounts: fields('bindMountOptions'),
+  securityContext: fields('allowPrivilegeEscalation runAsNonRoot', {
+    capabilities: fields('drop'),
+    seccompProfile: fields('type'),
+  }),
 });
 
 const VOLUME = fields('name persistentVolumeClaim emptyDir', {
@@ -69,7 +73,7 @@ const PLACEMENT_FIELDS: Readonly<Record<string, PlacementField>> = {
   hostUsers: {},
   os: {},
   activeDeadlineSeconds: { parsedAs: ['activeDeadlineSeconds'] },
-  securityContext: { kept: fields('fsGroup'), parsedAs: ['fsGroup'] },
+  securityContext: { kept: fields('fsGroup runAsNonRoot', { seccompProfile: fields('type') }), parsedAs: ['fsGroup'] },
   resourceClaims: { kept: fields('name resourceClaimName resourceClaimTemplateName') },
   volumes: {
     kept: VOLUME,

@@ -55,6 +55,8 @@ export interface Pod extends Identity, PodConstraints, PodResources {
   /** Empty if it names none. */
   readonly os: string;
   readonly fsGroup: number | undefined;
+  /** It sets all that the Pod Security level `restricted` wants to be set. */
+  readonly setsRestrictions: boolean;
   readonly gates: readonly string[];
   /** The PodGroup of Kubernetes' own that it belongs to. Empty if it names none. */
   readonly podGroupName: string;

@@ -53,6 +53,16 @@ function readNeededFeatures(spec: Field, containers: readonly Field[]): readonly
   ]);
 }
 
+function setsRestrictions(container: Field, spec: Field): boolean {
+  const [own, ofPod] = [container.at('securityContext'), spec.at('securityContext')];
+  return (
+    own.at('allowPrivilegeEscalation').value === false &&
+    own.at('capabilities').at('drop').texts().includes('ALL') &&
+    (own.at('runAsNonRoot').value ?? ofPod.at('runAsNonRoot').value) === true &&
+    (own.at('seccompProfile').present || ofPod.at('seccompProfile').present)
+  );
+}
+
 function namesOf(volumes: readonly Field[], test: (volume: Field) => boolean): readonly string[] {
   return compact(volumes.map((volume) => (test(volume) ? volume.at('name').text() : undefined)));
 }
@@ -159,6 +169,7 @@ export function readPod(object: Field, features = DEFAULT_FEATURES): Pod {
       .at('securityContext')
       .at('fsGroup')
       .optional((group) => group.integer()),
+    setsRestrictions: initContainers.concat(containers).every((container) => setsRestrictions(container, spec)),
     gates,
     podGroupName: readPodGroupName(spec),
     deviceClaims: readDeviceClaimUses(spec, status),

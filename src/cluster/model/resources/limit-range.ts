@@ -1,5 +1,6 @@
 import type { Field, JsonObject } from '../../../util/field.ts';
 import { type Identity, readIdentity } from '../meta.ts';
+import { readMilli } from './quantity.ts';
 import { type MilliList, readMilliList } from './resources.ts';
 
 export interface Bounds {
@@ -22,6 +23,13 @@ export function quantitiesOf(field: Field): JsonObject {
   return readMilliList(field).size > 0 ? field.object() : {};
 }
 
+/** The API server takes a bound that is negative. */
+export function readBounds(field: Field): MilliList {
+  return field.map((amount) =>
+    typeof amount.value === 'string' && amount.value.startsWith('-') ? -1 : readMilli(amount),
+  );
+}
+
 export function readLimitRange(object: Field): LimitRange {
   const items = object.at('spec').at('limits').items();
   let [requests, limits]: [JsonObject, JsonObject] = [{}, {}];
@@ -31,14 +39,18 @@ export function readLimitRange(object: Field): LimitRange {
     limits = { ...limits, ...ownLimits };
     requests = {
       ...requests,
-      ...quantitiesOf(item.at('min')),
+      ...Object.fromEntries(
+        [...readBounds(item.at('min'))].flatMap(([name, milli]) =>
+          milli < 0 ? [] : [[name, item.at('min').at(name).value]],
+        ),
+      ),
       ...ownLimits,
       ...quantitiesOf(item.at('defaultRequest')),
     };
   }
   const bounds = items.map((item) => ({
     type: item.at('type').text(),
-    min: readMilliList(item.at('min')),
+    min: readBounds(item.at('min')),
     max: readMilliList(item.at('max')),
     maxLimitRequestRatio: readMilliList(item.at('maxLimitRequestRatio')),
   }));

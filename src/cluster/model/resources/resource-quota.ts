@@ -9,6 +9,8 @@ export interface ResourceQuota extends Identity {
   readonly used: MilliList;
   /** Each key is the name of a scope. */
   readonly scopes: Selector;
+  /** Those under `scopes`, which cannot change. */
+  readonly namedScopes: ReadonlySet<string>;
 }
 
 export function readQuota(object: Field): ResourceQuota {
@@ -27,5 +29,6 @@ export function readQuota(object: Field): ResourceQuota {
     hard: readMilliList(spec.at('hard')),
     used: readMilliList(object.at('status').at('used')),
     scopes: [...named, ...selected],
+    namedScopes: new Set(spec.at('scopes').texts()),
   };
 }

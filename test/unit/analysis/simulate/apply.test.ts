@@ -85,8 +85,9 @@ describe('admission', () => {
 test.each([
   ['test', 3],
   ['pre-delete', 3],
-  ['pre-upgrade', 4],
-])("Helm's %s hook leaves the release its room", (hook, placed) => {
+  ['pre-upgrade', 3],
+  ['pre-install', 4],
+])("Helm's %s hook leaves a first install its room", (hook, placed) => {
   const report = apply([], [annotated(pod('hook', { cpu: '4' }), { 'helm.sh/hook': hook }), web(3, { cpu: '3' })]);
   expect([report.ok, report.placed.length]).toEqual([true, placed]);
 });
@@ -135,14 +136,10 @@ test.each([
   expect(apply(live, [asRollout(web(5, { cpu: '1900m' }, { strategy }))]).ok).toBe(ends);
 });
 
-test("Argo's Rollout is judged, and manifests without pods are not", () => {
+test("Argo's Rollout is judged, and manifests without pods pass", () => {
   const rollout = { ...web(4, { cpu: '3' }), apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
   expect(apply([], [rollout]).pending).toHaveLength(1);
-  expect(apply([], [object('v1', 'ConfigMap', 'settings')])).toMatchObject({
-    ok: false,
-    result: 'unjudged',
-    unjudged: [expect.stringContaining('there is nothing to judge')],
-  });
+  expect(apply([], [object('v1', 'ConfigMap', 'settings')])).toMatchObject({ ok: true, result: 'ok', unjudged: [] });
 });
 
 describe('capacity', () => {
