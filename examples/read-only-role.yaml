@@ -60,11 +60,17 @@ rules:
   - { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list] }
   - { apiGroups: [kafka.strimzi.io], resources: [kafkanodepools], verbs: [list] }
   - { apiGroups: [core.strimzi.io], resources: [strimzipodsets], verbs: [list] }
+  # What else decides how many pods there are, how large, and on which nodes.
+  - { apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list] }
+  - { apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list] }
+  - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list] }
+  # To tell which namespaces Argo CD creates.
+  - { apiGroups: [argoproj.io], resources: [applications], verbs: [list] }
   # To tell whether a scheduler runs.
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list] }
   # For NodeLoad without Prometheus.
   - { apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list] }
-  # To find the installed policy. The right to list ConfigMaps is needed only in berth's namespace, so it can move to a
-  # Role there. Without these two, pass --policy.
+  # To find the installed policy, and to tell whether a ConfigMap that a release names exists. berth keeps only the names
+  # of their keys. For the policy alone, the right is needed only in berth's namespace. Without these two, pass --policy.
   - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings], verbs: [list] }
   - { apiGroups: [''], resources: [configmaps], verbs: [list] }

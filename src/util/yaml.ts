@@ -7,11 +7,17 @@ import { MOST_NESTING, TOO_DEEP, jsonNestsTooDeeply, valueNestsTooDeeply } from 
 const MOST_ALIASED_VALUES = 1_000_000;
 const MOST_VALUES_AT_ONCE = 2_000_000;
 
-/** kubectl follows YAML 1.1, where yes and off are booleans, but leaves times as text. Of a repeated key, the last counts. */
+/** kubectl follows YAML 1.1, where yes and off are booleans and 0644 is octal, but leaves times as text. Of a repeated key, the last counts. */
 const KUBECTL_SCHEMA = CORE_SCHEMA.extend({
   explicit: ['binary', 'timestamp'].map((tag) => new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar' })),
   implicit: [
     new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
+    new Type('tag:yaml.org,2002:int', {
+      kind: 'scalar',
+      resolve: (text: string) => /^[-+]?(?:0b[01_]+|0o[0-7_]+|0x[\da-fA-F_]+|\d[\d_]*)$/.test(text),
+      construct: (text: string) =>
+        (text.startsWith('-') ? -1 : 1) * Number(text.replaceAll(/[-+_]/g, '').replace(/^0(?=[0-7]+$)/, '0o')),
+    }),
     new Type('!yaml-1.1-bool', {
       kind: 'scalar',
       resolve: (text: string) => /^(?:[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$/.test(text),

@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { stringify } from 'yaml';
 import { loadManifests, openCluster, simulate } from '../../src/index.ts';
 import { groupBy } from '../../src/util/collections.ts';
 import { ControlPlane, objectPath } from '../support/control-plane.ts';
@@ -75,7 +74,10 @@ async function play(cases) {
     const chart = join(plane.scratch.path, namespace);
     await mkdir(join(chart, 'templates'), { recursive: true });
     await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: w\nversion: 1.0.0\n');
-    await writeFile(join(chart, 'templates', 'all.yaml'), manifests.map((each) => stringify(each)).join('---\n'));
+    await writeFile(
+      join(chart, 'templates', 'all.yaml'),
+      manifests.map((each) => JSON.stringify(each, undefined, 1)).join('\n---\n'),
+    );
     return (await helm(['upgrade', '--install', 'w', chart, '-n', namespace], undefined, plane.kubeconfig)).code === 0;
   }
   const selecting = (label) => ({ namespaceSelector: { matchLabels: { [label]: 'seen' } } });

@@ -1,10 +1,15 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { berth } from '../support/berth.ts';
+import { BERTH, ROOT, berth } from '../support/berth.ts';
 import { startControllers } from '../support/controllers.ts';
 import { Dice } from '../support/dice.ts';
-import { node, pod, policy, times, workload } from '../support/objects.ts';
+import { ZONE, budget, node, pod, policy, times, workload } from '../support/objects.ts';
+import { run as runProgram, until } from '../support/processes.ts';
 import { has } from '../support/programs.ts';
+import { Scheduler, stockConfig } from '../support/scheduler.ts';
 import { useEmbeddedStage } from '../support/stage.ts';
+import { addSidecar, startInjector } from '../support/webhook.ts';
 
 describe.skipIf(!has('kubernetes'))('savings, against a real control plane', () => {
   const stage = useEmbeddedStage();
@@ -32,6 +37,46 @@ describe.skipIf(!has('kubernetes'))('savings, against a real control plane', () 
     const real = inUse(await stage.settle(before.length));
     expect(Math.abs(replaced.nodes - real)).toBeLessThanOrEqual(Math.max(1, 0.05 * real));
     expect([now.nodes, bound.nodes <= real, real < 30]).toEqual([40, true, true]);
+  });
+
+  it("the manual's steps free what savings said, with a mesh and no berth", async () => {
+    const dice = new Dice(7);
+    const labelsOf = (index) => ({
+      [ZONE]: `z${index % 3}`,
+      'karpenter.sh/capacity-type': index < 3 ? 'spot' : 'on-demand',
+    });
+    const services = times(14, (index) =>
+      workload('Deployment', `app${index}`, dice.pick(3, 4, 6), { cpu: `${dice.pick(250, 500, 1000)}m` }),
+    );
+    const count = services.reduce((sum, { spec }) => sum + spec.replicas, 0);
+    stage.keep(startControllers(stage.plane));
+    stage.keep(await startInjector(stage.plane, 'mesh', (each) => addSidecar(each, '100m')));
+    stage.keep(await Scheduler.start(stage.plane, stockConfig(stage.plane)));
+    await stage.create(
+      times(15, (index) => node(`n-${index}`, { cpu: '8', labels: labelsOf(index) })),
+      services,
+      budget('app0'),
+    );
+    await stage.settle(count);
+    await until('ready pods', async () => (await stage.plane.pods()).every(({ status }) => status.phase === 'Running'));
+
+    const { now, withoutBerth } = await answer('savings');
+    const [, steps] = /## Take the savings\n[^]*?```sh\n([^]*?)```/.exec(
+      readFileSync(join(ROOT, 'docs/cost.md'), 'utf8'),
+    );
+    const script = `cd "$FOLDER"; berth() { node "$BERTH" "$@"; }\n${steps}`;
+    const env = { ...process.env, BERTH, FOLDER: stage.plane.scratch.path, KUBECONFIG: stage.plane.kubeconfig };
+    const { stderr } = await runProgram('bash', ['-c', script], { env });
+
+    const placed = await stage.settle(count);
+    const cordoned = (await stage.plane.list('v1', 'Node')).filter(({ spec }) => spec.unschedulable);
+    const promised = now.nodes - withoutBerth.nodes;
+    expect(promised).toBeGreaterThan(3);
+    expect(Math.abs(cordoned.length - promised), stderr).toBeLessThanOrEqual(1);
+    expect(cordoned.filter(({ metadata }) => Object.values(placed).includes(metadata.name))).toEqual([]);
+    expect(
+      (await stage.plane.list('v1', 'Event')).filter(({ reason }) => reason === 'Rebalanced')[0].involvedObject.kind,
+    ).toBe('Deployment');
   });
 
   it('frees the nodes that it promised, and --cordon keeps them empty', async () => {

@@ -8,6 +8,7 @@ import { ApiError } from '../../src/cluster/kube/api-error.ts';
 import { type Acknowledgement, acknowledgementEvent } from '../../src/cluster/model/nodes/acknowledgement.ts';
 import { RESERVATION_ANNOTATION, readReservation } from '../../src/cluster/model/nodes/reservation.ts';
 import { renamedPod } from '../../src/cluster/model/pods/pod.ts';
+import { countWhere } from '../../src/util/collections.ts';
 import { Field, type JsonObject } from '../../src/util/field.ts';
 import { TestRuntime } from './clock.ts';
 import { type Manifest, policy } from './objects.ts';
@@ -23,6 +24,10 @@ export class ApplyCluster implements ApplyTarget {
   readonly requests: string[] = [];
   /** Each evicted pod, and the node that was then reserved for its replacement. */
   readonly evicted: string[] = [];
+  readonly events: JsonObject[] = [];
+  /** The most replacements that have been starting at once. */
+  mostStarting = 0;
+  startMs = 0;
   intercept: Intercept = (_request, act) => act();
   /** That of the running berth, if one runs. */
   berth: Acknowledgement | undefined;
@@ -48,7 +53,9 @@ export class ApplyCluster implements ApplyTarget {
     list: ({ path }) => this.#request('LIST events', () => ({ items: this.#eventsFor(path) })),
     write: async ({ method, path, body }) => {
       const [, name = '', rest = ''] = /(?:nodes|pods)\/([^/]+)\/?(.*)/.exec(path) ?? [];
-      if (name === '') await this.#request(`${method} lease`, () => this.#patchLease(Field.root(body)));
+      if (path.endsWith('/events'))
+        await this.#request('POST events', () => this.events.push(Field.root(body).object()));
+      else if (name === '') await this.#request(`${method} lease`, () => this.#patchLease(Field.root(body)));
       else if (rest === '')
         await this.#request(`${method} nodes/${name}`, () => this.#patchNode(name, Field.root(body)));
       else await this.#request(`${method} ${rest}`, () => rest === 'eviction' && this.evict(name));
@@ -86,9 +93,20 @@ export class ApplyCluster implements ApplyTarget {
     this.evicted.push(`${name} to ${reserved()}`);
     cluster.delete('Pod', pod.key);
     void runtime.pause(300).then(() => {
-      const nodeName = reserved() ?? cluster.nodes.all().find(({ taints }) => taints.length === 0)?.name ?? '';
+      const nodeName =
+        reserved() ??
+        cluster.nodes.all().find(({ taints, object }) => taints.length === 0 && !object.unschedulable)?.name ??
+        '';
       const ready = this.replacementsGetReady && nodeName !== '';
-      return cluster.set({ ...renamedPod(pod, `${name}-new`), nodeName, createdAt: runtime.time, ready });
+      const replacement = { ...renamedPod(pod, `${name}-new`), nodeName, createdAt: runtime.time };
+      cluster.set({ ...replacement, ready: ready && this.startMs === 0 });
+      this.mostStarting = Math.max(
+        this.mostStarting,
+        countWhere(cluster.stores.Pod.values(), (each) => each.ready === false),
+      );
+      return this.startMs > 0
+        ? runtime.pause(this.startMs).then(() => cluster.set({ ...replacement, ready }))
+        : undefined;
     });
   }
 

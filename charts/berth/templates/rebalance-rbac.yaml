@@ -11,10 +11,10 @@ rules:
   - apiGroups: ['']
     resources: [pods/eviction]
     verbs: [create]
-  # A running berth acknowledges each reservation with an Event.
+  # A running berth acknowledges each reservation with an Event, and each move leaves one.
   - apiGroups: ['']
     resources: [events]
-    verbs: [list]
+    verbs: [list, create]
   # For the annotation berth/reservation.
   - apiGroups: ['']
     resources: [nodes]
@@ -40,6 +40,10 @@ rules:
   - { apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list] }
   - { apiGroups: [apps.kruise.io], resources: [clonesets, statefulsets], verbs: [list] }
   - { apiGroups: [monitoring.coreos.com], resources: [prometheuses, alertmanagers], verbs: [list] }
+  # What else decides whether a pod comes back, and how large.
+  - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list] }
+  - { apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list] }
+  - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list] }
   {{- if include "berth.usesMetricsApi" . }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes]

@@ -55,15 +55,12 @@ export interface ApiServerOptions {
   readonly onUnknownClass?: OnUnknownClass;
   readonly dryRuns?: DryRuns;
   readonly trust?: Trust;
-  /** A VerticalPodAutoscaler that only recommends sets requests too. */
-  readonly rightsizes?: boolean;
 }
 
 export class ApiServer {
   readonly quotas: Quotas;
   readonly dryRuns: DryRuns | undefined;
   readonly trust: TrustCheck;
-  readonly #rightsizes: boolean;
   readonly #onUnknownClass: OnUnknownClass;
   /** Every cluster has some, so a dump with none has left them out. */
   readonly #knowsNamespaces: boolean;
@@ -73,12 +70,11 @@ export class ApiServer {
   constructor(
     readonly snapshot: Snapshot,
     readonly warn: Warn,
-    { onUnknownClass, dryRuns, trust, rightsizes = false }: ApiServerOptions = {},
+    { onUnknownClass, dryRuns, trust }: ApiServerOptions = {},
   ) {
     this.quotas = new Quotas(snapshot);
     this.dryRuns = dryRuns;
     this.trust = new TrustCheck(trust);
-    this.#rightsizes = rightsizes;
     this.#knowsNamespaces = snapshot.cluster.stores.Namespace.size > 0;
     this.#withKnownAccounts = new Set(
       Array.from(snapshot.admission.serviceAccounts.values(), ({ namespace }) => namespace),
@@ -212,11 +208,7 @@ export class ApiServer {
     const autoscaler = cluster.workloads.hasVerticalAutoscalers
       ? cluster.workloads.verticalAutoscalerOf(pod)
       : undefined;
-    return (
-      autoscaler !== undefined &&
-      (autoscaler.isActive || this.#rightsizes) &&
-      resize(spec, autoscaler, admission.limitRanges.group(pod.namespace))
-    );
+    return autoscaler?.isActive === true && resize(spec, autoscaler, admission.limitRanges.group(pod.namespace));
   }
 
   /** No object says whether this admission plugin is on, so it is assumed only where a taint calls for it. */

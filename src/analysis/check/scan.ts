@@ -1,5 +1,4 @@
 // One pass over the pods that run, to find those worth a closer look and the groups that they form.
-import { Cluster } from '../../cluster/cache/cluster.ts';
 import type { Placement } from '../../cluster/cache/node-info.ts';
 import { type Pod, deletionCostOf, isStatic } from '../../cluster/model/pods/pod.ts';
 import type { ConfiguredFilter, ConfiguredScore, Policy } from '../../scheduling/policy/policy.ts';
@@ -25,9 +24,9 @@ export interface Scan {
 }
 
 /** Lowest first: pods that can move, then the largest, since fewer of those must go, and then the newest. */
-export function leavingRank(pod: Pod, policy: Policy, cluster: Cluster): number[] {
+export function leavingRank(pod: Pod, policy: Policy, context: Context): number[] {
   return [
-    Number(whyPinned(pod, policy, cluster) !== undefined),
+    Number(whyPinned(pod, policy, context) !== undefined),
     -pod.limits.memory,
     -pod.limits.cpu,
     -pod.requests.cpu,
@@ -76,7 +75,7 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
     // Moving one pod that clashes with many spares them all.
     ranks.set(
       placement,
-      leavingRank(placement.pod, schedulers.policy, cluster).toSpliced(1, 0, -clashesOf(placement, cluster).length),
+      leavingRank(placement.pod, schedulers.policy, context).toSpliced(1, 0, -clashesOf(placement, cluster).length),
     );
     yield;
   }

@@ -89,7 +89,7 @@ export function surplusPods(
   const rankOf = (placement: Placement): number[] => [
     Number(enforcementIn(placement) !== 'pastMaxWait'),
     Number(!named.has(placement.pod.uid)),
-    ...leavingRank(placement.pod, policy, context.cluster),
+    ...leavingRank(placement.pod, policy, context),
   ];
   const leavingFrom = (domain: string): number =>
     countWhere(subjects.get(domain) ?? [], ({ pod }) => named.has(pod.uid));

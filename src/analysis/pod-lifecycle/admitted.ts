@@ -56,7 +56,15 @@ function plusExcess(amounts: Resources, running: Resources, base: Resources): Re
   );
 }
 
-/** The same for a pod of a changed template. It gets what `running` has beyond `base`, a pod of its own template. */
+/** The sizes of `running` if its template gave `made`, and not `base`. What a sidecar adds stays. */
+export function sizesAfterResize(made: Pod, running: Pod, base: Pod): Partial<Pod> {
+  const hasSidecar = running.images.length > made.images.length;
+  return Object.fromEntries(
+    SIZES.map((key) => [key, hasSidecar ? plusExcess(made[key], running[key], base[key]) : made[key]]),
+  );
+}
+
+/** For a pod of a changed template. It gets what `running` has beyond `base`, a pod of its own template. */
 export function injectedFields(made: Pod, running: Pod, base: Pod, isMended: boolean): Partial<Pod> {
   const beyond = <T>(own: readonly T[], had: readonly T[], given: readonly T[]): T[] => [
     ...own,

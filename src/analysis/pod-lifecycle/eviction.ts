@@ -3,8 +3,12 @@
 import { Cluster } from '../../cluster/cache/cluster.ts';
 import { type ClaimUse, type Pod, isStatic } from '../../cluster/model/pods/pod.ts';
 import { matches } from '../../cluster/model/selector.ts';
+import { copiesTemplate } from '../../cluster/workloads/workload-kinds.ts';
 import type { Policy, Profile } from '../../scheduling/policy/policy.ts';
+import type { Context } from '../../scheduling/rules/rule.ts';
 import { compact } from '../../util/collections.ts';
+import { DURATION_PATTERN, parseDuration } from '../../util/duration.ts';
+import { hasRevision } from '../manifests/diff.ts';
 
 export type EvictionCost =
   | { readonly code: 'staticPod' | 'noController' }
@@ -24,7 +28,6 @@ export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 /** Those of cluster-autoscaler, Karpenter and descheduler, each with the value that forbids nothing. */
 const DO_NOT_EVICT = new Map([
   [SAFE_TO_EVICT, 'true'],
-  [DO_NOT_DISRUPT, 'false'],
   ['karpenter.sh/do-not-evict', 'false'],
   ['descheduler.alpha.kubernetes.io/prefer-no-eviction', undefined],
 ]);
@@ -55,29 +58,45 @@ function costOfClaim(
   return other && { code: 'sharedClaim', claim: name, other: other.pod.key };
 }
 
+/** Karpenter also takes a duration, which runs from the pod's start. */
+export function forbidsDisruption({ annotations, startedAt }: Pod, now: number): boolean {
+  const value = annotations.get(DO_NOT_DISRUPT) ?? 'false';
+  return DURATION_PATTERN.test(value) ? now - (startedAt ?? now) < parseDuration(value) : value !== 'false';
+}
+
+/** A volume that the pod has and its template lacks is a webhook's, for a sidecar. It holds no data of the user's. */
+function ownVolumes(names: readonly string[], pod: Pod, { workloads }: Cluster): readonly string[] {
+  const podSet = names.length > 0 ? workloads.podSetOf(pod) : undefined;
+  if (!podSet?.template || !copiesTemplate(podSet.type) || !hasRevision(pod, podSet)) return names;
+  const given = podSet.template
+    .at('spec')
+    .at('volumes')
+    .list((volume) => volume.at('name').value);
+  return names.filter((name) => given.includes(name));
+}
+
 /** Empty for a replica that comes back elsewhere as it was. */
-export function evictionCosts(pod: Pod, cluster: Cluster): readonly EvictionCost[] {
+export function evictionCosts(pod: Pod, cluster: Cluster, now: number): readonly EvictionCost[] {
   const { annotations } = pod;
-  const [annotation] =
+  const [other] =
     [...DO_NOT_EVICT].find(([key, harmless]) => annotations.has(key) && annotations.get(key) !== harmless) ?? [];
+  const annotation = other ?? (forbidsDisruption(pod, now) ? DO_NOT_DISRUPT : undefined);
   return compact<EvictionCost>([
     costOfOwner(pod, cluster),
-    pod.emptyDirs.length > 0 ? { code: 'localData', volume: 'emptyDir' } : undefined,
-    pod.hostPaths.length > 0 ? { code: 'localData', volume: 'hostPath' } : undefined,
+    ownVolumes(pod.emptyDirs, pod, cluster).length > 0 ? { code: 'localData', volume: 'emptyDir' } : undefined,
+    ownVolumes(pod.hostPaths, pod, cluster).length > 0 ? { code: 'localData', volume: 'hostPath' } : undefined,
     annotation === undefined ? undefined : { code: 'doNotEvict', annotation },
     ...pod.claims.map((claim) => costOfClaim(claim, pod.uid, cluster)),
   ]);
 }
 
-/** As cluster-autoscaler reads its annotations. A pod that nothing would make again stays all the same. */
-function isWaived(
-  cost: EvictionCost,
-  { annotations, controller, emptyDirs, hostPaths }: Pod,
-  deletesEmptyDirs: boolean,
-): boolean {
+/** As cluster-autoscaler and descheduler read their annotations. A pod that nothing would make again stays all the same. */
+function isWaived(cost: EvictionCost, pod: Pod, cluster: Cluster, deletesEmptyDirs: boolean): boolean {
+  const { annotations, controller, emptyDirs, hostPaths } = pod;
   const isSafe = annotations.get(SAFE_TO_EVICT) === 'true';
   if (cost.code === 'notAReplica') return isSafe && controller?.like?.runsToEnd === true;
   if (cost.code !== 'localData') return false;
+  if (annotations.has('descheduler.alpha.kubernetes.io/evict') && cost.volume !== 'ephemeral') return true;
   if (isSafe || cost.volume === 'ephemeral') return isSafe;
   const named = (annotations.get(`${SAFE_TO_EVICT}-local-volumes`) ?? '')
     .split(',')
@@ -85,7 +104,7 @@ function isWaived(
     .filter(Boolean);
   return (
     (cost.volume === 'emptyDir' && deletesEmptyDirs) ||
-    (cost.volume === 'emptyDir' ? emptyDirs : hostPaths).every((name) => named.includes(name))
+    ownVolumes(cost.volume === 'emptyDir' ? emptyDirs : hostPaths, pod, cluster).every((name) => named.includes(name))
   );
 }
 
@@ -93,13 +112,13 @@ function isWaived(
 export function whyPinned(
   pod: Pod,
   { profiles, fallback }: Policy,
-  cluster: Cluster,
+  { cluster, now }: Pick<Context, 'cluster' | 'now'>,
   deletesEmptyDirs = false,
 ): EvictionCost | { readonly code: 'protected' } | undefined {
   const protects = ({ preemption: { protect } }: Profile): boolean =>
     protect !== undefined && matches(protect, pod.labels);
   return (
-    evictionCosts(pod, cluster).find((cost) => !isWaived(cost, pod, deletesEmptyDirs)) ??
+    evictionCosts(pod, cluster, now).find((cost) => !isWaived(cost, pod, cluster, deletesEmptyDirs)) ??
     (protects(fallback) || profiles.some(protects) ? { code: 'protected' } : undefined)
   );
 }

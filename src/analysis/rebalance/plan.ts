@@ -17,13 +17,17 @@ import { warnOfMissingBudgets } from '../opening/missing-kinds.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import { about } from '../simulate/report/report.ts';
 import { withPendingPlaced } from './consolidation/awaited-room.ts';
+import { bestFirst } from './consolidation/best-first.ts';
+import type { ConsolidationOptions } from './consolidation/free-in-order.ts';
 import { describeQueued, queuedJobsOf } from './consolidation/queued-jobs.ts';
+import type { PlanFile } from './plan-file.ts';
 import type { StuckCause } from './planner/causes.ts';
 import { collapseMoves } from './planner/collapse-moves.ts';
 import { playMove } from './planner/move.ts';
 import { type PlanLimits, startPlanning } from './planner/planning.ts';
 import { type RebalanceReport, describeMove, describeNodes, describeStuck } from './report.ts';
-import { type ConsolidationOptions, consolidationStrategy } from './strategies/consolidation.ts';
+import { consolidationStrategy } from './strategies/consolidation.ts';
+import { givenPlanStrategy } from './strategies/given-plan.ts';
 import { pendingPodStrategy } from './strategies/pending-pod.ts';
 import { softStrategy } from './strategies/soft.ts';
 import type { PlanStrategy, StrategyResult } from './strategies/strategy.ts';
@@ -38,6 +42,12 @@ export interface RebalanceOptions extends PlanLimits {
   readonly pool?: readonly string[];
   /** With `freeNodes`: the percentage of each pool's resources that must stay free. */
   readonly headroom?: number;
+  /** With `freeNodes`: the nodes will be cordoned, so the pods of schedulers that do not ask berth can leave them too. */
+  readonly cordon?: boolean;
+  /** No scheduler asks berth, so kube-scheduler's own rules place every pod. */
+  readonly withoutBerth?: boolean;
+  /** @internal Only these moves are made. */
+  readonly given?: PlanFile;
   /** With `freeNodes`: hears how many nodes are freed so far, and by how many moves. */
   readonly onProgress?: (freed: number, moves: number) => void;
   /** @internal With `freeNodes`: a plan may have more than `maxMoves`, if it takes that to free one node. */
@@ -64,11 +74,11 @@ export interface Plan extends StrategyResult {
 
 /** @internal */
 export function consolidationOptionsOf(
-  { pool = [], headroom = 0, onProgress, isQuick }: RebalanceOptions,
+  { pool = [], headroom = 0, onProgress, isQuick, cordon }: RebalanceOptions,
   { policy, snapshot, warn }: OpenedCluster,
 ): ConsolidationOptions {
   if (!(headroom >= 0 && headroom < 100)) throw new InputError('--headroom is a percentage from 0 to 99');
-  const pools = new NodePools(policy.nodePools, snapshot.cluster);
+  const pools = new NodePools(policy, snapshot.cluster);
   pools.warnOfEmpty(warn);
   const offered = new Set(pool.flatMap((name) => pools.named(name).nodes.map((node) => node.name)));
   return {
@@ -76,6 +86,7 @@ export function consolidationOptionsOf(
     headroom: headroom / 100,
     onProgress,
     isQuick,
+    cordon,
   };
 }
 
@@ -88,13 +99,13 @@ function* planWith(
   const planning = yield* startPlanning(opened, options, namespace);
   const result = yield* strategy(planning);
   const { schedulers, availability } = planning;
-  return {
-    ...result,
-    opened,
-    schedulers,
-    missed: availability.missed,
-    moves: yield* collapseMoves(result.moves, planning),
-  };
+  const isFixed = options.given !== undefined || result.cordonsFirst;
+  const collapsed = isFixed ? result.moves : yield* collapseMoves(result.moves, planning);
+  const moves =
+    result.nodes && !isFixed && !options.isQuick
+      ? yield* bestFirst(collapsed, result.nodes.pools, planning)
+      : collapsed;
+  return { ...result, opened, schedulers, missed: availability.missed, moves };
 }
 
 /** A node is freed whole or not at all, so a limit that is too low for any node would end in silence. */
@@ -129,22 +140,29 @@ function findPending(typed: string, opened: OpenedCluster): Pod {
 
 /** @internal */
 export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): Steps<Plan> {
-  const opened = options.asIfEnforced ? { ...given, policy: asIfEnforced(given.policy) } : given;
+  const opened = {
+    ...given,
+    ...(options.asIfEnforced && { policy: asIfEnforced(given.policy) }),
+    // No pod can have this scheduler.
+    ...(options.withoutBerth && { schedulerNames: [''] }),
+  };
   const {
     snapshot: { cluster },
     warn,
   } = opened;
   if ([options.for !== undefined, options.freeNodes, options.soft].filter(Boolean).length > 1)
     throw new InputError('give only one of --for, --free-nodes and --soft');
+  if (options.cordon && !options.freeNodes) throw new InputError('--cordon needs --free-nodes');
   if (!options.freeNodes && (options.pool ?? options.headroom) !== undefined)
     throw new InputError('--pool and --headroom need --free-nodes');
   const pending = options.for === undefined ? undefined : findPending(options.for, opened);
   const namespace = options.allNamespaces ? undefined : (pending?.namespace ?? opened.namespace);
   warnOfEmpty(namespace, opened);
   const strategy = pending ? pendingPodStrategy(pending) : options.soft ? softStrategy : violationsStrategy;
-  const plan: Omit<Plan, 'report'> = yield* options.freeNodes
+  const plan: Omit<Plan, 'report'> = yield* options.freeNodes && !options.given
     ? planToFree(opened, options, namespace)
-    : planWith(strategy, opened, options, namespace);
+    : planWith(options.given ? givenPlanStrategy(options.given, strategy) : strategy, opened, options, namespace);
+  const { soft, freeNodes, cordon, withoutBerth, deleteEmptydirData } = options;
 
   const { moves, stuck = [], room, nodes, stopped } = plan;
   const budgetsUnknown = (moves.length > 0 && warnOfMissingBudgets(cluster, 'a move', warn)) || undefined;
@@ -157,6 +175,8 @@ export function* planInSteps(given: OpenedCluster, options: RebalanceOptions): S
     policy: opened.policy.source,
     asIfEnforced: options.asIfEnforced || undefined,
     budgetsUnknown,
+    request: { for: options.for, soft, freeNodes, cordon, withoutBerth, deleteEmptydirData, namespace },
+    skipped: plan.skipped,
     moves: moves.map(describeMove),
     stuck: stuck.map(describeStuck),
     room: room && {

@@ -9,6 +9,7 @@ import { type Tone, plural, someOf } from '../../util/text.ts';
 import { describePreference } from '../check/preferences.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
 import { workloadPodsOn } from './consolidation/kept-nodes.ts';
+import type { PlanRequest } from './plan-file.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
 import { describeCause, describeReason } from './sentences.ts';
@@ -74,6 +75,10 @@ export interface RebalanceReport {
   readonly asIfEnforced?: true;
   /** It has moves, and berth was given no disruption budgets. */
   readonly budgetsUnknown?: true;
+  /** What the plan was asked for, which --plan reads back. */
+  readonly request: PlanRequest;
+  /** After --apply: the planned moves that were passed over, as their pods had gone or they no longer held. */
+  readonly skipped?: readonly PodWithReason[];
   /** In order. After --apply, those whose replacement got a node. */
   readonly moves: readonly PlannedMove[];
   readonly stuck: readonly Stuck[];
@@ -193,6 +198,7 @@ export function describePlan(report: RebalanceReport): string {
       `${room.group ?? keyOf(room.namespace, room.name)} ${moves.length === 0 ? 'has room' : applied ? 'is' : 'then fits'} on ${someOf(room.nodes ?? [room.node])}`,
     freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
     emptyNodes?.length && `${plural(emptyNodes.length, 'node')} empty already`,
+    report.skipped?.length && `${plural(report.skipped.length, 'move')} skipped`,
     stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
   ]
     .filter(Boolean)

@@ -115,7 +115,7 @@ export function describeCause(cause: StuckCause): string {
     case 'fitsNowhere':
       return `no other node can take it: ${cause.summary}`;
     case 'notSteered':
-      return `its scheduler ${cause.scheduler} may put it on ${cause.node}`;
+      return `its scheduler ${cause.scheduler} may put it on ${cause.node}${cause.harm ? `, and then ${describeCause(cause.harm)}` : ''}`;
     case 'unsupported':
       return `berth cannot judge ${cause.what}`;
     case 'worsensGroup':
@@ -147,6 +147,8 @@ export function describeCause(cause: StuckCause): string {
       return 'its pool would have less free than --headroom';
     case 'poolMinimum':
       return `its pool ${cause.pool} has a minimum of ${plural(cause.min, 'node')}`;
+    case 'staticPool':
+      return `Karpenter keeps its NodePool ${cause.pool} at a fixed number of nodes`;
     case 'localVolume':
       return `it holds the local volume ${cause.volume} of the claim ${cause.claim}`;
     case 'nominated':
@@ -162,6 +164,12 @@ export function describeCause(cause: StuckCause): string {
       return `the limit of ${plural(cause.limit, 'move')} is reached`;
     case 'movedTooOften':
       return 'this plan has moved it often enough';
+    case 'evictionRefused':
+      return `its eviction was refused: ${cause.detail}`;
+    case 'podGone':
+      return 'it is not on that node any more';
+    case 'otherMoveSkipped':
+      return 'another move that it depends on was skipped';
     case 'runStopped':
       return 'the run stopped before its move';
     case 'evicted':

@@ -180,6 +180,8 @@ export function* findBlockers(before: Trial, plan: Plan): Steps<Pick<SavingsRepo
   for (const node of nodesToRemove(plan))
     opened.snapshot.cluster.set({ ...node, createdAt: undefined, unschedulable: true });
   const gone = new Set([...nodes.freed, ...nodes.empty]);
-  const kept = [...nodes.kept].filter(([, { code }]) => !['controlPlane', 'headroom', 'virtualNode'].includes(code));
+  const kept = [...nodes.kept].filter(
+    ([, { code }]) => !['controlPlane', 'headroom', 'staticPool', 'virtualNode'].includes(code),
+  );
   return yield* new BlockerSearch(before, { ...before, opened }, gone, nodes.pools).find(kept);
 }

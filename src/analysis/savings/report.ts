@@ -1,4 +1,5 @@
 // What `savings` answers. Amounts are in the units of simulate's report: millicores, bytes and counts.
+import type { WorkloadName } from '../../cluster/workloads/workload.ts';
 import type { Change } from '../../scheduling/rules/change.ts';
 import type { Patch } from '../changes/patches.ts';
 import type { WaiverSaving } from '../rebalance/report.ts';
@@ -54,11 +55,31 @@ export interface PolicySavings {
   readonly replaced: Footprint & { readonly unplaced: number };
 }
 
+/** As `rebalanced`, if every workload asked for what its VerticalPodAutoscaler recommends. */
+export interface Rightsized extends Footprint {
+  readonly moves: number;
+  /** How many pods would then fit no node. They are counted as they are now. */
+  readonly unplaced: number;
+  /** The ten whose cost changes the most. The amounts are for all of their pods, and `cost` is what is saved. */
+  readonly workloads: readonly (WorkloadName & {
+    readonly pods: number;
+    readonly requested: Amounts;
+    readonly recommended: Amounts;
+    readonly cost: number;
+  })[];
+}
+
 export interface SavingsReport extends PolicySavings {
   /** No policy with rules was given, so `replaced` is under berth's packing policy. */
   readonly triedPacking: boolean;
   readonly hasPrices: boolean;
   readonly now: Footprint;
+  /** Given where nothing shows that berth is installed: as `rebalanced`, if kube-scheduler alone places the pods. */
+  readonly withoutBerth?: Footprint & { readonly moves: number };
+  /** Given if some recommendation would change a pod. */
+  readonly rightsized?: Rightsized;
+  /** What the requests of each cost today, the dearest first. */
+  readonly namespaces: readonly { readonly name: string; readonly cost: number }[];
   /** No placement on these nodes does better. */
   readonly bound: Footprint;
   readonly pools: readonly PoolUse[];

@@ -12,14 +12,16 @@ import { type Steps, finish } from '../../util/steps.ts';
 import type { OpenedCluster } from '../opening/open.ts';
 import { queuedJobsOf } from '../rebalance/consolidation/queued-jobs.ts';
 import { savingsOfWaivers } from '../rebalance/consolidation/waiver-savings.ts';
-import { type Plan, type RebalanceOptions, nodesToRemove, planInSteps } from '../rebalance/plan.ts';
+import { type Plan, type RebalanceOptions, planInSteps } from '../rebalance/plan.ts';
 import { type Waivers, waiversIn, withWaivers } from '../rebalance/waivers.ts';
 import { findBlockers } from './blockers.ts';
 import { boundOf } from './bound.ts';
+import { costsByNamespace, footprintAfter } from './costs.ts';
 import { packingPolicy } from './packing-policy.ts';
 import { usesOf } from './pool-use.ts';
 import { replaceEveryPod } from './replaced.ts';
 import type { PolicySavings, SavingsReport } from './report.ts';
+import { rightsize } from './rightsized.ts';
 
 export interface SavingsOptions extends Pick<RebalanceOptions, 'headroom' | 'deleteEmptydirData'>, Waivers {
   /** A second policy, for the same pools and prices. */
@@ -42,11 +44,12 @@ function withoutVirtualNodes(opened: OpenedCluster): OpenedCluster {
 export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions): Steps<SavingsReport> {
   const { headroom, deleteEmptydirData, compare, onStage } = options;
   const { cluster } = opened.snapshot;
-  const { nodePools } = opened.policy;
-  const pools = new NodePools(nodePools, cluster);
+  const { nodePools, prices } = opened.policy;
+  const pools = new NodePools(opened.policy, cluster);
   const nodes = pools.all.flatMap((pool) => pool.nodes);
   const limits = {
     freeNodes: true,
+    cordon: true,
     allNamespaces: true,
     headroom,
     deleteEmptydirData,
@@ -55,10 +58,8 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
 
   function* under(policy: Policy, placing: Policy): Steps<[PolicySavings, Plan]> {
     onStage?.('Planning moves');
-    const plan = yield* planInSteps({ ...opened, policy: { ...policy, nodePools } }, limits);
-    const gone = new Set(nodesToRemove(plan).map(({ name }) => name));
-    const left = nodes.filter(({ name }) => !gone.has(name));
-    const rebalanced = { nodes: left.length, cost: pools.totalCost(left), moves: plan.moves.length };
+    const plan = yield* planInSteps({ ...opened, policy: { ...policy, nodePools, prices } }, limits);
+    const rebalanced = footprintAfter(plan, pools);
     onStage?.('Placing every pod anew');
     return [
       {
@@ -79,12 +80,22 @@ export function* savingsInSteps(opened: OpenedCluster, options: SavingsOptions):
     countedRequests(pod, profileOf(pod, plan.schedulers, context.cluster), context);
   onStage?.('Planning with each waiver');
   const savedByWaivers = yield* savingsOfWaivers(opened, limits, plan);
+  onStage?.('Planning without berth');
+  const isInstalled = opened.schedulerNames.length > 0 || opened.policy.hasRules;
+  const unsteered = isInstalled
+    ? undefined
+    : yield* planInSteps({ ...opened, warn: () => undefined }, { ...limits, withoutBerth: true });
+  onStage?.('Planning with the recommended requests');
+  const rightsized = yield* rightsize(opened, limits, pools);
   onStage?.('Looking for what keeps nodes in use');
   return {
     ...own,
     triedPacking,
     hasPrices: pools.hasPrices,
     now: { nodes: nodes.length, cost: pools.totalCost(nodes) },
+    withoutBerth: unsteered && footprintAfter(unsteered, pools),
+    rightsized,
+    namespaces: costsByNamespace(cluster, pools),
     bound: yield* boundOf(context, pools, requestsOf),
     pools: yield* usesOf(awaited.cluster, pools, requestsOf),
     ...(yield* findBlockers({ opened, options: limits }, plan)),

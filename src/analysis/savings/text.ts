@@ -1,11 +1,13 @@
 // The report in words, for the terminal and the page.
 import { formatAmount } from '../../cluster/model/resources/quantity.ts';
 import { isBasicResource } from '../../cluster/model/resources/resources.ts';
-import { formatCost } from '../../scheduling/policy/node-pools.ts';
-import { countWhere } from '../../util/collections.ts';
+import { workloadKey } from '../../cluster/workloads/workload.ts';
+import { formatCost, roundCost, SPOT_SHARE } from '../../scheduling/policy/node-pools.ts';
+import { compact, countWhere, sumOf } from '../../util/collections.ts';
 import { plural, someOf } from '../../util/text.ts';
 import { describeQueued } from '../rebalance/consolidation/queued-jobs.ts';
 import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
+import { savingsSteps, todayOf } from './steps.ts';
 
 const GIB = 2 ** 30;
 
@@ -16,7 +18,7 @@ export interface SavingsRow {
   readonly meaning: string;
 }
 
-function describeCost(cost: number, { hasPrices }: SavingsReport): string {
+export function describeCost(cost: number, { hasPrices }: SavingsReport): string {
   return hasPrices ? `${formatCost(cost)} an hour` : `size ${formatCost(cost)}`;
 }
 
@@ -43,14 +45,15 @@ function percentSaved({ cost }: Footprint, { now }: SavingsReport): number {
 }
 
 export function savingsHeadline(report: SavingsReport): string {
-  const { now, rebalanced } = report;
+  const [now, rebalanced] = [report.now, todayOf(report)];
   if (rebalanced.nodes === now.nodes) return `No node of the ${now.nodes} can be freed today.`;
   const how = rebalanced.moves > 0 ? `by ${plural(rebalanced.moves, 'move')}` : 'with no move';
   const freed = `${now.nodes - rebalanced.nodes} of ${plural(now.nodes, 'node')}`;
-  return `${freed} can be freed today, ${how}: ${percentSaved(rebalanced, report)}% of the cost.`;
+  return `${freed} can be freed today, ${how}: ${percentSaved(rebalanced, report)}% of the cost${report.hasPrices ? `, or ${describeCost(roundCost(now.cost - rebalanced.cost), report)}` : ''}.`;
 }
 
 export function savingsRows(report: SavingsReport): SavingsRow[] {
+  const { withoutBerth, rightsized } = report;
   const sides = report.compared ? [report, report.compared] : [report];
   const row = (name: string, meaning: string, of: (side: PolicySavings) => Footprint): SavingsRow => ({
     name,
@@ -62,7 +65,17 @@ export function savingsRows(report: SavingsReport): SavingsRow[] {
   });
   return [
     row('now', '', () => report.now),
-    row('rebalanced', 'after the moves that are possible today, each proved', (side) => side.rebalanced),
+    ...compact([withoutBerth]).map((each) =>
+      row('without berth', "after the moves that kube-scheduler's own choice allows", () => each),
+    ),
+    row(
+      'rebalanced',
+      `after the moves that are possible ${withoutBerth ? 'with berth installed' : 'today'}, each proved`,
+      (side) => side.rebalanced,
+    ),
+    ...compact([rightsized]).map((each) =>
+      row('rightsized', 'the same, with the requests that are recommended', () => each),
+    ),
     row('replaced', 'an estimate: once every pod has been placed anew', (side) => side.replaced),
     row('bound', 'no placement on these nodes does better', () => report.bound),
   ];
@@ -74,8 +87,13 @@ export function savingsNotes(report: SavingsReport): string[] {
       ? `Under ${side.policy}, ${plural(side.replaced.unplaced, 'pod')} found no node when placed anew, and are counted where they run now.`
       : [],
   );
+  if (report.rightsized?.unplaced)
+    notes.push(`With the recommended requests, ${plural(report.rightsized.unplaced, 'pod')} would fit no node.`);
   if (report.queued.length > 0) notes.push(`${describeQueued(report.queued)}.`);
-  if (!report.hasPrices) notes.push("Costs are estimates: a node's size in cpus. nodePools in a policy gives prices.");
+  if (!report.hasPrices)
+    notes.push(
+      `Costs are estimates: a node's size in cpus, and ${SPOT_SHARE} of that for spot. A policy can give prices.`,
+    );
   return notes;
 }
 
@@ -94,4 +112,30 @@ export function blockerNotes({ blockers, unexamined }: SavingsReport): string[] 
       : []),
     ...(unexamined > 0 ? [`berth did not look into what keeps ${plural(unexamined, 'more node')}.`] : []),
   ];
+}
+
+export function stepRows(report: SavingsReport): { readonly saves: string; readonly step: string }[] {
+  return savingsSteps(report).map(({ saves, step }) => ({ saves: describeFootprint(saves, report), step }));
+}
+
+/** Each row has a name, what it requests and what is recommended, and what that saves. */
+export function rightsizedRows(report: SavingsReport): string[][] {
+  return (report.rightsized?.workloads ?? []).map((each) => [
+    workloadKey(each),
+    describeAmounts(each.requested),
+    describeAmounts(each.recommended),
+    describeCost(each.cost, report),
+  ]);
+}
+
+/** The dearest namespaces, the others together, and what no pod requests. */
+export function namespaceRows(report: SavingsReport, most = 8): string[][] {
+  const { namespaces, now } = report;
+  const rest = namespaces.slice(most);
+  const totalOf = (some: SavingsReport['namespaces']): number => sumOf(some, ({ cost }) => cost);
+  return [
+    ...namespaces.slice(0, most),
+    ...(rest.length > 0 ? [{ name: `(${rest.length} more)`, cost: totalOf(rest) }] : []),
+    { name: '(not requested)', cost: Math.max(0, now.cost - totalOf(namespaces)) },
+  ].map(({ name, cost }) => [name, describeCost(cost, report), `${Math.round((100 * cost) / (now.cost || 1))}%`]);
 }

@@ -43,6 +43,6 @@ export function following(advice: readonly Advice[], { opened, options }: Trial)
 /** Plans moves off these nodes only. */
 export function* tryToFree(names: ReadonlySet<string>, { opened, options }: Trial): Steps<StrategyResult['nodes']> {
   const planning = yield* startPlanning(opened, options, undefined);
-  const { headroom } = consolidationOptionsOf(options, opened);
-  return (yield* consolidationStrategy({ headroom, isOffered: ({ name }) => names.has(name) })(planning)).nodes;
+  const { headroom, cordon } = consolidationOptionsOf(options, opened);
+  return (yield* consolidationStrategy({ headroom, cordon, isOffered: ({ name }) => names.has(name) })(planning)).nodes;
 }

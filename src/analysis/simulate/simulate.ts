@@ -125,7 +125,7 @@ export function simulate(opened: OpenedCluster, scenario: Scenario = {}): Report
   const { cluster } = opened.snapshot;
   const { changes, groups: given } = readNodeFlags(scenario, cluster, opened.warn);
   if (scenario.autoscale && given.length > 0) throw new InputError('give either --autoscale or --add-node NODE=auto');
-  const pools = scenario.autoscale ? new NodePools((scenario.policy ?? opened.policy).nodePools, cluster) : undefined;
+  const pools = scenario.autoscale ? new NodePools(scenario.policy ?? opened.policy, cluster) : undefined;
   const leaving = changes.flatMap((change) => (change.type === 'lose' || change.type === 'drain' ? change.nodes : []));
   const groups = pools ? groupsOfPools(pools, new Set(leaving), cluster) : given;
   for (const { name, nodes, templates } of pools?.all ?? [])

@@ -1,12 +1,14 @@
 import { Command, Option } from 'commander';
-import { applyRebalance } from '../../analysis/rebalance/apply/apply.ts';
+import { applyRebalance, USUAL_PARALLEL } from '../../analysis/rebalance/apply/apply.ts';
 import { liveTarget } from '../../analysis/rebalance/apply/live-target.ts';
+import { loadPlan, optionsOfPlan } from '../../analysis/rebalance/plan-file.ts';
 import type { RebalanceOptions } from '../../analysis/rebalance/plan.ts';
 import { rebalanceInSteps } from '../../analysis/rebalance/rebalance.ts';
 import type { RebalanceReport } from '../../analysis/rebalance/report.ts';
 import { withApi } from '../../cluster/kube/api-client.ts';
 import { MOST_PODS } from '../../cluster/workloads/interpret.ts';
 import { findLeaseNamespace } from '../../config/installed-policy.ts';
+import { compact } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { InputError } from '../../util/errors.ts';
 import { createLogger } from '../../util/telemetry/logger.ts';
@@ -39,7 +41,8 @@ const USUAL_TIMEOUT_MS = 300_000;
 
 interface Flags extends SourceFlags, RebalanceOptions {
   readonly apply?: boolean;
-  readonly cordon?: boolean;
+  readonly plan?: string;
+  readonly parallel?: number;
   readonly timeout?: number;
   readonly leaseNamespace?: string;
 }
@@ -58,16 +61,18 @@ function interruption(): AbortSignal {
 }
 
 async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport> {
-  const { maxMoves = USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
+  const given = flags.plan === undefined ? undefined : await loadPlan(flags.plan);
+  const { maxMoves = given ? undefined : USUAL_MOST_MOVES, timeout: timeoutMs = USUAL_TIMEOUT_MS } = flags;
   const options = {
     ...flags,
+    ...(given && optionsOfPlan({ ...given, moves: given.moves.slice(0, maxMoves) }, flags)),
     maxMoves,
     freesOneNodeAtLeast: flags.maxMoves === undefined,
     timeoutMs,
     signal: interruption(),
     say: tell,
   };
-  const source = await openOptionsOf(flags, progress);
+  const source = await openOptionsOf({ ...flags, namespace: given?.request.namespace ?? flags.namespace }, progress);
   const timing = { ...DEFAULT_TIMING, ...timingFromEnvironment() };
   const runtime = { now: Date.now, pause, timing, metrics: NO_METRICS, log: createLogger('silent') };
   return withApi(flags, async (api) => {
@@ -82,11 +87,11 @@ async function apply(flags: Flags, progress: Progress): Promise<RebalanceReport>
 }
 
 async function runRebalance(flags: Flags): Promise<void> {
-  requireOneReader(flags);
-  if (flags.timeout !== undefined && !flags.apply) throw new InputError('--timeout needs --apply');
-  if (flags.leaseNamespace !== undefined && !flags.apply) throw new InputError('--lease-namespace needs --apply');
-  if (flags.cordon && !(flags.apply && flags.freeNodes))
-    throw new InputError('--cordon needs --free-nodes and --apply');
+  requireOneReader({ ...flags, filename: compact([flags.plan]) });
+  const { timeout, leaseNamespace, plan, parallel } = flags;
+  for (const [flag, value] of Object.entries({ timeout, 'lease-namespace': leaseNamespace, plan, parallel }))
+    if (value !== undefined && !flags.apply) throw new InputError(`--${flag} needs --apply`);
+  if (flags.cordon && !flags.freeNodes && plan === undefined) throw new InputError('--cordon needs --free-nodes');
   const progress = new Progress();
   let doing = 'Planning';
   const onProgress = (freed: number, moves: number): void => {
@@ -113,7 +118,11 @@ export function rebalanceCommand(): Command {
       repeated,
     ),
     headroomOption(),
-    new Option('--cordon', 'with --free-nodes --apply: cordon the nodes that are freed, so that they stay empty'),
+    new Option(
+      '--cordon',
+      "with --free-nodes: cordon the nodes that are freed, so that they stay empty and any scheduler's pods can move",
+    ),
+    new Option('--without-berth', 'plan for a cluster in which no scheduler asks berth').conflicts('schedulerName'),
     new Option(
       '--soft',
       'also meet soft spread and preferred affinity better, and bring back pods that a maxWait let in',
@@ -126,7 +135,17 @@ export function rebalanceCommand(): Command {
     ).argParser(wholeNumber(0, MOST_PODS)),
     ...waiverOptions(),
     new Option('--no-downtime', 'take back an earlier --downtime'),
-    new Option('--apply', 'evict the pods, one at a time').conflicts('snapshot'),
+    new Option('--apply', 'evict the pods, and wait for their replacements').conflicts('snapshot'),
+    new Option('--plan <file>', 'with --apply: make only the moves of a plan that -o json wrote').conflicts([
+      'for',
+      'soft',
+      'pool',
+      'headroom',
+    ]),
+    new Option(
+      '--parallel <count>',
+      `with --apply: the most moves under way at once, each of another workload; by default ${USUAL_PARALLEL}`,
+    ).argParser(wholeNumber(1, 100)),
     new Option(
       '--timeout <duration>',
       `with --apply: the longest wait for any one step; by default ${formatDuration(USUAL_TIMEOUT_MS)}`,

@@ -3,6 +3,7 @@ import { flagsOf, waiversIn } from '../../analysis/rebalance/waivers.ts';
 import { packingPolicyText } from '../../analysis/savings/packing-policy.ts';
 import type { SavingsReport } from '../../analysis/savings/report.ts';
 import { type SavingsOptions, savingsInSteps } from '../../analysis/savings/savings.ts';
+import { nextWords } from '../../analysis/savings/steps.ts';
 import { loadPolicy } from '../../index.ts';
 import { commandLine } from '../../util/shell.ts';
 import {
@@ -25,17 +26,13 @@ interface Flags extends SourceFlags, Omit<SavingsOptions, 'compare'> {
   readonly patches?: boolean;
 }
 
-function nextCommand({ now, rebalanced, replaced, triedPacking }: SavingsReport, flags: Flags): string {
+function nextCommand(report: SavingsReport, flags: Flags): string {
   const limits = [
     ...(flags.headroom === undefined ? [] : ['--headroom', String(flags.headroom)]),
     ...(flags.deleteEmptydirData ? ['--delete-emptydir-data'] : []),
     ...flagsOf(waiversIn(flags)),
   ];
-  if (rebalanced.nodes < now.nodes)
-    return commandLine(['berth', 'rebalance', '-A', '--free-nodes', ...limits, ...sourceWords(flags)]);
-  if (triedPacking && replaced.cost < now.cost)
-    return commandLine(['berth', 'savings', '--print-policy', ...sourceWords(flags)]);
-  return commandLine(['berth', 'check', '-A', ...sourceWords(flags)]);
+  return commandLine(['berth', ...nextWords(report, limits), ...sourceWords(flags)]);
 }
 
 async function showSavings(flags: Flags): Promise<void> {

@@ -62,7 +62,7 @@ function drawStress(screen: Screen, pendingIf: RebalanceReport['pendingIf']): vo
   ]);
 }
 
-export function drawWaivers(screen: Screen, savings: readonly WaiverSaving[] = []): void {
+function drawWaivers(screen: Screen, savings: readonly WaiverSaving[] = []): void {
   if (savings.every(({ cost }) => cost === 0)) return;
   screen.heading('What a waiver would save besides');
   screen.table(savings.map((each) => [['bold', flagsOf(each.waivers).join(' ')], describeWaiverSaving(each)]));
@@ -92,6 +92,10 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
     screen,
     podList('Stuck', stuck, ({ why, reason }) => `: ${why}, but ${reason}`),
   );
+  drawPods(
+    screen,
+    podList('Skipped', report.skipped ?? [], ({ reason }) => `: ${reason}`),
+  );
   const advice = applied
     ? freedNodes.length > 0 &&
       (report.cordoned
@@ -100,7 +104,7 @@ export function drawRebalance(screen: Screen, report: RebalanceReport, limit: nu
     : moves.length > 0 &&
       (report.asIfEnforced
         ? 'Nothing was changed. To make these moves, take the rules out of audit first.'
-        : `Nothing was changed. --apply makes ${moves.length > limit ? `up to ${limit} of ` : ''}these moves${moves.length > limit && freedNodes.length > 0 ? ', or as many as the first node takes' : ''}.`);
+        : `Nothing was changed. To make these moves, write the plan to a file with -o json, and give that to --apply --plan. --apply alone plans anew, and makes up to ${limit} moves${freedNodes.length > 0 ? ', or as many as the first node takes' : ''}.`);
   if (!advice) return;
   screen.gap();
   screen.line(['dim', advice]);

@@ -4,15 +4,17 @@ import {
   describeAdvice,
   describeAmounts,
   describeFootprint,
+  namespaceRows,
+  rightsizedRows,
   savingsHeadline,
   savingsNotes,
   savingsRows,
+  stepRows,
 } from '../../analysis/savings/text.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { plural } from '../../util/text.ts';
 import { drawPatches } from './explain-view.ts';
 import { drawRest } from './pod-list.ts';
-import { drawWaivers } from './rebalance-view.ts';
 import type { Screen, Span } from './terminal.ts';
 
 const MOST_POOLS = 8;
@@ -22,14 +24,27 @@ const MOST_BLOCKERS = 5;
 export function drawSavings(screen: Screen, report: SavingsReport, next: string, withPatches = false): void {
   const { compared, blockers } = report;
   screen.line(['bold', savingsHeadline(report)]);
-  screen.line(['dim', `Policy: ${report.policy}${report.triedPacking ? ', which --print-policy shows' : ''}`]);
+  const steps = stepRows(report);
+  if (steps.length > 0) screen.heading('To save more');
+  screen.table(steps.map(({ saves, step }): Span[] => [['green', saves], step]));
   screen.gap();
+  screen.line(['bold', 'Next: '], next);
+  screen.heading('By namespace');
+  screen.table(namespaceRows(report));
+  if (report.rightsized) {
+    screen.heading('Where recommendations matter most');
+    screen.table([
+      ['', 'requested', 'recommended', 'saves'].map((title): Span => ['dim', title]),
+      ...rightsizedRows(report),
+    ]);
+  }
+  screen.heading('Nodes and cost');
+  screen.line(['dim', `  Policy: ${report.policy}${report.triedPacking ? ', which --print-policy shows' : ''}`]);
   screen.table([
     ...(compared ? [['', report.policy, compared.policy]] : []),
     ...savingsRows(report).map(({ name, values, meaning }): Span[] => [['bold', name], ...values, ['dim', meaning]]),
   ]);
   for (const note of savingsNotes(report)) screen.line(['dim', `  ${note}`]);
-  drawWaivers(screen, report.withWaivers);
 
   screen.heading('Pools');
   const pools = sortedByRank(report.pools, ({ cost }) => [-cost]);
@@ -53,6 +68,4 @@ export function drawSavings(screen: Screen, report: SavingsReport, next: string,
   }
   drawRest(screen, blockers.length - MOST_BLOCKERS);
   for (const note of blockers.length > 0 ? blockerNotes(report) : []) screen.line(['dim', `  ${note}`]);
-  screen.gap();
-  screen.line(['bold', 'Next: '], next);
 }

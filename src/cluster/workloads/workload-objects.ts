@@ -153,6 +153,12 @@ export class WorkloadObjects {
     this.#vertical.set(key, readVerticalAutoscaler(field, this.#vertical.get(key)));
   }
 
+  /** From now on, those that only recommend set requests too. */
+  activateVerticalAutoscalers(): void {
+    for (const [key, each] of Array.from(this.#vertical.entries()))
+      this.#vertical.set(key, { ...each, isActive: true });
+  }
+
   verticalAutoscalerOf(pod: Pod): VerticalAutoscaler | undefined {
     return this.#vertical.get(workloadKey(this.scalerOf(pod))) ?? this.#vertical.get(workloadKey(this.ownerOf(pod)));
   }

@@ -132,6 +132,7 @@ export function compilePolicy(
     profiles,
     fallback,
     nodePools,
+    prices: file.prices,
     workloadKinds: file.workloadKinds,
     trust: file.trust,
     over,

@@ -1,18 +1,21 @@
 // Which pool a node is in, and what it costs.
 import type { Cluster } from '../../cluster/cache/cluster.ts';
 import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
-import { type Node, isVirtual } from '../../cluster/model/nodes/node.ts';
+import { isVirtual, type Node, spotLabelsOf } from '../../cluster/model/nodes/node.ts';
 import type { Resources } from '../../cluster/model/resources/resources.ts';
 import { matches } from '../../cluster/model/selector.ts';
 import { entryOf, sumOf } from '../../util/collections.ts';
 import { InputError, type Warn } from '../../util/errors.ts';
 import { useOneOf } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
-import type { PoolSettings } from './pool-settings.ts';
+import type { Policy } from './policy.ts';
+import type { PoolSettings, Price } from './pool-settings.ts';
 
 /** Roughly as clouds price them. */
 const BYTES_WORTH_A_CPU = 8 * 2 ** 30;
 const CPUS_WORTH_A_GPU = 32;
+/** What a spot node without a price costs, as a part of an on-demand one of its size. */
+export const SPOT_SHARE = 0.35;
 const ACCELERATOR = /\/(?:gpu|tpu|neuron|gaudi)$/;
 const NO_POOL = '(none)';
 
@@ -38,17 +41,24 @@ export function formatCost(cost: number): string {
   return cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2);
 }
 
+function chargedSizeOf(node: Node): number {
+  return sizeOf(node.allocatable) * (spotLabelsOf(node).length > 0 ? SPOT_SHARE : 1);
+}
+
 /** The pools of one cluster: those of the policy, and for any other node the one that its labels name. */
 export class NodePools {
   readonly all: readonly NodePool[];
   /** If not, costs are sizes. */
   readonly hasPrices: boolean;
   readonly #byNode = new Map<string, NodePool>();
-  /** What a cpu costs in the pools that have a price. */
+  readonly #prices: readonly Price[];
+  readonly #costs = new WeakMap<Node, number>();
+  /** What a cpu costs on the nodes that have a price. */
   readonly #rate: number;
 
   /** Throws an InputError for a node that is in two pools. */
-  constructor(settings: readonly PoolSettings[], cluster: Cluster) {
+  constructor({ nodePools: settings, prices }: Pick<Policy, 'nodePools' | 'prices'>, cluster: Cluster) {
+    this.#prices = prices;
     const byName = new Map<string, NodePool>(settings.map((each) => [each.name, { ...each, nodes: [] }]));
     for (const { object: node } of cluster.nodes.all()) {
       if (isVirtual(node)) continue;
@@ -64,10 +74,10 @@ export class NodePools {
     this.all = [...byName.values()];
     const members = this.all.flatMap((pool) => [...pool.nodes, ...pool.templates].map((node) => ({ node, pool })));
     for (const { node, pool } of members) this.#byNode.set(node.name, pool);
-    const priced = members.filter(({ pool }) => pool.price !== undefined);
-    const size = sumOf(priced, ({ node }) => sizeOf(node.allocatable));
+    const priced = members.map(({ node }) => node).filter((node) => this.#priceOf(node) !== undefined);
+    const size = sumOf(priced, chargedSizeOf);
     this.hasPrices = size > 0;
-    this.#rate = this.hasPrices ? sumOf(priced, ({ pool }) => pool.price ?? 0) / size : 1;
+    this.#rate = this.hasPrices ? sumOf(priced, (node) => this.#priceOf(node) ?? 0) / size : 1;
   }
 
   /** For a node of the cluster, or a template. */
@@ -76,7 +86,7 @@ export class NodePools {
   }
 
   costOf(node: Node): number {
-    return this.poolOf(node)?.price ?? this.#rate * sizeOf(node.allocatable);
+    return entryOf(this.#costs, node, () => this.#priceOf(node) ?? this.#rate * chargedSizeOf(node));
   }
 
   totalCost(nodes: Iterable<Node>): number {
@@ -99,5 +109,9 @@ export class NodePools {
         this.all.map((each) => each.name),
       )}`,
     );
+  }
+
+  #priceOf(node: Node): number | undefined {
+    return this.#prices.find(({ selector }) => matches(selector, node.labels))?.price ?? this.poolOf(node)?.price;
   }
 }

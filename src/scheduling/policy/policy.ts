@@ -7,7 +7,7 @@ import type { KindEntry } from '../../cluster/workloads/kind-entry.ts';
 import type { JsonObject } from '../../util/field.ts';
 import type { Distribute } from '../rules/distribution.ts';
 import type { Context, Filter, Rule, Score } from '../rules/rule.ts';
-import type { PoolSettings } from './pool-settings.ts';
+import type { PoolSettings, Price } from './pool-settings.ts';
 
 export interface ConfiguredFilter {
   readonly name: string;
@@ -116,6 +116,8 @@ export interface Policy {
   readonly readsQueue: boolean;
   /** @internal */
   readonly nodePools: readonly PoolSettings[];
+  /** @internal */
+  readonly prices: readonly Price[];
   /** @internal */
   readonly workloadKinds: readonly KindEntry[];
   /** @internal */

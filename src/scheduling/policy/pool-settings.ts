@@ -27,10 +27,16 @@ const template = z.strictObject({
   zones: z.array(labelValue).max(50).default([]).describe('The zones in which the pool can grow.'),
 });
 
+const price = number(z.number().min(0).max(1e9)).describe('Of one node for an hour, in any one currency.');
+
+export const priceSchema = z.strictObject({ selector: selector.describe('A label selector for nodes.'), price });
+
+export type Price = z.output<typeof priceSchema>;
+
 export const poolSchema = z.strictObject({
   name: z.string().regex(/^[A-Za-z0-9][\w.-]{0,62}$/, 'expected 1 to 63 letters, digits, -, _ and .'),
   selector: selector.describe('A label selector for its nodes.'),
-  price: number(z.number().min(0).max(1e9)).optional().describe('Of one node for an hour, in any one currency.'),
+  price: price.optional(),
   min: wholeNumber(0).default(0).describe('No plan leaves it fewer nodes.'),
   max: wholeNumber(0).optional().describe('simulate --autoscale grows it no further.'),
   template: template.optional().describe('A node of the pool, so that it can grow where it has none.'),

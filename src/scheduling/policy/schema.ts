@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { duration, flag, text, wholeNumber } from '../../cluster/model/schemas.ts';
 import { loadSettings } from '../../cluster/node-load/load-settings.ts';
 import { kindEntries } from '../../cluster/workloads/kind-entry.ts';
-import { poolSchema } from './pool-settings.ts';
+import { poolSchema, priceSchema } from './pool-settings.ts';
 import { selector } from './selector-schema.ts';
 
 const namespaceName = z.string().regex(/^[a-z0-9][a-z0-9-]*$/, 'expected the name of a namespace, without wildcards');
@@ -73,6 +73,11 @@ export const policySchema = z.strictObject({
     .max(500)
     .default([])
     .describe('Prices and limits, for savings, rebalance and simulate.'),
+  prices: z
+    .array(priceSchema)
+    .max(5000)
+    .default([])
+    .describe("The first that selects a node gives its price, before its pool's."),
   workloadKinds: kindEntries.default([]).describe('Custom resources that make pods, besides those that berth knows.'),
   trust: trustSchema.prefault({}).describe('What simulate takes on trust, where it would not judge.'),
   profiles: z.array(profileSchema).max(500).default([]).describe('The first that matches a pod is used.'),

@@ -7,16 +7,18 @@ import {
 } from '../../../cluster/model/nodes/acknowledgement.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { asksBerth } from '../../../scheduling/policy/schedulers.ts';
+import { NONE } from '../../../util/collections.ts';
 import { Field } from '../../../util/field.ts';
 import { quote } from '../../../util/text.ts';
 import { type RunContext, waitFor } from './run-context.ts';
-import { ValidationError } from './validation-error.ts';
+import { NoAcknowledgement, ValidationError } from './validation-error.ts';
 
 /** Throws unless a berth that serves the pod's scheduler has seen the reservation, and none has another policy. */
 export async function awaitAcknowledgement(run: RunContext, pod: Pod, node: string, id: string): Promise<void> {
   const { api, current, schedulers, timeoutMs, signal } = run;
   const look = async (): Promise<readonly Acknowledgement[] | undefined> => {
-    if (!current.cluster.nodes.get(node)) throw new ValidationError(`the node ${node} is gone`);
+    // The proof that follows finds that the node is gone.
+    if (!current.cluster.nodes.get(node)) return NONE;
     const list = await api.list({ path: acknowledgementsPath(id), signal }).catch((error: unknown) => {
       const denied = accessError(error, 'list', { plural: 'events' });
       if (denied) throw denied;
@@ -25,7 +27,7 @@ export async function awaitAcknowledgement(run: RunContext, pod: Pod, node: stri
     return found.length > 0 ? found : undefined;
   };
   const silence = `${pod.key} needs berth to land on ${node}, but no berth for the scheduler ${pod.schedulerName} has acknowledged the reservation`;
-  const found = await waitFor(run, silence, look, Math.min(run.timing.acknowledgeMs, timeoutMs));
+  const found = await waitFor(run, silence, look, Math.min(run.timing.acknowledgeMs, timeoutMs), NoAcknowledgement);
   const { hash, source } = schedulers.policy;
   const other = found.find(({ policyHash }) => policyHash !== hash);
   if (other)

@@ -9,11 +9,11 @@ import { type OpenedCluster, schedulersOf } from '../../opening/open.ts';
 import { hasWorkload } from '../consolidation/kept-nodes.ts';
 import { type RebalanceOptions, planInSteps } from '../plan.ts';
 import type { RebalanceReport } from '../report.ts';
-import { carryOut } from './carry-out.ts';
 import { Cordons } from './cordons.ts';
 import { Lease } from './lease.ts';
 import { noteMissingLabels } from './missing-labels.ts';
 import { Reservations } from './reservations.ts';
+import { type Replan, Rounds } from './rounds.ts';
 import type { ApplyApi, CurrentCluster } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
 import { podThatNeeds } from './waiting-pods.ts';
@@ -21,11 +21,13 @@ import { podThatNeeds } from './waiting-pods.ts';
 /** Of the lease's life. */
 const RENEW_EVERY = 0.2;
 
+export const USUAL_PARALLEL = 5;
+
 export interface ApplyOptions extends Omit<RebalanceOptions, 'asIfEnforced'> {
   readonly leaseNamespace?: string;
   readonly timeoutMs: number;
-  /** With `freeNodes`: the nodes that are freed stay cordoned. */
-  readonly cordon?: boolean;
+  /** How many moves may be under way at once. */
+  readonly parallel?: number;
   /** Interrupts the run. */
   readonly signal: AbortSignal;
   readonly say: (line: string) => void;
@@ -82,15 +84,30 @@ export async function applyRebalance(
     await noteMissingLabels(api, missed, { cluster: opened.snapshot.cluster, now: clock.now() }, say);
     reservations.adopt(opened.snapshot.cluster.reservedNodes);
     if (plan.moves.length === 0) return { ...plan.report, applied: true };
-    const { schedulers } = plan;
     const current = target.watch(opened, signal);
-    const run = { ...clock, api, current, schedulers, limits: options, lease, reservations, timeoutMs, signal };
+    const { parallel = USUAL_PARALLEL } = options;
+    const { schedulers } = plan;
+    const run = {
+      ...clock,
+      api,
+      current,
+      schedulers,
+      limits: options,
+      lease,
+      reservations,
+      timeoutMs,
+      parallel,
+      signal,
+      say: sayOnce,
+    };
+    const replan: Replan = async (changes) =>
+      (await pace(planInSteps(await target.open(), { ...options, ...changes }), clock.pause)).value;
     let report: RebalanceReport | undefined;
     try {
-      report = await carryOut(plan, run, options.cordon ? cordons : undefined, say);
+      report = await new Rounds(run, options.cordon ? cordons : undefined).run(plan, replan);
       return { ...report, cordoned: options.cordon || undefined };
     } finally {
-      const freed = new Set(report?.freedNodes?.map(({ name }) => name));
+      const freed = new Set([...(report?.freedNodes ?? []), ...(report?.emptyNodes ?? [])].map(({ name }) => name));
       await cordons.settle((name) => freed.has(name), current.cluster, say);
     }
   } finally {

@@ -4,6 +4,7 @@ import { pathOf } from '../../../cluster/model/collection.ts';
 import { PODS } from '../../../cluster/model/kinds.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { messageOf } from '../../../util/errors.ts';
+import type { StuckCause } from '../planner/causes.ts';
 import type { RunContext } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
 
@@ -11,7 +12,20 @@ import { ValidationError } from './validation-error.ts';
 const WATCH_LAG_MS = 2000;
 
 /** The eviction got no answer, and the pod is still there. */
-export class EvictionInDoubt extends ValidationError {}
+export class EvictionInDoubt extends ValidationError {
+  constructor(
+    readonly uid: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Why a move cannot be made just now. */
+export interface Obstacle {
+  readonly cause: StuckCause;
+  readonly mayPass: boolean;
+}
 
 async function hasGone({ uid }: Pod, { current, now, pause }: RunContext): Promise<boolean> {
   for (const deadline = now() + WATCH_LAG_MS; now() < deadline; await pause(100))
@@ -19,8 +33,8 @@ async function hasGone({ uid }: Pod, { current, now, pause }: RunContext): Promi
   return false;
 }
 
-/** Resolves with the API server's refusal, if that may pass. */
-export async function evict(pod: Pod, run: RunContext, { dryRun = false } = {}): Promise<string | undefined> {
+/** Resolves with the API server's refusal, if there is one. */
+export async function evict(pod: Pod, run: RunContext, { dryRun = false } = {}): Promise<Obstacle | undefined> {
   const { namespace, name, uid, key } = pod;
   // A run that was stalled may have lost its turn.
   await run.lease.renew();
@@ -36,9 +50,12 @@ export async function evict(pod: Pod, run: RunContext, { dryRun = false } = {}):
     const denied = accessError(error, 'create', { plural: 'pods/eviction' });
     if (denied) throw denied;
     if (!dryRun && !hasStatus(error, 404, 409) && (await hasGone(pod, run))) return undefined;
-    if (hasStatus(error, 429)) return error.message;
+    if (hasStatus(error, 404, 409)) return { cause: { code: 'podGone' }, mayPass: false };
     if (dryRun || (error instanceof ApiError && error.status < 500))
-      throw new ValidationError(`the eviction of ${key} failed: ${messageOf(error)}`);
-    throw new EvictionInDoubt(`the eviction of ${key} got no answer, and may have taken effect: ${messageOf(error)}`);
+      return { cause: { code: 'evictionRefused', detail: messageOf(error) }, mayPass: hasStatus(error, 429) };
+    throw new EvictionInDoubt(
+      uid,
+      `the eviction of ${key} got no answer, and may have taken effect: ${messageOf(error)}`,
+    );
   }
 }

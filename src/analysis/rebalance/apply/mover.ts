@@ -6,17 +6,17 @@ import { asksBerth } from '../../../scheduling/policy/schedulers.ts';
 import { countHeld } from '../../../scheduling/rules/reservation.ts';
 import { finish } from '../../../util/steps.ts';
 import { mayPass } from '../planner/causes.ts';
-import type { Intent, Move } from '../planner/move.ts';
+import type { Refused } from '../planner/move-simulation.ts';
+import type { Move } from '../planner/move.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
 import { startPlanning } from '../planner/planning.ts';
-import { describeCause } from '../sentences.ts';
+import { WAIVERS } from '../waivers.ts';
 import { awaitAcknowledgement } from './acknowledgements.ts';
-import { evict } from './evict.ts';
+import { evict, type Obstacle } from './evict.ts';
 import type { Terms } from './reservations.ts';
 import { type RunContext, waitFor } from './run-context.ts';
 import { ValidationError } from './validation-error.ts';
 
-const TRY_EVERY_MS = 1000;
 /** A pod that is held to one node and has not got it by then is better off with any other. */
 const PLACING_MS = 30_000;
 
@@ -28,43 +28,46 @@ export interface MoveProgress {
   isComplete?: boolean;
 }
 
-/** `standing` are the reservations that last beyond this move. */
-export async function makeMove(
-  intent: Intent,
+/**
+ * Ends once the replacement has a node, or else with what stands in the way. Only one move is at this stage at a time, so
+ * each is proved on a cluster in which every earlier one has its place. `standing` are the reservations that last beyond it.
+ */
+export async function startMove(
+  intent: Move,
   standing: ReadonlyMap<string, Terms>,
   run: RunContext,
   progress: MoveProgress,
-): Promise<void> {
-  const { reservations, now, pause, signal, timeoutMs } = run;
-  for (const deadline = now() + timeoutMs; ; await pause(TRY_EVERY_MS, signal)) {
-    await reservations.set(standing);
-    const attempt = await tryToEvict(intent, standing, run);
-    if (typeof attempt !== 'string') {
-      progress.evicted = attempt.move;
-      const replacement = await awaitPlacing(attempt, run);
-      progress.replacement = replacement;
-      await reservations.set(standing);
-      await awaitEnd(attempt.move, replacement, run);
-      progress.isComplete = true;
-      return;
-    }
-    if (now() > deadline) throw new ValidationError(`${intent.pod.key} cannot be evicted: ${attempt}`);
+  mayEvict: () => boolean,
+): Promise<Obstacle | undefined> {
+  await run.reservations.set(standing);
+  const attempt = await tryToEvict(intent, standing, run, mayEvict);
+  if ('move' in attempt) {
+    progress.evicted = attempt.move;
+    progress.replacement = await awaitPlacing(attempt, run);
   }
+  await run.reservations.set(standing);
+  if (!('move' in attempt)) return attempt;
+  if (progress.replacement) requireRightNode(attempt.move, progress.replacement, run);
+  return undefined;
 }
 
-/** The plan's own proof, on the cluster as it is now. It resolves with the cause instead, if that may pass. */
-async function prove(intent: Intent, run: RunContext): Promise<Move | string> {
-  const { uid, key, namespace, nodeName } = intent.pod;
+/** The plan's own proof, on the cluster as it is now. */
+async function prove(intent: Move, run: RunContext): Promise<Move | Obstacle> {
+  const { uid, namespace } = intent.pod;
+  const { given, withoutBerth } = run.limits;
   await waitFor(run, '', () => true);
-  const opened = await run.current.read(namespace);
-  const proved = await waitFor(run, '', () => {
+  const read = await run.current.read(namespace);
+  const opened = withoutBerth ? { ...read, schedulerNames: run.schedulers.names } : read;
+  // A move of a plan that somebody has read may cost only what it said.
+  const limits = given
+    ? { ...run.limits, ...Object.fromEntries(WAIVERS.map((each) => [each, intent.waivers.includes(each)])) }
+    : run.limits;
+  const proved = await waitFor(run, '', (): Move | Refused => {
     const { pod } = opened.snapshot.cluster.placements.of(uid) ?? {};
-    if (!pod || pod.terminating) throw new ValidationError(`${key} is not on ${nodeName} any more`);
-    return new PlanBuilder(finish(startPlanning(opened, run.limits, namespace))).prove({ ...intent, pod });
+    if (!pod || pod.terminating) return { cause: { code: 'podGone' } };
+    return new PlanBuilder(finish(startPlanning(opened, limits, namespace))).prove({ ...intent, pod });
   });
-  if ('to' in proved) return proved;
-  if (mayPass(proved.cause)) return describeCause(proved.cause);
-  throw new ValidationError(`${key} cannot move as planned: ${describeCause(proved.cause)}`);
+  return 'to' in proved ? proved : { cause: proved.cause, mayPass: mayPass(proved.cause) };
 }
 
 interface Eviction {
@@ -73,15 +76,15 @@ interface Eviction {
   readonly siblings: ReadonlySet<string>;
 }
 
-/** Resolves with what stands in the way instead, if that may pass. */
 async function tryToEvict(
-  intent: Intent,
+  intent: Move,
   standing: ReadonlyMap<string, Terms>,
   run: RunContext,
-): Promise<Eviction | string> {
+  mayEvict: () => boolean,
+): Promise<Eviction | Obstacle> {
   const { cluster } = run.current;
   const first = await prove(intent, run);
-  if (typeof first === 'string') return first;
+  if ('cause' in first) return first;
   // No node is kept for a pod that a budget or a webhook holds up.
   const refusal = await evict(first.pod, run, { dryRun: true });
   if (refusal !== undefined) return refusal;
@@ -91,12 +94,15 @@ async function tryToEvict(
   const owner = { namespace: pod.namespace, uid: pod.controller?.uid ?? '' };
   const holder = { ...owner, pods: countHeld(owner, to, cluster) + 1 };
   const id = asksBerth(replacement, run.schedulers) ? randomUUID() : undefined;
-  await run.reservations.set(new Map([...standing, [to, { priority: pod.priority, holder, id }]]));
+  if (!run.limits.withoutBerth)
+    await run.reservations.set(new Map([...standing, [to, { priority: pod.priority, holder, id }]]));
   if (id !== undefined) await awaitAcknowledgement(run, replacement, to, id);
 
   const move = await prove(intent, run);
-  if (typeof move === 'string') return move;
-  if (newcomerOf({ move, siblings }, cluster)) return 'its controller keeps making pods';
+  if ('cause' in move) return move;
+  if (newcomerOf({ move, siblings }, cluster))
+    return { cause: { code: 'evictionRefused', detail: 'its controller keeps making pods' }, mayPass: true };
+  if (!mayEvict()) return { cause: { code: 'runStopped' }, mayPass: true };
   return (await evict(move.pod, run)) ?? { move, siblings };
 }
 
@@ -122,16 +128,26 @@ async function awaitPlacing(eviction: Eviction, run: RunContext): Promise<Pod> {
   return waitFor(run, `the replacement of ${pod.key} has no node`, newcomer, patienceMs);
 }
 
-async function awaitEnd({ pod, replacement, to }: Move, { uid, key, nodeName }: Pod, run: RunContext): Promise<void> {
+function requireRightNode({ pod, to, mayLandOn }: Move, { nodeName }: Pod, { current }: RunContext): void {
+  if (mayLandOn ? mayLandOn(nodeName) : nodeName === to) return;
+  const advice = !current.cluster.nodes.get(to)
+    ? ', which is gone'
+    : mayLandOn
+      ? ', as berth foretold'
+      : '; check that its scheduler asks berth';
+  throw new ValidationError(`the replacement of ${pod.key} went to ${nodeName}, not ${to}${advice}`);
+}
+
+/** Ends once the replacement is ready and the old pod has gone. */
+export async function finishMove({ pod }: Move, { uid, key, nodeName }: Pod, run: RunContext): Promise<void> {
   const { placements, nodes } = run.current.cluster;
-  if (asksBerth(replacement, run.schedulers) ? nodeName !== to : nodeName === pod.nodeName) {
-    const advice = nodes.get(to) ? '; check that its scheduler asks berth' : ', which is gone';
-    throw new ValidationError(`the replacement of ${pod.key} went to ${nodeName}, not ${to}${advice}`);
-  }
   await waitFor(run, `the replacement ${key} is not ready`, () => {
     const { pod: current } = placements.of(uid) ?? {};
-    if (!current || current.terminating) throw new ValidationError(`the replacement ${key} has ended`);
     if (!nodes.get(nodeName)) throw new ValidationError(`the node ${nodeName} of the replacement ${key} is gone`);
+    if (run.current.cluster.rejections.some((each) => each.uid === uid))
+      throw new ValidationError(`the kubelet of ${nodeName} has refused the replacement ${key}`);
+    // A rollout or a scale-down has removed it. The next proof sees whether its workload is whole.
+    if (!current || current.terminating) return true;
     // A pod that was not ready owes its budget nothing.
     return current.ready || !pod.ready || undefined;
   });

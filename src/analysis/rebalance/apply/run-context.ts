@@ -5,6 +5,7 @@ import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
 import { formatDuration } from '../../../util/duration.ts';
 import type { TimedClock } from '../../../util/telemetry/runtime.ts';
 import type { OpenedCluster } from '../../opening/open.ts';
+import type { RebalanceOptions } from '../plan.ts';
 import type { PlanLimits } from '../planner/planning.ts';
 import { Lease } from './lease.ts';
 import { Reservations } from './reservations.ts';
@@ -28,7 +29,10 @@ export interface RunContext extends TimedClock {
   readonly api: ApplyApi;
   readonly current: CurrentCluster;
   readonly schedulers: Schedulers;
-  readonly limits: PlanLimits;
+  readonly limits: PlanLimits & Pick<RebalanceOptions, 'given' | 'withoutBerth'>;
+  /** How many moves may be under way at once. */
+  readonly parallel: number;
+  readonly say: (line: string) => void;
   readonly lease: Pick<Lease, 'renew'>;
   readonly reservations: Pick<Reservations, 'set'>;
   /** How long any one thing is waited for. */
@@ -44,6 +48,7 @@ export async function waitFor<T>(
   what: string,
   look: () => T | undefined | Promise<T | undefined>,
   patienceMs = timeoutMs,
+  Failure = ValidationError,
 ): Promise<T> {
   for (const deadline = now() + patienceMs; ; await pause(LOOK_EVERY_MS, signal)) {
     signal.throwIfAborted();
@@ -51,6 +56,9 @@ export async function waitFor<T>(
     if (problem === undefined) check?.();
     const found = problem === undefined ? await look() : undefined;
     if (found !== undefined) return found;
-    if (now() > deadline) throw new ValidationError(`${problem ?? what} after ${formatDuration(patienceMs)}`);
+    if (now() > deadline)
+      throw new (problem === undefined ? Failure : ValidationError)(
+        `${problem ?? what} after ${formatDuration(patienceMs)}`,
+      );
   }
 }

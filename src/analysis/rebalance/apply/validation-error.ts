@@ -1,4 +1,7 @@
-/** The cluster did not do, or no longer is, what the plan expects. The run stops, and undoes its reservations. */
+/** The cluster did not do what the plan expects, in a way that could do harm. The run stops, and undoes its reservations. */
 export class ValidationError extends Error {
   override readonly name = 'ValidationError';
 }
+
+/** No berth has acknowledged a reservation, so nothing was evicted for it. */
+export class NoAcknowledgement extends ValidationError {}

@@ -2,10 +2,11 @@
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { HOSTNAME_LABEL } from '../../../cluster/model/meta.ts';
+import { KARPENTER_POOL_LABEL } from '../../../cluster/model/nodes/karpenter.ts';
 import { isControlPlane, isVirtual, keysNaming } from '../../../cluster/model/nodes/node.ts';
 import { type Pod, belongsToNode } from '../../../cluster/model/pods/pod.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { DO_NOT_DISRUPT } from '../../pod-lifecycle/eviction.ts';
+import { DO_NOT_DISRUPT, forbidsDisruption } from '../../pod-lifecycle/eviction.ts';
 import type { StuckCause } from '../planner/causes.ts';
 
 /** With these, cluster-autoscaler and Karpenter leave a node alone. */
@@ -42,12 +43,14 @@ function whyKept({ name, object, placements }: NodeInfo, { cluster, now }: Conte
   if (isControlPlane(object)) return { code: 'controlPlane' };
   if (isVirtual(object)) return { code: 'virtualNode' };
   if (annotation !== undefined) return { code: 'keepAnnotation', annotation };
+  const pool = cluster.karpenterPools.get(object.labels.get(KARPENTER_POOL_LABEL) ?? '');
+  if (pool?.isStatic) return { code: 'staticPool', pool: pool.name };
   const [nominee] = cluster.nominations.group(name);
   if (nominee) return { code: 'nominated', pod: nominee.key };
   for (const { pod, assumed } of placements) {
     if (assumed) return { code: 'nominated', pod: pod.key };
     // Karpenter lets any pod keep its node this way. cluster-autoscaler ignores its own annotation on these pods.
-    if (belongsToNode(pod) && !pod.terminating && (pod.annotations.get(DO_NOT_DISRUPT) ?? 'false') !== 'false')
+    if (belongsToNode(pod) && !pod.terminating && forbidsDisruption(pod, now))
       return { code: 'podStays', pod: pod.key, cause: { code: 'doNotEvict', annotation: DO_NOT_DISRUPT } };
   }
   const isNew = now - (object.createdAt ?? -Infinity) < JOINING_MS;

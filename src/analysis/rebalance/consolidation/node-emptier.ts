@@ -27,7 +27,7 @@ export interface SearchBudget {
   left: number;
 }
 
-function goalOf(reason: MoveReason): Goal {
+export function savingGoal(reason: MoveReason): Goal {
   return { reason, urgency: 'saving', servedBy: () => () => true };
 }
 
@@ -66,14 +66,17 @@ export class NodeEmptier {
   }
 
   *#moveAll(pods: readonly Pod[], node: string, attempt: PlanBuilder): Steps<StuckCause | undefined> {
-    const goal = goalOf({ code: 'freeNode', node });
+    const goal = savingGoal({ code: 'freeNode', node });
     const [largest] = pods;
     if (!this.#space.hasHeadroom(node)) return { code: 'headroom' };
     if (largest && !this.#space.couldHoldAll)
       return { code: 'podStays', pod: largest.key, cause: { code: 'noRemainingNode' } };
-    for (const pod of pods) {
+    const queue = [...pods];
+    for (const [index, pod] of queue.entries()) {
       this.#searchesLeft = this.#failures < PATIENCE && this.#budget.left > 0 ? SEARCHES_FOR_A_POD : 0;
       const cause = yield* this.#move(pod, goal, attempt, DEPTH);
+      // kube-scheduler may choose otherwise once the other pods have moved.
+      if (cause && attempt.planning.hasCordons && index < pods.length - 1 && queue.push(pod)) continue;
       if (cause) this.#failures++;
       if (cause) return { code: 'podStays', pod: pod.key, cause };
     }
@@ -94,7 +97,13 @@ export class NodeEmptier {
       this.#space.move(pod, found.to);
       return undefined;
     }
-    if (depth === 0 || this.#searchesLeft-- <= 0 || !asksBerth(pod, builder.planning.schedulers)) return found.cause;
+    if (
+      depth === 0 ||
+      this.#searchesLeft-- <= 0 ||
+      builder.planning.hasCordons ||
+      !asksBerth(pod, builder.planning.schedulers)
+    )
+      return found.cause;
     this.#budget.left--;
     const isAllowed = (name: string): boolean => name !== pod.nodeName && this.#isOpen(name);
     let tried = 0;
@@ -109,7 +118,7 @@ export class NodeEmptier {
   /** The pods that make way move first, so every move is safe by itself. */
   *#take({ node, leaving }: Displacement, pod: Pod, goal: Goal, builder: PlanBuilder, depth: number): Steps<boolean> {
     const [attempt, undo] = [builder.fork(), this.#space.checkpoint()];
-    const makeRoom = goalOf({ code: 'makeRoom', pod: pod.key });
+    const makeRoom = savingGoal({ code: 'makeRoom', pod: pod.key });
     let isClear = true;
     this.#taken.add(node);
     for (const other of leaving) isClear &&= (yield* this.#move(other, makeRoom, attempt, depth - 1)) === undefined;

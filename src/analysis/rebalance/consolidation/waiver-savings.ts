@@ -5,8 +5,8 @@ import type { Steps } from '../../../util/steps.ts';
 import type { OpenedCluster } from '../../opening/open.ts';
 import { type Plan, type RebalanceOptions, afterMoves, nodesToRemove, planInSteps } from '../plan.ts';
 import type { WaiverSaving } from '../report.ts';
-import { isLarge } from '../strategies/consolidation.ts';
 import { WAIVERS, type Waiver, withWaivers } from '../waivers.ts';
+import { isLarge } from './free-in-order.ts';
 
 function footprintOf(plan: Plan): Omit<WaiverSaving, 'waivers'> {
   const nodes = nodesToRemove(plan);

@@ -39,7 +39,7 @@ export type DestinationCause =
   | { readonly code: 'nodeGone'; readonly node: string }
   | { readonly code: 'doesNotFit'; readonly node: string; readonly reasons: readonly string[] }
   | { readonly code: 'fitsNowhere'; readonly summary: string }
-  | { readonly code: 'notSteered'; readonly scheduler: string; readonly node: string }
+  | { readonly code: 'notSteered'; readonly scheduler: string; readonly node: string; readonly harm?: StuckCause }
   | { readonly code: 'unsupported'; readonly what: string }
   | { readonly code: 'worsensGroup'; readonly rule: string }
   | { readonly code: 'losesPreference'; readonly preference: Preference }
@@ -60,6 +60,7 @@ export type StrategyCause =
     }
   | { readonly code: 'controlPlane' | 'headroom' | 'justJoined' | 'virtualNode' }
   | { readonly code: 'poolMinimum'; readonly pool: string; readonly min: number }
+  | { readonly code: 'staticPool'; readonly pool: string }
   | { readonly code: 'keepAnnotation'; readonly annotation: string }
   | { readonly code: 'localVolume'; readonly volume: string; readonly claim: string }
   | { readonly code: 'podStays'; readonly pod: string; readonly cause: StuckCause };
@@ -70,7 +71,8 @@ export type StuckCause =
   | DestinationCause
   | StrategyCause
   | { readonly code: 'moveLimit'; readonly limit: number }
-  | { readonly code: 'movedTooOften' | 'runStopped' | 'evicted' | 'mayBeEvicted' };
+  | { readonly code: 'evictionRefused'; readonly detail: string }
+  | { readonly code: 'podGone' | 'otherMoveSkipped' | 'movedTooOften' | 'runStopped' | 'evicted' | 'mayBeEvicted' };
 
 /** Statuses lag behind the move before, and new pods take a while to start. */
 const PASSING = new Set<StuckCause['code']>([

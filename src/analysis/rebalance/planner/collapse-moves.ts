@@ -10,7 +10,7 @@ const LONG_PLAN = 5000;
 const LEAST_GAIN = 0.05;
 
 /** One that cannot be proved yet waits for the others, which may make room for it. */
-function* proveAll(
+export function* proveAll(
   proved: readonly Move[],
   intents: readonly Intent[],
   planning: Planning,

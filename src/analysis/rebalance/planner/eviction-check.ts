@@ -66,7 +66,7 @@ export class EvictionCheck {
     const withDetail = (code: 'budget' | 'missingKind', detail: string | undefined): EvictionCause | undefined =>
       detail === undefined ? undefined : { code, detail };
     return (
-      whyPinned(pod, policy, cluster, this.#scope.deletesEmptyDirs) ??
+      whyPinned(pod, policy, { cluster, now: this.#scope.now }, this.#scope.deletesEmptyDirs) ??
       (isOptional(urgency) && isCritical(pod) ? { code: 'critical' } : undefined) ??
       this.#whyNotMadeAgain(pod) ??
       withDetail('missingKind', missingKindsFor(pod, cluster).missingKinds[0]) ??

@@ -1,5 +1,5 @@
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
-import type { Pod } from '../../../cluster/model/pods/pod.ts';
+import { type Pod, renamedPod } from '../../../cluster/model/pods/pod.ts';
 import { removePod } from '../../../scheduling/cycle/bind-pod.ts';
 import { NodeSample } from '../../../scheduling/cycle/node-sample.ts';
 import { ScheduleResult, fitTest, schedulePod } from '../../../scheduling/cycle/schedule-pod.ts';
@@ -15,6 +15,7 @@ import type { AvailabilityCost, MoveJudge } from './availability.ts';
 import type { StuckCause } from './causes.ts';
 import { type Goal, type Intent, type Move, isOptional } from './move.ts';
 import type { Planning } from './planning.ts';
+import { choiceOf, type SchedulerChoice } from './scheduler-choice.ts';
 import { sideEffectOf } from './side-effects.ts';
 
 export interface Refused {
@@ -74,7 +75,11 @@ export class MoveSimulation {
   /** Judges a destination that was found earlier. */
   prove({ to, allowed }: Intent): Move | Refused {
     if (!this.#serves) return { cause: { code: 'notNeeded' } };
-    if (!this.#isSteered) return this.#foretell(allowed && ((name) => allowed.includes(name)));
+    if (!this.#isSteered) {
+      const isOpen = allowed && ((name: string): boolean => allowed.includes(name));
+      const move = this.#foretell(isOpen);
+      return 'cause' in move ? move : { ...move, mayLandOn: this.#acceptableNodes() };
+    }
     const node = this.#without.cluster.nodes.get(to);
     if (!node) return { cause: { code: 'nodeGone', node: to } };
     if (fitTest(this.#replacement, this.#profile, this.#without)(node))
@@ -127,26 +132,59 @@ export class MoveSimulation {
   }
 
   get #isSteered(): boolean {
-    return asksBerth(this.#replacement, this.#planning.schedulers);
+    return this.#planning.steersAll ?? asksBerth(this.#replacement, this.#planning.schedulers);
   }
 
   #helps(isOpen: NodeTest = () => true): NodeTest {
     return (name) => name !== this.#pod.nodeName && isOpen(name) && this.#serves?.(name) === true;
   }
 
-  /** berth cannot steer the pods of another scheduler, so every node that ties for its best score must do. */
+  /** berth cannot steer the pods of another scheduler, so every node that it may choose must do. */
   #foretell(isOpen: NodeTest | undefined): Move | Refused {
     const helps = this.#helps(isOpen);
-    const { diagnosis, ranking } = schedulePod(this.#replacement, this.#profile, this.#without);
-    const [best] = ranking.topTwo();
-    if (!best) return { cause: { code: 'fitsNowhere', summary: summarize(diagnosis) } };
-    const ties = ranking.nodes.filter((_, index) => ranking.totals[index] === best.total).map(({ name }) => name);
-    for (const node of ties) {
-      if (!helps(node)) return { cause: { code: 'notSteered', scheduler: this.#replacement.schedulerName, node } };
-      const move = this.#moveTo(node);
-      if ('cause' in move) return move;
+    const result = schedulePod(this.#replacement, this.#profile, this.#without);
+    const choiceIn = (found: ScheduleResult): SchedulerChoice =>
+      choiceOf(this.#replacement, this.#profile, found, this.#without.cluster.nodes.all().length);
+    const { best, others } = choiceIn(result);
+    const { schedulerName: scheduler } = this.#replacement;
+    const notSteered = (node: string, harm?: StuckCause): Refused => ({
+      cause: { code: 'notSteered', scheduler, node, harm },
+    });
+    let first: Move | undefined;
+    for (const node of best) {
+      const move = helps(node) ? this.#moveTo(node) : notSteered(node);
+      // With cordons, a first guess has shown that some other node would do.
+      if ('cause' in move) return this.#planning.hasCordons && helps(node) ? notSteered(node, move.cause) : move;
+      first ??= move;
     }
-    return { ...this.#moveTo(best.node.name), allowed: isOpen && ties };
+    if (!first) return { cause: { code: 'fitsNowhere', summary: summarize(result.diagnosis) } };
+    if (this.#goal.urgency === 'saving') {
+      // The old pod still counts for affinity while it is terminating.
+      const early =
+        this.#pod.podTerms.length > 0
+          ? choiceIn(schedulePod(this.#replacement, this.#profile, this.#whileEnding()))
+          : undefined;
+      for (const node of [...others, ...(early ? [...early.best, ...early.others] : [])]) {
+        const { cause } = this.#costOn(node);
+        if (cause || !helps(node)) return notSteered(node, cause);
+      }
+    }
+    return { ...first, allowed: isOpen && !this.#planning.hasCordons ? [...best, ...others] : undefined };
+  }
+
+  #whileEnding(): Context {
+    const cluster = this.#before.cluster.fork();
+    cluster.set({ ...renamedPod(this.#pod, `${this.#pod.name} (terminating)`), terminating: true });
+    removePod(this.#pod, cluster);
+    return { ...this.#before, cluster };
+  }
+
+  /** It stays good when the cluster changes. */
+  #acceptableNodes(): NodeTest {
+    const helps = this.#helps();
+    const names = this.#without.cluster.nodes.all().map(({ name }) => name);
+    const acceptable = new Set(names.filter((name) => helps(name) && !this.#costOn(name).cause));
+    return (name) => acceptable.has(name);
   }
 
   *#fitting(names: Iterable<string>, helps: NodeTest): Iterable<string> {

@@ -52,6 +52,8 @@ export interface Intent {
 /** An intent that has been proved. */
 export interface Move extends Intent {
   readonly replacement: Pod;
+  /** For a pod that berth cannot steer, after a proof of its intent: whether a node would do. */
+  readonly mayLandOn?: (nodeName: string) => boolean;
   /** Those without which it would be refused. */
   readonly waivers: readonly Waiver[];
   /** Those that the new node meets less well than the old. */

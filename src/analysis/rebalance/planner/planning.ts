@@ -34,6 +34,10 @@ export interface Planning {
   readonly nextPods: NextPods;
   readonly maxMoves: number;
   readonly sample: NodeSample;
+  /** For a first guess: every pod is taken to go where the plan sends it, whatever its scheduler. */
+  readonly steersAll?: boolean;
+  /** The nodes to free are cordoned, so a pod that berth cannot steer may go to any other. */
+  readonly hasCordons?: boolean;
   /** The groups that the pod counts in, without those of rules in audit. */
   groupsOf(pod: Pod): readonly Group[];
 }

@@ -33,7 +33,7 @@ function* meetPreferences(builder: PlanBuilder): Steps<void> {
   const { context, planning } = builder;
   const [spreads, known] = [new SoftSpreads(context.cluster), new Set<string>()];
   const pods = podsWithPreferences(context.cluster, undefined).filter((pod) => !builder.whyStays(pod, 'soft'));
-  for (const pod of sortedByRank(pods, (each) => leavingRank(each, planning.schedulers.policy, context.cluster))) {
+  for (const pod of sortedByRank(pods, (each) => leavingRank(each, planning.schedulers.policy, context))) {
     const found = findBetterNode(pod, planning.nextPods, planning.schedulers, context, spreads, known);
     if (found) builder.tryToMove(pod, goalOfPreference(found.preference, planning.schedulers, spreads));
     yield;

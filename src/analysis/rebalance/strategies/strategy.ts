@@ -3,6 +3,7 @@ import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import type { GroupPlacement } from '../../../scheduling/groups/search.ts';
 import { NodePools } from '../../../scheduling/policy/node-pools.ts';
 import type { Steps } from '../../../util/steps.ts';
+import type { PodWithReason } from '../../simulate/report/report.ts';
 import type { MoveReason, StuckCause } from '../planner/causes.ts';
 import type { Move } from '../planner/move.ts';
 import type { Planning } from '../planner/planning.ts';
@@ -16,7 +17,11 @@ export interface StuckPod {
 
 export interface StrategyResult {
   readonly moves: readonly Move[];
+  /** The moves of a given plan that there is no call for any more. */
+  readonly skipped?: readonly PodWithReason[];
   readonly stuck?: readonly StuckPod[];
+  /** The moves hold only if every node to free, and every empty one, is cordoned before the first. */
+  readonly cordonsFirst?: boolean;
   /** The pending pod that room is made for, and where. */
   readonly room?: {
     readonly pod: Pod;

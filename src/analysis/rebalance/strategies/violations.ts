@@ -178,7 +178,7 @@ export class ViolationMoves {
       ({ pod, nodeName }) => [
         -countWhere(planning.groupsOf(pod), (group) => isSurplusOf(group, nodeName)),
         this.#builder.timesMoved(pod),
-        ...leavingRank(pod, this.#schedulers.policy, context.cluster),
+        ...leavingRank(pod, this.#schedulers.policy, context),
       ],
     );
   }

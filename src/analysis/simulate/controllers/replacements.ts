@@ -39,7 +39,7 @@ export function replaceEvictedPods(simulation: Simulation, nextPods: NextPods): 
     if (event.type !== 'evicted' || event.was === 'terminating') return;
     const { pod, reason } = event;
     const lose = (loss: Loss): void => simulation.emit({ type: 'lost', pod, loss });
-    const costs = evictionCosts(pod, simulation.cluster);
+    const costs = evictionCosts(pod, simulation.cluster, simulation.clock.now);
     for (const cost of costs)
       if (cost.code === 'localData' && cost.volume !== 'hostPath') lose({ code: 'data', volume: cost.volume });
 

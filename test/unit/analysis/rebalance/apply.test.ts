@@ -1,5 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { ApiError } from '../../../../src/cluster/kube/api-error.ts';
+import { optionsOfPlan, loadPlan } from '../../../../src/analysis/rebalance/plan-file.ts';
+import { rebalance } from '../../../../src/analysis/rebalance/rebalance.ts';
+import { renamedPod } from '../../../../src/cluster/model/pods/pod.ts';
+import { Scratch } from '../../../support/processes.ts';
 import { addObject } from '../../../../src/cluster/snapshot/snapshot.ts';
 import { InputError } from '../../../../src/util/errors.ts';
 import { ApplyCluster } from '../../../support/apply-cluster.ts';
@@ -24,6 +28,13 @@ const twoNodesToFree = () =>
     replica('web-1', 'b'),
     pod('fixed', { nodeName: 'c', cpu: '1' }),
   ]);
+/** Each has one replica on the retired node and one on the other, and takes five seconds to start. */
+function services(count) {
+  const pods = times(count, (index) =>
+    ['old', 'new'].map((on) => pod(`s${index}-${on}`, { nodeName: on, owner: `s${index}`, status: READY })),
+  );
+  return Object.assign(new ApplyCluster([OLD, node('new'), ...pods.flat()]), { startMs: 5000 });
+}
 const leftBehind = ({ cluster, leaseHolder }) =>
   [...Array.from(cluster.reservedNodes, ({ name }) => name), leaseHolder].filter(Boolean);
 
@@ -51,6 +62,7 @@ it('makes each move after a dry run, a reservation and its acknowledgement, and 
     'read',
     'POST eviction',
     'PATCH nodes/new',
+    'POST events',
   ];
   expect(world.requests.filter((each) => !each.endsWith('lease'))).toEqual(['read', ...move, ...move]);
   expect([world.evicted, leftBehind(world)]).toEqual([['web-0 to new', 'web-1 to new'], []]);
@@ -71,6 +83,7 @@ const FAULTS = {
 describe.each([
   ['violations', twoMoves, {}],
   ['--free-nodes', twoNodesToFree, { ...WAIVED, freeNodes: true }],
+  ['several workloads at once', () => services(2), {}],
 ])('each request of a run for %s in turn', (_, create, options) => {
   it.each(Object.entries(FAULTS))('gets %s', async (_name, fault) => {
     const clean = create();
@@ -94,8 +107,8 @@ describe.each([
       const nodeOf = (name) => world.cluster.stores.Pod.get(`default/${name}`)?.nodeName;
       expect(
         {
-          isExplained: report instanceof InputError || report.ok || stopped !== undefined,
-          evicted: world.evicted,
+          isExplained: report instanceof InputError || report.ok || stopped !== undefined || stuck.length > 0,
+          evicted: world.evicted.toSorted(),
           nodes: moves.map(({ replacement }) => nodeOf(replacement)),
           // A lease whose release fails expires by itself.
           left: leftBehind(world).slice(index === clean.requests.length - 1 ? 1 : 0),
@@ -103,7 +116,7 @@ describe.each([
         at,
       ).toEqual({
         isExplained: true,
-        evicted: clean.evicted.filter((each) => admitted.includes(each.split(' ')[0])),
+        evicted: clean.evicted.filter((each) => admitted.includes(each.split(' ')[0])).toSorted(),
         nodes: moves.map(({ to }) => to),
         left: [],
       });
@@ -145,10 +158,13 @@ describe('nothing is evicted', () => {
     ['the destination gets busy', busy, 'new does not fit'],
     ['the destination is deleted', (world) => world.cluster.delete('Node', 'new'), 'the node new is gone'],
     ['the reason ends', add(node('old')), 'does not need to move any more'],
-  ])('if %s while the node is being reserved', async (_, change, stopped) => {
+  ])('if %s while the node is being reserved', async (_, change, reason) => {
     const world = twoMoves(policy({ filters: { NodeLoad: { maxCpu: 80 } } }));
     before(world, 'PATCH nodes/new', () => change(world));
-    expect(await world.apply()).toMatchObject({ moves: [], stopped: expect.stringContaining(stopped) });
+    expect(await world.apply()).toMatchObject({
+      moves: [],
+      skipped: expect.arrayContaining([expect.objectContaining({ reason: expect.stringContaining(reason) })]),
+    });
     expect([world.evicted, leftBehind(world)]).toEqual([[], []]);
   });
 
@@ -158,7 +174,7 @@ describe('nothing is evicted', () => {
     before(world, 'PATCH nodes/new', () =>
       world.cluster.set({ ...world.cluster.stores.Pod.get('default/web-0'), ready: false }),
     );
-    expect([(await world.apply()).stopped, world.evicted]).toEqual([
+    expect([(await world.apply()).stuck[0].reason, world.evicted]).toEqual([
       expect.stringContaining('pods before it are ready'),
       [],
     ]);
@@ -166,10 +182,14 @@ describe('nothing is evicted', () => {
 
   it('if a webhook refuses, which is not reported as a missing permission', async () => {
     const world = twoMoves();
-    before(world, 'POST eviction?dryRun=All', () =>
-      fail(new ApiError(403, 'admission webhook "db.example" denied the request: not now')),
-    );
-    expect((await world.apply()).stopped).toMatch(/^the eviction of default\/web-0 failed: admission webhook/);
+    world.intercept = (request, act) =>
+      request.includes('eviction')
+        ? fail(new ApiError(403, 'admission webhook "db.example" denied the request: not now'))
+        : act();
+    expect(await world.apply()).toMatchObject({
+      ok: false,
+      stuck: times(2, () => ({ reason: expect.stringMatching(/^its eviction was refused: admission webhook/) })),
+    });
   });
 });
 
@@ -217,3 +237,109 @@ it.each([
     expect(await world.apply()).toMatchObject({ ok: false, ...report });
   },
 );
+
+describe('moves of different workloads', () => {
+  it.each([1, 3])('overlap, up to %i at once', async (parallel) => {
+    const world = services(6);
+    expect([(await world.apply({ parallel })).moves.length, world.mostStarting]).toEqual([6, parallel]);
+  });
+
+  it('never include two of one workload, or two with downtime', async () => {
+    const lone = times(2, (index) => pod(`s${index}`, { nodeName: 'old', owner: `s${index}`, status: READY }));
+    for (const world of [twoMoves(), new ApplyCluster([OLD, node('new'), ...lone])]) {
+      world.startMs = 5000;
+      expect([(await world.apply({ downtime: true })).moves.length, world.mostStarting]).toEqual([2, 1]);
+    }
+  });
+
+  it('end with those under way if a replacement does not get ready', async () => {
+    const world = Object.assign(services(6), { replacementsGetReady: false });
+    expect([(await world.apply({ parallel: 2 })).stopped, world.evicted.length]).toEqual([
+      expect.stringContaining('is not ready'),
+      2,
+    ]);
+  });
+
+  it('each leave an Event that says why, and the run says how long it has left', async () => {
+    const [world, said] = [services(3), []];
+    await world.apply({ parallel: 1, say: (line) => said.push(line) });
+    expect(world.events[0]).toMatchObject({
+      involvedObject: { namespace: 'default', name: 's0' },
+      message: expect.stringMatching(/evicted s0-old from old.*TaintToleration/),
+    });
+    expect(said[1]).toMatch(/^\[2\/3\] moving default\/s1-old from old to new; about \d+s left$/);
+  });
+});
+
+it('skips a pod that has gone, and plans again for the one that has come', async () => {
+  const world = twoMoves();
+  before(world, 'PATCH nodes/new', () => {
+    world.cluster.set(renamedPod(world.cluster.stores.Pod.get('default/web-0'), 'web-2'));
+    world.cluster.delete('Pod', 'default/web-0');
+  });
+  expect(await world.apply()).toMatchObject({
+    ok: true,
+    skipped: [{ name: 'web-0' }],
+    moves: [{ name: 'web-1' }, { name: 'web-2' }],
+  });
+});
+
+describe('--plan', () => {
+  async function read(world, options, edit = (plan) => plan) {
+    const file = new Scratch().write('plan.json', JSON.stringify(edit(rebalance(world.scene.opened, options))));
+    return optionsOfPlan(await loadPlan(file), {});
+  }
+
+  it('makes only the moves that the file still has', async () => {
+    const world = services(3);
+    await world.apply(await read(world, {}, (plan) => ({ ...plan, moves: plan.moves.slice(1, 2) })));
+    expect(world.evicted).toEqual(['s1-old to new']);
+  });
+
+  it('frees its nodes with the waivers that it names, and with no other', async () => {
+    const [world, other] = [twoNodesToFree(), twoNodesToFree()];
+    const options = { ...WAIVED, freeNodes: true };
+    expect(await world.apply(await read(world, options))).toMatchObject({ ok: true, freedNodes: { length: 2 } });
+    const silent = (plan) => ({ ...plan, moves: plan.moves.map((move) => ({ ...move, waivers: [] })) });
+    expect(await other.apply({ ...(await read(other, options, silent)), ...WAIVED })).toMatchObject({
+      ok: false,
+      moves: { length: 1 },
+    });
+  });
+
+  it.each([
+    [{}, 'moves: is required'],
+    [{ moves: [{ name: 'a' }] }, 'moves[0].namespace: is required'],
+    [{ moves: [], applied: true }, 'the report of a run'],
+  ])('refuses the file %j', async (content, message) => {
+    await expect(loadPlan(new Scratch().write('plan.json', content))).rejects.toThrow(message);
+  });
+});
+
+describe('with --cordon and no berth', () => {
+  const withoutBerth = (annotations) => {
+    const pods = [replica('web-0', 'a'), replica('web-1', 'b'), pod('fixed', { nodeName: 'c', cpu: '1', annotations })];
+    return Object.assign(new ApplyCluster([node('a'), node('b'), node('c'), ...pods]), { berth: undefined });
+  };
+  const OPTIONS = { ...WAIVED, freeNodes: true, cordon: true };
+
+  it('every node to free is cordoned before the first eviction', async () => {
+    const world = withoutBerth();
+    before(world, 'POST eviction', () =>
+      expect(world.cluster.nodes.all().filter(({ object }) => object.unschedulable)).toHaveLength(2),
+    );
+    expect(await world.apply(OPTIONS)).toMatchObject({
+      ok: true,
+      moves: [{ to: 'c' }, { to: 'c' }],
+      freedNodes: { length: 2 },
+    });
+  });
+
+  it('nothing is evicted if a pod shows that there is a berth, which is only down', async () => {
+    const world = withoutBerth({ 'berth/placement': '{}' });
+    expect([(await world.apply(OPTIONS)).stopped, world.evicted]).toEqual([
+      expect.stringContaining('has acknowledged'),
+      [],
+    ]);
+  });
+});

@@ -295,7 +295,7 @@ describe('--free-nodes', () => {
     const { freedNodes, keptNodes } = plan(objects, { freeNodes: true });
     expect(freedNodes).toMatchObject([
       { name: 'b', pods: ['default/web-1'], staying: ['default/agent'] },
-      { name: 'c' },
+      { name: 'a' },
     ]);
     expect(keptNodes).toContainEqual({
       name: 'd',

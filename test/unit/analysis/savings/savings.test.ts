@@ -100,13 +100,17 @@ describe('what keeps a node, and what is proved to release it', () => {
     });
   });
 
+  const roomySpot = [
+    node('spot', { cpu: '64', memory: '256Gi', labels: { lifecycle: 'spot' } }),
+    pod('on-spot', { nodeName: 'spot' }),
+  ];
   it.each([
     ['any other workload', {}, true],
     ["berth's own", { labels: { 'helm.sh/chart': 'berth-0.3.0' } }, false],
     ['what berth runs on', { namespace: 'kube-system' }, false],
   ])('advice on schedulerName for %s', (_, rest, isOffered) => {
-    const { opened } = new Scene([holder, ...base.slice(1), web(rest)], priced());
-    const { blockers } = savings({ ...opened, schedulerNames: ['berth'] }, WAIVED);
+    const { opened } = new Scene([holder, ...base.slice(1), web(rest), ...roomySpot], priced());
+    const { blockers } = savings({ ...opened, schedulerNames: ['berth'] }, { downtime: true });
     expect(
       JSON.stringify(blockers.find(({ nodes }) => nodes.includes('work-1'))).includes('schedulerName: berth'),
     ).toBe(isOffered);

@@ -304,7 +304,7 @@ describe('what is not judged', () => {
   test('leaves out the objects of an ordinary chart', () => {
     const others = [
       service('web'),
-      object('networking.k8s.io/v1', 'Ingress', 'web'),
+      object('networking.k8s.io/v1', 'Ingress', 'web', { spec: { rules: [{ host: 'example.com' }] } }),
       object('monitoring.coreos.com/v1', 'ServiceMonitor', 'web', { spec: { endpoints: [{ port: 'http' }] } }),
     ];
     expect(apply([], [web(), ...others]).result).toBe('ok');

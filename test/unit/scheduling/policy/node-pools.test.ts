@@ -28,7 +28,7 @@ it.each([
 
 function poolsOf(nodes, rules) {
   const scene = new Scene(nodes, rules);
-  return new NodePools(scene.policy.nodePools, scene.snapshot.cluster);
+  return new NodePools(scene.policy, scene.snapshot.cluster);
 }
 
 it('refuses pools that share a node of the cluster, with file and line', () => {
