@@ -55,7 +55,7 @@ export default {
     'typescript/explicit-function-return-type': ['error', { allowExpressions: true }],
     'typescript/consistent-return': 'off',
     'unicorn/consistent-function-scoping': 'off',
-    'vitest/expect-expect': ['error', { assertFunctionNames: ['expect', 'expectText'] }],
+    'vitest/expect-expect': ['error', { assertFunctionNames: ['expect', 'expectText', 'expectAgreement'] }],
     'vitest/valid-expect': ['error', { maxArgs: 2 }],
   },
   overrides: [

@@ -46,7 +46,7 @@ describe.skipIf(!hasProgram('kube-controller-manager'))('what a simulation judge
       Object.keys(FIELD_COVERAGE)
         .flatMap((name) => fieldsOf(name).map((key) => `${name}.${key}`))
         .toSorted(),
-    ).toEqual([...new Set([...real, ...later])].toSorted());
+    ).toEqual([...new Set<string>([...real, ...later])].toSorted());
   });
 
   test('covers every admission plugin that is on by default, and every controller', async () => {

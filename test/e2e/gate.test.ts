@@ -184,7 +184,7 @@ async function play(cases) {
     inParallel(
       byApplier('helm').filter(({ change }) => change.apply),
       2,
-      async ({ namespace, first, change }) => {
+      async ({ namespace, change }) => {
         taken.set(namespace, await release(namespace, change.apply));
       },
     ),

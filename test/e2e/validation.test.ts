@@ -94,10 +94,11 @@ describe.skipIf(!hasProgram('kube-apiserver'))('on manifests with one spoilt fie
     return refusals.find(Boolean);
   }
 
-  async function compare(what, mutations, request) {
+  async function expectAgreement(what, mutations, request) {
     const opened = await openCluster({ kubeconfig: plane.kubeconfig });
     const chosen = mutations.filter(({ title }) => IS_WHOLE || hashText(title) % 8 === 0);
-    const [wronglyRefused, missed] = [[], []];
+    const wronglyRefused: string[] = [];
+    const missed: string[] = [];
     let refusals = 0;
     await inParallel(chosen, 4, async (mutation) => {
       const own = refusalByBerth(opened, mutation.spoilt);
@@ -128,7 +129,7 @@ describe.skipIf(!hasProgram('kube-apiserver'))('on manifests with one spoilt fie
         undefined,
       ]);
     // No applier sends an object that has no name.
-    await compare(
+    await expectAgreement(
       'new',
       SOUND_MANIFESTS.flatMap(mutationsOf).filter(({ spoilt }) => spoilt.metadata.name),
       ({ spoilt }) => ['POST', collectionPath(spoilt) + QUERY, spoilt],
@@ -145,7 +146,7 @@ describe.skipIf(!hasProgram('kube-apiserver'))('on manifests with one spoilt fie
     const changes = stored
       .flatMap(mutationsOf)
       .filter(({ sound, spoilt }) => sound.metadata.name === spoilt.metadata.name);
-    await compare('changed', changes, ({ sound, spoilt }) => [
+    await expectAgreement('changed', changes, ({ sound, spoilt }) => [
       'PATCH',
       objectPath(sound) + QUERY,
       mergePatch(sound, spoilt) ?? {},

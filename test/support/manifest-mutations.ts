@@ -13,7 +13,7 @@ export interface Mutation {
 export const SOUND_MANIFESTS = parseManifests(readFileSync(new URL('sound-manifests.yaml', import.meta.url), 'utf8'));
 
 function replacementsFor(value: unknown): unknown[] {
-  if (Array.isArray(value)) return ['text', [], [...value, value[0]]];
+  if (Array.isArray(value)) return ['text', [], value.concat(value.slice(0, 1))];
   if (isObject(value)) {
     const [first] = Object.values(value);
     return [['text'], {}, { ...value, 'Not a key!': first }];

@@ -1,7 +1,7 @@
 // Applies an object that is no workload.
 import { isDeepStrictEqual } from 'node:util';
-import { type FileObject, isKind } from '../../cluster/dumps/documents.ts';
-import { collection, groupOf, isOfKind } from '../../cluster/model/collection.ts';
+import { type FileObject } from '../../cluster/dumps/documents.ts';
+import { collection, groupOf, isKind, isOfKind } from '../../cluster/model/collection.ts';
 import { readResourceClaim } from '../../cluster/model/devices/resource-claims.ts';
 import { KINDS } from '../../cluster/model/kinds.ts';
 import { keyOf, readIdentity } from '../../cluster/model/meta.ts';

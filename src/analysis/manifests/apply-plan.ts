@@ -1,6 +1,6 @@
 // Which of the manifests an applier sends to the API server, and in which steps.
-import { type FileObject, isKind, objectsOf, withValue } from '../../cluster/dumps/documents.ts';
-import { isOfKind } from '../../cluster/model/collection.ts';
+import { type FileObject, objectsOf, withValue } from '../../cluster/dumps/documents.ts';
+import { isKind, isOfKind } from '../../cluster/model/collection.ts';
 import { KINDS } from '../../cluster/model/kinds.ts';
 import { ADMISSION_KINDS } from '../../cluster/snapshot/admission-objects.ts';
 import { APPLICATION, Prerequisites } from '../../cluster/snapshot/prerequisites.ts';

@@ -2,7 +2,6 @@
 import type { FileObject } from '../../cluster/dumps/documents.ts';
 import { unsupportedIn } from '../../cluster/model/field-coverage.ts';
 import { keyOf } from '../../cluster/model/meta.ts';
-import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { readPod } from '../../cluster/model/pods/read-pod.ts';
 import { threeWayMerge } from '../../cluster/model/three-way-merge.ts';
 import { describeHooks } from '../../cluster/snapshot/admission-hooks.ts';
@@ -21,29 +20,11 @@ import { podJsonOf } from '../api-server/pod-json.ts';
 import { schemaFaultsOf, validateObject } from '../api-server/validation/object.ts';
 import { validatePodUpdate, validateWorkloadUpdate } from '../api-server/validation/updates.ts';
 import { validateWorkload } from '../api-server/validation/workload.ts';
-import { type ApplyPlan, MAIN_STEP, type PlannedObject, startsAfresh, type Step } from './apply-plan.ts';
+import { type ApplyPlan, MAIN_STEP, type PlannedObject, startsAfresh } from './apply-plan.ts';
 import { kubeletProblemOf } from './kubelet-checks.ts';
+import type { PodSetManifest } from './pod-set-manifest.ts';
 import { ReleaseNeeds } from './release-needs.ts';
 import { conflictsOf, validateStrategyChange } from './server-side.ts';
-
-export interface PodSetManifest {
-  /** As it is once the manifest is merged into what runs. */
-  readonly podSet: PodSet;
-  readonly step: Step;
-  /** It is created whatever has its name, as a hook's Job is. */
-  readonly isMadeAnew?: boolean;
-  readonly factory: (like?: Pod) => PodFactory;
-  /** Where it is in the files. */
-  readonly object: FileObject;
-  /** Why the API server would refuse it wherever it were applied. */
-  readonly invalid?: ManifestNote;
-  /** Why it would refuse it here: as a change to what runs, or as one more object. */
-  readonly conflict?: ManifestNote;
-  /** Why a kubelet would not start its pods. */
-  readonly startProblem?: string;
-  /** What berth cannot judge of it. */
-  readonly unjudged: readonly ManifestNote[];
-}
 
 /** What the workloads of one apply share. */
 export interface ApplyContext {

@@ -24,8 +24,9 @@ import { PodFactory } from '../api-server/pod-factory.ts';
 import { schemaFaultsOf } from '../api-server/validation/object.ts';
 import { applyObject, isClaim } from './apply-object.ts';
 import { MAIN_STEP, type ManifestOptions, planApply, type PlannedObject } from './apply-plan.ts';
-import { type PodSetManifest, applyPodSet, readManifest } from './apply-workload.ts';
+import { applyPodSet, readManifest } from './apply-workload.ts';
 import type { Manifests } from './files.ts';
+import type { PodSetManifest } from './pod-set-manifest.ts';
 import { claimsThatHoldUp, ReleaseNeeds } from './release-needs.ts';
 
 const SUPPLIES_PODS = /^(?:Node$|PersistentVolume|StorageClass|CSI|Device|Resource(?!Quota)|NodePool$)/;

@@ -6,7 +6,7 @@ import { copiesTemplate } from '../../cluster/workloads/workload-kinds.ts';
 import { type PodSet, workloadKey } from '../../cluster/workloads/workload.ts';
 import { entryOf, groupBy } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
-import type { PodSetManifest } from './apply-workload.ts';
+import type { PodSetManifest } from './pod-set-manifest.ts';
 
 export interface Diff {
   /** The pods that have the manifest's template, and those that do not. */

@@ -14,7 +14,7 @@ import { type ManifestNote, nameIn, noteOn } from '../api-server/manifest-note.t
 import { type Need, needsOf } from '../api-server/references.ts';
 import { existsAlready, isClaim } from './apply-object.ts';
 import type { ApplyPlan, PlannedObject, Step } from './apply-plan.ts';
-import type { PodSetManifest } from './apply-workload.ts';
+import type { PodSetManifest } from './pod-set-manifest.ts';
 
 /** Kubernetes or OpenShift puts these into every namespace, and Istio into those of its mesh. */
 const IN_EVERY_NAMESPACE = words('kube-root-ca.crt openshift-service-ca.crt istio-ca-root-cert');

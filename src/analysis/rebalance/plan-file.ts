@@ -6,26 +6,10 @@ import { Field, FieldError } from '../../util/field.ts';
 import { nameOf, readText } from '../../util/text-file.ts';
 import { parseDocuments } from '../../util/yaml.ts';
 import type { RebalanceOptions } from './plan.ts';
-import type { PlannedMove } from './report.ts';
+import type { PlanFile } from './plan-request.ts';
 import { WAIVERS, withWaivers } from './waivers.ts';
 
 const LARGEST_FILE = 64 * 2 ** 20;
-
-/** What a plan was asked for. */
-export type PlanRequest = Pick<
-  RebalanceOptions,
-  'for' | 'soft' | 'freeNodes' | 'cordon' | 'withoutBerth' | 'deleteEmptydirData'
-> & {
-  /** The only one whose pods may move, if there is one. */
-  readonly namespace?: string;
-};
-
-export interface PlanFile {
-  readonly request: PlanRequest;
-  readonly moves: readonly Pick<PlannedMove, 'namespace' | 'name' | 'from' | 'to' | 'waivers'>[];
-  /** The nodes that it frees, and those that were empty already. */
-  readonly nodes: readonly string[];
-}
 
 function readPlan(report: Field): PlanFile {
   const request = report.at('request');

@@ -20,7 +20,7 @@ import { withPendingPlaced } from './consolidation/awaited-room.ts';
 import { bestFirst } from './consolidation/best-first.ts';
 import type { ConsolidationOptions } from './consolidation/free-in-order.ts';
 import { describeQueued, queuedJobsOf } from './consolidation/queued-jobs.ts';
-import type { PlanFile } from './plan-file.ts';
+import type { PlanFile, PlanGoal } from './plan-request.ts';
 import type { StuckCause } from './planner/causes.ts';
 import { collapseMoves } from './planner/collapse-moves.ts';
 import { playMove } from './planner/move.ts';
@@ -34,18 +34,11 @@ import type { PlanStrategy, StrategyResult } from './strategies/strategy.ts';
 import { violationsStrategy } from './strategies/violations.ts';
 import type { Waiver } from './waivers.ts';
 
-export interface RebalanceOptions extends PlanLimits {
-  /** What to make room for: a pending pod as `name` or `namespace/name`, or a workload as `kind/name`. */
-  readonly for?: string;
-  readonly freeNodes?: boolean;
+export interface RebalanceOptions extends PlanGoal, PlanLimits {
   /** With `freeNodes`: free only the nodes of these pools. */
   readonly pool?: readonly string[];
   /** With `freeNodes`: the percentage of each pool's resources that must stay free. */
   readonly headroom?: number;
-  /** With `freeNodes`: the nodes will be cordoned, so the pods of schedulers that do not ask berth can leave them too. */
-  readonly cordon?: boolean;
-  /** No scheduler asks berth, so kube-scheduler's own rules place every pod. */
-  readonly withoutBerth?: boolean;
   /** @internal Only these moves are made. */
   readonly given?: PlanFile;
   /** With `freeNodes`: hears how many nodes are freed so far, and by how many moves. */
@@ -54,8 +47,6 @@ export interface RebalanceOptions extends PlanLimits {
   readonly freesOneNodeAtLeast?: boolean;
   /** @internal With `freeNodes` on a large cluster: no pod makes way for another. */
   readonly isQuick?: boolean;
-  /** Also meet soft rules better, and bring back the pods that a maxWait let in. */
-  readonly soft?: boolean;
   /** Plan as if the filters in audit were enforced. Such a plan is never applied. */
   readonly asIfEnforced?: boolean;
 }

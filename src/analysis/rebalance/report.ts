@@ -9,7 +9,7 @@ import { type Tone, plural, someOf } from '../../util/text.ts';
 import { describePreference } from '../check/preferences.ts';
 import { type Placed, type PodName, type PodWithReason, about } from '../simulate/report/report.ts';
 import { workloadPodsOn } from './consolidation/kept-nodes.ts';
-import type { PlanRequest } from './plan-file.ts';
+import type { PlanRequest } from './plan-request.ts';
 import type { StuckCause } from './planner/causes.ts';
 import type { Move } from './planner/move.ts';
 import { describeCause, describeReason } from './sentences.ts';

@@ -6,8 +6,6 @@ import { nameOf, readText } from '../../util/text-file.ts';
 import { formatBytes } from '../../util/text.ts';
 import { positionOf } from '../../util/yaml-position.ts';
 import { parseDocuments } from '../../util/yaml.ts';
-import { groupOf } from '../model/collection.ts';
-import type { KindName } from '../workloads/workload-kinds.ts';
 
 /** Finding a line takes a second, slower parse. */
 export const LARGEST_LOCATED = 4 * 2 ** 20;
@@ -105,11 +103,4 @@ export function objectsIn(text: string, name: string, origin: Origin): FileObjec
 
 export async function readObjects(path: string, origin: Origin): Promise<FileObject[]> {
   return objectsIn(await readText(path), nameOf(path), origin);
-}
-
-/** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
-export function isKind(object: KindName, { kind, apiVersion }: KindName): boolean {
-  if (object.kind !== kind) return false;
-  const group = groupOf(object.apiVersion);
-  return group === groupOf(apiVersion) || !group.includes('.');
 }

@@ -41,6 +41,15 @@ export interface GroupKind {
   readonly kind: string;
 }
 
-export function isOfKind({ apiVersion, kind }: Pick<Collection, 'apiVersion' | 'kind'>, wanted: GroupKind): boolean {
+export type KindName = Pick<Collection, 'apiVersion' | 'kind'>;
+
+/** Whether an object is of a built-in kind, and not a custom resource of the same name, such as Knative's Service. */
+export function isKind(object: KindName, { kind, apiVersion }: KindName): boolean {
+  if (object.kind !== kind) return false;
+  const group = groupOf(object.apiVersion);
+  return group === groupOf(apiVersion) || !group.includes('.');
+}
+
+export function isOfKind({ apiVersion, kind }: KindName, wanted: GroupKind): boolean {
   return kind === wanted.kind && groupOf(apiVersion) === wanted.group;
 }

@@ -1,8 +1,7 @@
 // The objects that group pods: namespaces, services, controllers and disruption budgets.
 import type { Field } from '../../util/field.ts';
 import { readIntOrPercent, scaled } from '../workloads/int-or-percent.ts';
-import type { KindName } from '../workloads/workload-kinds.ts';
-import { groupOf } from './collection.ts';
+import { groupOf, type KindName } from './collection.ts';
 import { type Identity, readAnnotations, readIdentity } from './meta.ts';
 import { type Labels, type Selector, readLabelSelector, selectorOf } from './selector.ts';
 

@@ -1,7 +1,7 @@
 import type { Field, JsonObject } from '../../util/field.ts';
 import { Store } from '../cache/store.ts';
-import { type FileObject, isKind } from '../dumps/documents.ts';
-import { type Collection, collection } from '../model/collection.ts';
+import { type FileObject } from '../dumps/documents.ts';
+import { collection, type Collection, isKind } from '../model/collection.ts';
 import { type Identity, readIdentity } from '../model/meta.ts';
 import { readToleration } from '../model/nodes/taints.ts';
 import { type LimitRange, quantitiesOf, readLimitRange } from '../model/resources/limit-range.ts';

@@ -1,6 +1,6 @@
 // The Leases by which schedulers elect their leader. They show whether one is running.
-import { type FileObject, isKind } from '../dumps/documents.ts';
-import { type Collection, collection } from '../model/collection.ts';
+import { type FileObject } from '../dumps/documents.ts';
+import { collection, type Collection, isKind } from '../model/collection.ts';
 import { readIdentity } from '../model/meta.ts';
 
 export const LEASES: Collection = { ...collection('Lease', 'coordination.k8s.io/v1', 'namespaced'), optional: true };

@@ -2,8 +2,8 @@
 import { Field, type JsonObject } from '../../util/field.ts';
 import { words } from '../../util/text.ts';
 import { Store } from '../cache/store.ts';
-import { type FileObject, isKind } from '../dumps/documents.ts';
-import { collection, type Collection, type GroupKind, isOfKind } from '../model/collection.ts';
+import { type FileObject } from '../dumps/documents.ts';
+import { collection, type Collection, type GroupKind, isKind, isOfKind } from '../model/collection.ts';
 import { type Identity, readIdentity } from '../model/meta.ts';
 import { DEFINITIONS, ServedKinds } from './served-kinds.ts';
 

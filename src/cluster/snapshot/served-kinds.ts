@@ -1,7 +1,6 @@
 // Which custom kinds the cluster has: as its API server lists them, or as its CustomResourceDefinitions say.
 import { Field } from '../../util/field.ts';
-import { ANY_KIND, type GroupKind, groupOf } from '../model/collection.ts';
-import type { KindName } from '../workloads/workload-kinds.ts';
+import { ANY_KIND, type GroupKind, groupOf, type KindName } from '../model/collection.ts';
 
 export const DEFINITIONS: GroupKind = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' };
 

@@ -1,8 +1,8 @@
 import { nearest } from '../../util/spelling.ts';
 import { quote } from '../../util/text.ts';
 import { Cluster } from '../cache/cluster.ts';
-import { type FileObject, isKind } from '../dumps/documents.ts';
-import { groupOf, isOfKind } from '../model/collection.ts';
+import { type FileObject } from '../dumps/documents.ts';
+import { groupOf, isKind, isOfKind } from '../model/collection.ts';
 import { readDeviceTaintRule } from '../model/devices/device-taints.ts';
 import { KINDS, TAINT_RULE_COLLECTIONS } from '../model/kinds.ts';
 import { readIdentity } from '../model/meta.ts';

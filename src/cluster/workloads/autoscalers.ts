@@ -1,9 +1,8 @@
 // The autoscalers that decide how many pods a workload has: Kubernetes' own, and KEDA's.
 import { Field } from '../../util/field.ts';
-import { isKind } from '../dumps/documents.ts';
-import { collection, type GroupKind, isOfKind } from '../model/collection.ts';
+import { collection, type GroupKind, isKind, isOfKind, type KindName } from '../model/collection.ts';
 import { readIdentity } from '../model/meta.ts';
-import { type KindName, qualify } from './workload-kinds.ts';
+import { qualify } from './workload-kinds.ts';
 import type { WorkloadName } from './workload.ts';
 
 export const HORIZONTAL_AUTOSCALERS = collection('HorizontalPodAutoscaler', 'autoscaling/v2', 'namespaced');

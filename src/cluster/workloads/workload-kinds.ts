@@ -1,6 +1,6 @@
 // The kinds that make pods: berth's own table, and the policy's entries over it.
 import { entryOf } from '../../util/collections.ts';
-import { type Collection, collection, groupOf } from '../model/collection.ts';
+import { collection, type Collection, groupOf, type KindName } from '../model/collection.ts';
 import { BEHAVIOURS, type Behaviour } from './behaviours.ts';
 import type { KindEntry } from './kind-entry.ts';
 import { BUILT_IN_KINDS, OPERATOR_KINDS } from './shipped/kinds.ts';
@@ -12,8 +12,6 @@ export interface WorkloadKind extends Collection, Omit<KindEntry, 'kind' | 'like
   /** The API server itself validates it. */
   readonly isBuiltIn: boolean;
 }
-
-export type KindName = Pick<Collection, 'apiVersion' | 'kind'>;
 
 /** A kind as berth writes it. It has its group unless the name alone means this kind. */
 export interface QualifiedKind {

@@ -3,6 +3,7 @@ import { entryOf, sumOf } from '../../util/collections.ts';
 import { Field } from '../../util/field.ts';
 import { LayeredMap } from '../../util/layered-map.ts';
 import { type Steps, forEachInSteps } from '../../util/steps.ts';
+import type { KindName } from '../model/collection.ts';
 import type { Owner } from '../model/meta.ts';
 import { type Pod, isStatic } from '../model/pods/pod.ts';
 import { readReplicaRange, type ReplicaRange, scaleTargetOf } from './autoscalers.ts';
@@ -10,7 +11,7 @@ import { BEHAVIOURS } from './behaviours.ts';
 import { MOST_PODS } from './interpret.ts';
 import { storedWorkload } from './stored-workload.ts';
 import { readVerticalAutoscaler, type VerticalAutoscaler } from './vertical-autoscaler.ts';
-import { type KindName, POD_KIND, qualify, SHIPPED_KINDS, type WorkloadKind, WorkloadKinds } from './workload-kinds.ts';
+import { POD_KIND, qualify, SHIPPED_KINDS, type WorkloadKind, WorkloadKinds } from './workload-kinds.ts';
 import {
   type PodSet,
   type Workload,

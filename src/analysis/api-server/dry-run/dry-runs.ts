@@ -1,9 +1,9 @@
 // The real API server's answers, for `--admission server`. A simulation cannot wait for one, so it notes which pods it
 // would have asked about, and is run again once those are in.
-import { type FileObject, isKind } from '../../../cluster/dumps/documents.ts';
+import { type FileObject } from '../../../cluster/dumps/documents.ts';
 import { ApiClient } from '../../../cluster/kube/api-client.ts';
 import { hasStatus } from '../../../cluster/kube/api-error.ts';
-import { groupOf } from '../../../cluster/model/collection.ts';
+import { groupOf, isKind } from '../../../cluster/model/collection.ts';
 import { POD_KIND } from '../../../cluster/workloads/workload-kinds.ts';
 import {
   type PodSet,

@@ -1,5 +1,6 @@
 // What the API server requires of an object of any kind.
-import { type FileObject, isKind } from '../../../cluster/dumps/documents.ts';
+import { type FileObject } from '../../../cluster/dumps/documents.ts';
+import { isKind } from '../../../cluster/model/collection.ts';
 import type { Features } from '../../../cluster/model/release.ts';
 import { BUILT_IN_WORKLOADS, POD_KIND } from '../../../cluster/workloads/workload-kinds.ts';
 import { Field, FieldError } from '../../../util/field.ts';

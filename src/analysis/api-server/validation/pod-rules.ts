@@ -59,8 +59,8 @@ const withSelector =
   (...keys: string[]): Check =>
   (term) => {
     for (const key of keys)
-      if (term.at(key).items().length > 0)
-        term.at('labelSelector').present || term.at(key).fail('needs a labelSelector');
+      if (term.at(key).items().length > 0 && !term.at('labelSelector').present)
+        term.at(key).fail('needs a labelSelector');
   };
 
 function checkRequirement(requirement: Field): void {

@@ -1,9 +1,9 @@
 // Holds an object to the API's own schema, as @kubernetes/client-node has it: its types, and the fields that there are.
 import { createRequire } from 'node:module';
 import { z } from 'zod';
+import type { KindName } from '../../../cluster/model/collection.ts';
 import { LATER_FIELDS } from '../../../cluster/model/field-coverage.ts';
 import { isOfKubernetes } from '../../../cluster/snapshot/served-kinds.ts';
-import type { KindName } from '../../../cluster/workloads/workload-kinds.ts';
 import { entryOf } from '../../../util/collections.ts';
 import { codeOf } from '../../../util/errors.ts';
 import { type Field, FieldError, type Path, describeValue, valueAt } from '../../../util/field.ts';

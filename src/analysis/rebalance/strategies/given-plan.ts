@@ -6,7 +6,7 @@ import { groupBy, NO_ENTRIES, NONE } from '../../../util/collections.ts';
 import type { PodWithReason } from '../../simulate/report/report.ts';
 import { hasWorkload, nodesToKeep } from '../consolidation/kept-nodes.ts';
 import { savingGoal } from '../consolidation/node-emptier.ts';
-import type { PlanFile } from '../plan-file.ts';
+import type { PlanFile } from '../plan-request.ts';
 import type { MoveReason, StuckCause } from '../planner/causes.ts';
 import type { Move } from '../planner/move.ts';
 import { describeCause } from '../sentences.ts';

@@ -2,7 +2,7 @@
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { type WorkloadName, nameOfWorkload, workloadKey } from '../../../cluster/workloads/workload.ts';
 import { countWhere, entryOf } from '../../../util/collections.ts';
-import type { PodSetManifest } from '../../manifests/apply-workload.ts';
+import type { PodSetManifest } from '../../manifests/pod-set-manifest.ts';
 import type { RolloutStatus } from '../controllers/workload-controller.ts';
 import type { DeletionReason, EvictionReason, Loss, PodEvent, UnjudgedCause, Wait } from '../engine/events.ts';
 import { Simulation } from '../engine/simulation.ts';

@@ -9,7 +9,7 @@ import { countWhere } from '../../../util/collections.ts';
 import { objectCharge } from '../../api-server/admission/charges.ts';
 import { ApiServer } from '../../api-server/api-server.ts';
 import { daemonSampleOf, wantsDaemon } from '../../api-server/pod-factory.ts';
-import type { PodSetManifest } from '../../manifests/apply-workload.ts';
+import type { PodSetManifest } from '../../manifests/pod-set-manifest.ts';
 import { type Diff, diffOf } from '../../manifests/diff.ts';
 import { type ReplicaMaker, replicaMaker } from '../../pod-lifecycle/next-pod.ts';
 import { daemonSetController } from '../controllers/daemon-set.ts';

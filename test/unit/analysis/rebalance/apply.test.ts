@@ -326,7 +326,7 @@ describe('with --cordon and no berth', () => {
   it('every node to free is cordoned before the first eviction', async () => {
     const world = withoutBerth();
     before(world, 'POST eviction', () =>
-      expect(world.cluster.nodes.all().filter(({ object }) => object.unschedulable)).toHaveLength(2),
+      expect(world.cluster.nodes.all().filter((each) => each.object.unschedulable)).toHaveLength(2),
     );
     expect(await world.apply(OPTIONS)).toMatchObject({
       ok: true,
