@@ -20,7 +20,7 @@ await build({
 
 await rm('dist/cli', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: ['src/cli/main.ts', 'src/cli/view-process.ts'],
   outdir: 'dist/cli',
   bundle: true,
   splitting: true,

@@ -85,6 +85,10 @@ service:
   clusterIP: ''
   annotations: {}
 
+# Runs berth's pods on their nodes' network, for a control plane that cannot route to pods, such as EKS with Calico.
+# All of berth's ports must then be free on the node, and other pods on its network can call the verbs.
+hostNetwork: false
+
 # For berth's metrics, and for the verbs behind a Service. An IPv6 cluster needs '::'.
 bindAddress: 0.0.0.0
 
@@ -105,6 +109,7 @@ admissionPolicy:
   # policy or webhook. Empty means a MutatingAdmissionPolicy where the cluster serves that API, and else berth's webhook.
   use: ''
   # The webhook's port in berth's pod. A private GKE cluster lets its control plane reach only 443 and 10250.
+  # On EKS with Fargate, and with hostNetwork, 10250 is the kubelet's: use 10260.
   webhookPort: 10250
   # A namespace opts in by setting this label to "true".
   namespaceLabel: berth/schedule

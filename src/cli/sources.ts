@@ -1,4 +1,5 @@
 // From the flags that name a cluster, a policy and manifests to the library's calls.
+import { resolve } from 'node:path';
 import type { OpenOptions } from '../analysis/opening/open.ts';
 import type { ClusterChoice } from '../cluster/kube/kubeconfig.ts';
 import type { ReleaseChoice } from '../cluster/model/release.ts';
@@ -45,6 +46,15 @@ export function sourceWords(flags: Omit<SourceFlags, 'output'>): string[] {
         .join(),
   };
   return Object.entries(given).flatMap(([name, values = []]) => [values].flat().flatMap((each) => [`--${name}`, each]));
+}
+
+/** The same with absolute paths, for a command that is shown elsewhere and may be run from any folder. */
+export function absoluteSourceWords(flags: Omit<SourceFlags, 'output'>): string[] {
+  const absolute = (path: string): string => (path === STANDARD_INPUT ? path : resolve(path));
+  const [kubeconfig, policy, schedulerConfig] = [flags.kubeconfig, flags.policy, flags.schedulerConfig].map(
+    (path) => path && absolute(path),
+  );
+  return sourceWords({ ...flags, kubeconfig, policy, schedulerConfig, snapshot: flags.snapshot?.map(absolute) });
 }
 
 export function requireOneReader(flags: Omit<SourceFlags, 'output'>): void {

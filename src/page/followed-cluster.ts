@@ -136,8 +136,7 @@ export async function followCluster(
       return {
         ...common,
         warnings: stale ? [...warnings, stale] : warnings,
-        problem: informers.problem(),
-        currentAt: informers.behindSince(),
+        ...informers.status(),
       };
     },
   };

@@ -1,44 +1,38 @@
 import type { FastifyPluginCallback } from 'fastify';
 import type { OpenedCluster } from '../analysis/opening/open.ts';
-import { WAIVERS, type Waivers, withWaivers } from '../analysis/rebalance/waivers.ts';
+import { WAIVERS, withWaivers } from '../analysis/rebalance/waivers.ts';
 import type { Background } from '../util/background.ts';
-import { InputError, NotFound, Unready, messageOf, onceEach } from '../util/errors.ts';
+import { InputError, NotFound, Unready, messageOf } from '../util/errors.ts';
 import { Field } from '../util/field.ts';
-import type { Steps } from '../util/steps.ts';
 import type { Runtime } from '../util/telemetry/runtime.ts';
 import type { Clock } from '../util/timers.ts';
-import { Answers, type SharedAnswer } from './answers.ts';
+import { Answers, inBackground, type SharedAnswer, type Work } from './answers.ts';
+import { LONG_VIEWS, type LongView, longView, type View, withWarnings } from './long-views.ts';
 import { type Page, loadPage } from './page.ts';
 import type { PageSource } from './source.ts';
+import { ViewProcesses } from './view-processes.ts';
 import type { PageStatus } from './view.ts';
-import { costView } from './views/cost.ts';
 import { nodeView } from './views/node.ts';
 import { overviewOf } from './views/overview.ts';
 import { pendingView } from './views/pending.ts';
 import { keyOfTyped } from './views/pod-search.ts';
-import { finishedPodView, podView } from './views/pod.ts';
+import { deletedPodView, finishedPodView, podView } from './views/pod.ts';
 import { profilesView } from './views/profiles.ts';
 import { checkView, refusalsView } from './views/rules.ts';
-import { drainView, planView } from './views/what-if.ts';
+import { drainView } from './views/what-if.ts';
 
 interface PageOptions {
   readonly source: PageSource;
   readonly background: Background;
+  /** Without it, the long views too are worked out on this thread. */
+  readonly processes?: ViewProcesses;
   readonly runtime: Clock & Pick<Runtime, 'log'>;
 }
 
-/** `name` and `waivers` are those of the query. */
-type View = (opened: OpenedCluster, name: string, waivers: Waivers) => Steps<object>;
-
 interface RouteOptions {
   readonly judges: boolean;
+  readonly long?: LongView;
   readonly otherwise?: (opened: OpenedCluster, name: string) => Promise<object | undefined>;
-}
-
-function* withWarnings(view: View, opened: OpenedCluster, name: string, waivers: Waivers): Steps<object> {
-  const warnings: string[] = [];
-  const found = yield* view({ ...opened, warn: onceEach((each) => warnings.push(each)) }, name, waivers);
-  return { ...found, warnings };
 }
 
 function statusOf(source: PageSource, now: number): PageStatus {
@@ -52,7 +46,7 @@ function statusCodeOf(error: unknown): number {
   return error instanceof InputError ? 404 : 500;
 }
 
-export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background, runtime }, done) => {
+export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background, processes, runtime }, done) => {
   const answers = new Answers(background, runtime);
   let page: Promise<Page> | undefined;
 
@@ -60,18 +54,24 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
    * An old cache still answers, with its age. One that was never filled does not, if the view judges pods. `otherwise`
    * is asked when the view finds nothing of that name.
    */
-  function route(path: string, view: View, { judges, otherwise }: RouteOptions): void {
+  function route(path: string, view: View, { judges, long, otherwise }: RouteOptions): void {
     app.get(`/ui/${path}`, async ({ query }, reply) => {
       await source.refresh?.();
       const { problem, currentAt } = source.state();
       if (judges && problem !== undefined && currentAt === undefined)
         throw new Unready(`berth is not ready: ${problem}`);
       const name = Field.root(query).at('name').text();
-      const waivers = WAIVERS.filter((waiver) => Field.root(query).at(waiver).text() === 'true');
+      const given = WAIVERS.filter((waiver) => Field.root(query).at(waiver).text() === 'true');
       const opened = source.opened();
-      const work = (): Steps<object> => withWarnings(view, opened, name, withWaivers(waivers));
+      const waivers = withWaivers(given);
+      const { file, source: policySource } = opened.policy;
+      const policy = file && { text: file.text, source: policySource };
+      const work: Work =
+        long && processes
+          ? (isWanted) => processes.answer({ view: long, waivers, flags: source.flags, policy }, isWanted)
+          : inBackground(background, () => withWarnings(view, opened, name, waivers));
       const ask = (): Promise<SharedAnswer> =>
-        answers.to(`${path} ${opened.policy.hash} ${waivers.join()} ${name}`, work, () => reply.raw.destroyed);
+        answers.to(`${path} ${opened.policy.hash} ${given.join()} ${name}`, work, () => reply.raw.destroyed);
       const { json, at } = await ask().catch(async (error: unknown) => {
         const found = error instanceof NotFound ? await otherwise?.(opened, name) : undefined;
         if (!found) throw error;
@@ -105,17 +105,14 @@ export const ui: FastifyPluginCallback<PageOptions> = (app, { source, background
   route('pod', (opened, name) => podView(opened, name, source.state().origin.kind === 'live'), {
     judges: true,
     async otherwise(opened, name) {
-      const pod = await source.findFinished(keyOfTyped(name, opened));
-      return pod && finishedPodView(pod, opened);
+      const key = keyOfTyped(name, opened);
+      const pod = await source.findFinished(key);
+      return pod ? finishedPodView(pod, opened) : deletedPodView(key, opened);
     },
   });
   route('pending', pendingView, { judges: true });
   route('drain', (opened, name) => drainView(opened, name, source), { judges: true });
   route('check', (opened) => checkView(opened, source, runtime.now()), { judges: true });
-  route('plan', (opened, _, waivers) => planView(opened, source, waivers), { judges: true });
-  route('preview', (opened, _, waivers) => planView(opened, source, { ...waivers, asIfEnforced: true }), {
-    judges: true,
-  });
-  route('cost', (opened, _, waivers) => costView(opened, source, waivers), { judges: true });
+  for (const long of LONG_VIEWS) route(long, longView(long, source), { judges: true, long });
   done();
 };

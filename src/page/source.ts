@@ -17,12 +17,18 @@ export interface SourceState {
   readonly warnings?: readonly string[];
 }
 
-export interface PageSource {
+/** What a view knows of the server that shows it. */
+export interface ViewSetting {
+  /** Those by which a command reads the same cluster under the same policy. */
+  readonly flags: readonly string[];
+  /** Set for a berth that answers kube-scheduler. */
+  readonly extender?: { readonly lacksWorkloads: boolean };
+}
+
+export interface PageSource extends ViewSetting {
   /** Unlike a command's, this cluster may change between two steps. */
   opened(): OpenedCluster;
   state(): SourceState;
-  /** Those by which a command reads the same cluster under the same policy. */
-  readonly flags: readonly string[];
   findFinished(key: string): Promise<Pod | undefined>;
   /** For a source that must be read again. It resolves when its data is recent enough to answer from. */
   refresh?(): Promise<void>;

@@ -84,13 +84,15 @@ export interface CostView {
   readonly headline: string;
   readonly policy: string;
   readonly rows: readonly { readonly name: string; readonly value: string; readonly meaning: string }[];
+  readonly steps: readonly { readonly saves: string; readonly step: string }[];
+  /** These two are the rows of tables. */
+  readonly namespaces: readonly (readonly string[])[];
+  readonly rightsized: readonly (readonly string[])[];
   readonly notes: readonly string[];
   /** What each waiver that is not given would save besides. */
   readonly waivers: readonly { readonly flags: string; readonly saving: string }[];
   readonly pools: readonly {
     readonly name: string;
-    /** The page's nodes can be filtered by this name. */
-    readonly isLabel: boolean;
     readonly size: string;
     readonly free: string;
     readonly stranded: string;
@@ -104,7 +106,8 @@ export interface CostView {
     readonly release: string;
   }[];
   readonly blockerNotes: readonly string[];
-  readonly command: CommandView;
+  /** Unset if no command would save anything. `effect` follows the command in a sentence. */
+  readonly next?: CommandView & { readonly effect: string };
 }
 
 export interface NodeDetails {
@@ -184,6 +187,8 @@ export interface PodDetails {
   readonly audit: readonly CauseView[];
   readonly best: readonly ScoredNode[];
   readonly advice: readonly string[];
+  /** For a pod that has ended or is ending: the other pods of its workload. */
+  readonly siblings: readonly PodList[];
 }
 
 export interface PendingGroup {
@@ -222,10 +227,14 @@ export interface ProfileView {
   readonly match: readonly string[];
   readonly filters: readonly RuleView[];
   readonly scores: readonly RuleView[];
+  /** The rules of kube-scheduler's own that the policy switches off. */
+  readonly off: readonly string[];
   readonly settings: readonly string[];
 }
 
 export interface ProfilesView {
+  /** Those of `berth validate`. */
+  readonly policyWarnings: readonly string[];
   /** The name is empty if kube-scheduler's configuration is not known. */
   readonly schedulers: readonly { readonly name: string; readonly profiles: readonly ProfileView[] }[];
 }
@@ -240,6 +249,7 @@ export interface RefusalsView {
 export interface CheckView extends ReportView {
   /** How much older the check is than this answer. */
   readonly ageMs: number;
+  readonly podCount: number;
   readonly violations: CountsByRule;
   readonly audit: CountsByRule;
   readonly splits: readonly { readonly name: string; readonly shares: string; readonly drift: number }[];

@@ -29,6 +29,18 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
   const on = { enabled: true };
   const monitoring = { serviceMonitor: on, prometheusRule: on, grafanaDashboard: on };
 
+  it("puts the webhook on the node's network, but not on the kubelet's port", async () => {
+    const admissionPolicy = { enabled: true, use: 'webhook' };
+    await expect(render({ hostNetwork: true, admissionPolicy })).rejects.toThrow("10250 is the kubelet's");
+    const manifests = await render({ hostNetwork: true, admissionPolicy: { ...admissionPolicy, webhookPort: 10_260 } });
+    expect(plain(pick(manifests, 'Deployment')).spec).toMatchObject({
+      strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
+      template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } },
+    });
+    expect(plain(pick(manifests, 'Service', 'berth-admission')).spec.ports).toMatchObject([{ targetPort: 10_260 }]);
+    expect(podOf(await render({})).spec).not.toHaveProperty('hostNetwork');
+  });
+
   it.each([
     ['by default', {}],
     ['with everything on', { ...monitoring, admissionPolicy: on }],

@@ -1,7 +1,7 @@
 // The tables of what a simulation judges, and berth's own admission, against the real programs.
 import { describe, expect, test } from 'vitest';
-import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE } from '../../src/analysis/simulate/coverage.ts';
-import { FIELD_COVERAGE, fieldsOf } from '../../src/cluster/model/field-coverage.ts';
+import { ADMISSION_PLUGINS, CONTROLLER_COVERAGE, LATER_PLUGINS } from '../../src/analysis/simulate/coverage.ts';
+import { FIELD_COVERAGE, LATER_FIELDS, fieldsOf } from '../../src/cluster/model/field-coverage.ts';
 import { openCluster, simulate } from '../../src/index.ts';
 import { berth } from '../support/berth.ts';
 import { collectionPath, objectPath } from '../support/control-plane.ts';

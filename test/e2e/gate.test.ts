@@ -17,7 +17,7 @@ import { OPT_IN, RESTRICTED, randomRelease } from '../support/random-release.ts'
 import { Scheduler, stockConfig } from '../support/scheduler.ts';
 import { addSidecar, startInjector } from '../support/webhook.ts';
 
-const [FIRST, SEEDS] = [Number(process.env.GATE_FIRST_SEED ?? 0), Number(process.env.GATE_SEEDS ?? 12)];
+const [FIRST, SEEDS] = [Number(process.env.GATE_FIRST_SEED ?? 0), Number(process.env.GATE_SEEDS ?? 20)];
 const AT_ONCE = 50;
 const QUIET_MS = 2500;
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,8 +1,9 @@
 // The page of `berth serve`, in Chromium, beside a real API server and kube-scheduler.
+import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
 import { SOON, expectText, useBrowser } from '../support/browser.ts';
 import { allocatedClaim, slice } from '../support/device-objects.ts';
-import { ZONE, budget, node, pod, policy, times } from '../support/objects.ts';
+import { ZONE, budget, node, pod, podTerm, policy, priorityClass, required, times } from '../support/objects.ts';
 import { has } from '../support/programs.ts';
 import { HAS_DEVICES, useStage } from '../support/stage.ts';
 
@@ -212,8 +213,8 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const server = await stage.berth();
     const { page, panel } = await open(server.url);
     await page.locator('[data-node=old]').click();
-    await expectText(panel('Resources'), 'cpu 3200m of 4 80%');
-    await expectText(panel('Pods'), /default\/big-0 ReplicaSet big cpu 3, memory 64Mi.*default\/web-0/);
+    await expectText(panel('Resources'), 'cpu 3.2 of 4 80%');
+    await expectText(panel('Pods'), /default\/big-0 ReplicaSet big cpu 3, memory 0\.0625Gi.*default\/web-0/);
     await expectText(panel('Taints'), 'retired:PreferNoSchedule');
     await expectText(panel('Labels'), 'rack=7');
     await expectText(panel('Devices'), HAS_DEVICES ? /old\/d0 free \S+old\/d1 default\/model/ : /^$/);
@@ -262,5 +263,48 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     expect(await panel('What each rule refuses').evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
     await row('on-ssd').getByRole('link').click();
     await expectText(page.getByRole('main'), /1 of 1 pending pod.*Pod default\/big/);
+  });
+
+  test('tells a held pod when its maxWait ends, and then why its node won', async () => {
+    const filters = { 'on-ssd': { rule: 'Expression', expression: "'ssd' in node.labels", maxWait: '10s' } };
+    await stage.create(node('small', { cpu: '1' }), node('large', { cpu: '8' }), node('medium'));
+    const server = await stage.start({ policy: policy({ filters }) });
+    const { panel } = await open(server.url, '#pod=web');
+    await stage.create(pod('web', { cpu: '500m' }));
+    await expectText(panel('What it waits for'), /The maxWait of on-ssd, 10s, ends in \d+s\. Then it fits\./);
+    await expectText(
+      panel('Why it went there'),
+      /bound to large .*3 nodes fit\. It beat medium by \d+ points.*waited out the maxWait of on-ssd/,
+    );
+    expect(await panel('Why it went there').innerText()).not.toMatch(/few nodes|added its own scores/);
+  });
+
+  test('names the victims of a preemption, and what they were in the way of', async () => {
+    const affinity = { podAntiAffinity: required(podTerm('rival')) };
+    await stage.create(
+      node('n'),
+      priorityClass('urgent', 100),
+      pod('rival', { labels: { app: 'rival' }, nodeName: 'n', terminationGracePeriodSeconds: 0 }),
+    );
+    const server = await stage.start();
+    await stage.create(pod('web', { priorityClassName: 'over-rival', affinity }));
+    const { panel } = await open(server.url, '#pod=web');
+    await expectText(
+      panel('Why it went there'),
+      /It took the place of rival\. Until then InterPodAffinity refused the node: .*anti-affinity/,
+    );
+  });
+
+  test('works out plans in another process, under the policy in force', async () => {
+    await stage.create(node('a'), node('b'), pod('web-0', { owner: 'web', nodeName: 'a' }));
+    const server = await stage.berth({ policy: policy({ scores: { MostRequestedPriority: {} } }) });
+    const children = () => server.child.children();
+    const asked = request(`${server.url}/ui/cost`).then(({ body }) => body.json());
+    await expect.poll(children, { ...SOON, interval: 5 }).not.toBe('');
+    expect(await asked).toMatchObject({
+      policy: expect.stringContaining('policy.yaml'),
+      pools: [{ size: expect.stringContaining('2 nodes') }],
+    });
+    expect(children()).toBe('');
   });
 });

@@ -210,7 +210,7 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     ]);
   });
 
-  it('stops before a move that the cluster no longer allows', async () => {
+  it('skips a move that the cluster no longer allows', async () => {
     const { withPolicy } = await lopsided(capOf(2), 4, [workload('Deployment', 'web', 4)]);
     const before = await stage.plane.placed();
     const cordon = (name) => stage.plane.api('PATCH', `/api/v1/nodes/${name}`, { spec: { unschedulable: true } });
@@ -218,7 +218,9 @@ describe.skipIf(!has('kubernetes'))('rebalance, with the real controllers', () =
     expect(await answer(...args, ...withPolicy)).toMatchObject({
       code: 1,
       moves: [],
-      stopped: expect.stringContaining('were unschedulable'),
+      skipped: expect.arrayContaining([
+        expect.objectContaining({ reason: expect.stringContaining('were unschedulable') }),
+      ]),
     });
     expect([await stage.plane.placed(), await reserved()]).toEqual([before, []]);
   });

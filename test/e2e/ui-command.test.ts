@@ -117,7 +117,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
       const { page, panel } = await open(url, '#view=cost');
       await expectText(
         panel('Savings'),
-        /1 of 3 nodes can be freed today.*berth rebalance -A --free-nodes --kubeconfig/,
+        /1 of 3 nodes can be freed today.*berth rebalance -A --free-nodes --cordon .*--kubeconfig/,
       );
       await expectText(panel('Pools'), /work 3 nodes/);
       const top = async () => (await panel('Savings').boundingBox()).y - (await page.getByRole('main').boundingBox()).y;
@@ -132,6 +132,56 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('berth ui', () => {
       await expectText(page.getByRole('main'), 'there is no pod default/gone');
     },
   );
+
+  test('stays Live through 90 s of quiet, and gives the true age through 90 s of a hang', async () => {
+    const proxy = await FaultProxy.start(stage.plane);
+    const follow = async (kubeconfig) => {
+      const child = stage.keep(new Child(process.execPath, [BERTH, 'ui', '--port', '0', '--kubeconfig', kubeconfig]));
+      const url = await until('the address', () => /The page is at (\S+)\/ui/.exec(child.lines.join())?.[1], 60);
+      const { page } = await open(url, '#view=none');
+      await expectText(page.locator('.status'), /^Live/);
+      return page;
+    };
+    const [quiet, hung] = await Promise.all([stage.plane.kubeconfig, proxy.kubeconfig].map(follow));
+    // The watches have now been silent for longer than the hang will have lasted.
+    await sleep(8000);
+    const hang = proxy.on(
+      () => true,
+      () => undefined,
+    );
+    const { at } = await hang.struck();
+    const seen = [];
+    for (; Date.now() - at < 90_000; await sleep(400)) {
+      const [calm, status, banner] = await Promise.all(
+        [quiet.locator('.status'), hung.locator('.status'), hung.getByRole('alert')].map((each) => each.innerText()),
+      );
+      const [, minutes = 0, seconds = 0] = /^Read (?:(\d+)m)?(?:(\d+)s)? ago/.exec(status) ?? [];
+      seen.push({ after: (Date.now() - at) / 1000, calm, age: 60 * Number(minutes) + Number(seconds), banner });
+    }
+    expect(seen.filter(({ calm }) => !calm.startsWith('Live'))).toEqual([]);
+    const late = seen.filter(({ after }) => after > 15);
+    expect(
+      late.filter(({ after, age, banner }) => Math.abs(age - after) > 6 || !banner.includes('not in step')),
+    ).toEqual([]);
+  });
+
+  test("says what it cannot judge without the right to list claims, with kube-scheduler's message", async () => {
+    const message = 'persistentvolumeclaim "data" not found';
+    const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }];
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    await stage.create(node('n'), pod('db', { volumes, status: { conditions } }));
+    const token = await stage.plane.tokenFor('no-claims', [
+      { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list'] },
+    ]);
+    const { url } = await start('--kubeconfig', stage.plane.kubeconfigFor({ token }));
+    const { page, panel } = await open(url, '#pod=db');
+    await expectText(panel('What it waits for'), /"data" not found.*given no PersistentVolumeClaim objects/);
+    expect(await page.locator('.headline').innerText()).toBe(
+      'It is unschedulable, for a cause that berth cannot judge',
+    );
+    await page.goto(`${url}/ui#view=pending`);
+    await expectText(page.getByRole('main'), /cannot judge this pod's volumes.*"data" not found/);
+  });
 
   test('folds many warnings', async () => {
     const { plane } = stage;

@@ -91,6 +91,11 @@ export class Child {
     return Number(fields[11]) + Number(fields[12]);
   }
 
+  /** The ids of the processes that it has started, from Linux's /proc. */
+  children(): string {
+    return readFileSync(`/proc/${this.#process.pid}/task/${this.#process.pid}/children`, 'utf8');
+  }
+
   signal(signal: NodeJS.Signals): void {
     this.#process.kill(signal);
   }

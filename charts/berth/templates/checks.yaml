@@ -25,6 +25,9 @@
 {{- if include "berth.webhookIssuer" . -}}
   {{- $ports = append $ports (.Values.admissionPolicy.webhookPort | int | toString) -}}
 {{- end -}}
+{{- if and .Values.hostNetwork (has "10250" (toStrings $ports)) -}}
+  {{- fail "with hostNetwork, port 10250 is the kubelet's: set admissionPolicy.webhookPort to another, such as 10260" -}}
+{{- end -}}
 {{- if ne (len $ports) (toStrings $ports | uniq | len) -}}
   {{- fail "extender.port, metrics.port, scheduler.port and admissionPolicy.webhookPort must differ" -}}
 {{- end -}}

@@ -4,12 +4,17 @@
 {{- /* This file is read once. berth reloads the policy, so that has no checksum. */ -}}
 {{- $_ := set $annotations "checksum/scheduler-config" (include "berth.schedulerFile" . | sha256sum) -}}
 {{- end -}}
+{{- $strategy := .Values.strategy -}}
+{{- if and .Values.hostNetwork (eq $strategy.type "RollingUpdate") (not $strategy.rollingUpdate) -}}
+{{- /* Two replicas cannot share a node's ports, so one more might find no node. */ -}}
+{{- $strategy = dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 0 "maxUnavailable" 1) -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "berth.metadata" (list . "") | nindent 2 }}
 spec:
   replicas: {{ .Values.replicaCount }}
-  strategy: {{- toYaml .Values.strategy | nindent 4 }}
+  strategy: {{- toYaml $strategy | nindent 4 }}
   selector:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
@@ -20,6 +25,10 @@ spec:
       serviceAccountName: {{ include "berth.serviceAccountName" . }}
       priorityClassName: {{ .Values.priorityClassName | default (include "berth.globalName" .) }}
       {{- include "berth.podBasics" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       affinity:
         {{- with .Values.affinity }}
         {{- toYaml . | nindent 8 }}

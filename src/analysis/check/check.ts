@@ -169,6 +169,23 @@ export function warnIfUnused(
   if (appliesToNoPod) warn(`the policy applies to no running pod${scope}: no profile matches a pod${ofScheduler}`);
 }
 
+/** @internal The soft rules that some other node meets better. `namespace` is undefined for all of them. */
+export function checkPreferences(opened: OpenedCluster, namespace?: string, options?: CheckOptions): Violation[] {
+  const unmet = unmetPreferences(
+    nextPodsIn(opened.snapshot),
+    schedulersOf(opened),
+    namespace,
+    contextOf(opened, options),
+  );
+  return unmet.map(({ pod, preference, betterOn }) => ({
+    namespace: pod.namespace,
+    name: pod.name,
+    node: pod.nodeName,
+    rule: describePreference(preference),
+    reason: `${betterOn} has room for it, and meets that better`,
+  }));
+}
+
 /** With `compare`, it lists only what the cluster's policy finds and that one does not. */
 export function check(opened: OpenedCluster, options: CheckOptions & { readonly compare?: Policy } = {}): CheckReport {
   const namespace = options.allNamespaces ? undefined : opened.namespace;
@@ -177,22 +194,7 @@ export function check(opened: OpenedCluster, options: CheckOptions & { readonly 
     finish(checkInSteps(schedulersOf(opened, policy), namespace, contextOf(opened, options)));
   const report = under(opened.policy);
   warnIfUnused(report, opened, namespace && ` in the namespace ${namespace}`);
-  if (!options.compare) {
-    const unmet = unmetPreferences(
-      nextPodsIn(opened.snapshot),
-      schedulersOf(opened),
-      namespace,
-      contextOf(opened, options),
-    );
-    const preferences = unmet.map(({ pod, preference, betterOn }) => ({
-      namespace: pod.namespace,
-      name: pod.name,
-      node: pod.nodeName,
-      rule: describePreference(preference),
-      reason: `${betterOn} has room for it, and meets that better`,
-    }));
-    return { ...report, preferences };
-  }
+  if (!options.compare) return { ...report, preferences: checkPreferences(opened, namespace, options) };
 
   const old = under(options.compare);
   const idOf = ({ namespace: own, name, rule }: Violation | Split): string => `${own}/${name} ${rule}`;

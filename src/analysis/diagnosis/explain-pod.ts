@@ -24,7 +24,7 @@ import { describeNoPreemption } from './advice-text.ts';
 import { judgeGroup } from './explain-group.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
 import { type Fix, findFixes } from './fixes.ts';
-import { type Note, notesOn } from './notes.ts';
+import { maxWaitNotes, type Note, notesOn } from './notes.ts';
 import { startOutlookOf } from './start-time.ts';
 import { verdictOf } from './verdict.ts';
 
@@ -166,6 +166,7 @@ export function* explainInSteps(
     ...earlierNotes,
     ...notesOn(pod, isPlaced, cluster, names),
     ...compact([groupNote, outlook?.note]),
+    ...(isPlaced || judgement.nodes[0]?.fits ? [] : maxWaitNotes(pod, profile, judgement.nodes, context.now)),
     ...judgement.notes,
   ];
   if (pod.nodeName === '' && isOfUnknownSize(pod, profile, cluster))

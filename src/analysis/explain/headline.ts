@@ -21,6 +21,8 @@ export function headlineOf({ pod, nodes, notes, scheduler }: Explanation): Headl
   if (has('schedulerDown')) return { tone: 'unsure', text: 'fits, but no scheduler has tried it' };
   if (has('scheduler')) return { tone: 'unsure', text: 'fits for berth, but waits for another scheduler' };
   if (has('gates')) return { tone: 'unsure', text: 'fits, but waits behind a scheduling gate' };
+  if (scheduler && has('incomplete'))
+    return { tone: 'bad', text: 'is unschedulable, for a cause that berth cannot judge' };
   if (scheduler?.disagrees) return { tone: 'unsure', text: DISAGREES };
   return has('incomplete', 'unjudged') ? { tone: 'unsure', text: 'may fit' } : { tone: 'good', text: 'fits' };
 }

@@ -192,6 +192,7 @@ export function describeWaiverSaving({ nodes, cost, moves }: WaiverSaving): stri
 
 export function describePlan(report: RebalanceReport): string {
   const { moves, stuck, room, freedNodes, emptyNodes, applied, asIfEnforced } = report;
+  const left = countWhere(stuck, ({ code }) => code === 'moveLimit');
   const counts = [
     moves.length === 0 ? 'No moves' : `${plural(moves.length, 'move')} ${applied ? 'made' : 'planned'}`,
     room &&
@@ -199,7 +200,8 @@ export function describePlan(report: RebalanceReport): string {
     freedNodes && `${plural(freedNodes.length, 'node')} ${applied ? 'freed' : 'to free'}`,
     emptyNodes?.length && `${plural(emptyNodes.length, 'node')} empty already`,
     report.skipped?.length && `${plural(report.skipped.length, 'move')} skipped`,
-    stuck.length > 0 && `${plural(stuck.length, 'pod')} stuck`,
+    left > 0 && `${plural(left, 'more pod')} past the limit on moves`,
+    stuck.length > left && `${plural(stuck.length - left, 'pod')} stuck`,
   ]
     .filter(Boolean)
     .join('; ');

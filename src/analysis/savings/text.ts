@@ -1,5 +1,5 @@
 // The report in words, for the terminal and the page.
-import { formatAmount } from '../../cluster/model/resources/quantity.ts';
+import { formatRounded } from '../../cluster/model/resources/quantity.ts';
 import { isBasicResource } from '../../cluster/model/resources/resources.ts';
 import { workloadKey } from '../../cluster/workloads/workload.ts';
 import { formatCost, roundCost, SPOT_SHARE } from '../../scheduling/policy/node-pools.ts';
@@ -8,8 +8,6 @@ import { plural, someOf } from '../../util/text.ts';
 import { describeQueued } from '../rebalance/consolidation/queued-jobs.ts';
 import type { Amounts, Blocker, Footprint, PolicySavings, SavingsReport } from './report.ts';
 import { savingsSteps, todayOf } from './steps.ts';
-
-const GIB = 2 ** 30;
 
 export interface SavingsRow {
   readonly name: string;
@@ -26,17 +24,11 @@ export function describeFootprint({ nodes, cost }: Footprint, report: SavingsRep
   return `${plural(nodes, 'node')}, ${describeCost(cost, report)}`;
 }
 
-/** Down, so that a pod of that size still fits. */
-function roundMemory(bytes: number): number {
-  const unit = bytes >= 10 * GIB ? GIB : GIB / 1024;
-  return Math.floor(bytes / unit) * unit;
-}
-
 /** Of the resources that every node has, only cpu and memory. */
 export function describeAmounts(amounts: Amounts): string {
   return Object.entries(amounts)
     .filter(([name]) => name === 'cpu' || name === 'memory' || !isBasicResource(name))
-    .map(([name, amount]) => `${formatAmount(name, name === 'memory' ? roundMemory(amount) : amount)} ${name}`)
+    .map(([name, amount]) => `${formatRounded(name, amount)} ${name}`)
     .join(', ');
 }
 

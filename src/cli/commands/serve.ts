@@ -7,7 +7,7 @@ import { InputError } from '../../util/errors.ts';
 import { LOG_LEVELS, createLogger } from '../../util/telemetry/logger.ts';
 import { listen } from '../listen.ts';
 import { option, repeated, sourceOptions, wholeNumber, withOptions } from '../options.ts';
-import { sourceWords } from '../sources.ts';
+import { absoluteSourceWords } from '../sources.ts';
 import { timingFromEnvironment } from '../timing.ts';
 
 /** Left to itself, V8 lets the garbage of a large list grow to several times the cluster before it collects. */
@@ -83,7 +83,7 @@ async function serve(flags: Flags): Promise<void> {
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
   process.on('SIGHUP', () => void server?.reloadPolicy());
-  const [sourceFlags, timing] = [sourceWords(flags), timingFromEnvironment()];
+  const [sourceFlags, timing] = [absoluteSourceWords(flags), timingFromEnvironment()];
   server = await createServer({ ...flags, tls, webhook, schedulerNames, allowedHosts, sourceFlags, log, timing });
   try {
     await listen(server.app, host, port, '--port');

@@ -4,7 +4,7 @@ import { listen } from '../listen.ts';
 import { namespaceOption, option, sourceOptions, wholeNumber, withOptions } from '../options.ts';
 import { Progress } from '../output/progress.ts';
 import { print } from '../output/terminal.ts';
-import { type SourceFlags, createWarn, requireOneReader, sourceWords } from '../sources.ts';
+import { absoluteSourceWords, createWarn, requireOneReader, type SourceFlags } from '../sources.ts';
 import { timingFromEnvironment } from '../timing.ts';
 
 interface Flags extends Omit<SourceFlags, 'output'> {
@@ -17,7 +17,7 @@ async function servePage(flags: Flags): Promise<void> {
   const options = {
     ...flags,
     schedulerNames: flags.schedulerName,
-    sourceFlags: sourceWords(flags),
+    sourceFlags: absoluteSourceWords(flags),
     warn: createWarn(progress),
     timing: timingFromEnvironment(),
   };

@@ -77,12 +77,19 @@ export class Informers {
 
   /** Since when the cache may lack changes. Undefined while it is current, and until it has first been filled. */
   behindSince(): number | undefined {
+    return this.#earliest(({ behindSince }) => behindSince);
+  }
+
+  /**
+   * What people are told. Renewing a quiet watch is routine, so it counts only once it has failed. And an API server that
+   * hangs is a problem long before any watch would show it.
+   */
+  status(): { readonly problem?: string; readonly currentAt?: number } {
     const { silentSince = Infinity } = this.#heartbeat;
-    const since = Math.min(
-      silentSince,
-      ...this.reflectors.filter(({ info }) => !info.optional).map(({ behindSince }) => behindSince),
-    );
-    return Number.isFinite(since) ? since : undefined;
+    const isLost = this.#runtime.now() - silentSince > this.#runtime.timing.staleMs;
+    const problem = this.problem() ?? (isLost ? 'the API server does not answer' : undefined);
+    const cutOffSince = this.#earliest((reflector) => reflector.cutOffSince);
+    return { problem, currentAt: cutOffSince ?? (problem === undefined ? undefined : this.behindSince()) };
   }
 
   /** The same as `problem`, but after a stall it first gives the watches time to catch up. */
@@ -110,6 +117,12 @@ export class Informers {
     const isStuck = ({ failure, failedAt }: Reflector): boolean =>
       hasStatus(failure, 401, 403) || (failure !== undefined && failedAt >= this.#schedulerAheadAt);
     return this.reflectors.find((reflector) => isStuck(reflector) && reflector.problem(now))?.problem(now);
+  }
+
+  #earliest(timeOf: (reflector: Reflector) => number): number | undefined {
+    const { silentSince = Infinity } = this.#heartbeat;
+    const since = Math.min(silentSince, ...this.reflectors.filter(({ info }) => !info.optional).map(timeOf));
+    return Number.isFinite(since) ? since : undefined;
   }
 
   #noticeStall(): number {

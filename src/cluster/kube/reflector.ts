@@ -46,6 +46,8 @@ export class Reflector {
   failedAt = -Infinity;
   /** Since when the cache may lack events: always until the first list, and Infinity while it is current. */
   behindSince = -Infinity;
+  /** The same, but a watch that is renewed only because it was quiet counts as current. */
+  cutOffSince = -Infinity;
   /** Hears the key of each object that the watch shows as new, once the cache has it. */
   onAdded: ((key: string) => void) | undefined;
   readonly #api: ReflectorApi;
@@ -75,13 +77,18 @@ export class Reflector {
     return this.#behind && !this.info.optional && now >= this.#behind.unreadyAt ? this.#behind.problem : undefined;
   }
 
-  /** Replaces a watch that may be dead, and catches up. Meanwhile berth still answers from the cache. */
-  renewWatch(silentSince = this.heardAt ?? Infinity): void {
+  /**
+   * Replaces a watch that may be dead, and catches up. Meanwhile berth still answers from the cache. `outageSince` is given
+   * if the API server is known to have been out of reach.
+   */
+  renewWatch(outageSince = Infinity): void {
+    const { cutOffSince } = this;
     if (!this.#behind) {
       this.#fallBehind(`the watch of ${this.info.plural} is broken (it is silent)`, this.#runtime.timing.staleMs);
       this.#requests.abort();
     }
-    this.behindSince = Math.min(this.behindSince, silentSince);
+    this.cutOffSince = Math.min(cutOffSince, outageSince);
+    this.behindSince = Math.min(this.behindSince, outageSince === Infinity ? (this.heardAt ?? Infinity) : outageSince);
   }
 
   /** The same after berth was stalled, when the cache is known to be old. */
@@ -135,6 +142,7 @@ export class Reflector {
 
   #fallBehind(problem: string, toleratedMs: number): void {
     if (!this.#behind) this.behindSince = this.#runtime.now();
+    this.cutOffSince = Math.min(this.cutOffSince, this.#runtime.now());
     const unreadyAt = Math.min(this.#behind?.unreadyAt ?? Infinity, this.#runtime.now() + toleratedMs);
     this.#behind = { unreadyAt, problem };
   }
@@ -143,6 +151,7 @@ export class Reflector {
     if (this.#failures > 0) this.#runtime.log.info({ kind: this.info.kind }, 'the watch is in step again');
     this.#behind = undefined;
     this.behindSince = Infinity;
+    this.cutOffSince = Infinity;
   }
 
   #heard(): void {

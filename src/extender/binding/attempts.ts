@@ -1,4 +1,4 @@
-import type { PlacementRecord } from '../../cluster/model/pods/placement-record.ts';
+import type { PlacementRecord, Preempted } from '../../cluster/model/pods/placement-record.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 
 /** bind follows within moments, so only abandoned attempts get old enough to be dropped. */
@@ -11,10 +11,10 @@ export interface Scored {
 
 export interface Attempt {
   readonly pod: Pod;
-  /** berth has let a preemption for it go ahead. */
-  readonly hasPreempted?: boolean;
+  /** By node, the preemptions for it that berth last allowed. kube-scheduler takes one of them. */
+  readonly preemptions?: ReadonlyMap<string, Preempted>;
   /** Set once some node has passed the filters. */
-  readonly found?: Pick<PlacementRecord, 'fit' | 'sample' | 'refused' | 'via'>;
+  readonly found?: Omit<PlacementRecord, 'profile' | 'uid'>;
   /** Set once the pod was scored. */
   readonly scores?: {
     readonly topTwo: readonly Scored[];

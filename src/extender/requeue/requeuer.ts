@@ -5,7 +5,6 @@ import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { accessError, hasStatus } from '../../cluster/kube/api-error.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { isMakingRoom } from '../../scheduling/cycle/preemption/default-preemption.ts';
-import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -13,6 +12,7 @@ import type { Field } from '../../util/field.ts';
 import { type Steps, pace, restAfter } from '../../util/steps.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
 import { fetchPod } from '../binding/binder.ts';
+import { choiceAmong } from '../binding/record.ts';
 import { type Handle, clusterFor, profileInCall } from '../handle.ts';
 import { pendingPodsOf } from '../pending-pods.ts';
 import { budgetVersions, reviewProposal } from '../proposals.ts';
@@ -116,11 +116,12 @@ export class Requeuer {
       if (!isUnchanged || unschedulable.get(pod.uid)) continue;
       const profile = profileInCall(pod, this.#handle);
       if (!narrow.includes(profile.name)) continue;
-      const { state } = unschedulable.add(pod, now(), { kind: 'queued' });
+      const entry = unschedulable.add(pod, now(), { kind: 'queued' });
       const context = { cluster: clusterFor(pod, this.#handle), now: now() };
-      const nodes = nodesToSteerTo(pod, state, profile, context);
+      const nodes = nodesToSteerTo(pod, entry.state, profile, context);
       const isRare = nodes.length < RARE_SHARE * cluster.nodes.size;
-      const best = isRare ? chooseAmong(pod, profile, nodes, context).best?.name : undefined;
+      entry.choice = isRare ? choiceAmong(pod, profile, nodes, context) : undefined;
+      const best = entry.choice?.node;
       if (best !== undefined) this.#steer(pod, best, nodes, `few nodes fit it, such as ${best}`);
       yield;
     }
@@ -206,7 +207,8 @@ export class Requeuer {
   }
 
   /** The best node that fits, and all that do. */
-  #chooseNode({ state }: UnschedulablePod, pod: Pod, profile: Profile): [string | undefined, NodeInfo[]] {
+  #chooseNode(entry: UnschedulablePod, pod: Pod, profile: Profile): [string | undefined, NodeInfo[]] {
+    const { state } = entry;
     if (state.refusedAt === undefined && state.phase.kind !== 'adopted') return [undefined, []];
     const context = { cluster: clusterFor(pod, this.#handle), now: this.#handle.now() };
     const nodes = nodesToSteerTo(pod, state, profile, context);
@@ -214,7 +216,8 @@ export class Requeuer {
     // Victims are ending for this pod, and moving its nomination would waste them.
     if (nodes.length === 0 || hasJustEvicted(state, context.now) || isMakingRoom(pod, context.cluster))
       return [undefined, nodes];
-    return [chooseAmong(pod, profile, nodes, context).best?.name, nodes];
+    entry.choice = choiceAmong(pod, profile, nodes, context);
+    return [entry.choice?.node, nodes];
   }
 
   *#whyPreemptAgain(phase: RequeuePhase, pod: Pod, profile: Profile): Steps<string | undefined> {

@@ -1,3 +1,4 @@
+import type { Choice } from '../binding/record.ts';
 import type { AssumedPods } from '../../cluster/cache/assumed-pods.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { entryOf } from '../../util/collections.ts';
@@ -13,6 +14,8 @@ export interface UnschedulablePod {
   lookAt: number;
   /** The watch has shown the pod, so its absence from the cache means that it was deleted. */
   wasCached: boolean;
+  /** Why berth last chose a node to steer it to. */
+  choice?: Choice;
 }
 
 /** The pods that wait in kube-scheduler's queue because of berth. A steered one has its node reserved. */

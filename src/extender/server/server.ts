@@ -18,6 +18,7 @@ import { readSchedulerSetup } from '../../config/scheduler-setup.ts';
 import { findFinishedPod } from '../../page/finished-pod.ts';
 import { ui } from '../../page/routes.ts';
 import type { PageSource } from '../../page/source.ts';
+import { ViewProcesses } from '../../page/view-processes.ts';
 import type { Schedulers } from '../../scheduling/policy/schedulers.ts';
 import type { CustomRule } from '../../scheduling/rules/custom.ts';
 import { Background } from '../../util/background.ts';
@@ -25,6 +26,7 @@ import { type Logger, createLogger } from '../../util/telemetry/logger.ts';
 import { createMetrics } from '../../util/telemetry/metrics.ts';
 import { keepRunning } from '../../util/telemetry/runtime.ts';
 import { DEFAULT_TIMING, type Timing } from '../../util/telemetry/timing.ts';
+import { STANDARD_INPUT } from '../../util/text-file.ts';
 import { pause, within } from '../../util/timers.ts';
 import { packageVersion } from '../../util/version.ts';
 import { createHandle } from '../handle.ts';
@@ -81,6 +83,14 @@ export interface Server {
   stop(): Promise<void>;
 }
 
+/** Another process can be given neither rules that are code, nor what was read from standard input. */
+function viewProcessesFor(options: ServerOptions, stopped: AbortSignal): ViewProcesses | undefined {
+  const { kubeconfig, context, snapshot, schedulerConfig, schedulerNames, kubeVersion, featureGates } = options;
+  if (options.rules?.length || [snapshot, schedulerConfig].flat().includes(STANDARD_INPUT)) return undefined;
+  const open = { kubeconfig, context, snapshot, schedulerConfig, schedulerNames, kubeVersion, featureGates };
+  return new ViewProcesses(open, stopped);
+}
+
 export async function createServer(options: ServerOptions): Promise<Server> {
   const { snapshot, mode = 'advise', rules = [], allowedHosts = [], log = createLogger('silent') } = options;
   const stopped = new AbortController();
@@ -135,8 +145,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
     }),
     state: () => ({
       origin: api ? { kind: 'live' } : { kind: 'snapshot', takenAt },
-      problem: informers?.problem(),
-      currentAt: informers?.behindSince(),
+      ...informers?.status(),
       policyProblem: policy.problem,
     }),
     flags: options.sourceFlags ?? [],
@@ -149,7 +158,7 @@ export async function createServer(options: ServerOptions): Promise<Server> {
   void app
     .register(verbs, { handle, explainer, background })
     .register(health, observed)
-    .register(ui, { source, background, runtime });
+    .register(ui, { source, background, processes: viewProcessesFor({ ...options, schedulerNames }, signal), runtime });
   void metricsApp.register(health, observed);
 
   return {

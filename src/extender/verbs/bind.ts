@@ -59,7 +59,7 @@ function recheck(handle: Handle, pod: Pod, nodeName: string, uncached: readonly 
   const record = recordOf(pod, profile, handle.attempts?.get(pod.uid), node, context);
   return {
     ...record,
-    advised: (handle.mode === 'advise' && record.total !== undefined) || undefined,
+    advised: (handle.mode === 'advise' && record.total !== undefined && record.via === undefined) || undefined,
     deletionCost: deletionCostOn(node, pod, profile, context.cluster),
   };
 }

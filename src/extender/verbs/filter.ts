@@ -6,8 +6,7 @@ import type { Context } from '../../scheduling/rules/rule.ts';
 import { NO_ENTRIES, increment } from '../../util/collections.ts';
 import { Unready } from '../../util/errors.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
-import type { Attempt } from '../binding/attempts.ts';
-import { fitOf } from '../binding/record.ts';
+import { fitOf, nominationOf } from '../binding/record.ts';
 import { type Handle, prepareGroup, profileInCall, receivePod } from '../handle.ts';
 import type { FilterResult, NodesCall, Refusal } from '../protocol/wire.ts';
 import { isOwnNomination } from '../requeue/nominations.ts';
@@ -84,7 +83,7 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
 
   if (unschedulable?.get(sent.uid)?.state.phase.kind !== 'steered') assumed?.unreserve(sent.uid);
   await prepareGroup(handle, sent);
-  const state = unschedulable?.get(sent.uid)?.state;
+  const { state, choice } = unschedulable?.get(sent.uid) ?? {};
   // A node that berth nominated has no victims that berth may still see, so it is judged like any other.
   const pod = isOwnNomination(sent, state, handle.cluster, handle.now()) ? { ...sent, nominatedNodeName: '' } : sent;
   const context = contextOfCall(handle, pod, uncached);
@@ -119,12 +118,12 @@ export async function filter(handle: Handle, call: NodesCall): Promise<FilterRes
   }
   if (state)
     unschedulable?.apply(sent, { type: 'passed', nodes: diagnosis.fitting.map(({ name }) => name) }, context.now);
-  const hasPreempted = handle.attempts?.get(pod.uid)?.hasPreempted;
+  const preemptions = handle.attempts?.get(pod.uid)?.preemptions;
   const isNominated = !second && first.name === sent.nominatedNodeName;
-  const found: Attempt['found'] = isNominated
-    ? { via: pod !== sent ? 'steered' : hasPreempted ? 'preempted' : 'nominated' }
+  const found = isNominated
+    ? nominationOf(first.name, pod !== sent, choice, preemptions)
     : fitOf(pod, profile, diagnosis.fitting.length, isSample ? offered : undefined, context);
-  handle.attempts?.set({ pod, hasPreempted, found });
+  handle.attempts?.set({ pod, preemptions, found });
   log.debug({ ...about, offered: names.length, passed: diagnosis.fitting.length }, 'filtered');
   // With one node left kube-scheduler skips prioritize, so this is the winner.
   if (!second) assumed?.reserve(pod, first.name, context.now);

@@ -7,6 +7,7 @@ import type { Profile } from '../../scheduling/policy/policy.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import type { Runtime } from '../../util/telemetry/runtime.ts';
+import { preemptionsOf } from '../binding/record.ts';
 import { type Handle, prepareGroup, profileInCall, receivePod } from '../handle.ts';
 import { budgetVersions, reviewProposal, victimsOf } from '../proposals.ts';
 import type { PreemptCall, Proposal } from '../protocol/wire.ts';
@@ -112,7 +113,7 @@ async function decide(handle: Handle, { pod: sent, proposals }: PreemptCall): Pr
     );
   } else {
     if (state) unschedulable?.apply(pod, { type: 'preempted' }, context.now);
-    if (allowed.length > 0) handle.attempts?.set({ pod, hasPreempted: true });
+    if (allowed.length > 0) handle.attempts?.set({ pod, preemptions: preemptionsOf(pod, profile, allowed, context) });
     if (evictions) chargeBudgets(allowed, evictions, context);
     handle.log.debug({ pod: pod.key, proposed: proposals.length, allowed: allowed.length }, 'reviewed preemption');
   }

@@ -5,6 +5,7 @@ import { chooseAmong } from '../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../scheduling/policy/policy.ts';
 import type { Context } from '../../scheduling/rules/rule.ts';
 import { largest } from '../../util/collections.ts';
+import { scoresOf } from '../binding/record.ts';
 import { type Handle, profileInCall, receivePod } from '../handle.ts';
 import type { HostScore, NodesCall } from '../protocol/wire.ts';
 import { contextOfCall, findUncachedNodes, nodesNamed } from './offered.ts';
@@ -19,18 +20,6 @@ function inProportion({ nodes, totals }: Ranking): HostScore[] {
   }));
 }
 
-/** It is kept until the bind, so it holds on to one byte for each score. */
-function pointsOf({ nodes, byRule }: Ranking): (nodeName: string) => Map<string, number> | undefined {
-  const uses = byRule.map(({ use }) => use);
-  const table = new Uint8Array(nodes.length * uses.length);
-  for (const [row, { scores }] of byRule.entries()) table.set(scores, row * nodes.length);
-  return (nodeName) => {
-    const index = nodes.findIndex(({ name }) => name === nodeName);
-    if (index < 0) return undefined;
-    return new Map(uses.map(({ name, weight }, row) => [name, weight * (table[row * nodes.length + index] ?? 0)]));
-  };
-}
-
 /** Scores the nodes, and in decide mode reserves the best. */
 export function rank(
   handle: Pick<Handle, 'mode' | 'attempts' | 'assumed' | 'log'>,
@@ -40,9 +29,10 @@ export function rank(
   context: Context,
 ): { ranking: Ranking; winner?: string } {
   const { ranking } = chooseAmong(pod, profile, nodes, context);
-  const topTwo = ranking.topTwo().map(({ node, total }) => ({ node: node.name, total }));
+  const scores = scoresOf(ranking);
+  const { topTwo } = scores;
   const winner = handle.mode === 'decide' ? topTwo[0]?.node : undefined;
-  handle.attempts?.set({ ...handle.attempts.get(pod.uid), pod, scores: { topTwo, pointsOn: pointsOf(ranking) } });
+  handle.attempts?.set({ ...handle.attempts.get(pod.uid), pod, scores });
   handle.log.debug({ pod: pod.key, profile: profile.name, best: topTwo }, 'scored');
   if (winner !== undefined) handle.assumed?.reserve(pod, winner, context.now);
   return { ranking, winner };

@@ -3,16 +3,13 @@ import { plural } from '../../util/text.ts';
 import type { CostView, Overview } from '../view.ts';
 import { Command } from './parts/command.tsx';
 import { NodeLink, PodLink } from './parts/links.tsx';
-import { LONG_TIMEOUT_MS, OnRequest } from './parts/on-request.tsx';
+import { MOST_PODS_UNASKED, OnRequest } from './parts/on-request.tsx';
 import { Answered, Panel } from './parts/panel.tsx';
 import { Some } from './parts/some.tsx';
 import { Table } from './parts/table.tsx';
 import { useWaivers } from './parts/waivers.tsx';
 import { hrefOf } from './route.ts';
-import { useAnswer } from './use-answer.ts';
-
-/** For more pods than this the savings are worked out only when they are asked for. */
-const MOST_UNASKED = 2000;
+import { useAnswer, useLongAnswer } from './use-answer.ts';
 
 function Blocker({ subject, reason, pods, nodes, release }: CostView['blockers'][number]): VNode {
   return (
@@ -31,11 +28,34 @@ function Blocker({ subject, reason, pods, nodes, release }: CostView['blockers']
   );
 }
 
-function Savings({ headline, policy, rows, notes, waivers, pools, blockers, blockerNotes, command }: CostView): VNode {
+function Savings({
+  headline,
+  next,
+  steps,
+  policy,
+  rows,
+  notes,
+  waivers,
+  namespaces,
+  rightsized,
+  pools,
+  blockers,
+  blockerNotes,
+}: CostView): VNode {
   return (
     <>
       <Panel title="Savings">
         <p class="headline">{headline}</p>
+        {next ? (
+          <Command {...next}>{next.effect}</Command>
+        ) : (
+          <p class="soft">berth knows no step that would save anything.</p>
+        )}
+        {steps.length > 0 && (
+          <Table columns={['To save more', 'Step']} rows={steps} keyOf={({ step }) => step}>
+            {({ saves, step }) => [saves, step]}
+          </Table>
+        )}
         <Table columns={['When', 'Nodes and cost', 'Meaning']} rows={rows} keyOf={({ name }) => name}>
           {({ name, value, meaning }) => [name, value, meaning || undefined]}
         </Table>
@@ -47,16 +67,31 @@ function Savings({ headline, policy, rows, notes, waivers, pools, blockers, bloc
             {({ flags, saving }) => [flags, saving]}
           </Table>
         )}
-        <Command {...command}>is the next step.</Command>
       </Panel>
+      <Panel title="By namespace">
+        <Table columns={['Namespace', 'Cost', 'Share']} rows={namespaces} keyOf={([name = '']) => name}>
+          {(row) => [...row]}
+        </Table>
+      </Panel>
+      {rightsized.length > 0 && (
+        <Panel title="Where recommendations matter most">
+          <Table
+            columns={['Workload', 'Requested', 'Recommended', 'Saves']}
+            rows={rightsized}
+            keyOf={([name = '']) => name}
+          >
+            {(row) => [...row]}
+          </Table>
+        </Panel>
+      )}
       <Panel title="Pools">
         <Table
           columns={['Pool', 'Size', 'Free', 'Stranded (an estimate)', 'Largest pod that fits']}
           rows={pools}
           keyOf={({ name }) => name}
         >
-          {({ name, isLabel, size, free, stranded, largestFree }) => [
-            isLabel ? <a href={hrefOf({ view: 'nodes', pool: name })}>{name}</a> : name,
+          {({ name, size, free, stranded, largestFree }) => [
+            <a href={hrefOf({ view: 'nodes', pool: name })}>{name}</a>,
             size,
             free,
             stranded,
@@ -81,7 +116,7 @@ function Savings({ headline, policy, rows, notes, waivers, pools, blockers, bloc
 
 function Cost(): VNode {
   const [waivers, boxes] = useWaivers();
-  const answer = useAnswer<CostView>('cost', { waivers, timeoutMs: LONG_TIMEOUT_MS });
+  const answer = useLongAnswer<CostView>('cost', waivers);
   return (
     <>
       {boxes}
@@ -94,7 +129,7 @@ export function CostPage(): VNode {
   const { data, error } = useAnswer<Overview>('overview');
   if (!data) return <Answered answer={{ error }}>{() => null}</Answered>;
   return (
-    <OnRequest label="Work out the savings" isCheap={data.podCount <= MOST_UNASKED}>
+    <OnRequest label="Work out the savings" isCheap={data.podCount <= MOST_PODS_UNASKED}>
       <Cost />
     </OnRequest>
   );

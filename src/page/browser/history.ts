@@ -9,6 +9,8 @@ interface Left {
   scrollY: number;
   /** How many items each list showed. */
   readonly limits: Map<string, number>;
+  /** The labels of the costly work that was asked for. */
+  readonly asked: Set<string>;
 }
 
 const entries = new Map<unknown, Left>();
@@ -16,7 +18,7 @@ const entries = new Map<unknown, Left>();
 /** What is known of the current entry of the history. */
 export function currentEntry(): Left {
   if (history.state === null) history.replaceState(Math.random(), '');
-  return entryOf(entries, history.state, () => ({ scrollY: 0, limits: new Map() }));
+  return entryOf(entries, history.state, () => ({ scrollY: 0, limits: new Map(), asked: new Set<string>() }));
 }
 
 export function useScrollRestoration(): void {

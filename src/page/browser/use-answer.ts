@@ -71,3 +71,17 @@ export function useAnswer<T>(
   }, [url, timeoutMs]);
   return latest?.url === url ? latest.answer : {};
 }
+
+/** On a large cluster such work takes minutes. */
+const LONG_TIMEOUT_MS = 900_000;
+/** By path and waivers, so there are only a few. */
+const longAnswers = new Map<string, Answer<unknown>>();
+
+/** The last answer outlives its view, so that Back shows it at once, with its age. */
+export function useLongAnswer<T>(path: string, waivers: readonly Waiver[] = []): Answer<T> {
+  const key = [path, ...waivers].join();
+  const answer = useAnswer<T>(path, { waivers, timeoutMs: LONG_TIMEOUT_MS });
+  if (answer.data) longAnswers.set(key, answer);
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- one path always has one type
+  return (answer.data ?? answer.error) ? answer : ((longAnswers.get(key) as Answer<T> | undefined) ?? answer);
+}

@@ -3,14 +3,14 @@ import type { Cluster } from '../../cluster/cache/cluster.ts';
 import type { NodeInfo, Placement } from '../../cluster/cache/node-info.ts';
 import { shareOfNode } from '../../cluster/cache/share-of-node.ts';
 import { ZONE_LABEL } from '../../cluster/model/meta.ts';
-import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
 import { type Node, pressuresOf } from '../../cluster/model/nodes/node.ts';
 import { isInForce } from '../../cluster/model/nodes/reservation.ts';
 import { formatTaint } from '../../cluster/model/nodes/taints.ts';
 import { isHealthy } from '../../cluster/model/pods/pod.ts';
-import { formatAmount } from '../../cluster/model/resources/quantity.ts';
+import { formatRounded } from '../../cluster/model/resources/quantity.ts';
 import { amountsOf } from '../../cluster/model/resources/resources.ts';
 import { timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { poolNameOf } from '../../scheduling/policy/node-pools.ts';
 import { devicesOn, holdersOf } from '../../scheduling/rules/devices/inventory.ts';
 import { sortedByRank } from '../../util/collections.ts';
 import { NotFound } from '../../util/errors.ts';
@@ -43,7 +43,7 @@ function stateOf({ pod, assumed }: Placement): string {
   return isHealthy(pod) ? '' : 'not ready';
 }
 
-export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<NodeDetails> {
+export function* nodeView({ snapshot, policy }: OpenedCluster, name: string): Steps<NodeDetails> {
   const { cluster } = snapshot;
   const { workloads } = cluster;
   const node = requireNode(name, cluster);
@@ -56,17 +56,17 @@ export function* nodeView({ snapshot }: OpenedCluster, name: string): Steps<Node
   return {
     name,
     zone: object.labels.get(ZONE_LABEL) ?? '',
-    pool: poolLabelOf(object),
+    pool: poolNameOf(object, policy.nodePools),
     troubles: conditionsOf(object, timeOf(snapshot)),
     resources: fullnessOf(node).map((each) => ({
       ...each,
-      requested: formatAmount(each.name, each.requested),
-      allocatable: formatAmount(each.name, each.allocatable),
+      requested: formatRounded(each.name, each.requested),
+      allocatable: formatRounded(each.name, each.allocatable),
     })),
     pods: largestFirst.map((placement) => {
       const { pod } = placement;
       const requests = amountsOf(pod.requests).map(
-        ([resource, amount]) => `${resource} ${formatAmount(resource, amount)}`,
+        ([resource, amount]) => `${resource} ${formatRounded(resource, amount)}`,
       );
       return {
         pod: pod.key,

@@ -2,9 +2,10 @@ import { waitingPodsOf } from '../../analysis/diagnosis/stuck-pods.ts';
 import type { OpenedCluster } from '../../analysis/opening/open.ts';
 import type { NodeInfo } from '../../cluster/cache/node-info.ts';
 import { ZONE_LABEL } from '../../cluster/model/meta.ts';
-import { poolLabelOf } from '../../cluster/model/nodes/node-pool.ts';
 import { pressuresOf } from '../../cluster/model/nodes/node.ts';
 import { timeOf } from '../../cluster/snapshot/snapshot.ts';
+import { poolNameOf } from '../../scheduling/policy/node-pools.ts';
+import type { Policy } from '../../scheduling/policy/policy.ts';
 import { entryOf } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';
@@ -16,7 +17,7 @@ import { fullnessOf } from './fullness.ts';
 const NODES_PER_STEP = 100;
 const OLDEST_SHOWN = 100;
 
-function cellOf(node: NodeInfo): NodeCell {
+function cellOf(node: NodeInfo, { nodePools }: Policy): NodeCell {
   const { name, podCount, object } = node;
   const {
     cpu = 0,
@@ -24,7 +25,17 @@ function cellOf(node: NodeInfo): NodeCell {
     ...others
   } = Object.fromEntries(fullnessOf(node).map((each) => [each.name, each.percent]));
   const isReady = node.maxPods > 0 && (object.conditions.get('Ready') ?? 'True') === 'True';
-  return [name, cpu, memory, podCount, object.unschedulable, poolLabelOf(object), isReady, others, pressuresOf(object)];
+  return [
+    name,
+    cpu,
+    memory,
+    podCount,
+    object.unschedulable,
+    poolNameOf(object, nodePools),
+    isReady,
+    others,
+    pressuresOf(object),
+  ];
 }
 
 export function* overviewOf({ snapshot, policy }: OpenedCluster, source: PageSource): Steps<Overview> {
@@ -32,7 +43,7 @@ export function* overviewOf({ snapshot, policy }: OpenedCluster, source: PageSou
   const now = timeOf(snapshot);
   const zones = new Map<string, NodeCell[]>();
   for (const [index, node] of cluster.nodes.all().entries()) {
-    entryOf(zones, node.object.labels.get(ZONE_LABEL) ?? '', () => []).push(cellOf(node));
+    entryOf(zones, node.object.labels.get(ZONE_LABEL) ?? '', () => []).push(cellOf(node, policy));
     if (index % NODES_PER_STEP === 0) yield;
   }
   const oldestFirst = waitingPodsOf(cluster).toSorted((a, b) => (a.createdAt ?? now) - (b.createdAt ?? now));

@@ -1,10 +1,12 @@
 import { policyGateNote, schedulerNote } from '../../analysis/diagnosis/notes.ts';
 import { type StuckPods, groupStuckPods, stuckPodsOf } from '../../analysis/diagnosis/stuck-pods.ts';
 import { describeMissing, findMissingPods } from '../../analysis/explain/missing-pods.ts';
+import { missingKindsFor } from '../../analysis/opening/missing-kinds.ts';
 import { type OpenedCluster, schedulersOf } from '../../analysis/opening/open.ts';
 import { type Pod, isBehindPolicyGate } from '../../cluster/model/pods/pod.ts';
 import { timeOf } from '../../cluster/snapshot/snapshot.ts';
 import { workloadKey } from '../../cluster/workloads/workload.ts';
+import { compact } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { PendingGroup, PendingView } from '../view.ts';
@@ -21,11 +23,13 @@ function groupView({ owner, cause, pods }: StuckPods, { snapshot, schedulerNames
   const wait =
     oldest?.nodeName === '' &&
     (schedulerNote(oldest, schedulerNames) ?? (cause.fits ? waitOf(oldest, schedulerNames) : undefined));
+  const isUnjudged = oldest && missingKindsFor(oldest, snapshot.cluster).missingKinds.includes(cause.text);
+  const said = oldest?.unschedulable && `kube-scheduler said: ${oldest.unschedulable.message}`;
   return {
     owner: workloadKey(owner),
     namespace: owner.namespace,
     tone: cause.fits ? 'unsure' : 'bad',
-    cause: wait ? `${cause.text} ${wait}` : cause.text,
+    cause: compact([cause.text, isUnjudged ? said : wait || undefined]).join(' '),
     rules: cause.rules,
     auditRules: cause.auditRules ?? [],
     details: cause.details ?? [],

@@ -36,13 +36,18 @@ function* podOfWorkload(
   yield* forEachInSteps(snapshot.cluster.stores.Pod.values(), (pod) => {
     if (!pod.terminating && owns({ ...type, name, namespace: given ?? pod.namespace }, pod, snapshot)) owned.push(pod);
   });
-  const wanted: WorkloadName = { ...type, name, namespace: given ?? usual };
   const byNamespace = groupBy(owned, ({ namespace }) => namespace);
-  const isHere = byNamespace.has(wanted.namespace) || snapshot.cluster.workloads.get(wanted);
-  const namespace = isHere
-    ? wanted.namespace
-    : theOnly([...byNamespace.keys()], (each) => `${each}/${type.kind}/${name}`, 'workloads');
-  const pods = byNamespace.get(namespace ?? '') ?? [];
+  const namesakes = [...snapshot.cluster.workloads.values()].filter(
+    (each) => workloadKey(each) === workloadKey({ ...type, name, namespace: given ?? each.namespace }),
+  );
+  const namespaces = new Set([...byNamespace.keys(), ...namesakes.map((each) => each.namespace)]);
+  const namespace = namespaces.has(usual)
+    ? usual
+    : theOnly([...namespaces], (each) => `${each}/${type.kind}/${name}`, 'workloads');
+  if (namespace === undefined)
+    throw new NotFound(`berth sees no ${type.kind} ${name} in ${given === undefined ? 'any namespace' : given}`);
+  const wanted: WorkloadName = { ...type, name, namespace };
+  const pods = byNamespace.get(namespace) ?? [];
   const pod = pods.find((each) => isStuck(each, snapshot)) ?? pods[0];
   if (pod) return pod;
   const isIt = (each: WorkloadName): boolean => workloadKey(each) === workloadKey(wanted);

@@ -2,6 +2,7 @@ import { type OpenedCluster, schedulersOf } from '../../analysis/opening/open.ts
 import { formatSelector } from '../../cluster/model/selector.ts';
 import type { ConfiguredFilter, ConfiguredScore, Match, Profile } from '../../scheduling/policy/policy.ts';
 import { RULES } from '../../scheduling/rules/registry.ts';
+import type { Rule } from '../../scheduling/rules/rule.ts';
 import { compact } from '../../util/collections.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { Steps } from '../../util/steps.ts';
@@ -47,7 +48,11 @@ function filterView(use: ConfiguredFilter): RuleView {
   return ruleView(use, tags, tags.length > 0);
 }
 
-function profileView({ name, match, filters, scores, preemption, deletionCost }: Profile): ProfileView {
+function missingFrom(own: readonly { readonly rule: Rule }[], stock: readonly { readonly rule: Rule }[]): string[] {
+  return stock.filter(({ rule }) => !own.some((use) => use.rule === rule)).map(({ rule }) => rule.name);
+}
+
+function profileView({ name, match, filters, scores, preemption, deletionCost }: Profile, stock: Profile): ProfileView {
   const { respectDisruptionBudgets, minRuntime, protect } = preemption;
   const protections = compact([
     respectDisruptionBudgets ? 'preemption.respectDisruptionBudgets: true' : undefined,
@@ -59,6 +64,10 @@ function profileView({ name, match, filters, scores, preemption, deletionCost }:
     match: describeMatch(match),
     filters: filters.map(filterView),
     scores: scores.map((use) => ruleView(use, [`weight ${use.weight}`])),
+    off: [
+      ...missingFrom(filters, stock.filters).map((rule) => `${rule} (filter)`),
+      ...missingFrom(scores, stock.scores).map((rule) => `${rule} (score)`),
+    ],
     settings: [
       ...(deletionCost ? ['deletionCost: true'] : []),
       ...protections.map((line) => (preemption.audit ? `${line} (audit: counted, not enforced)` : line)),
@@ -67,12 +76,16 @@ function profileView({ name, match, filters, scores, preemption, deletionCost }:
 }
 
 export function* profilesView(opened: OpenedCluster): Steps<ProfilesView> {
-  const { policy } = schedulersOf(opened);
+  const { policy, stock } = schedulersOf(opened);
   yield;
   const bySchedulerName = policy.bySchedulerName?.size ? policy.bySchedulerName : new Map([['', policy]]);
   const schedulers = [...bySchedulerName].map(([name, { profiles, fallback }]) => {
+    const base = (stock.bySchedulerName?.get(name) ?? stock).fallback;
     const isCovered = profiles.some(({ match }) => describeMatch(match).length === 0);
-    return { name, profiles: (isCovered ? profiles : [...profiles, fallback]).map(profileView) };
+    return {
+      name,
+      profiles: (isCovered ? profiles : [...profiles, fallback]).map((profile) => profileView(profile, base)),
+    };
   });
-  return { schedulers };
+  return { schedulers, policyWarnings: policy.file?.warnings ?? [] };
 }

@@ -17,7 +17,7 @@ import { compact } from '../../util/collections.ts';
 import type { Warn } from '../../util/errors.ts';
 import type { Steps } from '../../util/steps.ts';
 import type { Tone } from '../../util/text.ts';
-import type { PageSource } from '../source.ts';
+import type { ViewSetting } from '../source.ts';
 import type { DrainView, PlanView } from '../view.ts';
 import { commandOf } from './command.ts';
 import { requireNode } from './node.ts';
@@ -26,7 +26,7 @@ import { listOf, requirePods } from './pod-lists.ts';
 /** A longer plan is for the command. */
 const MOST_MOVES = 200;
 
-export function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
+export function warnOfWorkloads({ extender }: ViewSetting, warn: Warn): void {
   if (extender?.lacksWorkloads)
     warn(
       "berth serve reads no workloads or quotas, so templates, a StatefulSet's order, a Job's retries and quotas are not judged here; berth ui judges them",
@@ -34,11 +34,11 @@ export function warnOfWorkloads({ extender }: PageSource, warn: Warn): void {
 }
 
 /** Without the workloads, berth cannot tell whether an evicted pod comes back as it is. */
-function toneFrom({ extender }: PageSource, tone: Tone, evictions: number): Tone {
+function toneFrom({ extender }: ViewSetting, tone: Tone, evictions: number): Tone {
   return tone === 'good' && evictions > 0 && extender?.lacksWorkloads ? 'unsure' : tone;
 }
 
-export function* drainView(opened: OpenedCluster, name: string, source: PageSource): Steps<DrainView> {
+export function* drainView(opened: OpenedCluster, name: string, source: ViewSetting): Steps<DrainView> {
   requireNode(name, opened.snapshot.cluster);
   requirePods(opened.snapshot.cluster);
   warnOfWorkloads(source, opened.warn);
@@ -50,9 +50,15 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
   const preempted = evicted.filter(({ preemptedBy }) => preemptedBy !== undefined);
   const moved = evicted.filter((pod) => pod.preemptedBy === undefined && newNodes.has(keyOfPod(pod)));
   const leaving = new Set(evicted.map(keyOfPod));
+  // Pods that were pending before are no work of the drain's.
+  const own = {
+    ...outcome,
+    placed: placed.filter((pod) => leaving.has(keyOfPod(pod))),
+    pending: pending.filter(({ preexisting }) => !preexisting),
+  };
   return {
     tone: toneFrom(source, toneOfOutcome(outcome), evicted.length),
-    headline: describeOutcome(outcome),
+    headline: describeOutcome(own),
     lists: [
       ...listOf('Blocking the drain', blocked, ({ reason }) => ({ text: reason })),
       ...listOf('Preempted', preempted, (pod) => ({
@@ -60,18 +66,11 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
         to: newNodes.get(keyOfPod(pod)),
         text: pod.reason,
       })),
-      ...listOf('Pending', pending, ({ summary, preexisting }) => ({
-        text: `${preexisting ? '(as before) ' : ''}${summary}`,
-      })),
+      ...listOf('Pending', own.pending, ({ summary }) => ({ text: summary })),
       ...listOf('Not created again', notCreated, ({ reason }) => ({ text: reason })),
       ...listOf('Not started', notStarted, ({ reason }) => ({ text: reason })),
       ...listOf('Lost', lost, ({ reason }) => ({ text: reason })),
       ...listOf('Moved', moved, (pod) => ({ to: newNodes.get(keyOfPod(pod)) })),
-      ...listOf(
-        'Also placed',
-        placed.filter((pod) => !leaving.has(keyOfPod(pod))),
-        ({ node }) => ({ node }),
-      ),
     ],
     workloads: workloads.map((each) => ({ ...each, name: workloadKey(each) })),
   };
@@ -79,15 +78,17 @@ export function* drainView(opened: OpenedCluster, name: string, source: PageSour
 
 export function* planView(
   opened: OpenedCluster,
-  source: PageSource,
+  source: ViewSetting,
   options: Waivers & { readonly asIfEnforced?: true },
 ): Steps<PlanView> {
   const { report } = yield* planInSteps(opened, { ...options, allNamespaces: true, maxMoves: MOST_MOVES });
-  const { moves, stuck } = report;
+  const { moves } = report;
+  const stuck = report.stuck.filter(({ code }) => code !== 'moveLimit');
+  const isCut = stuck.length < report.stuck.length;
   if (moves.length > 0) warnOfWorkloads(source, opened.warn);
-  if (moves.length === MOST_MOVES) opened.warn(`the page plans at most ${MOST_MOVES} moves; the command plans all`);
+  if (isCut) opened.warn(`the page plans at most ${MOST_MOVES} moves; the command plans all`);
   return {
-    tone: toneFrom(source, toneOfPlan(report), moves.length),
+    tone: isCut && stuck.length === 0 ? 'unsure' : toneFrom(source, toneOfPlan(report), moves.length),
     headline: compact([describePlan(report), describePlanCost(report)]).join('. '),
     lists: [
       ...moveListsOf(report).flatMap(({ title, moves: some, isWhole }) =>

@@ -45,6 +45,13 @@ function chargedSizeOf(node: Node): number {
   return sizeOf(node.allocatable) * (spotLabelsOf(node).length > 0 ? SPOT_SHARE : 1);
 }
 
+export function poolNameOf(node: Node, settings: Policy['nodePools']): string {
+  if (isVirtual(node)) return '(virtual)';
+  const own = settings.find(({ selector }) => matches(selector, node.labels));
+  const label = poolLabelOf(node) || NO_POOL;
+  return own?.name ?? (settings.some(({ name }) => name === label) ? `${label} (not selected)` : label);
+}
+
 /** The pools of one cluster: those of the policy, and for any other node the one that its labels name. */
 export class NodePools {
   readonly all: readonly NodePool[];
@@ -67,8 +74,7 @@ export class NodePools {
         throw new InputError(
           `${second.source}: error: the pools ${own.name} and ${second.name} overlap: both select the node ${node.name}`,
         );
-      const label = poolLabelOf(node) || NO_POOL;
-      const name = own?.name ?? (settings.some((each) => each.name === label) ? `${label} (not selected)` : label);
+      const name = poolNameOf(node, settings);
       entryOf(byName, name, () => ({ name, min: 0, templates: [], nodes: [] })).nodes.push(node);
     }
     this.all = [...byName.values()];

@@ -120,5 +120,6 @@ export function requirePolicy(
   const lines = (severity: LocatedDiagnostic['severity']): string[] =>
     diagnostics.filter((each) => each.severity === severity).map((each) => formatDiagnostic(source, each));
   if (!policy) throw new InputError(lines('error').join('\n'));
-  return { policy, warnings: lines('warning') };
+  const warnings = lines('warning');
+  return { policy: { ...policy, file: { text, warnings } }, warnings };
 }

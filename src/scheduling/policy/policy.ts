@@ -95,17 +95,19 @@ export interface Profiles {
   readonly fallback: Profile;
 }
 
-/** Never changed once made: a reload makes a new one. */
 /** What the policy vouches for, by name. */
 export interface Trust {
   readonly webhooks: readonly string[];
   readonly kinds: readonly string[];
 }
 
+/** Never changed once made: a reload makes a new one. */
 export interface Policy {
   /** Where it came from, for people. */
   readonly source: string;
   readonly hash: string;
+  /** @internal Set if it was read from a file. */
+  readonly file?: { readonly text: string; readonly warnings: readonly string[] };
   /** @internal */
   readonly profiles: readonly Profile[];
   /** @internal For the pods that no profile matches. */

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { describePlacement } from '../../../src/analysis/diagnosis/placement-text.ts';
 import { annotationsOf, readPlacementRecord } from '../../../src/cluster/model/pods/placement-record.ts';
+import { preemptionsOf } from '../../../src/extender/binding/record.ts';
 import { prioritize } from '../../../src/extender/verbs/prioritize.ts';
 import { TestExtender } from '../../support/extender.ts';
 import { node, pod, policy, times } from '../../support/objects.ts';
@@ -62,7 +63,10 @@ test('a pod that was steered', async () => {
   });
   await berth.fail('p', ...sample);
   await berth.after(100);
-  expect(await reasons(berth, ['x'], 'x')).toEqual([expect.stringContaining('berth steered it there')]);
+  expect(await reasons(berth, ['x'], 'x')).toEqual([
+    expect.stringContaining('and nominated it'),
+    'It was the only node that fit: green refused 100 nodes.',
+  ]);
 });
 
 test('a pod that preempted', async () => {
@@ -70,7 +74,22 @@ test('a pod that preempted', async () => {
   expect(await berth.preempt('p', 'a', 'low')).toBe(true);
   berth.change('p', { status: { nominatedNodeName: 'a' } });
   berth.remove('low');
-  expect(await reasons(berth, ['a'], 'a')).toEqual([expect.stringContaining('it preempted pods')]);
+  expect(await reasons(berth, ['a'], 'a')).toEqual([
+    expect.stringContaining('it preempted pods'),
+    'It took the place of low. Until then NodeResourcesFit refused the node: Insufficient cpu.',
+  ]);
+});
+
+test("a record names no victim of another namespace, as the pod's owner can read it", () => {
+  const secret = pod('secret', { namespace: 'other', nodeName: 'a' });
+  const {
+    snapshot: { cluster },
+    policy: { fallback },
+  } = new Scene([node('a'), secret, pod('p')]);
+  const [victim, own] = ['other/secret', 'default/p'].map((key) => cluster.stores.Pod.get(key));
+  const allowed = [{ nodeName: 'a', victimUids: [victim.uid], sent: [], violations: 0 }];
+  const found = preemptionsOf(own, fallback, allowed, { cluster, now: 0 });
+  expect(found.get('a')).toMatchObject({ count: 1, names: [] });
 });
 
 test('a record is at most 512 characters long, and says nothing of a pod that it was copied to', () => {

@@ -1,8 +1,7 @@
 // What the page is told, without a browser.
 import { expect, onTestFinished, test } from 'vitest';
-import { describeOutcome } from '../../../src/analysis/simulate/report/report.ts';
 import { createPageServer } from '../../../src/extender/server/page-server.ts';
-import { Answers } from '../../../src/page/answers.ts';
+import { Answers, inBackground } from '../../../src/page/answers.ts';
 import { Background } from '../../../src/util/background.ts';
 import { pause } from '../../../src/util/timers.ts';
 import { HOST, budget, list, node, pod, policy, replica, times, workload } from '../../support/objects.ts';
@@ -140,7 +139,7 @@ test('a policy that applies to no running pod is not passed in green', async () 
   });
 });
 
-test('a drain says what the command says, and is not green if it preempts or knows no budgets', async () => {
+test('a drain counts only its own pods, and is not green if it preempts or knows no budgets', async () => {
   const calm = [
     node('old'),
     node('new'),
@@ -150,7 +149,6 @@ test('a drain says what the command says, and is not green if it preempts or kno
   const crowded = [...calm, node('small', { cpu: '2' }), replica('low-0', 'new', { cpu: '2' }), budget('none')];
   const drain = async (objects) => {
     const view = await (await pageOn(objects))('drain?name=old');
-    expect(view.headline).toBe(describeOutcome(new Scene(objects).simulate([], { drain: ['old'] })));
     return [
       view.tone,
       view.headline,
@@ -159,24 +157,27 @@ test('a drain says what the command says, and is not green if it preempts or kno
   };
   expect(await drain(crowded)).toEqual([
     'unsure',
-    '2 placed, 1 pending, 2 evicted (1 by preemption)',
-    ['Preempted: default/low-0', 'Pending: default/stuck', 'Moved: default/web-0'],
+    '2 placed, 0 pending, 2 evicted (1 by preemption)',
+    ['Preempted: default/low-0', 'Moved: default/web-0'],
   ]);
   expect((await drain(calm)).slice(0, 2)).toEqual([
     'unsure',
-    '1 placed, 1 pending, 1 evicted; disruption budgets not checked',
+    '1 placed, 0 pending, 1 evicted; disruption budgets not checked',
   ]);
   expect((await drain([...calm, budget('none')]))[0]).toBe('good');
 });
 
 test('all who ask a question share one answer, and work ends when the last has left', async () => {
   const clock = { now: Date.now, pause };
-  const answers = new Answers(new Background(clock), clock);
+  const background = new Background(clock);
+  const answers = new Answers(background, clock);
   const state = { starts: 0, left: 0 };
   function* endless() {
     for (state.starts++; ;) yield;
   }
-  const outcomes = Promise.allSettled([1, 2].map((order) => answers.to('q', endless, () => state.left >= order)));
+  const outcomes = Promise.allSettled(
+    [1, 2].map((order) => answers.to('q', inBackground(background, endless), () => state.left >= order)),
+  );
   state.left = 1;
   expect(await Promise.race([outcomes, pause(100).then(() => 'working')])).toBe('working');
   state.left = 2;

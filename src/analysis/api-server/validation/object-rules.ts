@@ -79,6 +79,7 @@ function checkService(spec: Field): void {
   const hasNodePorts = type === 'NodePort' || type === 'LoadBalancer';
   if (type === 'ExternalName')
     matching(/^(?=.{1,254}$)[a-z0-9][a-z0-9.-]*$/, 'a host name')(spec.at('externalName').required());
+  else if (spec.at('externalName').present && !isHeadless) required()(spec.at('ports'));
   if (isHeadless && hasNodePorts) spec.at('clusterIP').fail(`cannot be None with the type ${type}`);
   if (spec.at('clusterIP').text('None') !== 'None') address(spec.at('clusterIP'));
   if (type !== 'LoadBalancer' && spec.at('loadBalancerSourceRanges').items().length > 0)
@@ -227,7 +228,13 @@ export const OBJECT_RULES: Readonly<Record<string, Rules>> = {
     appProtocol: nonEmpty(qualifiedKey),
   },
   V1ConfigMap: { metadata: withName(subdomain), data: dataKeys, binaryData: dataKeys },
-  V1Secret: { metadata: withName(subdomain), data: dataKeys, stringData: dataKeys },
+  V1Secret: {
+    metadata: withName(subdomain),
+    data: dataKeys,
+    stringData: dataKeys,
+    // A controller may fill in a Secret that has no data, but none adds the other half of a pair.
+    $: (secret) => dataKeysOf(secret).some((key) => key === 'tls.crt' || key === 'tls.key') && checkSecret(secret),
+  },
   V1PodDisruptionBudget: { metadata: withName(pathSegment) },
   V1PodDisruptionBudgetSpec: {
     minAvailable: nonEmpty(countOrPercent),

@@ -108,7 +108,7 @@ export function about({ namespace, name, nodeName }: Pod): Placed {
 }
 
 export function describeOutcome(outcome: SimulationOutcome): string {
-  const { placed, pending, evicted, notCreated, notStarted, refused, blocked, roll, unjudged } = outcome;
+  const { placed, pending, evicted, notCreated, notStarted, lost, refused, blocked, roll, unjudged } = outcome;
   const removed = countWhere(evicted, ({ byController }) => byController === true);
   const preempted = countWhere(evicted, ({ preemptedBy }) => preemptedBy !== undefined);
   const counts = [
@@ -117,6 +117,7 @@ export function describeOutcome(outcome: SimulationOutcome): string {
     (removed === 0 || removed < evicted.length) &&
       `${evicted.length - removed} evicted${preempted > 0 ? ` (${preempted} by preemption)` : ''}`,
     removed > 0 && `${plural(removed, 'old pod')} removed`,
+    lost.length > 0 && `${lost.length} lost`,
     notCreated.length > 0 && `${notCreated.length} not created`,
     notStarted.length > 0 && `${notStarted.length} not started`,
   ];

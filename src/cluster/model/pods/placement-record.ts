@@ -13,6 +13,15 @@ export type ByRule = Readonly<Record<string, number>>;
 
 export const ROUTES = ['steered', 'preempted', 'nominated'] as const;
 
+export interface Preempted {
+  readonly count: number;
+  /** Some of the victims in the pod's own namespace. Its owner may not be allowed to know of the others. */
+  readonly names: readonly string[];
+  /** Why the node did not fit while they were there, and the rule that said so. */
+  readonly reason?: string;
+  readonly rule?: string;
+}
+
 export interface PlacementRecord {
   readonly profile: string;
   readonly total?: number;
@@ -34,12 +43,13 @@ export interface PlacementRecord {
   readonly advised?: boolean;
   /** How the node came to be the pod's nominated one. */
   readonly via?: (typeof ROUTES)[number];
+  readonly preempted?: Preempted;
   /** The filters that would have refused the node, had the pod not waited out their maxWait. */
   readonly waived?: readonly string[];
 }
 
 /** Left out in this order until the record is short enough. */
-const EXPENDABLE = ['refused', 'lead', 'waived', 'runnerUp'] as const;
+const EXPENDABLE = ['refused', 'lead', 'waived', 'runnerUp', 'preempted'] as const;
 
 /** The pod's owner can write the annotation too, so anything else in it counts as none. */
 function parse({ annotations }: Pod): PlacementRecord | undefined {
@@ -61,6 +71,12 @@ function parse({ annotations }: Pod): PlacementRecord | undefined {
       lead: record.at('lead').optional(byRule),
       advised: record.at('advised').optional((advised) => advised.flag()),
       via: record.at('via').optional((via) => via.choice(ROUTES)),
+      preempted: record.at('preempted').optional((victims) => ({
+        count: victims.at('count').integer(),
+        names: victims.at('names').texts(),
+        reason: victims.at('reason').optional((reason) => reason.text()),
+        rule: victims.at('rule').optional((rule) => rule.text()),
+      })),
       waived: record.at('waived').optional((rules) => rules.texts()),
     };
   } catch {

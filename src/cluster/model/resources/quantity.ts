@@ -47,7 +47,21 @@ export function formatAmount(resource: string, amount: number): string {
   return isMeasuredInBytes(resource) ? formatBytes(amount) : String(amount);
 }
 
-/** The same from thousandths. A quota's name for a resource, such as requests.cpu, will do. */
+const THREE_DIGITS = new Intl.NumberFormat('en', {
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: 'morePrecision',
+  roundingMode: 'trunc',
+  useGrouping: false,
+});
+
+/** For figures that stand side by side: always cores and Gi. It rounds down, so that a pod of that size still fits. */
+export function formatRounded(resource: string, amount: number): string {
+  if (resource === 'cpu') return THREE_DIGITS.format(amount / 1000);
+  return isMeasuredInBytes(resource) ? `${THREE_DIGITS.format(amount / 2 ** 30)}Gi` : String(amount);
+}
+
+/** As `formatAmount`, from thousandths. A quota's name for a resource, such as requests.cpu, will do. */
 export function formatMilli(name: string, milli: number): string {
   const resource = name.replace(/^(?:requests|limits)\./, '');
   return formatAmount(resource, resource === 'cpu' ? milli : Math.ceil(milli / 1000));

@@ -3,7 +3,6 @@ import type { Overview } from '../../view.ts';
 import type { Route } from '../route.ts';
 
 export const NO_ZONE = 'no zone';
-export const NO_POOL = 'no pool';
 
 export interface NodeRow {
   readonly name: string;
@@ -29,7 +28,7 @@ export function rowsOf({ zones }: Overview): NodeRow[] {
     nodes.map(([name, cpu, memory, pods, cordoned, pool, ready, others, pressures]) => ({
       name,
       zone: zone || NO_ZONE,
-      pool: pool || NO_POOL,
+      pool,
       pods,
       cordoned,
       ready,

@@ -24,10 +24,9 @@ function Line({ pod, node, to, text }: PodLine): VNode {
   );
 }
 
-export function Findings({ report: { tone, headline, lists } }: { readonly report: ReportView }): VNode {
+export function PodLists({ lists }: Pick<ReportView, 'lists'>): VNode {
   return (
     <>
-      <p class={`headline ${tone}`}>{headline}</p>
       {lists.map(({ title, count, lines, isWhole }) => (
         <div key={title}>
           <h3>
@@ -44,6 +43,15 @@ export function Findings({ report: { tone, headline, lists } }: { readonly repor
           </Some>
         </div>
       ))}
+    </>
+  );
+}
+
+export function Findings({ report: { tone, headline, lists } }: { readonly report: ReportView }): VNode {
+  return (
+    <>
+      <p class={`headline ${tone}`}>{headline}</p>
+      <PodLists lists={lists} />
     </>
   );
 }

@@ -1,8 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { currentEntry } from '../history.ts';
 
-/** On a large cluster such work waits its turn behind every call of kube-scheduler's. */
-export const LONG_TIMEOUT_MS = 900_000;
+/** On a cluster with more pods than this, work on all of them is costly. */
+export const MOST_PODS_UNASKED = 2000;
 
 interface OnRequestProps {
   readonly label: string;
@@ -12,10 +13,15 @@ interface OnRequestProps {
 
 /** Costly work starts only when it is asked for. */
 export function OnRequest({ label, isCheap, children }: OnRequestProps): VNode {
-  const [isAsked, setAsked] = useState(false);
+  const { asked } = currentEntry();
+  const [isAsked, setAsked] = useState(asked.has(label));
+  const ask = (): void => {
+    asked.add(label);
+    setAsked(true);
+  };
   if (isAsked || isCheap) return <>{children}</>;
   return (
-    <button type="button" onClick={() => setAsked(true)}>
+    <button type="button" onClick={ask}>
       {label}
     </button>
   );

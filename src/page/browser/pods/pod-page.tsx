@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CauseView, PodDetails } from '../../view.ts';
+import { PodLists } from '../parts/findings.tsx';
 import { NodeLink } from '../parts/links.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { Some } from '../parts/some.tsx';
@@ -71,6 +72,7 @@ function Details({
   audit,
   best,
   advice,
+  siblings,
 }: PodDetails): VNode {
   return (
     <>
@@ -80,6 +82,11 @@ function Details({
       <p class="soft">{owner ? `${pod}, of ${owner}` : pod}</p>
       <div class="columns">
         <div>
+          {siblings.length > 0 && (
+            <Panel title="Its workload">
+              <PodLists lists={siblings} />
+            </Panel>
+          )}
           <Lines title="What it waits for" lines={waitsFor} />
           {placement && <Then {...placement} />}
           {summary !== '' && (

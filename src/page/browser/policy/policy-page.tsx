@@ -4,11 +4,11 @@ import { plural } from '../../../util/text.ts';
 import type { CheckView, PlanView } from '../../view.ts';
 import { Command } from '../parts/command.tsx';
 import { Findings } from '../parts/findings.tsx';
-import { LONG_TIMEOUT_MS, OnRequest } from '../parts/on-request.tsx';
+import { MOST_PODS_UNASKED, OnRequest } from '../parts/on-request.tsx';
 import { Answered, Panel } from '../parts/panel.tsx';
 import { Table } from '../parts/table.tsx';
 import { useWaivers } from '../parts/waivers.tsx';
-import { type Answer, useAnswer } from '../use-answer.ts';
+import { type Answer, useAnswer, useLongAnswer } from '../use-answer.ts';
 import { Profiles } from './profiles.tsx';
 import { Refusals } from './refusals.tsx';
 
@@ -21,7 +21,7 @@ function Plan({ path }: { readonly path: 'plan' | 'preview' }): VNode {
   return (
     <>
       {boxes}
-      <Answered answer={useAnswer<PlanView>(path, { waivers, timeoutMs: LONG_TIMEOUT_MS })}>
+      <Answered answer={useLongAnswer<PlanView>(path, waivers)}>
         {(plan) => (
           <>
             <Findings report={plan} />
@@ -63,6 +63,19 @@ function Plans({ check }: { readonly check: Answer<CheckView> }): VNode {
   );
 }
 
+function SoftRules(): VNode {
+  return (
+    <Answered answer={useLongAnswer<PlanView>('soft')}>
+      {(report) => (
+        <>
+          <Findings report={report} />
+          {report.lists.length > 0 && <Command {...report.command}>prints the moves that would help.</Command>}
+        </>
+      )}
+    </Answered>
+  );
+}
+
 function Splits({ splits }: Pick<CheckView, 'splits'>): VNode {
   return (
     <Table
@@ -99,6 +112,13 @@ export function PolicyPage(): VNode {
             </Answered>
           </Panel>
           <Plans check={check} />
+          {check.data && (
+            <Panel title="Soft rules">
+              <OnRequest label="Check the soft rules" isCheap={check.data.podCount <= MOST_PODS_UNASKED}>
+                <SoftRules />
+              </OnRequest>
+            </Panel>
+          )}
         </div>
         <div>
           <Profiles />

@@ -43,6 +43,7 @@ function ProfileDetails({
   match,
   filters,
   scores,
+  off,
   settings,
   scheduler,
 }: ProfileView & { readonly scheduler: string }): VNode {
@@ -54,6 +55,12 @@ function ProfileDetails({
       <p>{match.length === 0 ? 'For every pod that no earlier profile takes.' : `For ${match.join('; ')}`}</p>
       <Rules title="Filters" rules={filters} />
       <Rules title="Scores" rules={scores} />
+      {off.length > 0 && (
+        <>
+          <h4>Switched off</h4>
+          <p>{off.join(', ')}</p>
+        </>
+      )}
       {settings.map((line) => (
         <p>
           <code>{line}</code>
@@ -67,14 +74,19 @@ export function Profiles(): VNode {
   return (
     <Panel title="Profiles">
       <Answered answer={useAnswer<ProfilesView>('profiles')}>
-        {({ schedulers }) => (
-          <ul class="groups">
-            {schedulers.flatMap(({ name, profiles }) =>
-              profiles.map((profile, index) => (
-                <ProfileDetails key={`${name} ${index}`} scheduler={name} {...profile} />
-              )),
-            )}
-          </ul>
+        {({ schedulers, policyWarnings }) => (
+          <>
+            {policyWarnings.map((warning) => (
+              <p class="unsure">{warning}</p>
+            ))}
+            <ul class="groups">
+              {schedulers.flatMap(({ name, profiles }) =>
+                profiles.map((profile, index) => (
+                  <ProfileDetails key={`${name} ${index}`} scheduler={name} {...profile} />
+                )),
+              )}
+            </ul>
+          </>
         )}
       </Answered>
     </Panel>
