@@ -50,40 +50,42 @@ export function compact<T>(items: readonly (T | undefined)[]): readonly T[] {
 
 /** Sets by key. A key goes when its set is empty, so that churn leaves nothing behind. */
 export class MultiMap<K, V> {
-  readonly #sets = new Map<K, Set<V>>();
-  readonly #empty: ReadonlySet<V> = new Set();
+  static readonly #EMPTY: ReadonlySet<never> = new Set();
+  /** Made on the first write, as most of a fork's indexes never get one. */
+  #sets: Map<K, Set<V>> | undefined;
 
   get size(): number {
-    return this.#sets.size;
+    return this.#sets?.size ?? 0;
   }
 
   get(key: K): ReadonlySet<V> {
-    return this.#sets.get(key) ?? this.#empty;
+    return this.#sets?.get(key) ?? MultiMap.#EMPTY;
   }
 
   keys(): Iterable<K> {
-    return this.#sets.keys();
+    return this.#sets?.keys() ?? [];
   }
 
   add(key: K, value: V): void {
-    entryOf(this.#sets, key, () => new Set()).add(value);
+    entryOf((this.#sets ??= new Map<K, Set<V>>()), key, () => new Set<V>()).add(value);
   }
 
   delete(key: K, value: V): void {
-    const set = this.#sets.get(key);
-    if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
+    const set = this.#sets?.get(key);
+    if (set?.delete(value) && set.size === 0) this.#sets?.delete(key);
   }
+}
+
+function compareRanks(a: readonly number[], b: readonly number[]): number {
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return (a[at] ?? 0) - (b[at] ?? 0);
+  return 0;
 }
 
 /** Lowest first. An earlier number in a rank outweighs all later ones. */
 export function sortedByRank<T>(items: readonly T[], rankOf: (item: T) => readonly number[]): T[] {
-  const compare = (a: readonly number[], b: readonly number[]): number => {
-    const at = a.findIndex((value, index) => value !== b[index]);
-    return (a[at] ?? 0) - (b[at] ?? 0);
-  };
   return items
     .map((item) => ({ item, rank: rankOf(item) }))
-    .toSorted((a, b) => compare(a.rank, b.rank))
+    .toSorted((a, b) => compareRanks(a.rank, b.rank))
     .map(({ item }) => item);
 }
 

@@ -37,7 +37,7 @@ describe.skipIf(!has('helm'))('the chart, rendered', () => {
       strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
       template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } },
     });
-    expect(plain(pick(manifests, 'Service', 'berth-admission')).spec.ports).toMatchObject([{ targetPort: 10_260 }]);
+    expect(plain(pick(manifests, 'Service')).spec.ports).toMatchObject([{ targetPort: 10_260 }]);
     expect(podOf(await render({})).spec).not.toHaveProperty('hostNetwork');
   });
 

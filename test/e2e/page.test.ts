@@ -283,7 +283,7 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
     const affinity = { podAntiAffinity: required(podTerm('rival')) };
     await stage.create(
       node('n'),
-      priorityClass('urgent', 100),
+      priorityClass('over-rival', 100),
       pod('rival', { labels: { app: 'rival' }, nodeName: 'n', terminationGracePeriodSeconds: 0 }),
     );
     const server = await stage.start();

@@ -42,7 +42,7 @@ export class GroupCount {
   readonly nodes: NodeInfo[] = [];
   readonly #cluster: Cluster;
   readonly #query: PodQuery | undefined;
-  readonly #gains = new Map<string, number>();
+  readonly #gains = new Map<string | undefined, Map<string | boolean | undefined, number>>();
 
   constructor(
     readonly group: Group,
@@ -75,7 +75,11 @@ export class GroupCount {
   /** By how much the excess would fall if a member went from one node to another. */
   gain(fromNode: string, toNode: string): number {
     const [from, to] = [this.domainOf(fromNode), this.domainOf(toNode)];
-    return entryOf(this.#gains, `${from} ${to}`, () => {
+    if (from === to) return 0;
+    // Only a split tells one empty domain from another.
+    const isEmpty = to !== undefined && !this.counts.has(to) && !this.group.distribution.shares;
+    const gains = entryOf(this.#gains, from, () => new Map<string | boolean | undefined, number>());
+    return entryOf(gains, isEmpty || to, () => {
       const counts = new Map(this.counts);
       if (from !== undefined) adjust(counts, from, -1);
       if (to !== undefined) adjust(counts, to, 1);

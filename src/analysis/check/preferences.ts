@@ -60,13 +60,13 @@ interface Measure {
   readonly preference: Preference;
   /** Equal for replicas that any other node would serve alike. */
   readonly level: number | undefined;
+  /** If not, no node meets the rule better. */
+  readonly mayGain: boolean;
   readonly gainOn: (to: NodeInfo) => number;
 }
 
 /** One placed pod. It is good until the cluster changes. */
 export class Preferences {
-  /** The cluster with the pod on no node. */
-  readonly without: Context;
   /** Equal for replicas that any other node would serve alike. */
   readonly key: string;
   readonly #pod: Pod;
@@ -75,14 +75,23 @@ export class Preferences {
   readonly #own: readonly Measure[];
   /** The soft rules of other pods that are about this one. */
   #others: readonly Measure[] | undefined;
+  #without: Context | undefined;
 
   constructor(pod: Pod, schedulers: Schedulers, before: Context) {
     this.#pod = pod;
     this.#schedulers = schedulers;
     this.#before = before;
-    this.without = { ...before, cluster: before.cluster.without([pod]) };
     this.#own = [...(hasTerms(pod) ? this.#affinities() : []), ...this.#spreadsOf(pod)];
     this.key = JSON.stringify([ownerKey(pod) ?? pod.key, this.#own.map(({ level }) => level)]);
+  }
+
+  /** The cluster with the pod on no node. */
+  get without(): Context {
+    return (this.#without ??= { ...this.#before, cluster: this.#before.cluster.without([this.#pod]) });
+  }
+
+  get mayGain(): boolean {
+    return this.#own.some(({ mayGain }) => mayGain);
   }
 
   /** Whether a node that meets its own rules better has been judged by those of other pods too. */
@@ -99,7 +108,7 @@ export class Preferences {
    * all unmet weights falls with each move, and moves cannot go round in a circle.
    */
   betterOn(node: NodeInfo, spreads: SoftSpreads): Preference | undefined {
-    const better = this.#own.find(({ gainOn }) => gainOn(node) > 0);
+    const better = this.#own.find(({ mayGain, gainOn }) => mayGain && gainOn(node) > 0);
     if (!better || this.worseOn(node).length > 0 || this.#hasUnsettledLabel()) return undefined;
     const pod = this.#pod;
     this.#others ??= [
@@ -128,7 +137,12 @@ export class Preferences {
       const scorer = own && preference && prepare(this.#pod, this.without, nodes.all());
       if (!scorer) return [];
       const level = scorer.score(own) ?? 0;
-      return { preference, level, gainOn: (to) => (scorer.score(to) ?? 0) - level };
+      return {
+        preference,
+        level,
+        mayGain: level < (scorer.highest ?? Infinity),
+        gainOn: (to) => (scorer.score(to) ?? 0) - level,
+      };
     });
   }
 
@@ -149,6 +163,7 @@ export class Preferences {
         return {
           preference: { code: 'spread', topologyKey: group.distribution.topologyKey },
           level: count.counts.get(count.domainOf(from) ?? ''),
+          mayGain: count.excess > 0 && isLasting,
           gainOn: (to) => Math.min(count.gain(from, to.name), isLasting ? Infinity : 0),
         };
       });
@@ -172,7 +187,7 @@ export function findBetterNode(
   known: Set<string>,
 ): UnmetPreference | undefined {
   const preferences = new Preferences(pod, schedulers, context);
-  if (known.has(preferences.key)) return undefined;
+  if (!preferences.mayGain || known.has(preferences.key)) return undefined;
   const { without } = preferences;
   let fits: ((node: NodeInfo) => boolean) | undefined;
   for (const node of without.cluster.nodes.all()) {

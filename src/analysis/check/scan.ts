@@ -35,8 +35,19 @@ export function leavingRank(pod: Pod, policy: Policy, context: Context): number[
   ];
 }
 
+interface ScanOptions {
+  readonly isWanted?: (pod: Pod) => boolean;
+  /** No pod is judged, so there are no suspects. */
+  readonly onlyGroups?: boolean;
+}
+
 /** `namespace` is undefined for all of them. */
-export function* scanPods(schedulers: Schedulers, namespace: string | undefined, context: Context): Steps<Scan> {
+export function* scanPods(
+  schedulers: Schedulers,
+  namespace: string | undefined,
+  context: Context,
+  { isWanted, onlyGroups }: ScanOptions = {},
+): Steps<Scan> {
   const { cluster } = context;
   const suspects: Placement[] = [];
   const groups = new Map<string, Group>();
@@ -59,12 +70,14 @@ export function* scanPods(schedulers: Schedulers, namespace: string | undefined,
     for (const placement of node.placements) {
       const { pod, assumed } = placement;
       if (assumed || pod.terminating || isStatic(pod) || pod.namespace !== (namespace ?? pod.namespace)) continue;
+      if (isWanted?.(pod) === false) continue;
       const profile = profileOfRunning(pod, schedulers, cluster);
       const uses = lastingFilters(profile);
       pods++;
       if (!profile.isStock) underPolicy++;
       for (const use of profile.scores) join(pod, use);
       const hard = uses.flatMap((use) => join(pod, use, use));
+      if (onlyGroups) continue;
       const hasLabels = hard.every(({ topologyKey }) => node.object.labels.has(topologyKey));
       if (!hasLabels || !passesInPlace(placement, uses, context)) suspects.push(placement);
     }

@@ -7,6 +7,7 @@ import { compact, groupBy, sortedByRank } from '../../util/collections.ts';
 import type { Steps } from '../../util/steps.ts';
 import { patchesOf } from '../changes/patches.ts';
 import { describeChanges, topicOf } from '../changes/sentences.ts';
+import { isLarge } from '../rebalance/consolidation/free-in-order.ts';
 import { type Plan, afterMoves, nodesToRemove, planInSteps } from '../rebalance/plan.ts';
 import type { StuckCause } from '../rebalance/planner/causes.ts';
 import { describeCause } from '../rebalance/sentences.ts';
@@ -16,6 +17,7 @@ import { type Advice, type Trial, following, tryToFree } from './trial.ts';
 
 /** Each costs about as much as a plan for a few nodes. */
 const MOST_TRIALS = 12;
+const MOST_TRIALS_WHEN_LARGE = 6;
 /** A node may be kept for several causes, of which a plan shows one at a time. */
 const MOST_ROUNDS = 3;
 /** Up to so many pods, advice is proved by a whole new plan. On more, by a plan that starts where the first one ends. */
@@ -43,13 +45,14 @@ class BlockerSearch {
   readonly #after: Trial;
   readonly #gone: ReadonlySet<string>;
   readonly #pools: NodePools;
-  #trialsLeft = MOST_TRIALS;
+  #trialsLeft: number;
 
   constructor(before: Trial, after: Trial, gone: ReadonlySet<string>, pools: NodePools) {
     this.#before = before;
     this.#after = after;
     this.#gone = gone;
     this.#pools = pools;
+    this.#trialsLeft = isLarge(this.#cluster) ? MOST_TRIALS_WHEN_LARGE : MOST_TRIALS;
   }
 
   get #cluster(): Cluster {

@@ -44,5 +44,7 @@ export function following(advice: readonly Advice[], { opened, options }: Trial)
 export function* tryToFree(names: ReadonlySet<string>, { opened, options }: Trial): Steps<StrategyResult['nodes']> {
   const planning = yield* startPlanning(opened, options, undefined);
   const { headroom, cordon } = consolidationOptionsOf(options, opened);
-  return (yield* consolidationStrategy({ headroom, cordon, isOffered: ({ name }) => names.has(name) })(planning)).nodes;
+  return (yield* consolidationStrategy({ headroom, cordon, isQuick: true, isOffered: ({ name }) => names.has(name) })(
+    planning,
+  )).nodes;
 }

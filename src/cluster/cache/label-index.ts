@@ -56,7 +56,8 @@ export class LabelIndex {
       const byValue = this.#byLabel.get(key);
       if (!byValue) return [];
       if (operator === 'Exists' && byValue.size >= fewest) continue;
-      const sets = Array.from(operator === 'In' ? new Set(values) : byValue.keys(), (value) => byValue.get(value));
+      const wanted = operator === 'Exists' ? [...byValue.keys()] : values.length > 1 ? [...new Set(values)] : values;
+      const sets = wanted.map((value) => byValue.get(value));
       const size = sets.reduce((total, set) => total + set.size, 0);
       if (size < fewest) [best, fewest] = [sets, size];
     }

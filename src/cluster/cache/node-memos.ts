@@ -14,8 +14,8 @@ export class NodeMemo<T> {
   readonly #values: (T | undefined)[];
 
   constructor(slots: number) {
-    this.#versions = Array.from<object | undefined>({ length: slots });
-    this.#values = Array.from<T | undefined>({ length: slots });
+    this.#versions = Array<object | undefined>(slots);
+    this.#values = Array<T | undefined>(slots);
   }
 
   /** Wraps `compute`, so that it runs once for each version of a node. A value that is not `isLasting` is not kept. */

@@ -155,6 +155,9 @@ export class Placements {
   }
 
   #withInherited(own: Placement[], inherited: Placement[] | undefined): Placement[] {
-    return inherited?.filter(({ pod }) => !this.#byUid.covers(pod.uid)).concat(own) ?? own;
+    if (!inherited?.length) return own;
+    if (!this.#byUid.isChanged) return inherited;
+    const kept = inherited.filter(({ pod }) => !this.#byUid.covers(pod.uid));
+    return own.length === 0 ? kept : kept.concat(own);
   }
 }

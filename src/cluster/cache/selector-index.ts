@@ -28,6 +28,7 @@ export class SelectorIndex<T> {
   }
 }
 
-function anchorOf(selector: Selector): Requirement | undefined {
+/** A requirement that every match meets with one of a few labels. */
+export function anchorOf(selector: Selector): Requirement | undefined {
   return selector.findLast(({ operator }) => operator === 'In');
 }

@@ -9,6 +9,9 @@ export class Store<T extends Identity> {
   readonly #groups = new MultiMap<string, T>();
   readonly #groupOf: ((object: T) => string | readonly string[] | undefined) | undefined;
   readonly #parent: Store<T> | undefined;
+  #changes = 0;
+  /** In a fork: each group as it was last put together, and after how many changes to the parents. */
+  #merged: Map<string, { readonly members: ReadonlySet<T>; readonly at: number }> | undefined;
 
   constructor(parent: Store<T> | undefined, groupOf?: (object: T) => string | readonly string[] | undefined) {
     this.#byKey = new LayeredMap(parent && parent.#byKey);
@@ -30,15 +33,23 @@ export class Store<T extends Identity> {
 
   group(name: string): ReadonlySet<T> {
     if (!this.#parent) return this.#groups.get(name);
-    const inherited = this.#parent.group(name);
-    if (!this.#byKey.isChanged) return inherited;
-    return new Set([...[...inherited].filter(({ key }) => !this.#byKey.covers(key)), ...this.#groups.get(name)]);
+    if (!this.#byKey.isChanged) return this.#parent.group(name);
+    const [known, at] = [this.#merged?.get(name), this.#inheritedChanges()];
+    if (known?.at === at) return known.members;
+    const members = new Set<T>();
+    for (const object of this.#parent.group(name)) if (!this.#byKey.covers(object.key)) members.add(object);
+    for (const object of this.#groups.get(name)) members.add(object);
+    (this.#merged ??= new Map()).set(name, { members, at });
+    return members;
   }
 
   set(object: T): void {
     this.#ungroup(object.key);
     this.#byKey.set(object.key, object);
-    for (const group of this.#groupsOf(object)) this.#groups.add(group, object);
+    for (const group of this.#groupsOf(object)) {
+      this.#groups.add(group, object);
+      this.#merged?.delete(group);
+    }
   }
 
   delete(key: string): void {
@@ -48,7 +59,15 @@ export class Store<T extends Identity> {
 
   #ungroup(key: string): void {
     const object = this.#byKey.get(key);
-    if (object) for (const group of this.#groupsOf(object)) this.#groups.delete(group, object);
+    this.#changes++;
+    for (const group of object ? this.#groupsOf(object) : NONE) {
+      if (object) this.#groups.delete(group, object);
+      this.#merged?.delete(group);
+    }
+  }
+
+  #inheritedChanges(): number {
+    return this.#parent ? this.#parent.#changes + this.#parent.#inheritedChanges() : 0;
   }
 
   #groupsOf(object: T): readonly string[] {

@@ -4,7 +4,7 @@ import type { Profile } from '../policy/policy.ts';
 // As kube-scheduler does, a long run on a large cluster scores a rotating sample of the nodes that fit.
 
 /** A run scores every node for each pod, until it has scored this many nodes in all. */
-const SCORED_IN_FULL = 1_000_000;
+const SCORED_IN_FULL = 200_000;
 /** The smallest sample that kube-scheduler takes. */
 const SAMPLE_SIZE = 100;
 /** Samples overlap, as a node that was just read is read again several times faster. */

@@ -90,6 +90,8 @@ export interface PodRefusal {
 export interface Scorer extends Remembered {
   /** Undefined if it could not be worked out. That counts 0, and is not remembered. */
   score(node: NodeInfo): number | undefined;
+  /** No node has a higher raw score. */
+  readonly highest?: number;
   /** Brings the raw scores of all nodes to 0..100, in place. */
   normalize?(scores: Scores): void;
   /** What the scores come from, in words. `best` is the node that won, if any fits. Only explanations ask. */

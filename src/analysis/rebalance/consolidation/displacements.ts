@@ -1,7 +1,7 @@
 // Which pods would have to leave a node so that another fits there.
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { entryOf, sortedByRank } from '../../../util/collections.ts';
-import { type Demand, ENOUGH_NODES, type FreeSpace, type NodeSpace } from './free-space.ts';
+import { type Demand, ENOUGH_NODES, type FreeSpace, type Movable, type NodeSpace } from './free-space.ts';
 
 const MOST_LEAVING = 3;
 /** How many nodes of a large cluster are looked at, if there is no way on the first of them. */
@@ -36,8 +36,8 @@ function displacementOn(
   let unplaced = 0;
   for (let missing = shareOf(lack); missing > 0; missing = shareOf(lack)) {
     if (leaving.length === MOST_LEAVING) return undefined;
-    let [best, most]: [NodeSpace['movable'][number] | undefined, number] = [undefined, -Infinity];
-    for (const each of host.movable) {
+    let [best, most]: [Movable | undefined, number] = [undefined, -Infinity];
+    for (const each of host.movable()) {
       const { amounts } = each.demand;
       const gain = shareOf(amounts, lack) / missing;
       if (gain * (MOST_LEAVING - leaving.length) < 1 || leaving.includes(each.pod)) continue;

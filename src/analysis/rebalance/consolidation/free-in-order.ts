@@ -102,7 +102,7 @@ function* markLikelyToGo(offered: readonly NodeInfo[], space: FreeSpace, builder
   const likely: NodeSpace[] = [];
   for (const { name } of offered) {
     const [host, pods] = [space.host(name), workloadPodsOn(name, builder.context.cluster)];
-    if (!host || pods.length > host.movable.length) continue;
+    if (!host || pods.length > host.movable().length) continue;
     space.close(name);
     if (!space.couldHoldAll) break;
     likely.push(host);

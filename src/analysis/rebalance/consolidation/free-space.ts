@@ -26,13 +26,18 @@ interface PoolSums {
   readonly size: Amounts;
 }
 
+export interface Movable {
+  readonly pod: Pod;
+  readonly demand: Demand;
+}
+
 export interface NodeSpace {
   readonly name: string;
   readonly size: Amounts;
   readonly free: Amounts;
   readonly pool: PoolSums;
   /** Those that may be moved away to make room. */
-  readonly movable: { readonly pod: Pod; readonly demand: Demand }[];
+  readonly movable: () => Movable[];
   /** It stays, and takes pods. */
   isOpen: boolean;
   /** From 0 for a node that is sure to stay. */
@@ -71,8 +76,13 @@ export class FreeSpace {
     const free = size.slice();
     add(free, this.#amountsOf(node.requested, node.podCount), -1);
     const pool = entryOf(this.#pools, inPool, () => ({ free: zeros(), size: zeros() }));
-    const pods = Array.from(node.placements, ({ pod }) => pod).filter(isMovable);
-    const movable = pods.map((pod) => ({ pod, demand: this.demandOf(pod) }));
+    const placements = [...node.placements];
+    let known: Movable[] | undefined;
+    // It is dear to tell, and a plan for a few nodes never asks about the others.
+    const movable = (): Movable[] =>
+      (known ??= placements
+        .filter(({ pod }) => isMovable(pod))
+        .map(({ pod }) => ({ pod, demand: this.demandOf(pod) })));
     const host = { name: node.name, size, free, pool, movable, isOpen: false, penalty: 0 };
     this.hosts.push(host);
     this.#byName.set(node.name, host);
@@ -102,7 +112,7 @@ export class FreeSpace {
     if (!host?.isOpen) return;
     const shift = (sign: number): void => {
       this.#setOpen(host, sign < 0);
-      for (const { demand } of host.movable) add(this.#displaced, demand.amounts, sign);
+      for (const { demand } of host.movable()) add(this.#displaced, demand.amounts, sign);
     };
     shift(1);
     this.#undo.push(() => shift(-1));
@@ -117,11 +127,11 @@ export class FreeSpace {
       this.#free(this.host(to), demand, -sign);
     };
     shift(1);
-    const at = from?.movable.findIndex((each) => each.pod.uid === pod.uid) ?? -1;
-    const taken = at < 0 ? [] : (from?.movable.splice(at, 1) ?? []);
+    const at = from?.movable().findIndex((each) => each.pod.uid === pod.uid) ?? -1;
+    const taken = at < 0 ? [] : (from?.movable().splice(at, 1) ?? []);
     this.#undo.push(() => {
       shift(-1);
-      from?.movable.splice(at, 0, ...taken);
+      from?.movable().splice(at, 0, ...taken);
     });
   }
 

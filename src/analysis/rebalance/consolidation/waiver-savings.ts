@@ -35,8 +35,12 @@ export function* savingsOfWaivers(opened: OpenedCluster, options: RebalanceOptio
       : nothing;
   }
 
+  const lacking = WAIVERS.filter((waiver) => !options[waiver]);
+  // On a large cluster each plan is dear, and if all waivers together save nothing, none does by itself.
+  const first = isLarge(opened.snapshot.cluster) && missed.size > 1 ? yield* savingOf(lacking) : undefined;
   const savings: WaiverSaving[] = [];
-  for (const waiver of WAIVERS.filter((each) => !options[each])) savings.push(yield* savingOf([waiver]));
-  const together = missed.size > 1 ? yield* savingOf(WAIVERS.filter((waiver) => !options[waiver])) : undefined;
+  for (const waiver of lacking)
+    savings.push(first?.cost === 0 ? { ...first, waivers: [waiver] } : yield* savingOf([waiver]));
+  const together = first ?? (missed.size > 1 ? yield* savingOf(lacking) : undefined);
   return together && savings.every(({ cost }) => cost < together.cost) ? [...savings, together] : savings;
 }

@@ -121,6 +121,9 @@ export class Availability {
   readonly #replicas = new Map<string, readonly Pod[]>();
   readonly #waivers: Waivers;
   readonly #traits = new WeakMap<Node, Traits>();
+  readonly #sorts = new Map<string, number>();
+  readonly #sortByNode = new WeakMap<Node, number>();
+  readonly #replicasByUid = new Map<string, readonly Pod[]>();
   /** These two are by the list of a workload's pods. */
   readonly #baselines = new WeakMap<readonly Pod[], Baseline>();
   readonly #readyCounts = new WeakMap<readonly Pod[], number>();
@@ -157,18 +160,31 @@ export class Availability {
     if (mover && baseline && isHealthy(pod) && ready.length < members.length)
       tests.push(harmTest(mover, ready, baseline[1]));
     const downtime = this.#downtimeOf(pod);
+    const costOn = (node: Node): AvailabilityCost => {
+      const cause = otherPlatform(node);
+      if (cause) return { waivers: NONE, cause };
+      const to = { node, ...this.#traitsOf(node) };
+      const harms = tests
+        .flatMap((test) => test(to))
+        .filter(({ code }) => code !== 'toSpot' || !isSpotChosen(replacement, splits, to));
+      return this.#verdictOn([...downtime, ...harms]);
+    };
+    // Nodes of one sort cost the same, unless they have a pod of the workload, or its preferences tell them apart.
+    const bySort: (AvailabilityCost | undefined)[] = [];
+    const own = new Set(members.map(({ node }) => node.name));
+    const isPlain = replacement.nodePreferences.length === 0;
     return {
       baseline,
-      on: (node) => {
-        const cause = otherPlatform(node);
-        if (cause) return { waivers: NONE, cause };
-        const to = { node, ...this.#traitsOf(node) };
-        const harms = tests
-          .flatMap((test) => test(to))
-          .filter(({ code }) => code !== 'toSpot' || !isSpotChosen(replacement, splits, to));
-        return this.#verdictOn([...downtime, ...harms]);
-      },
+      on: (node) => (isPlain && !own.has(node.name) ? (bySort[this.#sortOf(node)] ??= costOn(node)) : costOn(node)),
     };
+  }
+
+  /** A small number, equal for nodes that the promises do not tell apart. */
+  #sortOf(node: Node): number {
+    return entryOf(this.#sortByNode, node, () => {
+      const key = JSON.stringify([this.#traitsOf(node), node.labels.get(ARCH_LABEL), node.labels.get(OS_LABEL)]);
+      return entryOf(this.#sorts, key, () => this.#sorts.size);
+    });
   }
 
   #verdictOn(harms: readonly HarmCause[]): AvailabilityCost {
@@ -194,10 +210,14 @@ export class Availability {
   /** A shard or a leader is no replica of the workload's other pods. */
   #podsLike(pod: Pod): readonly Pod[] {
     const { workloads } = this.#start.cluster;
-    return entryOf(this.#replicas, workloads.replicaKeyOf(pod), () => {
+    return entryOf(this.#replicasByUid, pod.uid, () => {
       const key = workloads.replicaKeyOf(pod);
-      const all = this.#podsByOwner.get(workloadKey(workloads.ownerOf(pod))) ?? NONE;
-      return all.filter((each) => workloads.replicaKeyOf(each) === key);
+      return entryOf(this.#replicas, key, () => {
+        const all = this.#podsByOwner.get(workloadKey(workloads.ownerOf(pod))) ?? NONE;
+        const replicas = all.filter((each) => workloads.replicaKeyOf(each) === key);
+        for (const { uid } of replicas) this.#replicasByUid.set(uid, replicas);
+        return replicas;
+      });
     });
   }
 

@@ -10,7 +10,7 @@ import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import { profileOf } from '../../../scheduling/groups/profile-of.ts';
 import { type Schedulers, asksBerth } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { entryOf } from '../../../util/collections.ts';
+import { compact, entryOf, groupBy } from '../../../util/collections.ts';
 import { waitingPodsOf } from '../../diagnosis/stuck-pods.ts';
 
 /** The node that a pod is meant for, and the one on which room has just been made. */
@@ -24,27 +24,41 @@ export class CompetingPods {
   readonly #schedulers: Schedulers;
   readonly #runners = new WeakMap<Pod, FilterRunner>();
 
-  constructor(schedulers: Schedulers) {
+  readonly #start: Cluster;
+  #sorts: readonly (readonly Pod[])[] | undefined;
+
+  constructor(schedulers: Schedulers, start: Cluster) {
+    this.#start = start;
     this.#schedulers = schedulers;
   }
 
   /** One that could be placed first, so that the pod no longer fits. `context` is the cluster after the eviction. */
   against({ pod, to, vacated }: PlannedPlace, context: Context): Pod | undefined {
-    return this.#oneOfEachSort(context.cluster).find((other) => {
-      if (other.uid === pod.uid) return false;
-      const runner = entryOf(this.#runners, other, () =>
-        runnerFor(other, profileOf(other, this.#schedulers, context.cluster), context),
+    const others = this.#oneOfEachSort(context.cluster).filter(({ uid }) => uid !== pod.uid);
+    const displace = (some: readonly Pod[], name: string): boolean => {
+      const cluster = context.cluster.fork();
+      for (const other of some) cluster.placements.place(other, name, context.now, false);
+      const destination = cluster.nodes.get(to);
+      return !destination || !this.#fitTest(pod, { ...context, cluster })(destination);
+    };
+    for (const name of others.length > 0 ? new Set([to, vacated]) : []) {
+      const node = context.cluster.nodes.get(name);
+      if (!node) continue;
+      const rivals = others.filter(
+        (other) => !(name === to && this.#isKeptOut(other, pod)) && this.#runnerOf(other, context).mayPass(node),
       );
-      return [...new Set([to, vacated])].some((name) => {
-        const node = context.cluster.nodes.get(name);
-        if (!node || (name === to && this.#isKeptOut(other, pod)) || !runner.mayPass(node)) return false;
-        if (!this.#fitTest(other, context)(node)) return false;
-        const cluster = context.cluster.fork();
-        cluster.placements.place(other, name, context.now, false);
-        const destination = cluster.nodes.get(to);
-        return !destination || !this.#fitTest(pod, { ...context, cluster })(destination);
-      });
-    });
+      // If all of them together are not in the way, none is.
+      if (rivals.length > 1 && name !== to && !displace(rivals, name)) continue;
+      const rival = rivals.find((other) => this.#fitTest(other, context)(node) && displace([other], name));
+      if (rival) return rival;
+    }
+    return undefined;
+  }
+
+  #runnerOf(pod: Pod, context: Context): FilterRunner {
+    return entryOf(this.#runners, pod, () =>
+      runnerFor(pod, profileOf(pod, this.#schedulers, context.cluster), context),
+    );
   }
 
   /** By the reservation for `holder`, which a replica of the same controller would count as its own. */
@@ -59,10 +73,14 @@ export class CompetingPods {
     return fitTest(pod, profileOf(pod, this.#schedulers, cluster), { cluster, now });
   }
 
-  #oneOfEachSort(cluster: Cluster): Pod[] {
-    const waiting = waitingPodsOf(cluster).filter(
-      (pod) => otherGates(pod).length === 0 && !cluster.placements.of(pod.uid),
-    );
-    return [...new Map(waiting.map((pod) => [signatureOf(pod), pod])).values()];
+  /** A plan makes no pod pending, but it may give one a place. */
+  #oneOfEachSort({ placements }: Cluster): readonly Pod[] {
+    this.#sorts ??= [
+      ...groupBy(
+        waitingPodsOf(this.#start).filter((pod) => otherGates(pod).length === 0),
+        (pod) => signatureOf(pod),
+      ).values(),
+    ];
+    return compact(this.#sorts.map((alike) => alike.findLast(({ uid }) => !placements.of(uid))));
   }
 }

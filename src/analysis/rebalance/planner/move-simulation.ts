@@ -10,7 +10,7 @@ import { asksBerth } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import { NONE, groupBy } from '../../../util/collections.ts';
 import { GroupCount } from '../../check/group.ts';
-import { Preferences, hasPreferences } from '../../check/preferences.ts';
+import { hasPreferences, type Preference, Preferences } from '../../check/preferences.ts';
 import type { AvailabilityCost, MoveJudge } from './availability.ts';
 import type { StuckCause } from './causes.ts';
 import { type Goal, type Intent, type Move, isOptional } from './move.ts';
@@ -114,16 +114,23 @@ export class MoveSimulation {
   /** Only if no safe node will do is the best of all nodes judged, to tell what is in the way. */
   #firstInOrder(order: NonNullable<Search['order']>, helps: NodeTest): Move | Refused {
     const isSafe: NodeTest = (name) => this.#costOn(name).cause === undefined;
-    const found = this.#firstMove(this.#fitting(order(isSafe), helps));
-    if (found) return 'to' in found ? found : { ...found, isSafe };
-    const [unsafe] = this.#fitting(
-      order((name) => !isSafe(name)),
-      helps,
-    );
-    return {
-      cause: (unsafe === undefined ? undefined : this.#costOn(unsafe).cause) ?? { code: 'noRemainingNode' },
-      isSafe,
+    const fits = fitTest(this.#replacement, this.#profile, this.#without);
+    const mayGoTo: NodeTest = (name) => {
+      const node = this.#without.cluster.nodes.get(name);
+      return node !== undefined && fits(node) && helps(name);
     };
+    // With every cheap test in the search, its first node nearly always does, and the others need no sorting.
+    let worse: StuckCause | undefined;
+    const makesNothingWorse: NodeTest = (name) => {
+      const cause = this.#whatGetsWorse(name);
+      worse ??= cause;
+      return !cause;
+    };
+    const found = this.#firstMove(order((name) => isSafe(name) && mayGoTo(name) && makesNothingWorse(name)));
+    if (found) return 'to' in found ? found : { ...found, isSafe };
+    const [unsafe] = worse ? [] : order((name) => !isSafe(name) && mayGoTo(name));
+    const harm = unsafe === undefined ? undefined : this.#costOn(unsafe).cause;
+    return { cause: worse ?? harm ?? { code: 'noRemainingNode' }, isSafe };
   }
 
   #costOn(name: string): AvailabilityCost {
@@ -187,14 +194,6 @@ export class MoveSimulation {
     return (name) => acceptable.has(name);
   }
 
-  *#fitting(names: Iterable<string>, helps: NodeTest): Iterable<string> {
-    const fits = fitTest(this.#replacement, this.#profile, this.#without);
-    for (const name of names) {
-      const node = this.#without.cluster.nodes.get(name);
-      if (node && fits(node) && helps(name)) yield name;
-    }
-  }
-
   /** By score, among the nodes that do the most for the pod's splits. */
   #bestFirst(result: ScheduleResult): string[] {
     if (result.candidates.length === 0) return [];
@@ -215,6 +214,21 @@ export class MoveSimulation {
     return first;
   }
 
+  #unmetOn(to: string): Preference[] {
+    const node = this.#without.cluster.nodes.get(to);
+    return (node && this.#preferences?.worseOn(node)) ?? [];
+  }
+
+  #whatGetsWorse(to: string): StuckCause | undefined {
+    const { urgency } = this.#goal;
+    const worse = this.#counts.find(
+      (count) => (count.group.filter !== undefined || urgency !== 'required') && count.gain(this.#pod.nodeName, to) < 0,
+    );
+    if (worse) return { code: 'worsensGroup', rule: worse.group.rule };
+    const [preference] = isOptional(urgency) ? this.#unmetOn(to) : [];
+    return preference && { code: 'losesPreference', preference };
+  }
+
   /** For a node that the replacement fits. */
   #moveTo(to: string): Move | Refused {
     const { schedulers, competingPods } = this.#planning;
@@ -222,14 +236,9 @@ export class MoveSimulation {
     if (this.#unsupported !== undefined) return { cause: { code: 'unsupported', what: this.#unsupported } };
     const { waivers, cause: harm } = this.#costOn(to);
     if (harm) return { cause: harm };
-    const worse = this.#counts.find(
-      (count) => (count.group.filter !== undefined || goal.urgency !== 'required') && count.gain(pod.nodeName, to) < 0,
-    );
-    if (worse) return { cause: { code: 'worsensGroup', rule: worse.group.rule } };
-    const node = this.#without.cluster.nodes.get(to);
-    const unmetPreferences = (node && this.#preferences?.worseOn(node)) ?? [];
-    const [preference] = unmetPreferences;
-    if (preference && isOptional(goal.urgency)) return { cause: { code: 'losesPreference', preference } };
+    const worse = this.#whatGetsWorse(to);
+    if (worse) return { cause: worse };
+    const unmetPreferences = this.#unmetOn(to);
     const competing = competingPods.against({ pod: replacement, to, vacated: pod.nodeName }, this.#without);
     if (competing) return { cause: { code: 'competingPod', pod: competing.key } };
     const move = { pod, replacement, to, goal, unmetPreferences, waivers, baseline: this.#availability.baseline };

@@ -1,16 +1,18 @@
 // What all moves of a plan are judged by. --apply sets it up again before each eviction, on the cluster as it is then.
+import { Cluster } from '../../../cluster/cache/cluster.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
-import { signatureOf } from '../../../cluster/model/pods/signature.ts';
+import { sameLabels } from '../../../cluster/model/selector.ts';
 import { NodeSample } from '../../../scheduling/cycle/node-sample.ts';
 import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { entryOf, groupBy } from '../../../util/collections.ts';
+import { MultiMap } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { type CheckOptions, contextOf } from '../../check/check.ts';
 import { Group } from '../../check/group.ts';
 import { type Scan, scanPods } from '../../check/scan.ts';
 import { type OpenedCluster, schedulersOf } from '../../opening/open.ts';
 import { NextPods, nextPodsIn } from '../../pod-lifecycle/next-pod.ts';
+import type { PlanGoal } from '../plan-request.ts';
 import type { Waivers } from '../waivers.ts';
 import { Availability } from './availability.ts';
 import { CompetingPods } from './competing-pods.ts';
@@ -42,14 +44,22 @@ export interface Planning {
   groupsOf(pod: Pod): readonly Group[];
 }
 
-function groupFinder(groups: readonly Group[]): Planning['groupsOf'] {
+function groupFinder(groups: readonly Group[], cluster: Cluster): Planning['groupsOf'] {
   const enforced = groups.filter(({ filter }) => !filter?.audit);
-  const byNamespace = groupBy(enforced, ({ example }) => example.namespace);
-  const known = new Map<string, readonly Group[]>();
+  const isMember = (pod: Pod, group: Group): boolean =>
+    group.example.namespace === pod.namespace && group.includes(pod);
+  let byUid: MultiMap<string, Group> | undefined;
+  // Asking every group about every pod would be quadratic.
+  const index = (): MultiMap<string, Group> => {
+    const members = new MultiMap<string, Group>();
+    for (const group of enforced)
+      for (const { pod } of group.distribution.members(cluster)?.find() ?? []) members.add(pod.uid, group);
+    return members;
+  };
   return (pod) => {
-    // Nothing else decides whether a pod is a member.
-    const key = signatureOf(pod, 'owner', 'labels');
-    return entryOf(known, key, () => byNamespace.get(pod.namespace)?.filter((group) => group.includes(pod)) ?? []);
+    const known = cluster.placements.of(pod.uid)?.pod;
+    const isAsItWas = known && known.terminating === pod.terminating && sameLabels(known.labels, pod.labels);
+    return (isAsItWas ? [...(byUid ??= index()).get(pod.uid)] : enforced).filter((group) => isMember(pod, group));
   };
 }
 
@@ -64,14 +74,14 @@ export function withoutReservations(context: Context): Context {
 /** `namespace` is the only one whose pods may move, if there is one. */
 export function* startPlanning(
   opened: OpenedCluster,
-  limits: PlanLimits,
+  limits: PlanLimits & Pick<PlanGoal, 'freeNodes'>,
   namespace: string | undefined,
 ): Steps<Planning> {
   const { snapshot } = opened;
   const schedulers = schedulersOf(opened);
   const nextPods = nextPodsIn(snapshot);
   const start = withoutReservations(contextOf(opened, limits));
-  const scan = yield* scanPods(schedulers, namespace, start);
+  const scan = yield* scanPods(schedulers, namespace, start, { onlyGroups: limits.freeNodes });
   const podsByOwner = yield* snapshot.cluster.workloads.podsByOwner(snapshot.cluster.stores.Pod.values());
   const scope = {
     policy: schedulers.policy,
@@ -83,12 +93,12 @@ export function* startPlanning(
     start,
     scan,
     schedulers,
-    competingPods: new CompetingPods(schedulers),
+    competingPods: new CompetingPods(schedulers, start.cluster),
     evictions: new EvictionCheck(snapshot, podsByOwner, nextPods, scope),
     availability: new Availability(snapshot, podsByOwner, limits),
     nextPods,
     maxMoves: limits.maxMoves ?? Infinity,
     sample: new NodeSample(),
-    groupsOf: groupFinder(scan.groups),
+    groupsOf: groupFinder(scan.groups, start.cluster),
   };
 }

@@ -8,6 +8,7 @@ import { backfill } from '../../../scheduling/rules/extra/backfill.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
 import { entryOf } from '../../../util/collections.ts';
 import type { SimulationEvent, WaitCause } from './events.ts';
+import { isOverPeers, PeerChanges } from './peer-changes.ts';
 
 const MOST_REMEMBERED = 10_000;
 
@@ -24,6 +25,8 @@ interface Known {
   readonly atChange: number;
   /** The nodes that were refused over the pods of other nodes. Any change may open those. */
   readonly contested: readonly string[];
+  /** Set if some nodes were refused over the pod's peers, which only a change to those may open. */
+  readonly havePeersChanged?: () => boolean;
   /** Only a node that has lost a pod, and is one of these, can help besides. */
   readonly crowded: ReadonlySet<string>;
   /** How many of the freed nodes it has been tried on, and after which change. */
@@ -42,6 +45,7 @@ export class FailedAttempts {
   /** What was known before this change is of other nodes. */
   #nodesChangedAt = 0;
   readonly #freedNodes: string[] = [];
+  readonly #peers = new PeerChanges();
   #changes = 0;
 
   onEvent(event: SimulationEvent): void {
@@ -50,6 +54,7 @@ export class FailedAttempts {
       for (const each of this.#timed) each.known = undefined;
       return this.#timed.clear();
     }
+    if (event.type === 'bound' || ('was' in event && event.was !== 'wanted')) this.#peers.note(event.pod);
     if (event.type === 'bound' || event.type === 'ready') this.#changes++;
     if (!('was' in event) || event.was === 'wanted') return;
     this.noteFreed(event.was === 'pending' ? event.pod.nominatedNodeName : event.pod.nodeName);
@@ -64,19 +69,22 @@ export class FailedAttempts {
     return entryOf(this.#byKey, verdictKey(pod, profile, now), () => ({}));
   }
 
-  record(lookalikes: Lookalikes, { refused }: Diagnosis, failure: FailedAttempt): void {
+  record(lookalikes: Lookalikes, pod: Pod, { refused }: Diagnosis, failure: FailedAttempt): void {
     const contested: string[] = [];
+    let isRefusedOverPeers = false;
     const crowded = new Set<string>();
     let isTimed = failure.retryAt !== undefined;
     for (const [{ name }, { use, status, isLocal }] of refused) {
       if (status.byName) return;
       // The end of a hold counts as a node that is freed.
       isTimed ||= !use.upstream && use.rule !== backfill;
-      if (!isLocal) contested.push(name);
+      if (isOverPeers(use, pod)) isRefusedOverPeers = true;
+      else if (!isLocal) contested.push(name);
       else if (status.resolvable || !use.upstream) crowded.add(name);
     }
     const [atChange, tried] = [this.#changes, this.#freedNodes.length];
-    lookalikes.known = { failure, atChange, contested, crowded, tried, triedAtChange: atChange };
+    const havePeersChanged = isRefusedOverPeers ? this.#peers.watch(pod) : undefined;
+    lookalikes.known = { failure, atChange, contested, havePeersChanged, crowded, tried, triedAtChange: atChange };
     if (isTimed) this.#timed.add(lookalikes);
   }
 
@@ -92,8 +100,10 @@ export class FailedAttempts {
     if ((exact ? known.atChange : known.triedAtChange) === this.#changes) return known.failure;
     // A whole attempt is less work than going over so many changes.
     if (exact || this.#freedNodes.length - known.tried > 4 * context.cluster.nodes.size) return undefined;
-    const freed = this.#freedNodes.slice(known.tried).filter((name) => known.crowded.has(name));
-    const nodes = [...new Set([...freed, ...known.contested])].flatMap((name) => context.cluster.nodes.get(name) ?? []);
+    const { crowded, contested, havePeersChanged } = known;
+    if (havePeersChanged?.()) return undefined;
+    const freed = [...new Set(this.#freedNodes.slice(known.tried))].filter((name) => crowded.has(name));
+    const nodes = [...freed, ...contested].flatMap((name) => context.cluster.nodes.get(name) ?? []);
     const fits = nodes.length > 0 ? fitTest(pod, profile, context) : undefined;
     if (nodes.some((node) => fits?.(node))) return undefined;
     known.tried = this.#freedNodes.length;

@@ -246,7 +246,7 @@ export class Scheduler implements SchedulerLoop {
     const failure: FailedAttempt = mayEnd
       ? { cause: cause(), retryAt: context.now + BACKOFF_MS }
       : { cause: cause(), retryAt: vetoedUntil, awaitsVictims: vetoedUntil !== undefined };
-    if (lookalikes) this.#failed.record(lookalikes, diagnosis, failure);
+    if (lookalikes) this.#failed.record(lookalikes, pod, diagnosis, failure);
     return failure;
   }
 

@@ -1,4 +1,5 @@
 // A ReplicaSet removes pods without regard to a spread, and nothing evens them out afterwards.
+import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { workloadKey } from '../../../cluster/workloads/workload.ts';
 import type { Schedulers } from '../../../scheduling/policy/schedulers.ts';
 import { groupBy } from '../../../util/collections.ts';
@@ -21,7 +22,8 @@ export function* noteBrokenSpreads(
   const subjects = rollouts.filter(({ workload }) => shrunk.has(workloadKey(workload))).map(({ workload }) => workload);
   for (const [namespace, here] of groupBy(subjects, (workload) => workload.namespace)) {
     const keys = new Set(here.map(workloadKey));
-    const { groups } = yield* scanPods(schedulers, namespace, simulation.context);
+    const isWanted = (pod: Pod): boolean => pod.spread.length > 0 && keys.has(workloadKey(workloads.ownerOf(pod)));
+    const { groups } = yield* scanPods(schedulers, namespace, simulation.context, { isWanted, onlyGroups: true });
     for (const { pod, rule, reason } of yield* violationsIn({ suspects: [], groups }, schedulers, simulation.context))
       if (rule === 'PodTopologySpread' && keys.has(workloadKey(workloads.ownerOf(pod))))
         recorder.note(pod, { code: 'skewed', reason });

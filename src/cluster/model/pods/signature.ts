@@ -22,6 +22,13 @@ function serialize(value: unknown): string {
   return JSON.stringify(value, (_, each: unknown) => (each instanceof Map ? [...each] : each));
 }
 
+/** Most fields are empty, and those need no JSON. */
+function serializeField(value: unknown): string {
+  const isEmpty =
+    value === undefined || (value instanceof Map ? value.size === 0 : Array.isArray(value) && value.length === 0);
+  return isEmpty ? String(value === undefined) : serialize(value);
+}
+
 function wholeSignature(pod: Pod): string {
   const { key: _key, name: _name, uid, resourceVersion: _version, unschedulable: _verdict, ...rest } = pod;
   // A nominated pod does not count against itself.
@@ -30,7 +37,8 @@ function wholeSignature(pod: Pod): string {
 
 /** Equal for pods that are alike in the aspects. With none given, it is equal for pods that differ only in name and age. */
 export function signatureOf(pod: Pod, ...aspects: readonly (keyof typeof ASPECTS)[]): string {
-  return aspects.length === 0
-    ? entryOf(wholeSignatures, pod, () => wholeSignature(pod))
-    : serialize(aspects.map((aspect) => ASPECTS[aspect].map((field) => pod[field])));
+  if (aspects.length === 0) return entryOf(wholeSignatures, pod, () => wholeSignature(pod));
+  let signature = '';
+  for (const aspect of aspects) for (const field of ASPECTS[aspect]) signature += `${serializeField(pod[field])},`;
+  return signature;
 }

@@ -6,7 +6,7 @@ import { selectorOf } from '../../../cluster/model/selector.ts';
 import { NONE, groupBy, largest } from '../../../util/collections.ts';
 import { plural, someOf, words } from '../../../util/text.ts';
 import { TOP_SCORE } from '../normalize.ts';
-import { type Context, type Rule, type Score, withoutArgs } from '../rule.ts';
+import { type Context, type Rule, type Score, type Scorer, withFeatures } from '../rule.ts';
 
 /** These can be the node's fault. A container that starts and then crashes is not among them. */
 const START_FAILURES = new Set(
@@ -76,12 +76,38 @@ export function startFailures({ cluster, now }: Context): Map<string, StartFailu
   return byNode;
 }
 
-const score: Score = (pod, context) => {
-  const counts = (failures: readonly StartFailure[]): boolean => {
-    const namespaces = new Set(failures.map((each) => each.pod.namespace));
-    return namespaces.has(pod.namespace) || namespaces.size >= NAMESPACES_FOR_ALL;
-  };
-  const failing = new Map([...startFailures(context)].filter(([, failures]) => counts(failures)));
+type FailuresByNode = readonly {
+  readonly name: string;
+  readonly failures: StartFailure[];
+  readonly namespaces: ReadonlySet<string>;
+}[];
+
+/** With more pods waiting than this, what they say of the nodes is worked out once a second, and not for each pod. */
+const MANY_WAITING = 100;
+const KEPT_MS = 1000;
+
+function createScore(): Score {
+  const latest = new WeakMap<object, { readonly at: number; readonly byNode: FailuresByNode }>();
+  function failuresIn(context: Context): FailuresByNode {
+    const { waitingOnNodes } = context.cluster;
+    const known = waitingOnNodes.size > MANY_WAITING ? latest.get(waitingOnNodes) : undefined;
+    if (known && Math.abs(context.now - known.at) < KEPT_MS) return known.byNode;
+    const byNode = Array.from(startFailures(context), ([name, failures]) => ({
+      name,
+      failures,
+      namespaces: new Set(failures.map(({ pod }) => pod.namespace)),
+    }));
+    if (waitingOnNodes.size > MANY_WAITING) latest.set(waitingOnNodes, { at: context.now, byNode });
+    return byNode;
+  }
+  return (pod, context) => scorerFor(pod, failuresIn(context));
+}
+
+function scorerFor(pod: Pod, byNode: FailuresByNode): Scorer | undefined {
+  const counted = byNode.filter(
+    ({ namespaces }) => namespaces.has(pod.namespace) || namespaces.size >= NAMESPACES_FOR_ALL,
+  );
+  const failing = new Map(counted.map(({ name, failures }) => [name, failures]));
   if (failing.size === 0) return undefined;
   const describe = ([name, failures]: [string, StartFailure[]]): string =>
     `${name} (${plural(failures.length, 'pod')}: ${someOf([...new Set(failures.map(({ reason }) => reason))], 2)})`;
@@ -89,10 +115,10 @@ const score: Score = (pod, context) => {
     score: ({ name }) => Math.floor(TOP_SCORE / (1 + (failing.get(name)?.length ?? 0))),
     explain: () => `pods that start elsewhere fail to start on ${someOf(Array.from(failing, describe))}`,
   };
-};
+}
 
 export const failingNode: Rule = {
   name: 'FailingNode',
   description: 'Scores down a node on which pods fail to start that start elsewhere, until it recovers.',
-  score: { ...withoutArgs(score), weight: 1 },
+  score: { ...withFeatures(createScore), weight: 1 },
 };

@@ -33,6 +33,8 @@ interface KeyedNeeds {
 /** It remembers what depends on only one pod or one node. */
 export class MixLearner {
   readonly #byNode = new WeakMap<object, readonly KeyedNeeds[]>();
+  /** A node that gets one pod keeps the others. */
+  readonly #byPod = new WeakMap<Pod, KeyedNeeds>();
   /** These two hold what the last mix used, so that they do not grow. */
   #sorts = new Map<string, KeyedNeeds>();
   #reaches = new Map<string, WeakMap<Node, boolean>>();
@@ -61,8 +63,11 @@ export class MixLearner {
 
   #commonest(nodes: readonly NodeInfo[], cluster: Cluster): [KeyedNeeds, number][] {
     const counts = new Map<string, [KeyedNeeds, number]>();
-    const count = (keyed: KeyedNeeds): void =>
-      void counts.set(keyed.key, [keyed, 1 + (counts.get(keyed.key)?.[1] ?? 0)]);
+    const count = (keyed: KeyedNeeds): void => {
+      const known = counts.get(keyed.key);
+      if (known) known[1]++;
+      else counts.set(keyed.key, [keyed, 1]);
+    };
     for (const node of nodes)
       entryOf(this.#byNode, node.version, () =>
         this.#keyed(
@@ -87,6 +92,8 @@ export class MixLearner {
     return pods
       .filter((pod) => !belongsToNode(pod))
       .map((pod) => {
+        const known = this.#byPod.get(pod);
+        if (known) return known;
         const [needs, reach] = [needsOfPod(pod, cluster), signatureOf(pod, 'nodes')];
         const others = needs.others.map(
           ([name, amount]) => `${name} ${isExtendedResource(name) ? amount : step(amount)}`,
@@ -98,7 +105,10 @@ export class MixLearner {
           ...needs.deviceRequests.map(deviceRequestKey),
           reach,
         ].join();
-        return entryOf(this.#sorts, key, () => ({ key, reach, needs }));
+        const keyed = entryOf(this.#sorts, key, () => ({ key, reach, needs }));
+        // What a pod claims depends on other objects too.
+        if (pod.deviceClaims.length === 0) this.#byPod.set(pod, keyed);
+        return keyed;
       });
   }
 }

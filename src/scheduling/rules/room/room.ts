@@ -69,6 +69,7 @@ export class NodeRoom {
   #measure({ pod: { requests }, others, deviceRequests }: PodNeeds, pooling: number): number {
     if (requests.cpu > this.#cpu || requests.memory > this.#memory) return 0;
     let whole = Math.min(this.#pods, this.#cpu / requests.cpu || Infinity, this.#memory / requests.memory || Infinity);
+    if (others.length + deviceRequests.length === 0) return Math.max(0, Math.floor(whole));
     let pooled = Infinity;
     for (const [name, amount] of others) {
       const times = this.#freeOf(name) / amount;

@@ -19,10 +19,25 @@ const OF_UNUSED_NODE = 0.2;
 /** Of two nodes that lose the same, the fuller wins. */
 const TIE_BREAK = 0.001;
 
+interface Sort {
+  readonly entry: MixEntry;
+  /** What one place for it is worth: its pods, over the places that the cluster has left for it. */
+  price: number;
+}
+
+interface Places {
+  readonly sort: Sort;
+  readonly count: number;
+}
+
+function lossOf({ sort, count }: Places, after: NodeRoom): number {
+  return sort.price * (count - after.usable(sort.entry.needs));
+}
+
 /** Nodes in the same state share one, and most nodes of a packed cluster are in a few. */
 interface State {
   /** The sorts that fit, each with its places. */
-  readonly places: ReadonlyMap<MixEntry, number>;
+  readonly places: readonly Places[];
   /** By a pod's needs. */
   readonly losses: Map<string, number>;
 }
@@ -38,17 +53,15 @@ export function isInUse({ name, allocatable, placements }: NodeInfo, { stores }:
   const isAccelerated = (resources: Resources): boolean =>
     amountsOf(resources).some(([each]) => isExtendedResource(each));
   const isPlain = !isAccelerated(allocatable) && stores.ResourceSlice.group(name).size === 0;
-  return [...placements].some(
-    ({ pod }) => !belongsToNode(pod) && (isPlain || pod.deviceClaims.length > 0 || isAccelerated(pod.requests)),
-  );
+  for (const { pod } of placements)
+    if (!belongsToNode(pod) && (isPlain || pod.deviceClaims.length > 0 || isAccelerated(pod.requests))) return true;
+  return false;
 }
 
 export class Valuation {
-  readonly #mix: readonly MixEntry[];
+  readonly #sorts: readonly Sort[];
   readonly #deviceRequests: readonly Alternative[];
   readonly #reaches: readonly MixEntry['reaches'][];
-  /** What one place for a sort is worth: its pods, over the places that the cluster has left for it. */
-  readonly #prices: ReadonlyMap<MixEntry, number>;
   readonly #states = new Map<string, State>();
   readonly #byVersion = new WeakMap<object, Valued>();
   readonly #changes: number;
@@ -56,19 +69,19 @@ export class Valuation {
   readonly #lifetime: number;
 
   constructor(mix: readonly MixEntry[], { cluster, now }: Context) {
-    this.#mix = mix;
+    this.#sorts = mix.map((entry) => ({ entry, price: 0 }));
     this.#deviceRequests = [...new Set(mix.flatMap(({ needs }) => needs.deviceRequests))];
     this.#reaches = [...new Set(mix.map(({ reaches }) => reaches))];
-    const [nodesIn, places] = [new Map<State, number>(), new Map<MixEntry, number>()];
+    const [nodesIn, places] = [new Map<State, number>(), new Map<Sort, number>()];
     for (const node of cluster.nodes.all()) increment(nodesIn, this.#valued(node, cluster).state);
     for (const [state, nodes] of nodesIn)
-      for (const [entry, each] of state.places) increment(places, entry, nodes * each);
-    this.#prices = new Map(mix.map((entry) => [entry, entry.pods / (SPARE_PLACES + (places.get(entry) ?? 0))]));
+      for (const { sort, count } of state.places) increment(places, sort, nodes * count);
+    for (const sort of this.#sorts) sort.price = sort.entry.pods / (SPARE_PLACES + (places.get(sort) ?? 0));
     this.#changes = cluster.placements.changes;
     this.#madeAt = now;
     const pods = mix.reduce((sum, entry) => sum + entry.pods, 0);
     // It takes a pass over the nodes, which a large cluster should not pay for as often.
-    this.#lifetime = Math.min(STALE.share * pods, Math.max(STALE.changes, cluster.nodes.size / 4));
+    this.#lifetime = Math.min(STALE.share * pods, Math.max(STALE.changes, cluster.nodes.size / 4, pods / 20));
   }
 
   isCurrent({ cluster, now }: Context): boolean {
@@ -78,19 +91,21 @@ export class Valuation {
   /** `key` is equal for sorts that need the same. */
   lossOn(node: NodeInfo, needs: PodNeeds, key: string, cluster: Cluster): number {
     const { room, state, surcharge } = this.#valued(node, cluster);
-    const loss = entryOf(state.losses, key + room.suitability(needs.deviceRequests), () =>
-      this.lossesByNeeds(node, needs, cluster).reduce((sum, [, each]) => sum + each, Number.EPSILON),
-    );
+    const suited = needs.deviceRequests.length === 0 ? key : key + room.suitability(needs.deviceRequests);
+    let loss = state.losses.get(suited);
+    if (loss === undefined) {
+      const after = room.with(needs);
+      loss = Number.EPSILON;
+      for (const each of state.places) loss += lossOf(each, after);
+      state.losses.set(suited, loss);
+    }
     return loss * (1 + surcharge);
   }
 
   lossesByNeeds(node: NodeInfo, needs: PodNeeds, cluster: Cluster): [MixEntry, number][] {
     const { room, state } = this.#valued(node, cluster);
     const after = room.with(needs);
-    return Array.from(state.places, ([entry, places]) => [
-      entry,
-      (this.#prices.get(entry) ?? 0) * (places - after.usable(entry.needs)),
-    ]);
+    return state.places.map((each) => [each.sort.entry, lossOf(each, after)]);
   }
 
   #valued(node: NodeInfo, cluster: Cluster): Valued {
@@ -98,10 +113,10 @@ export class Valuation {
       const room = new NodeRoom(node, cluster);
       const key = `${this.#reaches.map((reaches) => Number(reaches(node.object))).join('')} ${room.stateFor(this.#deviceRequests)}`;
       const state = entryOf(this.#states, key, () => {
-        const places = this.#mix
-          .filter(({ reaches }) => reaches(node.object))
-          .map((entry) => [entry, room.usable(entry.needs)] as const);
-        return { places: new Map(places.filter(([, each]) => each > 0)), losses: new Map() };
+        const places = this.#sorts
+          .filter(({ entry }) => entry.reaches(node.object))
+          .map((sort) => ({ sort, count: room.usable(sort.entry.needs) }));
+        return { places: places.filter(({ count }) => count > 0), losses: new Map() };
       });
       const free = 1 - node.requested.cpu / (node.allocatable.cpu || 1);
       return { room, state, surcharge: TIE_BREAK * free + (isInUse(node, cluster) ? 0 : OF_UNUSED_NODE) };

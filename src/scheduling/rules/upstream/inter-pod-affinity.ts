@@ -8,7 +8,7 @@ import type { PodTerm } from '../../../cluster/model/pods/affinity.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { flag, wholeNumber } from '../../../cluster/model/schemas.ts';
 import { formatSelector, matches } from '../../../cluster/model/selector.ts';
-import { NO_ENTRIES, countWhere, entryOf } from '../../../util/collections.ts';
+import { countWhere, entryOf, largest, NO_ENTRIES, sumOf } from '../../../util/collections.ts';
 import type { Suggestions } from '../change.ts';
 import { stretch } from '../normalize.ts';
 import { type Filter, type Rule, type Score, resolvable, unresolvable, withArgs, withoutArgs } from '../rule.ts';
@@ -220,6 +220,9 @@ function createScore({ hardPodAffinityWeight, ignorePreferredTermsOfExistingPods
         let sum = 0;
         for (const tally of tallies) sum += tally.at(node);
         return sum;
+      },
+      get highest() {
+        return sumOf(tallies, ({ sums }) => largest([...sums.values()]));
       },
       normalize: stretch,
     };

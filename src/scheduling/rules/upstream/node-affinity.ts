@@ -12,7 +12,7 @@ import { readNodeAffinity } from '../../../cluster/model/pods/affinity.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { readWith } from '../../../cluster/model/schemas.ts';
 import { selectorOf } from '../../../cluster/model/selector.ts';
-import { NONE } from '../../../util/collections.ts';
+import { NONE, sumOf } from '../../../util/collections.ts';
 import type { Change, Suggestions } from '../change.ts';
 import { moreIsBetter } from '../normalize.ts';
 import {
@@ -107,6 +107,7 @@ const createScore =
     if (nodePreferences.length === 0) return undefined;
     return {
       reads: pod.nodePreferences,
+      highest: sumOf(nodePreferences, ({ weight }) => weight),
       score(node) {
         let matched = 0;
         for (const { weight, term } of nodePreferences) if (matchesNodeTerm(term, node.object)) matched += weight;

@@ -12,7 +12,16 @@ import {
 import { text } from '../../../cluster/model/schemas.ts';
 import type { Suggestions } from '../change.ts';
 import { backingClass } from '../devices/claims.ts';
-import { type Filter, type NodeFilter, type Rule, type Status, type Use, isOffered, withArgs } from '../rule.ts';
+import {
+  type Filter,
+  isOffered,
+  type NodeFilter,
+  resolvable,
+  type Rule,
+  type Status,
+  type Use,
+  withArgs,
+} from '../rule.ts';
 import { allocationScore } from './allocation-score.ts';
 
 const TOO_MANY_PODS = 'Too many pods';
@@ -45,6 +54,15 @@ function shortages(node: NodeInfo, needs: Needs, { oversizedIsUnresolvable }: Fe
   };
 }
 
+const [NO_CPU, NO_MEMORY] = [resolvable(`${INSUFFICIENT}cpu`), resolvable(`${INSUFFICIENT}memory`)];
+const NEITHER: Status = { reasons: [...NO_CPU.reasons, ...NO_MEMORY.reasons], resolvable: true };
+
+/** The commonest refusals of all, which need no new object. */
+function lackOf(cpu: boolean, memory: boolean): Status | undefined {
+  if (cpu) return memory ? NEITHER : NO_CPU;
+  return memory ? NO_MEMORY : undefined;
+}
+
 /** `backed` are the resources that DynamicResources provides on a node that has none of its own. */
 function fits(pod: Pod, needs: Needs, backed: readonly string[], features: Features): NodeFilter {
   const need = (resource: string): number => needs.find(([name]) => name === resource)?.[1] ?? 0;
@@ -57,6 +75,8 @@ function fits(pod: Pod, needs: Needs, backed: readonly string[], features: Featu
     check(node) {
       const roomy = cpu <= freeOn(node, 'cpu') && memory <= freeOn(node, 'memory') && node.podCount < node.maxPods;
       if (roomy && basicOnly) return undefined;
+      if (basicOnly && node.podCount < node.maxPods && cpu <= node.allocatable.cpu && memory <= node.allocatable.memory)
+        return lackOf(cpu > 0 && cpu > freeOn(node, 'cpu'), memory > 0 && memory > freeOn(node, 'memory'));
       return shortages(
         node,
         needs.filter(([resource]) => !backed.includes(resource) || node.allocatableOf(resource) > 0),

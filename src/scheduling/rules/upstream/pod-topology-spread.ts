@@ -87,8 +87,14 @@ function scopeKey(pod: Pod, constraint: SpreadConstraint, required: readonly Top
 }
 
 /** This looks at every node, so the answer is kept for the next pod that asks the same. */
-function domainsInScope(pod: Pod, constraint: SpreadConstraint, required: Topology[], cluster: Cluster): number {
-  return cluster.nodes.layoutCount(scopeKey(pod, constraint, required), (all) => {
+function domainsInScope(
+  pod: Pod,
+  constraint: SpreadConstraint,
+  required: Topology[],
+  cluster: Cluster,
+  scope = scopeKey(pod, constraint, required),
+): number {
+  return cluster.nodes.layoutCount(scope, (all) => {
     const topology = cluster.nodes.topology(constraint.topologyKey);
     const nodes = all.filter(scopeOf(pod, constraint, required));
     return new Set(nodes.map((node) => topology.domainAt(node))).size;
@@ -161,15 +167,16 @@ export function distributionsOf(pod: Pod, constraints: readonly SpreadConstraint
   return constraints.map((constraint): Distribution => {
     const { topologyKey, selector, maxSkew, minDomains } = constraint;
     const inScope = scopeOf(pod, constraint, required);
+    const scope = scopeKey(pod, constraint, required);
     return {
-      key: JSON.stringify([selector, maxSkew, minDomains]) + scopeKey(pod, constraint, required),
+      key: JSON.stringify([selector, maxSkew, minDomains]) + scope,
       topologyKey,
       members: (within) => livePeers(pod, selector, within),
       domainOf: (node) => (inScope(node) ? node.object.labels.get(topologyKey) : undefined),
       surplus: (counts) =>
         takeFromFullest(
           counts,
-          movesToMendSkew(counts, domainsInScope(pod, constraint, required, cluster), constraint),
+          movesToMendSkew(counts, domainsInScope(pod, constraint, required, cluster, scope), constraint),
         ),
       describe: (counts, domain) =>
         `${topologyKey}=${domain} has ${counts.get(domain)} of the ${totalOf(counts)} pods with ${formatSelector(selector)}, and maxSkew is ${maxSkew}`,
