@@ -140,20 +140,21 @@ export class FilterRunner {
 
   /** The first rule that refuses the node. As in kube-scheduler, it must pass with and without nominated pods. */
   check(node: NodeInfo): RuleStatus | undefined {
-    const crowded = this.#withNominees(node);
+    const crowded = this.#countsNominees ? this.#withNominees(node) : undefined;
     return (crowded && firstRefusal(crowded.filters, crowded.node)) ?? this.#ownRefusal(node);
   }
 
   /** The same verdict as `check`, for less work where most nodes are refused. */
   passes(node: NodeInfo): boolean {
     if (this.#ownRefusal(node)) return false;
-    const crowded = this.#withNominees(node);
+    const crowded = this.#countsNominees ? this.#withNominees(node) : undefined;
     return !crowded || !firstRefusal(crowded.filters, crowded.node);
   }
 
   /** Asks only the filters that read nothing but the node, so it stays good however the cluster changes. */
   mayPass(node: NodeInfo): boolean {
-    return this.#filters.every(({ filter }) => filter.reads === undefined || !filter.check(node));
+    for (const { filter } of this.#filters) if (filter.reads !== undefined && filter.check(node)) return false;
+    return true;
   }
 
   /** Every reason of every rule that refuses the node, those of `check` first. */

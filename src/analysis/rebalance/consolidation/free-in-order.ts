@@ -15,9 +15,7 @@ import type { StuckCause } from '../planner/causes.ts';
 import { PlanBuilder } from '../planner/plan-builder.ts';
 import type { Planning } from '../planner/planning.ts';
 
-const SEARCHES_ON_A_LARGE_CLUSTER = 2000;
-
-/** On a large cluster only the first order of nodes is tried, and pods make way for others only so often. */
+/** On a large cluster waivers and advice are tried from where the plan ends. */
 export function isLarge({ stores }: Cluster): boolean {
   return stores.Pod.size > 10_000;
 }
@@ -31,6 +29,8 @@ export interface ConsolidationOptions {
   readonly onlyOneNode?: boolean;
   /** On a large cluster, no pod makes way for another. */
   readonly isQuick?: boolean;
+  /** How often pods may be looked for that could make way for another. By default never. */
+  readonly searches?: number;
   /** The nodes to free will be cordoned, so the pods of other schedulers can leave them too. */
   readonly cordon?: boolean;
   readonly onProgress?: (freed: number, moves: number) => void;
@@ -122,12 +122,11 @@ export function* freeInOrder(
   pools: NodePools,
   options: ConsolidationOptions,
 ): Steps<Freeing> {
-  const searches = isLarge(planning.start.cluster) ? (options.isQuick ? 0 : SEARCHES_ON_A_LARGE_CLUSTER) : Infinity;
   const freeing = {
     builder: new PlanBuilder(planning),
     freed: new Set<string>(),
     kept: nodesToKeep(planning.start),
-    searches: { left: searches },
+    searches: { left: options.searches ?? 0 },
   };
   for (let before = -1; freeing.freed.size > before;) {
     before = freeing.freed.size;

@@ -122,7 +122,7 @@ export class Availability {
   readonly #waivers: Waivers;
   readonly #traits = new WeakMap<Node, Traits>();
   readonly #sorts = new Map<string, number>();
-  readonly #sortByNode = new WeakMap<Node, number>();
+  readonly #sortByNode = new Map<Node, number>();
   readonly #replicasByUid = new Map<string, readonly Pod[]>();
   /** These two are by the list of a workload's pods. */
   readonly #baselines = new WeakMap<readonly Pod[], Baseline>();
@@ -175,16 +175,19 @@ export class Availability {
     const isPlain = replacement.nodePreferences.length === 0;
     return {
       baseline,
-      on: (node) => (isPlain && !own.has(node.name) ? (bySort[this.#sortOf(node)] ??= costOn(node)) : costOn(node)),
+      on: (node) =>
+        isPlain && !own.has(node.name)
+          ? (bySort[this.#sortByNode.get(node) ?? this.#newSortOf(node)] ??= costOn(node))
+          : costOn(node),
     };
   }
 
   /** A small number, equal for nodes that the promises do not tell apart. */
-  #sortOf(node: Node): number {
-    return entryOf(this.#sortByNode, node, () => {
-      const key = JSON.stringify([this.#traitsOf(node), node.labels.get(ARCH_LABEL), node.labels.get(OS_LABEL)]);
-      return entryOf(this.#sorts, key, () => this.#sorts.size);
-    });
+  #newSortOf(node: Node): number {
+    const key = JSON.stringify([this.#traitsOf(node), node.labels.get(ARCH_LABEL), node.labels.get(OS_LABEL)]);
+    const sort = entryOf(this.#sorts, key, () => this.#sorts.size);
+    this.#sortByNode.set(node, sort);
+    return sort;
   }
 
   #verdictOn(harms: readonly HarmCause[]): AvailabilityCost {

@@ -1,5 +1,4 @@
 // Pending pods that an eviction would let in, and that would then be in the way of the pod that it was for.
-import type { Cluster } from '../../../cluster/cache/cluster.ts';
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
 import { ownerKey } from '../../../cluster/cache/placements.ts';
 import { type Pod, belongsToNode, otherGates } from '../../../cluster/model/pods/pod.ts';
@@ -10,7 +9,7 @@ import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import { profileOf } from '../../../scheduling/groups/profile-of.ts';
 import { type Schedulers, asksBerth } from '../../../scheduling/policy/schedulers.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { compact, entryOf, groupBy } from '../../../util/collections.ts';
+import { compact, groupBy } from '../../../util/collections.ts';
 import { waitingPodsOf } from '../../diagnosis/stuck-pods.ts';
 
 /** The node that a pod is meant for, and the one on which room has just been made. */
@@ -20,33 +19,48 @@ export interface PlannedPlace {
   readonly vacated: string;
 }
 
+/** Pending pods that are alike. */
+interface Sort {
+  readonly pods: readonly Pod[];
+  readonly example: Pod;
+  readonly runner: FilterRunner;
+  /** It asks berth for a node of its choice, so a reservation can keep it out. */
+  readonly heedsReservations: boolean;
+}
+
+/** By the reservation for `holder`, which a replica of the same controller would count as its own. */
+function isKeptOut({ example, heedsReservations }: Sort, holder: Pod): boolean {
+  const isSibling =
+    holder.controller?.name === example.controller?.name && holder.controller && ownerKey(example) === ownerKey(holder);
+  return heedsReservations && example.priority <= holder.priority && !isSibling;
+}
+
 export class CompetingPods {
   readonly #schedulers: Schedulers;
-  readonly #runners = new WeakMap<Pod, FilterRunner>();
+  readonly #start: Context;
+  #sorts: readonly Sort[] | undefined;
 
-  readonly #start: Cluster;
-  #sorts: readonly (readonly Pod[])[] | undefined;
-
-  constructor(schedulers: Schedulers, start: Cluster) {
-    this.#start = start;
+  /** A plan makes no pod pending, so all that compete are pending at its `start`. */
+  constructor(schedulers: Schedulers, start: Context) {
     this.#schedulers = schedulers;
+    this.#start = start;
   }
 
   /** One that could be placed first, so that the pod no longer fits. `context` is the cluster after the eviction. */
   against({ pod, to, vacated }: PlannedPlace, context: Context): Pod | undefined {
-    const others = this.#oneOfEachSort(context.cluster).filter(({ uid }) => uid !== pod.uid);
     const displace = (some: readonly Pod[], name: string): boolean => {
       const cluster = context.cluster.fork();
       for (const other of some) cluster.placements.place(other, name, context.now, false);
       const destination = cluster.nodes.get(to);
       return !destination || !this.#fitTest(pod, { ...context, cluster })(destination);
     };
-    for (const name of others.length > 0 ? new Set([to, vacated]) : []) {
-      const node = context.cluster.nodes.get(name);
-      if (!node) continue;
-      const rivals = others.filter(
-        (other) => !(name === to && this.#isKeptOut(other, pod)) && this.#runnerOf(other, context).mayPass(node),
+    for (const node of compact([...new Set([to, vacated])].map((name) => context.cluster.nodes.get(name)))) {
+      const { name } = node;
+      const waits = ({ uid }: Pod): boolean => uid !== pod.uid && !context.cluster.placements.of(uid);
+      const sorts = (this.#sorts ??= this.#findSorts()).filter(
+        (sort) => !(name === to && isKeptOut(sort, pod)) && sort.runner.mayPass(node),
       );
+      const rivals = compact(sorts.map(({ pods }) => pods.findLast(waits)));
       // If all of them together are not in the way, none is.
       if (rivals.length > 1 && name !== to && !displace(rivals, name)) continue;
       const rival = rivals.find((other) => this.#fitTest(other, context)(node) && displace([other], name));
@@ -55,32 +69,20 @@ export class CompetingPods {
     return undefined;
   }
 
-  #runnerOf(pod: Pod, context: Context): FilterRunner {
-    return entryOf(this.#runners, pod, () =>
-      runnerFor(pod, profileOf(pod, this.#schedulers, context.cluster), context),
-    );
-  }
-
-  /** By the reservation for `holder`, which a replica of the same controller would count as its own. */
-  #isKeptOut(other: Pod, holder: Pod): boolean {
-    const isSibling = holder.controller !== undefined && ownerKey(other) === ownerKey(holder);
-    return (
-      other.priority <= holder.priority && asksBerth(other, this.#schedulers) && !belongsToNode(other) && !isSibling
-    );
-  }
-
   #fitTest(pod: Pod, { cluster, now }: Context): (node: NodeInfo) => boolean {
     return fitTest(pod, profileOf(pod, this.#schedulers, cluster), { cluster, now });
   }
 
-  /** A plan makes no pod pending, but it may give one a place. */
-  #oneOfEachSort({ placements }: Cluster): readonly Pod[] {
-    this.#sorts ??= [
-      ...groupBy(
-        waitingPodsOf(this.#start).filter((pod) => otherGates(pod).length === 0),
-        (pod) => signatureOf(pod),
-      ).values(),
-    ];
-    return compact(this.#sorts.map((alike) => alike.findLast(({ uid }) => !placements.of(uid))));
+  #findSorts(): Sort[] {
+    const { cluster } = this.#start;
+    const waiting = waitingPodsOf(cluster).filter((pod) => otherGates(pod).length === 0);
+    return [...groupBy(waiting, (pod) => signatureOf(pod)).values()].flatMap((pods) =>
+      pods.slice(0, 1).map((example) => ({
+        pods,
+        example,
+        runner: runnerFor(example, profileOf(example, this.#schedulers, cluster), this.#start),
+        heedsReservations: asksBerth(example, this.#schedulers) && !belongsToNode(example),
+      })),
+    );
   }
 }

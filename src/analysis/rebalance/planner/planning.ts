@@ -93,7 +93,7 @@ export function* startPlanning(
     start,
     scan,
     schedulers,
-    competingPods: new CompetingPods(schedulers, start.cluster),
+    competingPods: new CompetingPods(schedulers, start),
     evictions: new EvictionCheck(snapshot, podsByOwner, nextPods, scope),
     availability: new Availability(snapshot, podsByOwner, limits),
     nextPods,

@@ -18,6 +18,12 @@ import { freeWithCordons } from '../consolidation/with-cordons.ts';
 import type { Planning } from '../planner/planning.ts';
 import type { PlanStrategy } from './strategy.ts';
 
+/** The more pods a cluster has, the fewer orders of its nodes are tried. */
+const PODS_IN_ALL_ORDERS = 8000;
+/** And the less often room is looked for where a pod fits no node. */
+const PODS_TIMES_SEARCHES = 4_000_000;
+const FEWEST_SEARCHES = 1000;
+
 /** No one order always frees the most. */
 function ordersFor(pools: NodePools, cluster: Cluster): NodeRank[] {
   const inUse = ({ name }: NodeInfo): number => Number(hasWorkload(name, cluster));
@@ -47,15 +53,18 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
     const { cluster } = start;
     const pools = new NodePools(schedulers.policy, cluster);
     const nodes = cluster.nodes.all();
-    const all = ordersFor(pools, cluster).slice(0, isLarge(cluster) ? 1 : undefined);
+    const all = ordersFor(pools, cluster).slice(0, Math.max(1, PODS_IN_ALL_ORDERS / cluster.stores.Pod.size));
     const orders = groupBy(all, (rankOf) =>
       sortedByRank(nodes, rankOf)
         .map(({ name }) => name)
         .join(),
     );
+    const guessing = { ...planning, steersAll: options.cordon || undefined };
+    const isQuick = options.isQuick && isLarge(cluster);
+    const searches = isQuick ? 0 : Math.max(FEWEST_SEARCHES, PODS_TIMES_SEARCHES / cluster.stores.Pod.size);
     const results: Freeing[] = [];
     for (const rankOf of [...orders.values()].flatMap((alike) => alike.slice(0, 1)))
-      results.push(yield* freeInOrder(rankOf, { ...planning, steersAll: options.cordon || undefined }, pools, options));
+      results.push(yield* freeInOrder(rankOf, guessing, pools, { ...options, searches }));
     const [guess] = sortedByRank(results, ({ freed, builder }) => [
       -pools.totalCost(nodes.flatMap(({ name, object }) => (freed.has(name) ? object : []))),
       builder.moves.length,

@@ -6,7 +6,7 @@ import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../../scheduling/policy/policy.ts';
 import { backfill } from '../../../scheduling/rules/extra/backfill.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { entryOf } from '../../../util/collections.ts';
+import { compact, entryOf } from '../../../util/collections.ts';
 import type { SimulationEvent, WaitCause } from './events.ts';
 import { isOverPeers, PeerChanges } from './peer-changes.ts';
 
@@ -100,14 +100,20 @@ export class FailedAttempts {
     if ((exact ? known.atChange : known.triedAtChange) === this.#changes) return known.failure;
     // A whole attempt is less work than going over so many changes.
     if (exact || this.#freedNodes.length - known.tried > 4 * context.cluster.nodes.size) return undefined;
-    const { crowded, contested, havePeersChanged } = known;
-    if (havePeersChanged?.()) return undefined;
-    const freed = [...new Set(this.#freedNodes.slice(known.tried))].filter((name) => crowded.has(name));
-    const nodes = [...freed, ...contested].flatMap((name) => context.cluster.nodes.get(name) ?? []);
-    const fits = nodes.length > 0 ? fitTest(pod, profile, context) : undefined;
-    if (nodes.some((node) => fits?.(node))) return undefined;
+    if (known.havePeersChanged?.() || this.#fitsNow(known, pod, profile, context)) return undefined;
     known.tried = this.#freedNodes.length;
     known.triedAtChange = this.#changes;
     return known.failure;
+  }
+
+  #fitsNow({ tried, crowded, contested }: Known, pod: Pod, profile: Profile, context: Context): boolean {
+    const freed: string[] = [];
+    for (let index = tried; index < this.#freedNodes.length; index++) {
+      const name = this.#freedNodes[index] ?? '';
+      if (crowded.has(name)) freed.push(name);
+    }
+    if (freed.length + contested.length === 0) return false;
+    const fits = fitTest(pod, profile, context);
+    return compact([...new Set(freed), ...contested].map((name) => context.cluster.nodes.get(name))).some(fits);
   }
 }

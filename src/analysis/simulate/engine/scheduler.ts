@@ -140,6 +140,10 @@ export class Scheduler implements SchedulerLoop {
   }
 
   #queuedOf(waiting: Waiting): Queued {
+    return this.#queued.get(waiting) ?? this.#enqueue(waiting);
+  }
+
+  #enqueue(waiting: Waiting): Queued {
     return entryOf(this.#queued, waiting, () => {
       const { pod } = waiting;
       const { cluster, clock } = this.#simulation;

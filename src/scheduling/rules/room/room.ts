@@ -66,10 +66,17 @@ export class NodeRoom {
     return this.#measure(needs, 0.5);
   }
 
-  #measure({ pod: { requests }, others, deviceRequests }: PodNeeds, pooling: number): number {
-    if (requests.cpu > this.#cpu || requests.memory > this.#memory) return 0;
-    let whole = Math.min(this.#pods, this.#cpu / requests.cpu || Infinity, this.#memory / requests.memory || Infinity);
-    if (others.length + deviceRequests.length === 0) return Math.max(0, Math.floor(whole));
+  /** It is called for every sort on every node, so the rarer needs have a function of their own. */
+  #measure(needs: PodNeeds, pooling: number): number {
+    const { cpu, memory } = needs.pod.requests;
+    if (cpu > this.#cpu || memory > this.#memory) return 0;
+    const whole = Math.min(this.#pods, this.#cpu / cpu || Infinity, this.#memory / memory || Infinity);
+    const isPlain = needs.others.length + needs.deviceRequests.length === 0;
+    return isPlain ? Math.max(0, Math.floor(whole)) : this.#measureOthers(needs, whole, pooling);
+  }
+
+  #measureOthers({ others, deviceRequests }: PodNeeds, most: number, pooling: number): number {
+    let whole = most;
     let pooled = Infinity;
     for (const [name, amount] of others) {
       const times = this.#freeOf(name) / amount;

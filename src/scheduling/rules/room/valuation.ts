@@ -64,6 +64,7 @@ export class Valuation {
   readonly #reaches: readonly MixEntry['reaches'][];
   readonly #states = new Map<string, State>();
   readonly #byVersion = new WeakMap<object, Valued>();
+  readonly #isPlain: boolean;
   readonly #changes: number;
   readonly #madeAt: number;
   readonly #lifetime: number;
@@ -71,6 +72,7 @@ export class Valuation {
   constructor(mix: readonly MixEntry[], { cluster, now }: Context) {
     this.#sorts = mix.map((entry) => ({ entry, price: 0 }));
     this.#deviceRequests = [...new Set(mix.flatMap(({ needs }) => needs.deviceRequests))];
+    this.#isPlain = mix.every(({ needs }) => !needs.isAccelerated);
     this.#reaches = [...new Set(mix.map(({ reaches }) => reaches))];
     const [nodesIn, places] = [new Map<State, number>(), new Map<Sort, number>()];
     for (const node of cluster.nodes.all()) increment(nodesIn, this.#valued(node, cluster).state);
@@ -91,13 +93,15 @@ export class Valuation {
   /** `key` is equal for sorts that need the same. */
   lossOn(node: NodeInfo, needs: PodNeeds, key: string, cluster: Cluster): number {
     const { room, state, surcharge } = this.#valued(node, cluster);
-    const suited = needs.deviceRequests.length === 0 ? key : key + room.suitability(needs.deviceRequests);
-    let loss = state.losses.get(suited);
+    // With only cpu and memory, working it out costs less than remembering it.
+    const isPlain = needs.others.length + needs.deviceRequests.length === 0 && this.#isPlain;
+    const suited = isPlain ? undefined : key + room.suitability(needs.deviceRequests);
+    let loss = suited === undefined ? undefined : state.losses.get(suited);
     if (loss === undefined) {
       const after = room.with(needs);
       loss = Number.EPSILON;
       for (const each of state.places) loss += lossOf(each, after);
-      state.losses.set(suited, loss);
+      if (suited !== undefined) state.losses.set(suited, loss);
     }
     return loss * (1 + surcharge);
   }
