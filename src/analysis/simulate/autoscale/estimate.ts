@@ -5,10 +5,12 @@ import type { Node } from '../../../cluster/model/nodes/node.ts';
 import { type Pod, belongsToNode, pinnedTo } from '../../../cluster/model/pods/pod.ts';
 import { signatureOf } from '../../../cluster/model/pods/signature.ts';
 import { bindPod } from '../../../scheduling/cycle/bind-pod.ts';
+import { FilterRunner } from '../../../scheduling/cycle/filter-runner.ts';
+import { runnerFor } from '../../../scheduling/cycle/filter.ts';
 import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
 import { roundCost, sizeOf } from '../../../scheduling/policy/node-pools.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { groupBy, increment, sortedByRank, sumOf } from '../../../util/collections.ts';
+import { entryOf, groupBy, increment, sortedByRank, sumOf } from '../../../util/collections.ts';
 import { wantsDaemon } from '../../api-server/pod-factory.ts';
 import { type DaemonSet, daemonSetsOf } from '../controllers/node-daemons.ts';
 import type { SimulationParts } from '../start-simulation.ts';
@@ -58,17 +60,32 @@ export function addNode(model: Node, daemons: readonly DaemonSet[], parts: Simul
   return name;
 }
 
+interface Filling {
+  readonly daemons: readonly DaemonSet[];
+  readonly runners: WeakMap<Pod, FilterRunner>;
+}
+
 /** Adds one node to the cluster, and puts on it what fits. */
 function fill(
   group: NodeGroup,
   queues: Queues,
-  daemons: readonly DaemonSet[],
+  { daemons, runners }: Filling,
   parts: SimulationParts,
   context: Context,
 ): Filled {
   const name = addNode(group.model, daemons, parts, context);
+  // Most queues meet a node that is full, which the filters that read only the node tell quickly.
+  const mayTake = (pod: Pod | undefined): boolean => {
+    const node = context.cluster.nodes.get(name);
+    return (
+      !!pod &&
+      !!node &&
+      entryOf(runners, pod, () => runnerFor(pod, parts.scheduler.profileOf(pod), context)).mayPass(node)
+    );
+  };
   let worth = 0;
   const left = queues.map((pods) => {
+    if (!mayTake(pods[0])) return pods;
     const refused = pods.findIndex((pod) => !place(pod, name, parts, context));
     const taken = refused < 0 ? pods : pods.slice(0, refused);
     worth += sumOf(taken, ({ requests }) => sizeOf(requests) + LEAST_SIZE);
@@ -88,14 +105,14 @@ export function estimate(
   all = waitingPods(parts),
 ): ScaleUp {
   const context = { ...parts.simulation.context, cluster: parts.simulation.cluster.fork() };
-  const daemons = daemonSetsOf(parts);
+  const filling = { daemons: daemonSetsOf(parts), runners: new WeakMap<Pod, FilterRunner>() };
   const scaleUp = new Map(added);
   const endings: ScaleUp[] = [];
   for (let queues = all; queues.length > 0;) {
     const waiting = queues;
     const trials = groups
       .filter((group) => hasRoom(group, scaleUp))
-      .map((group) => fill(group, waiting, daemons, parts, { ...context, cluster: context.cluster.fork() }))
+      .map((group) => fill(group, waiting, filling, parts, { ...context, cluster: context.cluster.fork() }))
       .filter(({ worth }) => worth > 0);
     for (const { group, left } of trials)
       if (left.length === 0) endings.push(new Map(scaleUp).set(group, (scaleUp.get(group) ?? 0) + 1));
@@ -106,7 +123,7 @@ export function estimate(
     ]);
     if (!best) break;
     increment(scaleUp, best.group);
-    queues = fill(best.group, queues, daemons, parts, context).left;
+    queues = fill(best.group, queues, filling, parts, context).left;
     if (queues.length === 0) endings.unshift(scaleUp);
   }
   return sortedByRank(endings, (each) => [costOf(each)])[0] ?? scaleUp;

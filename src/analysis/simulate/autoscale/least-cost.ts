@@ -5,6 +5,9 @@ import type { SimulationParts } from '../start-simulation.ts';
 import { estimate } from './estimate.ts';
 import { type NodeGroup, type ScaleUp, hasRoom } from './node-groups.ts';
 
+/** Each try is a whole simulation, so a group of over 50 new nodes is counted only to within this part. */
+const PRECISION = 0.02;
+
 interface Run {
   readonly outcome: SimulationOutcome;
   readonly parts: SimulationParts;
@@ -62,12 +65,11 @@ export function withLeastCost<T extends Run>(
 
   const goal = best;
   for (const group of sortedByRank([...best.scaleUp.keys()], ({ cost }) => [-cost])) {
-    // The estimate is mostly right, so one fewer is tried first.
-    for (
-      let [tooFew, enough] = [-1, best.scaleUp.get(group) ?? 0], count = enough - 1;
-      count > tooFew;
-      count = Math.floor((tooFew + enough) / 2)
-    ) {
+    let [tooFew, enough] = [-1, best.scaleUp.get(group) ?? 0];
+    const precision = Math.max(1, Math.ceil(enough * PRECISION));
+    // The estimate is mostly right, so the search starts just below it, and its steps grow.
+    for (let step = precision; enough - tooFew > precision || (tooFew < 0 && enough > 0); step *= 4) {
+      const count = Math.max(enough - step, Math.floor((tooFew + enough) / 2), 0);
       const fewer = run(new Map(best.scaleUp).set(group, count));
       if (isAsGood(fewer, goal)) [best, enough] = [fewer, count];
       else tooFew = count;

@@ -1,9 +1,11 @@
 import { Cluster } from '../../../cluster/cache/cluster.ts';
 import type { NodeInfo } from '../../../cluster/cache/node-info.ts';
+import { FEWEST_NODES_TO_REMEMBER, NodeMemo } from '../../../cluster/cache/node-memos.ts';
 import type { Device } from '../../../cluster/model/devices/devices.ts';
 import type { Alternative, ResourceClaim } from '../../../cluster/model/devices/resource-claims.ts';
 import { describeMismatch, matchesNodeSelector } from '../../../cluster/model/nodes/node-selector.ts';
 import { formatTaint } from '../../../cluster/model/nodes/taints.ts';
+import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import type { Features } from '../../../cluster/model/release.ts';
 import { groupBy } from '../../../util/collections.ts';
 import { plural, someOf } from '../../../util/text.ts';
@@ -71,6 +73,22 @@ function describeShortage({ claim, request }: Wanted, node: NodeInfo, cluster: C
   return `request ${request.name} of claim ${claim.name} needs ${request.alternatives.map(describe).join('; or ')}`;
 }
 
+/** The two plain outcomes are words, which hold for any claim with the same spec. */
+type Verdict = 'fits' | 'unmet' | AllocationResult;
+
+function verdictOf(outcome: AllocationResult): Verdict {
+  if ('unmet' in outcome) return outcome.invalidPools ? outcome : 'unmet';
+  return 'choices' in outcome && outcome.caveat === undefined ? 'fits' : outcome;
+}
+
+/** Claims of one template share its spec. Undefined if some devices belong to no one node, as no node's version follows those. */
+function memoFor({ namespace }: Pod, open: readonly ResourceClaim[], cluster: Cluster): NodeMemo<Verdict> | undefined {
+  const { stores, deviceTaintRules, features, nodes } = cluster;
+  if (open.length === 0 || stores.ResourceSlice.group('').size > 0) return undefined;
+  const owners = [features, deviceTaintRules, ...stores.DeviceClass.values(), ...open.map(({ spec }) => spec)];
+  return nodes.memo(owners, namespace);
+}
+
 const createFilter =
   (features: Features): Filter =>
   (pod, context) => {
@@ -94,11 +112,18 @@ const createFilter =
       allocate(extended ? [...open, extended(node)] : open, node, cluster, features);
     const elsewhere = ({ object }: NodeInfo): ResourceClaim | undefined =>
       claims.find(({ allocation }) => !matchesNodeSelector(allocation?.nodeSelector, object));
+    const isRemembered = !extended && cluster.nodes.size >= FEWEST_NODES_TO_REMEMBER;
+    const verdictOn = (node: NodeInfo): Verdict => verdictOf(allocateOn(node));
+    const knownVerdictOn =
+      (isRemembered && memoFor(pod, open, cluster)?.around(verdictOn, (verdict) => typeof verdict === 'string')) ||
+      verdictOn;
     return (
       missingClass(open, context) ?? {
         mayFailPod: true,
         check(node) {
-          const outcome = allocateOn(node);
+          const outcome = knownVerdictOn(node) ?? 'fits';
+          if (outcome === 'unmet') return CANNOT_ALLOCATE;
+          if (outcome === 'fits') return elsewhere(node) && OUT_OF_REACH;
           if ('error' in outcome)
             return { ...unresolvable(`running "DynamicResources" filter plugin: ${outcome.error}`), failsPod: true };
           if ('unmet' in outcome)
