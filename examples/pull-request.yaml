@@ -1,4 +1,4 @@
-# A GitHub workflow that asks berth whether a pull request's release would come up. See docs/pull-requests.md.
+# A GitHub workflow that asks berth whether a pull request's release would come up. See docs/deploy.md.
 name: Will it deploy?
 on: pull_request
 permissions:
@@ -24,8 +24,8 @@ jobs:
           CREDENTIALS: ${{ secrets.KUBECONFIG }}
         run: |
           printenv CREDENTIALS > "$RUNNER_TEMP/kubeconfig"
-          helm template "$RELEASE" "$CHART" -n "$NAMESPACE" > release.yaml
-          "$RUNNER_TEMP/node_modules/.bin/berth" simulate -f release.yaml -n "$NAMESPACE" \
+          helm template "$RELEASE" "$CHART" -n "$NAMESPACE" --include-crds > release.yaml
+          "$RUNNER_TEMP/node_modules/.bin/berth" simulate -f release.yaml -n "$NAMESPACE" --create-namespace \
             --kubeconfig "$RUNNER_TEMP/kubeconfig" -o markdown > report.md
       - name: Report
         if: always()

@@ -1,4 +1,4 @@
-// berth as a library. Everything here is a promise to its users; docs/library.md describes it.
+// berth as a library. Everything here is a promise to its users; docs/reference/library.md describes it.
 import type { Server, ServerOptions } from './extender/server/server.ts';
 
 export { type CheckOptions, type CheckReport, check } from './analysis/check/check.ts';

@@ -1,4 +1,4 @@
-# Place every pod where it leaves the least GPU unusable, and keep whole nodes free for large jobs. See docs/gpus.md.
+# Place every pod where it leaves the least GPU unusable, and keep whole nodes free for large jobs. See docs/training.md.
 apiVersion: berth/v1
 kind: Policy
 profiles:

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { InputError, codeOf } from '../util/errors.ts';
 import { packageVersion } from '../util/version.ts';
+import { COMMANDS } from './command-list.ts';
 import { tell } from './output/terminal.ts';
 
 const BAD_INPUT = 2;
@@ -12,25 +13,6 @@ const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-
   .description('A kube-scheduler extender: placement rules in one file, and why a pod is pending.')
   .version(packageVersion())
   .exitOverride();
-
-/** In the order of the help. */
-const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
-  serve: async () => (await import('./commands/serve.ts')).serveCommand(),
-  explain: async () => (await import('./commands/explain.ts')).explainCommand(),
-  simulate: async () => (await import('./commands/simulate.ts')).simulateCommand(),
-  capacity: async () => (await import('./commands/capacity.ts')).capacityCommand(),
-  check: async () => (await import('./commands/check.ts')).checkCommand(),
-  rebalance: async () => (await import('./commands/rebalance.ts')).rebalanceCommand(),
-  savings: async () => (await import('./commands/savings.ts')).savingsCommand(),
-  replay: async () => (await import('./commands/replay.ts')).replayCommand(),
-  ui: async () => (await import('./commands/ui.ts')).uiCommand(),
-  snapshot: async () => (await import('./commands/snapshot.ts')).snapshotCommand(),
-  validate: async () => (await import('./commands/validate.ts')).validateCommand(),
-  rules: async () => (await import('./commands/rules.ts')).rulesCommand(),
-  schema: async () => (await import('./commands/validate.ts')).schemaCommand(),
-  'scheduler-config': async () => (await import('./commands/scheduler-config.ts')).schedulerConfigCommand(),
-  completion: async () => (await import('./commands/completion.ts')).completionCommand(program),
-};
 
 /** Only the command that is called is loaded. The help, completion and a mistyped name need them all. */
 function commandsFor(word = ''): string[] {
@@ -48,7 +30,7 @@ for (const stream of [process.stdout, process.stderr]) {
 try {
   const wanted = commandsFor(process.argv[2]);
   for (const [name, load] of Object.entries(COMMANDS))
-    if (wanted.includes(name)) program.addCommand((await load()).exitOverride());
+    if (wanted.includes(name)) program.addCommand((await load(program)).exitOverride());
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {

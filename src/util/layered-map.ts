@@ -59,7 +59,7 @@ export class LayeredMap<K, V> {
   }
 
   *values(): Generator<V> {
-    if (!this.#below) return yield* this.ownValues();
-    for (const [, value] of this.entries()) yield value;
+    if (!this.#below) yield* this.ownValues();
+    else for (const [, value] of this.entries()) yield value;
   }
 }

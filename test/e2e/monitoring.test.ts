@@ -25,7 +25,7 @@ const RELEASE = { namespace: 'berth', job: 'berth-metrics' };
 const RUNBOOK = 'https://example.test/operations';
 
 const on = { enabled: true };
-const manual = () => readFileSync(join(ROOT, 'docs', 'operations.md'), 'utf8');
+const manual = (page = 'operations.md') => readFileSync(join(ROOT, 'docs', page), 'utf8');
 const metricsIn = (text: string) => new Set(text.match(/\bberth_[a-z_]+/g));
 const plain = (manifest: Manifest) => JSON.parse(JSON.stringify(manifest));
 
@@ -222,7 +222,7 @@ describe.skipIf(!has('helm') || !has('prometheus'))('monitoring', () => {
       expect(check.code, check.stdout + check.stderr).toBe(0);
       expect(text).not.toMatch(/pod-placed|pod-held|node-one|[{,](pod|node|namespace)=/);
       const declared = metricsIn(text.match(/^# TYPE .*/gm)?.join('\n') ?? '');
-      expect(metricsIn(manual())).toEqual(declared);
+      expect(metricsIn(manual('reference/metrics.md'))).toEqual(declared);
 
       const port = await freePort();
       const config = scratch.write('prometheus.yaml', {

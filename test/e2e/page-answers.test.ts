@@ -32,7 +32,9 @@ describe.skipIf(!has('chromium'))('the page, on a dump', () => {
     ];
     const script = `cd "$1" && exec "$2" "$3" ui --port 0 --snapshot ${basename(dump)} --policy ${basename(file)}`;
     const child = new Child('sh', ['-c', script, 'sh', dirname(dump), process.execPath, BERTH]);
-    onTestFinished(async () => void (await child.stop()));
+    onTestFinished(async () => {
+      await child.stop();
+    });
     const url = await until('the address', () => /The page is at (\S+)\/ui/.exec(child.lines.join())?.[1], 60);
     return { url, ...(await open(url, hash, { permissions: ['clipboard-read', 'clipboard-write'] })) };
   }

@@ -5,12 +5,13 @@ import { policyJsonSchema } from '../../src/scheduling/policy/json-schema.ts';
 import { type Argument, type CatalogueEntry, FAMILY_TITLES, catalogue } from '../../src/scheduling/rules/catalogue.ts';
 import { groupBy } from '../../src/util/collections.ts';
 import { ROOT } from './berth.ts';
+import { commandsPage, metricsPage } from './surface-pages.ts';
 import { limitsPage } from './limits-page.ts';
 
 const INTRODUCTIONS: Readonly<Record<CatalogueEntry['family'], string>> = {
   extra: 'Off until the policy names them. Those that count pods count assumed ones too, so they hold during a burst.',
   upstream:
-    "On by default, in this order. They follow [your kube-scheduler's release](your-cluster.md#the-release) in verdict, reason and score.",
+    "On by default, in this order. They follow [your kube-scheduler's release](clusters.md#the-release) in verdict, reason and score.",
   shorthand: 'Names for several filters at once, or for one scoring strategy.',
   classic: 'Kubernetes has removed these. They are off until a profile names them.',
   tutorial:
@@ -48,19 +49,21 @@ function ruleReference(): string {
     '# Rules',
     '<!-- Generated from src/scheduling/rules by `npm run generate`. -->',
     'Names match in any letter case. Every filter also takes `audit` and `maxWait`, and every score `weight`. ' +
-      '[The policy file](policy.md) shows how to use them.',
+      '[Write a policy](../policy.md) shows how to use them.',
   ];
   return `${[...head, ...families].join('\n\n')}\n`;
 }
 
-export function generatedFiles(): Record<string, string> {
+export async function generatedFiles(): Promise<Record<string, string>> {
   return {
-    'docs/rules.md': ruleReference(),
-    'docs/limits.md': limitsPage(),
+    'docs/reference/commands.md': await commandsPage(),
+    'docs/reference/metrics.md': metricsPage(),
+    'docs/reference/rules.md': ruleReference(),
+    'docs/reference/coverage.md': limitsPage(),
     'policy.schema.json': `${JSON.stringify(policyJsonSchema(), undefined, 2)}\n`,
   };
 }
 
 if (process.argv[1]?.endsWith('generated.ts')) {
-  for (const [path, content] of Object.entries(generatedFiles())) writeFileSync(join(ROOT, path), content);
+  for (const [path, content] of Object.entries(await generatedFiles())) writeFileSync(join(ROOT, path), content);
 }

@@ -24,7 +24,8 @@ import { describeNoPreemption } from './advice-text.ts';
 import { judgeGroup } from './explain-group.ts';
 import type { Explanation, NodeVerdict, PreemptionOutlook } from './explanation.ts';
 import { type Fix, findFixes } from './fixes.ts';
-import { maxWaitNotes, type Note, notesOn } from './notes.ts';
+import { maxWaitNotes } from './max-wait.ts';
+import { type Note, notesOn } from './notes.ts';
 import { startOutlookOf } from './start-time.ts';
 import { verdictOf } from './verdict.ts';
 

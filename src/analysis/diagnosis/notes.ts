@@ -2,12 +2,9 @@ import type { Cluster } from '../../cluster/cache/cluster.ts';
 import { readPlacementRecord } from '../../cluster/model/pods/placement-record.ts';
 import { POLICY_GATE, type Pod, isBehindPolicyGate, otherGates } from '../../cluster/model/pods/pod.ts';
 import { isExtendedResource } from '../../cluster/model/resources/resources.ts';
-import type { Profile } from '../../scheduling/policy/policy.ts';
 import { claimsOf } from '../../scheduling/rules/devices/claims.ts';
 import { unboundClaims } from '../../scheduling/rules/upstream/volume-plan.ts';
-import { formatDuration } from '../../util/duration.ts';
 import { missingKindsFor } from '../opening/missing-kinds.ts';
-import type { NodeVerdict } from './explanation.ts';
 import { describePlacement } from './placement-text.ts';
 
 /** What decides where a pod goes apart from the rules, or lies beyond what berth can judge. */
@@ -132,27 +129,4 @@ export function notesOn(pod: Pod, isPlaced: boolean, cluster: Cluster, scheduler
     pod.unknownField && `berth does not know its field ${pod.unknownField}, which may change where it fits.`,
   );
   return notes;
-}
-
-/** For a pod that fits nowhere: when each filter that refuses it a node lets go, and whether that is enough. */
-export function maxWaitNotes(
-  { waitingSince }: Pod,
-  { filters }: Profile,
-  nodes: readonly NodeVerdict[],
-  now: number,
-): Note[] {
-  const lasts = new Map(filters.map(({ name, maxWait = Infinity }) => [name, maxWait]));
-  const isFreeAfter = (ms: number): boolean =>
-    nodes.some(({ failures }) => failures.every(({ rule }) => (lasts.get(rule) ?? Infinity) <= ms));
-  return filters.flatMap(({ name, maxWait }) => {
-    const refuses = nodes.some(({ failures }) => failures.some(({ rule }) => rule === name));
-    if (maxWait === undefined || waitingSince === undefined || !refuses) return [];
-    const left = formatDuration(1000 * Math.ceil((waitingSince + maxWait - now) / 1000));
-    const after = isFreeAfter(maxWait) ? 'Then it fits' : 'Other rules would still refuse it';
-    return {
-      kind: 'maxWait',
-      text: `The maxWait of ${name}, ${formatDuration(maxWait)}, ends in ${left}. ${after}.`,
-      blocks: false,
-    };
-  });
 }

@@ -23,6 +23,12 @@ export interface Attempt {
   };
 }
 
+/** A node that berth chose among all that fit, outside kube-scheduler's attempts. */
+export interface Choice {
+  readonly node: string;
+  readonly found: Attempt['found'];
+}
+
 /** What filter and prioritize learned about a pod, for bind, whose call does not carry the pod. */
 export class Attempts {
   readonly #byUid = new Map<string, Attempt>();

@@ -11,7 +11,7 @@ import type { Context } from '../../scheduling/rules/rule.ts';
 import { increment, sortedByRank, sumOf } from '../../util/collections.ts';
 import { victimsOf } from '../proposals.ts';
 import type { Proposal } from '../protocol/wire.ts';
-import type { Attempt } from './attempts.ts';
+import type { Attempt, Choice } from './attempts.ts';
 
 const MOST_RULES = 3;
 const MOST_VICTIMS = 3;
@@ -76,12 +76,6 @@ function scoringOf(scores: Attempt['scores'], nodeName: string): Pick<PlacementR
   const others = runnerUp && scores.pointsOn(runnerUp.node);
   const lead = others && largestOf(Array.from(points, ([rule, own]) => [rule, own - (others.get(rule) ?? 0)]));
   return { total: sumOf(points.values(), (each) => each), runnerUp, lead };
-}
-
-/** A node that berth chose among all that fit, outside kube-scheduler's attempts. */
-export interface Choice {
-  readonly node: string;
-  readonly found: Attempt['found'];
 }
 
 /** Undefined if no node fits. */

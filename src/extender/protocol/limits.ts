@@ -1,4 +1,4 @@
-/** What one call may hold. docs/reference.md gives the reasons. */
+/** What one call may hold. docs/reference/extender.md lists them. */
 export const LIMITS = {
   bodyBytes: 256 * 2 ** 20,
   /** For bind and explain, which never carry nodes. */

@@ -1,4 +1,4 @@
-import type { Choice } from '../binding/record.ts';
+import type { Choice } from '../binding/attempts.ts';
 import type { AssumedPods } from '../../cluster/cache/assumed-pods.ts';
 import type { Pod } from '../../cluster/model/pods/pod.ts';
 import { entryOf } from '../../util/collections.ts';

@@ -10,14 +10,14 @@ export type Verb = (typeof VERBS)[number];
 export const RESULTS = ['ok', 'refused', 'invalid', 'unready', 'error'] as const;
 export type Result = (typeof RESULTS)[number];
 
-interface Definition {
+export interface Definition {
   readonly help: string;
   readonly label?: string;
   /** Label values that start at 0, so that the first increase shows as one. */
   readonly values?: readonly string[];
 }
 
-const COUNTERS = {
+export const COUNTERS = {
   rejections_total: { help: 'Nodes refused, by the first rule that failed.', label: 'rule' },
   audit_rejections_total: { help: 'Nodes that a rule in audit would have refused.', label: 'rule' },
   upstream_disagreements_total: {
@@ -50,11 +50,14 @@ const COUNTERS = {
   load_polls_total: { help: 'Polls for node load.', label: 'result', values: ['ok', 'error'] },
 } as const satisfies Record<string, Definition>;
 
-const GAUGES = {
+export const GAUGES = {
   build_info: { help: 'Always 1.', label: 'version' },
   ready: { help: '1 while berth is in step with the cluster.' },
   cache_size: { help: 'Objects that berth knows.', label: 'kind' },
-  cache_staleness_seconds: { help: 'Time since a watch last sent an event or a bookmark.', label: 'kind' },
+  cache_staleness_seconds: {
+    help: 'Time since a watch last sent an event or a bookmark. Up to 75 s is normal.',
+    label: 'kind',
+  },
   holds: { help: 'Assumed pods: those that count on a node before the watch shows them there.' },
   bindings_in_doubt: { help: 'Bindings that were sent and whose outcome is unknown.' },
   waiting_pods: { help: 'Pods that berth holds back.' },

@@ -7,7 +7,6 @@ import { pause } from '../../../src/util/timers.ts';
 import { HOST, budget, list, node, pod, policy, replica, times, workload } from '../../support/objects.ts';
 import { Scratch } from '../../support/processes.ts';
 import { running } from '../../support/running.ts';
-import { Scene } from '../../support/scene.ts';
 
 async function pageOn(objects, rules = policy()) {
   const scratch = new Scratch();

@@ -231,6 +231,6 @@ test.each(scores)('the score %s ranks the nodes by %s', (name, rule) => {
   expect(good.total).toBeGreaterThan(worse.total);
 });
 
-test.each(Object.entries(generatedFiles()))('%s is what `npm run generate` writes', (path, content) => {
+test.each(Object.entries(await generatedFiles()))('%s is what `npm run generate` writes', (path, content) => {
   expect(readFileSync(join(ROOT, path), 'utf8')).toBe(content);
 });
