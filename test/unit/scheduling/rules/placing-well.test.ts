@@ -14,7 +14,7 @@ import {
   times,
   workload,
 } from '../../../support/objects.ts';
-import { Scene, ago, manifestsOf } from '../../../support/scene.ts';
+import { NOW, Scene, ago, manifestsOf } from '../../../support/scene.ts';
 
 const GPU = 'nvidia.com/gpu';
 const only = (rule) => policy({ scores: { [rule]: { weight: 100 } } });
@@ -108,6 +108,23 @@ describe('FailingNode', () => {
       pod('p'),
       'FailingNode',
     ).bad;
+
+  test('with very many pods that cannot start, it judges the nodes once a second', () => {
+    const broken = times(150, (index) => on('third', `broken-${index}`, waits('ErrImagePull')));
+    const scene = new Scene(
+      [node('bad'), node('good'), node('third'), ...broken, ...failing(waits('ErrImagePull'))],
+      only('FailingNode'),
+    );
+    const { cluster } = scene.snapshot;
+    const { prepare } = scene.policy.profiles[0].scores.find(({ name }) => name === 'FailingNode');
+    const scoreAt = (now) =>
+      prepare(cluster.stores.Pod.get('default/x-good'), { cluster, now }, cluster.nodes.all())?.score(
+        cluster.nodes.get('bad'),
+      );
+    const first = scoreAt(NOW);
+    cluster.delete('Pod', 'default/x-bad');
+    expect([first, scoreAt(NOW + 999), scoreAt(NOW + 1000)]).toEqual([50, 50, undefined]);
+  });
 
   test.each([
     ['an image that others pull', failing(waits('ImagePullBackOff')), 50],
