@@ -246,11 +246,11 @@ async function play(cases) {
               JSON.parse(JSON.stringify(manifest.spec)),
             );
       const isBlocked = left.leaving.some(({ spec }) => spec.nodeName === change.drain);
-      const isNewAndPending = (each) =>
-        !each.spec.nodeName && !then.some(({ metadata }) => metadata.uid === each.metadata.uid);
+      // Which of a workload's pending replicas gets a node is chance, so only their number counts.
+      const pendingIn = (all) => all.filter(({ spec }) => !spec.nodeName).length;
       const ok = manifest
         ? Boolean(isAccepted) && isDone(stored, now)
-        : !isBlocked && count >= running(then) && !now.some(isNewAndPending);
+        : !isBlocked && count >= running(then) && pendingIn(now) <= pendingIn(then);
       results.push({ ok, count, before: running(then), isAccepted, status: JSON.stringify(stored?.status) });
     }
     return results;

@@ -96,7 +96,7 @@ export function simulateCommand(): Command {
     change('--label <node=label>', 'set KEY=VALUE, or remove KEY-'),
     change(
       '--add-node <node[=count]>',
-      'add copies of a node, in each of its zones for a selector; the count auto finds the fewest that help',
+      'add copies of a node, for a selector in its zones by turns; the count auto finds the fewest that help',
     ),
     new Option('--compare <policy>', 'run another policy too, and show both'),
     ...sourceOptions(),

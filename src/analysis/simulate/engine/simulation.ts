@@ -1,6 +1,7 @@
 // The API server of one simulation, on a fork: it holds the pods, tells of each change, and lets controllers and the
 // scheduler take turns.
 import { Cluster } from '../../../cluster/cache/cluster.ts';
+import { ownerKey } from '../../../cluster/cache/placements.ts';
 import { isDown } from '../../../cluster/model/nodes/node.ts';
 import { type Pod, isHealthy, renamedPod, withWaitingSince } from '../../../cluster/model/pods/pod.ts';
 import type { Labels } from '../../../cluster/model/selector.ts';
@@ -8,7 +9,7 @@ import type { Snapshot } from '../../../cluster/snapshot/snapshot.ts';
 import { type WorkloadName, workloadKey } from '../../../cluster/workloads/workload.ts';
 import { removePod } from '../../../scheduling/cycle/bind-pod.ts';
 import type { Context } from '../../../scheduling/rules/rule.ts';
-import { MultiMap, countWhere, sortedByRank } from '../../../util/collections.ts';
+import { countWhere, increment, MultiMap, sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import { lapsingCharge } from '../../api-server/admission/charges.ts';
 import { hooksOnPod, unansweredAmong, whyUnanswered } from '../../api-server/admission/webhooks.ts';
@@ -59,6 +60,8 @@ export class Simulation {
   scheduler: SchedulerLoop | undefined;
   /** Adds nodes for pods that fit nowhere, and returns whether it did. */
   addNodes: (() => boolean) | undefined;
+  /** By controller, how many pods that were pending in the cluster have got a node. */
+  readonly #placedEarlier = new Map<string, number>();
   readonly #evidence: HookEvidence;
   /** By pod key. */
   readonly #startProblems = new Map<string, string>();
@@ -163,9 +166,26 @@ export class Simulation {
   }
 
   /** For a pod that the cluster has on its node now. */
+  /**
+   * The pending pods that only stand where an earlier one stood. Replicas are alike, so it is chance whether the room goes to
+   * one that was pending before, or to the replacement of one that was evicted.
+   */
+  standIns(): Set<Waiting> {
+    const left = new Map(this.#placedEarlier);
+    const standIns = new Set<Waiting>();
+    for (const waiting of this.pending.values()) {
+      const owner = ownerKey(waiting.pod) ?? '';
+      if (waiting.preexisting || !left.get(owner)) continue;
+      increment(left, owner, -1);
+      standIns.add(waiting);
+    }
+    return standIns;
+  }
+
   markBound(bound: Pod, waitedOut: Wait | undefined): void {
     const cause = this.#whyNotStarted(bound);
     const pod = cause ? { ...bound, started: false } : bound;
+    if (this.pending.get(pod.key)?.preexisting) increment(this.#placedEarlier, ownerKey(pod) ?? pod.key);
     this.pending.delete(pod.key);
     if (cause) {
       this.cluster.set(pod);

@@ -48,8 +48,10 @@ export function* outcomeOf(parts: SimulationParts, result: ScenarioResult): Step
     for (const { pod, refusal } of blocked) recorder.note(pod, { code: 'blocksDrain', refusal });
   }
   const applied = new Set(rollouts.map(({ workload }) => workloadKey(workload)));
-  const isUntouched = ({ pod, preexisting }: Waiting): boolean =>
-    preexisting === true && !applied.has(workloadKey(simulation.cluster.workloads.ownerOf(pod)));
+  const standIns = simulation.standIns();
+  const isUntouched = (waiting: Waiting): boolean =>
+    (waiting.preexisting ?? standIns.has(waiting)) &&
+    !applied.has(workloadKey(simulation.cluster.workloads.ownerOf(waiting.pod)));
   const counts = (waiting: Waiting): boolean =>
     !isUntouched(waiting) || (countsEarlierPods && waiting.pod.nodeName === '');
   const verdicts = yield* verdictsOf(parts, counts);

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { claimTemplate, deviceClass, exactly, slice } from '../../../support/device-objects.ts';
 import { ZONE, node, pod, podTerm, replica, required, spread, times, workload } from '../../../support/objects.ts';
-import { Scene } from '../../../support/scene.ts';
+import { Scene, ago } from '../../../support/scene.ts';
 
 const placedOf = ({ placed }) => placed.map(({ name }) => name).toSorted((a, b) => a.localeCompare(b));
 
@@ -44,4 +44,15 @@ test('and what is remembered of a node ends when its devices are taken', () => {
   const resourceClaims = [{ name: 'gpu', resourceClaimTemplateName: 'one' }];
   const { placed, pending } = scene.simulate([workload('Deployment', 'train', 12, { resourceClaims })]);
   expect([new Set(placed.map((each) => each.node)).size, placed.length, pending.length]).toEqual([10, 10, 2]);
+});
+
+test('a drain does not fail because a replica that was pending took the room of the evicted one', () => {
+  const ending = pod('ending', { cpu: '1', nodeName: 'a', metadata: { deletionTimestamp: ago(-60) } });
+  const replicas = [replica('web-0', 'b', { cpu: '1' }), replica('web-1', '', { cpu: '1' })];
+  const scene = new Scene([node('a', { cpu: '1' }), node('b', { cpu: '1' }), ending, ...replicas]);
+  expect(scene.simulate([], { drain: ['b'] })).toMatchObject({
+    result: 'ok',
+    placed: [{ name: 'web-1' }],
+    pending: [{ name: 'web-0', preexisting: true }],
+  });
 });
