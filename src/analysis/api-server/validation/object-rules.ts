@@ -228,13 +228,7 @@ export const OBJECT_RULES: Readonly<Record<string, Rules>> = {
     appProtocol: nonEmpty(qualifiedKey),
   },
   V1ConfigMap: { metadata: withName(subdomain), data: dataKeys, binaryData: dataKeys },
-  V1Secret: {
-    metadata: withName(subdomain),
-    data: dataKeys,
-    stringData: dataKeys,
-    // A controller may fill in a Secret that has no data, but none adds the other half of a pair.
-    $: (secret) => dataKeysOf(secret).some((key) => key === 'tls.crt' || key === 'tls.key') && checkSecret(secret),
-  },
+  V1Secret: { metadata: withName(subdomain), data: dataKeys, stringData: dataKeys },
   V1PodDisruptionBudget: { metadata: withName(pathSegment) },
   V1PodDisruptionBudgetSpec: {
     minAvailable: nonEmpty(countOrPercent),

@@ -165,7 +165,6 @@ export class Simulation {
     if (waiting) this.pending.set(key, { ...waiting, pod: { ...waiting.pod, labels } });
   }
 
-  /** For a pod that the cluster has on its node now. */
   /**
    * The pending pods that only stand where an earlier one stood. Replicas are alike, so it is chance whether the room goes to
    * one that was pending before, or to the replacement of one that was evicted.
@@ -182,6 +181,7 @@ export class Simulation {
     return standIns;
   }
 
+  /** For a pod that the cluster has on its node now. */
   markBound(bound: Pod, waitedOut: Wait | undefined): void {
     const cause = this.#whyNotStarted(bound);
     const pod = cause ? { ...bound, started: false } : bound;
