@@ -297,7 +297,9 @@ describe.skipIf(!has('chromium') || !has('kubernetes'))('the page', () => {
 
   test('works out plans in another process, under the policy in force', async () => {
     await stage.create(node('a'), node('b'), pod('web-0', { owner: 'web', nodeName: 'a' }));
-    const server = await stage.berth({ policy: policy({ scores: { MostRequestedPriority: {} } }) });
+    const server = await stage.berth({
+      policy: policy({ scores: { NodeResourcesFit: { strategy: 'MostAllocated' } } }),
+    });
     const children = () => server.child.children();
     const asked = request(`${server.url}/ui/cost`).then(({ body }) => body.json());
     await expect.poll(children, { ...SOON, interval: 5 }).not.toBe('');
