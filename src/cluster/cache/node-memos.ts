@@ -8,14 +8,18 @@ const MOST_MEMOS = 128;
 /** For fewer nodes than this, finding the memo costs more than it saves. */
 export const FEWEST_NODES_TO_REMEMBER = 8;
 
+/** Most workloads are small, and filling a memo for a few pods costs more than it saves. */
+const FEWEST_USES = 6;
+
 /** One value for each node, good for as long as the node's version is the same. */
 export class NodeMemo<T> {
-  readonly #versions: (object | undefined)[];
-  readonly #values: (T | undefined)[];
+  readonly #slots: number;
+  #versions: (object | undefined)[] = [];
+  #values: (T | undefined)[] = [];
+  #uses = 0;
 
   constructor(slots: number) {
-    this.#versions = Array<object | undefined>(slots);
-    this.#values = Array<T | undefined>(slots);
+    this.#slots = slots;
   }
 
   /** Wraps `compute`, so that it runs once for each version of a node. A value that is not `isLasting` is not kept. */
@@ -23,6 +27,9 @@ export class NodeMemo<T> {
     compute: (node: NodeInfo) => T,
     isLasting: (value: T) => boolean = () => true,
   ): (node: NodeInfo) => T | undefined {
+    if (++this.#uses < FEWEST_USES) return compute;
+    if (this.#uses === FEWEST_USES)
+      [this.#versions, this.#values] = [Array<object>(this.#slots), Array<T>(this.#slots)];
     return (node) => {
       const { slot, version } = node;
       if (this.#versions[slot] === version) return this.#values[slot];

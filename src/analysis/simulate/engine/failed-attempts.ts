@@ -1,5 +1,6 @@
 // Spares attempts whose result is known: those of identical pods, and retries after changes that cannot help.
 import QuickLRU from 'quick-lru';
+import { ownerKey } from '../../../cluster/cache/placements.ts';
 import type { Pod } from '../../../cluster/model/pods/pod.ts';
 import { type Diagnosis, verdictKey } from '../../../scheduling/cycle/filter.ts';
 import { fitTest } from '../../../scheduling/cycle/schedule-pod.ts';
@@ -45,6 +46,8 @@ export class FailedAttempts {
   /** What was known before this change is of other nodes. */
   #nodesChangedAt = 0;
   readonly #freedNodes: string[] = [];
+  /** The controllers of the pods that have failed. */
+  readonly #owners = new Set<string | undefined>();
   readonly #peers = new PeerChanges();
   #changes = 0;
 
@@ -65,11 +68,17 @@ export class FailedAttempts {
     this.#freedNodes.push(nodeName);
   }
 
+  /** False for most pods, which then need no signature. */
+  mayKnow(pod: Pod): boolean {
+    return this.#owners.has(ownerKey(pod));
+  }
+
   lookalikesOf(pod: Pod, profile: Profile, now: number): Lookalikes {
     return entryOf(this.#byKey, verdictKey(pod, profile, now), () => ({}));
   }
 
   record(lookalikes: Lookalikes, pod: Pod, { refused }: Diagnosis, failure: FailedAttempt): void {
+    this.#owners.add(ownerKey(pod));
     const contested: string[] = [];
     let isRefusedOverPeers = false;
     const crowded = new Set<string>();

@@ -42,8 +42,8 @@ export interface SchedulerOptions {
 /** What is kept of a pending pod from one attempt to the next. */
 interface Queued {
   readonly profile: Profile;
-  /** Unset if it changes with time, as a maxWait runs out. */
-  readonly lookalikes: Lookalikes | undefined;
+  /** Looked up once it is needed. It is not kept if it changes with time, as a maxWait runs out. */
+  lookalikes?: Lookalikes;
   /** The key of its group, if that may have to start whole. */
   readonly group: string | undefined;
   /** When each of its filters' maxWait ends. */
@@ -146,21 +146,22 @@ export class Scheduler implements SchedulerLoop {
   #enqueue(waiting: Waiting): Queued {
     return entryOf(this.#queued, waiting, () => {
       const { pod } = waiting;
-      const { cluster, clock } = this.#simulation;
+      const { cluster } = this.#simulation;
       const profile = this.profileOf(pod);
       const waitsEnd = profile.filters.flatMap(({ maxWait }) =>
         maxWait === undefined ? [] : (pod.waitingSince ?? Infinity) + maxWait,
       );
       const name = this.#groups.useOf(pod, profile) && groupNameOf(pod, cluster);
-      const lookalikes = waitsEnd.length === 0 ? this.#failed.lookalikesOf(pod, profile, clock.now) : undefined;
-      return { profile, waitsEnd, lookalikes, group: name && name.size !== 1 ? name.key : undefined };
+      return { profile, waitsEnd, group: name && name.size !== 1 ? name.key : undefined };
     });
   }
 
   /** Undefined for a pod that fares otherwise than those like it: a member of a group, or the one that nodes are held for. */
-  #lookalikesOf({ pod }: Waiting, { profile, lookalikes, group }: Queued): Lookalikes | undefined {
-    if (group !== undefined || this.#groups.hold()?.key === pod.uid) return undefined;
-    return lookalikes ?? this.#failed.lookalikesOf(pod, profile, this.#simulation.clock.now);
+  #lookalikesOf({ pod }: Waiting, queued: Queued): Lookalikes | undefined {
+    if (queued.group !== undefined || this.#groups.hold()?.key === pod.uid) return undefined;
+    const lookalikes = queued.lookalikes ?? this.#failed.lookalikesOf(pod, queued.profile, this.#simulation.clock.now);
+    if (queued.waitsEnd.length === 0) queued.lookalikes = lookalikes;
+    return lookalikes;
   }
 
   #failsAgain(waiting: Waiting, context: Context, exact: boolean): boolean {
@@ -169,7 +170,7 @@ export class Scheduler implements SchedulerLoop {
     if (pod.nominatedNodeName !== '') this.#endVictimsOf(pod);
     const ofGroup =
       queued.group !== undefined && this.#groups.useOf(pod, queued.profile) && this.#groups.recall(queued.group);
-    const lookalikes = this.#lookalikesOf(waiting, queued);
+    const lookalikes = queued.lookalikes || this.#failed.mayKnow(pod) ? this.#lookalikesOf(waiting, queued) : undefined;
     const failure = ofGroup
       ? failureOf(pod, ofGroup)
       : lookalikes && this.#failed.recall(lookalikes, pod, queued.profile, context, exact);
@@ -204,7 +205,7 @@ export class Scheduler implements SchedulerLoop {
     if (ofGroup && 'places' in ofGroup) return this.#bindGroup(ofGroup, pod);
     const outcome = ofGroup
       ? failureOf(pod, ofGroup)
-      : yield* this.#findNode(pod, profile, context, this.#lookalikesOf(waiting, queued));
+      : yield* this.#findNode(pod, profile, context, () => this.#lookalikesOf(waiting, queued));
     if (typeof outcome === 'string') return this.#bind(waiting, profile, outcome);
     [waiting.cause, queued.last] = [outcome.cause, outcome];
     return false;
@@ -226,7 +227,7 @@ export class Scheduler implements SchedulerLoop {
     pod: Pod,
     profile: Profile,
     context: Context,
-    lookalikes: Lookalikes | undefined,
+    findLookalikes: () => Lookalikes | undefined,
   ): Steps<string | FailedAttempt> {
     const { schedulers, onlyCounts } = this.#options;
     const found = attempt(pod, profile, schedulers, context, { sample: this.#sample, onlyCounts: onlyCounts?.(pod) });
@@ -250,6 +251,7 @@ export class Scheduler implements SchedulerLoop {
     const failure: FailedAttempt = mayEnd
       ? { cause: cause(), retryAt: context.now + BACKOFF_MS }
       : { cause: cause(), retryAt: vetoedUntil, awaitsVictims: vetoedUntil !== undefined };
+    const lookalikes = findLookalikes();
     if (lookalikes) this.#failed.record(lookalikes, pod, diagnosis, failure);
     return failure;
   }
