@@ -20,7 +20,9 @@ export function describeCost(cost: number, { hasPrices }: SavingsReport): string
   return hasPrices ? `${formatCost(cost)} an hour` : `size ${formatCost(cost)}`;
 }
 
+/** A step can save cost and yet leave more nodes, if those are cheaper. */
 export function describeFootprint({ nodes, cost }: Footprint, report: SavingsReport): string {
+  if (nodes < 0) return `${describeCost(cost, report)}, with ${plural(-nodes, 'more node')}`;
   return `${plural(nodes, 'node')}, ${describeCost(cost, report)}`;
 }
 

@@ -139,3 +139,13 @@ export function* freeInOrder(
 export function worthOf({ name, object }: NodeInfo, pools: NodePools, cluster: Cluster): number {
   return pools.costOf(object) / (workloadPodsOn(name, cluster).length || 1e-6);
 }
+
+export function costFreedBy({ freed, builder }: Freeing, pools: NodePools): number {
+  const { nodes } = builder.planning.start.cluster;
+  return pools.totalCost(nodes.all().flatMap(({ name, object }) => (freed.has(name) ? object : [])));
+}
+
+/** The one that frees the most cost, by the fewest moves. */
+export function bestOf(freeings: readonly Freeing[], pools: NodePools): Freeing | undefined {
+  return sortedByRank(freeings, (each) => [-costFreedBy(each, pools), each.builder.moves.length])[0];
+}

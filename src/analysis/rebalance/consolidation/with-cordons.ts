@@ -1,13 +1,24 @@
 // Frees nodes whose pods berth cannot steer. All are cordoned first, and kube-scheduler chooses among the rest.
 import { NodeInfo } from '../../../cluster/cache/node-info.ts';
-import { withCordon } from '../../../cluster/model/nodes/node.ts';
+import { spotLabelsOf, withCordon } from '../../../cluster/model/nodes/node.ts';
 import { NodePools } from '../../../scheduling/policy/node-pools.ts';
 import { compact, sortedByRank } from '../../../util/collections.ts';
 import type { Steps } from '../../../util/steps.ts';
 import type { Planning } from '../planner/planning.ts';
-import { type ConsolidationOptions, type Freeing, freeInOrder, isLarge, worthOf } from './free-in-order.ts';
+import {
+  bestOf,
+  type ConsolidationOptions,
+  costFreedBy,
+  type Freeing,
+  freeInOrder,
+  type NodeRank,
+  worthOf,
+} from './free-in-order.ts';
+import { hasWorkload } from './kept-nodes.ts';
 
-/** On a small cluster, so many of the nodes that were given up get a second try. */
+/** Every try plans all its moves anew. After so many in all, the first set of nodes that holds is taken. */
+const MOVES_TRIED = 8000;
+/** So many of the nodes that were given up get a second try. */
 const SECOND_TRIES = 30;
 
 function* tryToFree(
@@ -29,11 +40,8 @@ function* tryToFree(
   });
 }
 
-/**
- * `guess` is a plan for pods that go where they are sent. Which nodes are cordoned decides where each pod goes, so a plan
- * holds only if it empties exactly those.
- */
-export function* freeWithCordons(
+/** Which nodes are cordoned decides where each pod goes, so a plan holds only if it empties exactly those. */
+function* freeMostOf(
   guess: Freeing,
   planning: Planning,
   pools: NodePools,
@@ -44,22 +52,55 @@ export function* freeWithCordons(
     -worthOf(node, pools, cluster),
   ]).map(({ name }) => name);
   const kept = new Map(guess.kept);
+  let movesLeft = MOVES_TRIED;
+  function* attempt(names: readonly string[]): Steps<Freeing> {
+    const freeing = yield* tryToFree(names, planning, pools, options);
+    movesLeft -= Math.max(freeing.builder.moves.length, names.length);
+    return freeing;
+  }
+
   let names = wanted;
-  let best = yield* tryToFree(names, planning, pools, options);
+  let best = yield* attempt(names);
   while (best.freed.size < names.length) {
     const { freed, kept: causes } = best;
     const failed = names.filter((name) => !freed.has(name));
     // The room that some of them give back may be enough for the others.
-    const dropped = new Set(failed.slice(isLarge(cluster) ? 0 : Math.floor(failed.length * 0.75)));
+    const dropped = new Set(failed.slice(movesLeft > 0 ? Math.floor(failed.length * 0.75) : 0));
     for (const name of dropped) for (const cause of compact([causes.get(name)])) kept.set(name, cause);
     names = names.filter((name) => !dropped.has(name));
-    best = yield* tryToFree(names, planning, pools, options);
+    best = yield* attempt(names);
   }
-  for (const name of wanted.filter((each) => !names.includes(each)).slice(0, isLarge(cluster) ? 0 : SECOND_TRIES)) {
-    const more = yield* tryToFree([...names, name], planning, pools, options);
+  for (const name of wanted.filter((each) => !names.includes(each)).slice(0, SECOND_TRIES)) {
+    if (movesLeft <= 0) break;
+    const more = yield* attempt([...names, name]);
     if (more.freed.size <= names.length) continue;
     [names, best] = [[...names, name], more];
     kept.delete(name);
   }
   return { ...best, kept };
+}
+
+function isSpot({ object }: NodeInfo): boolean {
+  return spotLabelsOf(object).length > 0;
+}
+
+/** `guess` is a plan for pods that go where they are sent. */
+export function* freeWithCordons(
+  guess: Freeing,
+  planning: Planning,
+  pools: NodePools,
+  options: ConsolidationOptions,
+): Steps<Freeing> {
+  const { cluster } = planning.start;
+  const first = yield* freeMostOf(guess, planning, pools, options);
+  if (first.freed.size === guess.freed.size || !cluster.nodes.all().some(isSpot)) return first;
+  // kube-scheduler may send any pod to a spot node with room, so pods stay on their on-demand nodes while there is one.
+  const spotFirst: NodeRank = (node) => [
+    Number(hasWorkload(node.name, cluster)),
+    Number(!isSpot(node)),
+    -worthOf(node, pools, cluster),
+  ];
+  const other = yield* freeInOrder(spotFirst, guess.builder.planning, pools, options);
+  if (costFreedBy(other, pools) <= costFreedBy(first, pools)) return first;
+  return bestOf([first, yield* freeMostOf(other, planning, pools, options)], pools) ?? first;
 }

@@ -2,6 +2,7 @@
 import { DEFAULT_SCHEDULER, type Pod } from '../../../cluster/model/pods/pod.ts';
 import { ScheduleResult } from '../../../scheduling/cycle/schedule-pod.ts';
 import type { Profile } from '../../../scheduling/policy/policy.ts';
+import { NONE } from '../../../util/collections.ts';
 
 /** kube-scheduler scores every node that fits, up to this many. */
 const FEWEST_SCORED = 100;
@@ -25,14 +26,18 @@ export function choiceOf(
   { ranking }: ScheduleResult,
   nodeCount: number,
 ): SchedulerChoice {
-  const order = ranking.order();
-  const totalAt = (rank: number): number => ranking.totals[order[rank] ?? 0] ?? 0;
-  const worst =
-    schedulerName === DEFAULT_SCHEDULER ? order.length - sampleSizeOf(profile, nodeCount) : order.length - 1;
-  const namesWhere = (isIt: (total: number) => boolean): string[] =>
-    order.flatMap((index, rank) => (isIt(totalAt(rank)) ? (ranking.nodes[index]?.name ?? []) : []));
-  return {
-    best: namesWhere((total) => total === totalAt(0)),
-    others: namesWhere((total) => total < totalAt(0) && total >= totalAt(Math.max(0, worst))),
-  };
+  const { nodes, totals } = ranking;
+  const [first] = ranking.topTwo();
+  if (!first) return { best: NONE, others: NONE };
+  // The best node of a sample scores at least as much as the best of so many worst nodes.
+  const sampled = schedulerName === DEFAULT_SCHEDULER ? sampleSizeOf(profile, nodeCount) : 1;
+  const least = sampled < nodes.length ? (totals.toSorted()[sampled - 1] ?? 0) : first.total;
+  const [best, others]: [string[], string[]] = [[first.node.name], []];
+  for (let index = 0; index < nodes.length; index++) {
+    const [node, total = 0] = [nodes[index], totals[index]];
+    if (!node || node === first.node) continue;
+    if (total === first.total) best.push(node.name);
+    else if (total < first.total && total >= least) others.push(node.name);
+  }
+  return { best, others };
 }

@@ -6,6 +6,7 @@ import { NodePools, sizeOf } from '../../../scheduling/policy/node-pools.ts';
 import { asksBerth } from '../../../scheduling/policy/schedulers.ts';
 import { compact, groupBy, NO_ENTRIES, sortedByRank } from '../../../util/collections.ts';
 import {
+  bestOf,
   type ConsolidationOptions,
   type Freeing,
   freeInOrder,
@@ -65,10 +66,7 @@ export function consolidationStrategy(options: ConsolidationOptions = {}): PlanS
     const results: Freeing[] = [];
     for (const rankOf of [...orders.values()].flatMap((alike) => alike.slice(0, 1)))
       results.push(yield* freeInOrder(rankOf, guessing, pools, { ...options, searches }));
-    const [guess] = sortedByRank(results, ({ freed, builder }) => [
-      -pools.totalCost(nodes.flatMap(({ name, object }) => (freed.has(name) ? object : []))),
-      builder.moves.length,
-    ]);
+    const guess = bestOf(results, pools);
     const cordonsFirst =
       options.cordon && guess?.builder.moves.some(({ replacement }) => !asksBerth(replacement, schedulers));
     const best = guess && cordonsFirst ? yield* freeWithCordons(guess, planning, pools, options) : guess;

@@ -3,7 +3,9 @@ import { describe, expect, test } from 'vitest';
 import { rebalance } from '../../../../src/analysis/rebalance/rebalance.ts';
 import { savings } from '../../../../src/analysis/savings/savings.ts';
 import { savingsSteps } from '../../../../src/analysis/savings/steps.ts';
-import { node, object, pod, policy, times, workload } from '../../../support/objects.ts';
+import { describeFootprint } from '../../../../src/analysis/savings/text.ts';
+import { Dice } from '../../../support/dice.ts';
+import { ZONE, node, object, pod, policy, times, workload } from '../../../support/objects.ts';
 import { running } from '../../../support/running.ts';
 import { Scene, ago } from '../../../support/scene.ts';
 
@@ -124,6 +126,9 @@ test('each namespace costs its share of its nodes', () => {
   ]);
 });
 
+test('a step that saves cost on more nodes shows no negative count', () =>
+  expect(describeFootprint({ nodes: -2, cost: 3 }, { hasPrices: false })).toBe('size 3.00, with 2 more nodes'));
+
 describe('without berth', () => {
   const OPTIONS = { withoutBerth: true, cordon: true };
   const fixed = (on, cpu = '100m') => pod(`fixed-${on}`, { nodeName: on, cpu });
@@ -151,6 +156,22 @@ describe('without berth', () => {
       withoutBerth: { nodes: 4 },
       rebalanced: { nodes: 3 },
     });
+  });
+
+  test.for(times(8, (seed) => seed))('a few spot nodes do not keep the other nodes in use: seed %i', (seed) => {
+    const dice = new Dice(seed);
+    const names = times(15, (index) => `n${index}`);
+    const placesOf = (count) => times(count, (index) => names[3 * dice.pick(0, 1, 2, 3, 4) + (index % 3)]);
+    const objects = [
+      ...names.map((name, index) =>
+        node(name, { cpu: '8', labels: { [ZONE]: `z${index % 3}`, ...(index < 3 && SPOT) } }),
+      ),
+      ...times(14, (index) =>
+        web(placesOf(dice.pick(3, 4, 6)), { cpu: `${dice.pick(350, 600, 1100)}m` }, undefined, `app${index}`),
+      ).flat(),
+    ];
+    const { freedNodes, emptyNodes } = plan(objects, OPTIONS);
+    expect(freedNodes.length + emptyNodes.length).toBeGreaterThanOrEqual(7);
   });
 
   test('where kube-scheduler scores only a sample, the best of any sample must do', () => {
