@@ -239,13 +239,15 @@ describe.skipIf(!has('kubernetes'))('groups', () => {
   });
 
   test('replay starts the same jobs in the same order, and at about the same time', async () => {
+    // Only the first job in the queue has a hold, and kube-scheduler tries the others in any order. So no two of those
+    // compete for the same free nodes here.
     const rows = [
       [0, 9, 1, 4],
       [1, 5, 2, 8],
       [2, 4, 3, 8],
       [5, 3, 1, 2],
       [7, 3, 1, 8],
-      [8, 2, 2, 8],
+      [8, 2, 3, 8],
     ];
     // REPLAY_SCALE=10 makes it a run of three minutes.
     const scale = Number(process.env.REPLAY_SCALE ?? 1);
