@@ -11,15 +11,18 @@ import {
   costFreedBy,
   type Freeing,
   freeInOrder,
+  isLarge,
   type NodeRank,
   worthOf,
 } from './free-in-order.ts';
 import { hasWorkload } from './kept-nodes.ts';
 
-/** Every try plans all its moves anew. After so many in all, the first set of nodes that holds is taken. */
-const MOVES_TRIED = 8000;
+/** Every attempt tries to move all its pods anew. After so many in all, the first set of nodes that holds is taken. */
+const PODS_TRIED = 8000;
 /** So many of the nodes that were given up get a second try. */
 const SECOND_TRIES = 30;
+/** On a large cluster a second plan takes a minute or more, so one that saves this part of its guess will do. */
+const ENOUGH_IF_LARGE = 0.5;
 
 function* tryToFree(
   names: readonly string[],
@@ -52,12 +55,11 @@ function* freeMostOf(
     -worthOf(node, pools, cluster),
   ]).map(({ name }) => name);
   const kept = new Map(guess.kept);
-  let movesLeft = MOVES_TRIED;
-  function* attempt(names: readonly string[]): Steps<Freeing> {
-    const freeing = yield* tryToFree(names, planning, pools, options);
-    movesLeft -= Math.max(freeing.builder.moves.length, names.length);
-    return freeing;
-  }
+  let podsLeft = PODS_TRIED;
+  const attempt = (names: readonly string[]): Steps<Freeing> => {
+    podsLeft -= cluster.podsOn(names).length;
+    return tryToFree(names, planning, pools, options);
+  };
 
   let names = wanted;
   let best = yield* attempt(names);
@@ -65,13 +67,13 @@ function* freeMostOf(
     const { freed, kept: causes } = best;
     const failed = names.filter((name) => !freed.has(name));
     // The room that some of them give back may be enough for the others.
-    const dropped = new Set(failed.slice(movesLeft > 0 ? Math.floor(failed.length * 0.75) : 0));
+    const dropped = new Set(failed.slice(podsLeft > 0 ? Math.floor(failed.length * 0.75) : 0));
     for (const name of dropped) for (const cause of compact([causes.get(name)])) kept.set(name, cause);
     names = names.filter((name) => !dropped.has(name));
     best = yield* attempt(names);
   }
   for (const name of wanted.filter((each) => !names.includes(each)).slice(0, SECOND_TRIES)) {
-    if (movesLeft <= 0) break;
+    if (podsLeft <= 0) break;
     const more = yield* attempt([...names, name]);
     if (more.freed.size <= names.length) continue;
     [names, best] = [[...names, name], more];
@@ -93,7 +95,8 @@ export function* freeWithCordons(
 ): Steps<Freeing> {
   const { cluster } = planning.start;
   const first = yield* freeMostOf(guess, planning, pools, options);
-  if (first.freed.size === guess.freed.size || !cluster.nodes.all().some(isSpot)) return first;
+  const isEnough = costFreedBy(first, pools) >= costFreedBy(guess, pools) * (isLarge(cluster) ? ENOUGH_IF_LARGE : 1);
+  if (isEnough || !cluster.nodes.all().some(isSpot)) return first;
   // kube-scheduler may send any pod to a spot node with room, so pods stay on their on-demand nodes while there is one.
   const spotFirst: NodeRank = (node) => [
     Number(hasWorkload(node.name, cluster)),

@@ -48,6 +48,8 @@ export class CompetingPods {
 
   /** One that could be placed first, so that the pod no longer fits. `context` is the cluster after the eviction. */
   against({ pod, to, vacated }: PlannedPlace, context: Context): Pod | undefined {
+    const all = (this.#sorts ??= this.#findSorts());
+    if (all.length === 0) return undefined;
     const displace = (some: readonly Pod[], name: string): boolean => {
       const cluster = context.cluster.fork();
       for (const other of some) cluster.placements.place(other, name, context.now, false);
@@ -57,9 +59,7 @@ export class CompetingPods {
     for (const node of compact([...new Set([to, vacated])].map((name) => context.cluster.nodes.get(name)))) {
       const { name } = node;
       const waits = ({ uid }: Pod): boolean => uid !== pod.uid && !context.cluster.placements.of(uid);
-      const sorts = (this.#sorts ??= this.#findSorts()).filter(
-        (sort) => !(name === to && isKeptOut(sort, pod)) && sort.runner.mayPass(node),
-      );
+      const sorts = all.filter((sort) => !(name === to && isKeptOut(sort, pod)) && sort.runner.mayPass(node));
       const rivals = compact(sorts.map(({ pods }) => pods.findLast(waits)));
       // If all of them together are not in the way, none is.
       if (rivals.length > 1 && name !== to && !displace(rivals, name)) continue;

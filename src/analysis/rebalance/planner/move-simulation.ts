@@ -16,7 +16,7 @@ import type { StuckCause } from './causes.ts';
 import { type Goal, type Intent, type Move, isOptional } from './move.ts';
 import type { Planning } from './planning.ts';
 import { choiceOf, type SchedulerChoice } from './scheduler-choice.ts';
-import { sideEffectOf } from './side-effects.ts';
+import { type SideEffectTest, sideEffectTest } from './side-effects.ts';
 
 export interface Refused {
   readonly cause: StuckCause;
@@ -48,6 +48,7 @@ export class MoveSimulation {
   readonly #serves: NodeTest | undefined;
   readonly #preferences: Preferences | undefined;
   readonly #availability: MoveJudge;
+  #sideEffectOn: SideEffectTest | undefined;
   #unsupported: string | undefined;
 
   constructor({ pod, goal, baseline }: Omit<Intent, 'to'>, planning: Planning, before: Context) {
@@ -157,25 +158,24 @@ export class MoveSimulation {
     const notSteered = (node: string, harm?: StuckCause): Refused => ({
       cause: { code: 'notSteered', scheduler, node, harm },
     });
+    const isSaving = this.#goal.urgency === 'saving';
+    const isUnsafe = (node: string): boolean => isSaving && (this.#costOn(node).cause !== undefined || !helps(node));
+    let unsafe = others.find(isUnsafe);
     let first: Move | undefined;
-    for (const node of best) {
+    // Hundreds of nodes may tie, and they need no proof if the move is refused anyway.
+    for (const node of unsafe === undefined ? best : best.slice(0, 1)) {
       const move = helps(node) ? this.#moveTo(node) : notSteered(node);
       // With cordons, a first guess has shown that some other node would do.
       if ('cause' in move) return this.#planning.hasCordons && helps(node) ? notSteered(node, move.cause) : move;
       first ??= move;
     }
     if (!first) return { cause: { code: 'fitsNowhere', summary: summarize(result.diagnosis) } };
-    if (this.#goal.urgency === 'saving') {
+    if (unsafe === undefined && isSaving && this.#pod.podTerms.length > 0) {
       // The old pod still counts for affinity while it is terminating.
-      const early =
-        this.#pod.podTerms.length > 0
-          ? choiceIn(schedulePod(this.#replacement, this.#profile, this.#whileEnding()))
-          : undefined;
-      for (const node of [...others, ...(early ? [...early.best, ...early.others] : [])]) {
-        const { cause } = this.#costOn(node);
-        if (cause || !helps(node)) return notSteered(node, cause);
-      }
+      const early = choiceIn(schedulePod(this.#replacement, this.#profile, this.#whileEnding()));
+      unsafe = [...early.best, ...early.others].find(isUnsafe);
     }
+    if (unsafe !== undefined) return notSteered(unsafe, this.#costOn(unsafe).cause);
     return { ...first, allowed: isOpen && !this.#planning.hasCordons ? [...best, ...others] : undefined };
   }
 
@@ -242,7 +242,7 @@ export class MoveSimulation {
     const competing = competingPods.against({ pod: replacement, to, vacated: pod.nodeName }, this.#without);
     if (competing) return { cause: { code: 'competingPod', pod: competing.key } };
     const move = { pod, replacement, to, goal, unmetPreferences, waivers, baseline: this.#availability.baseline };
-    const cause = sideEffectOf(move, schedulers, this.#before);
+    const cause = (this.#sideEffectOn ??= sideEffectTest(move, schedulers, this.#before))(to);
     return cause ? { cause } : move;
   }
 }

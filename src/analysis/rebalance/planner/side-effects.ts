@@ -27,28 +27,32 @@ function newlyBrokenRule(
   return rulesBrokenBy(placement, uses, after).find(({ use }) => rulesBrokenBy(placement, [use], before).length === 0);
 }
 
-export function sideEffectOf(
-  move: Pick<Move, 'pod' | 'replacement' | 'to'>,
+export type SideEffectTest = (to: string) => DestinationCause | undefined;
+
+/** Judges each destination of a pod, until the cluster changes. */
+export function sideEffectTest(
+  { pod, replacement }: Pick<Move, 'pod' | 'replacement'>,
   schedulers: Schedulers,
   before: Context,
-): DestinationCause | undefined {
-  const { pod, to } = move;
+): SideEffectTest {
   const followers = followersOf(pod, before.cluster);
   const { profiles, fallback } = schedulers.policy;
   const hasOwnRules = [...profiles, fallback].some(({ filters }) => filters.some(mayBreak));
-  if (followers.length === 0 && !hasOwnRules) return undefined;
-  const after = { ...before, cluster: before.cluster.fork() };
-  playMove(move, schedulers, after);
-  const follower = followers.find(
-    (each) => !each.pod.terminating && !hasCompany(each, after.cluster) && hasCompany(each, before.cluster),
-  );
-  if (follower) return { code: 'strandsFollower', pod: follower.pod.key };
-  for (const name of hasOwnRules ? [pod.nodeName, to] : []) {
-    for (const other of after.cluster.nodes.get(name)?.placements ?? []) {
-      const isJudged = other.pod.uid !== pod.uid && !other.pod.terminating && !isStatic(other.pod);
-      const broken = isJudged ? newlyBrokenRule(other, schedulers, before, after) : undefined;
-      if (broken) return { code: 'breaksNeighbour', pod: other.pod.key, rule: broken.use.name };
+  if (followers.length === 0 && !hasOwnRules) return () => undefined;
+  return (to) => {
+    const after = { ...before, cluster: before.cluster.fork() };
+    playMove({ pod, replacement, to }, schedulers, after);
+    const follower = followers.find(
+      (each) => !each.pod.terminating && !hasCompany(each, after.cluster) && hasCompany(each, before.cluster),
+    );
+    if (follower) return { code: 'strandsFollower', pod: follower.pod.key };
+    for (const name of hasOwnRules ? [pod.nodeName, to] : []) {
+      for (const other of after.cluster.nodes.get(name)?.placements ?? []) {
+        const isJudged = other.pod.uid !== pod.uid && !other.pod.terminating && !isStatic(other.pod);
+        const broken = isJudged ? newlyBrokenRule(other, schedulers, before, after) : undefined;
+        if (broken) return { code: 'breaksNeighbour', pod: other.pod.key, rule: broken.use.name };
+      }
     }
-  }
-  return undefined;
+    return undefined;
+  };
 }
